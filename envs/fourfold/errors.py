@@ -1,0 +1,73 @@
+"""Errors that a user can mend, and the checks that raise them."""
+
+from __future__ import annotations
+
+import difflib
+import importlib.util
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+class FourfoldError(ValueError):
+    """A mistake in what the caller gave. The command line prints the message and exits 2."""
+
+
+class NotIntegerError(FourfoldError, TypeError):
+    """A value that had to be a whole number."""
+
+
+class OrderError(FourfoldError, RuntimeError):
+    """A call out of order, such as a step before a reset or after the end."""
+
+
+class AgentError(FourfoldError):
+    """An agent raised, or returned something other than legal actions."""
+
+
+class MissingExtraError(FourfoldError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def shown(value: object, width: int = 60) -> str:
+    """Quote a user's value for a message: escaped, and cut short if it is long."""
+    text = "a huge number" if isinstance(value, int) and value.bit_length() > 256 else repr(value)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> FourfoldError:
+    """Build the error for a misspelt name, with the nearest known one."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return FourfoldError(f"unknown {kind} {shown(name)}.{hint} Known: {', '.join(names) or 'none'}.")
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int from `low` to `high`. NumPy integers and 0-d arrays count; booleans do not."""
+    try:
+        if isinstance(value, bool | np.bool_):
+            raise TypeError
+        number = operator.index(value)
+    except TypeError:
+        raise NotIntegerError(f"{name} must be an integer, not {shown(value)}") from None
+    if not low <= number <= high:
+        raise FourfoldError(f"{name} must be from {low:,} to {high:,}, not {shown(number)}")
+    return number
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    """Return `value` if it is among `choices`."""
+    names = list(choices)
+    if not isinstance(value, str) or value not in names:
+        raise unknown(name, value, names)
+    return value
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise a one-line error with the install command unless all `modules` are installed."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(f'this needs {module}; install it with: pip install "fourfold[{extra}]"')

@@ -1,0 +1,176 @@
+"""What a game gives to the interfaces, agents and trainers."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fourfold.arrays import Array, State
+from fourfold.errors import FourfoldError, shown
+from fourfold.games.status import FORFEITED, WON
+from fourfold.limits import MAX_POSITION_CHARS
+from fourfold.seeding import streams
+
+
+class Field(NamedTuple):
+    """A named part of the observation. Its values run from 0 to `high`."""
+
+    name: str
+    shape: tuple[int, ...]
+    high: int = 1
+
+
+def field_offsets(fields: tuple[Field, ...]) -> list[int]:
+    """Return where each field starts, followed by the total size."""
+    return [sum(math.prod(field.shape) for field in fields[:count]) for count in range(len(fields) + 1)]
+
+
+class Rules(NamedTuple):
+    """A game's compiled functions on one state. Generic loops close over these."""
+
+    #: Begin a new game, dealing from the state's random stream.
+    start: Callable[[State], None]
+    #: Play an action that is in `state.legal`.
+    apply: Callable[[State, int], None]
+    #: Write all that one seat sees into an int8 row.
+    observe: Callable[[State, int, Array], None]
+    #: Rebuild a live state from the observation of its acting seat, which becomes seat 0. False if none fits.
+    restore: Callable[[State, Array], bool]
+    #: Deal afresh all that seat 0 cannot see.
+    resample: Callable[[State], None]
+    #: Hash what the acting seat knows.
+    view_key: Callable[[State], Any]
+
+
+class Game(ABC):
+    """A game with its options. Instances do not change, and compare by name, version and options."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    version: ClassVar[int]
+    gymnasium_name: ClassVar[str]
+    option_names: ClassVar[tuple[str, ...]] = ()
+    #: Options that limit a game's length without changing how to play it.
+    limit_options: ClassVar[tuple[str, ...]] = ()
+    state_dtype: ClassVar[np.dtype[Any]]
+    fields: ClassVar[tuple[Field, ...]]
+    observation_size: ClassVar[int]
+    #: A multiple of 16, at most 48.
+    action_count: ClassVar[int]
+    #: The most actions that are ever legal at once.
+    max_legal: ClassVar[int]
+    #: Two seats, no chance and nothing hidden, so that a search can prove results.
+    perfect_information: ClassVar[bool]
+    #: How many random actions open an evaluation game, and the words that reports use for it.
+    opening_actions: ClassVar[int]
+    opening_note: ClassVar[str]
+    players: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}-v{self.version}"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option, in a form that JSON can hold."""
+        return {name: getattr(self, name) for name in self.option_names}
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        defaults = type(self)().options
+        return {name: value for name, value in self.options.items() if value != defaults[name]}
+
+    @property
+    def rules(self) -> Rules:
+        return _rules(type(self))
+
+    @classmethod
+    def part(cls, module: str, within: str = "fourfold.games") -> ModuleType:
+        """Import this game's own `module` from a package that has a folder for each game."""
+        return importlib.import_module(f"{within}.{cls.name.replace('-', '_')}.{module}")
+
+    def new_states(self, count: int, seed: int | None = 0) -> Array:
+        """Make states that hold the options and a random stream each, but no game yet."""
+        states = np.zeros(count, self.state_dtype)
+        states["rng"] = streams(seed, count)
+        self._configure(states)
+        return states
+
+    def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
+        """Read a position text into an array of one state."""
+        if not isinstance(position, str):
+            raise FourfoldError(f"a position must be text, not {shown(position)}")
+        if len(position) > MAX_POSITION_CHARS:
+            raise FourfoldError(f"a position has at most {MAX_POSITION_CHARS:,} characters, not {len(position):,}")
+        states = self.new_states(1, seed)
+        try:
+            self.part("notation").parse(self, position, states[0], allow_finished)
+        except FourfoldError as error:
+            raise FourfoldError(f"bad {self.title} position {shown(position, 100)}: {error}") from None
+        return states
+
+    def position(self, state: State) -> str:
+        """Write a state as position text, hidden tiles included."""
+        return str(self.part("notation").write(state))
+
+    def describe(self, state: State, action: int) -> str:
+        """Put an action into words, such as `place on b3`."""
+        return str(self.part("notation").describe(state, action))
+
+    def rewards(self, state: State) -> list[float]:
+        """Return what each seat is paid for the state's result."""
+        sign = {WON: 1.0, FORFEITED: -1.0}.get(int(state["status"]))
+        if sign is None:
+            return [0.0] * self.players
+        rewards = [-sign / (self.players - 1)] * self.players
+        rewards[state["seat"]] = sign
+        return rewards
+
+    def views(self, observation: Array) -> dict[str, Array]:
+        """Split `[..., observation_size]` into its named, shaped fields, without copying."""
+        observation = np.asarray(observation)
+        if observation.shape[-1:] != (self.observation_size,):
+            raise FourfoldError(
+                f"a {self.title} observation has {self.observation_size} values; this has shape {observation.shape}"
+            )
+        offsets = field_offsets(self.fields)
+        return {
+            field.name: observation[..., start:stop].reshape(*observation.shape[:-1], *field.shape)
+            for field, start, stop in zip(self.fields, offsets, offsets[1:], strict=False)
+        }
+
+    def observation_high(self) -> Array:
+        return np.concatenate([np.full(math.prod(field.shape), field.high, np.int8) for field in self.fields])
+
+    @abstractmethod
+    def phase(self, state: State) -> str:
+        """Name the phase of a live game."""
+
+    def _configure(self, states: Array) -> None:  # noqa: B027
+        """Write the options into new states."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and (self.id, self.options) == (other.id, other.options)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __str__(self) -> str:
+        options = ", ".join(f"{name}={shown(value)}" for name, value in self.changed_options.items())
+        return f"{self.id} ({options})" if options else self.id
+
+    def __repr__(self) -> str:
+        return f"<Game {self}>"
+
+
+@functools.cache
+def _rules(game: type[Game]) -> Rules:
+    rules, seen = game.part("rules"), game.part("observation")
+    return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)

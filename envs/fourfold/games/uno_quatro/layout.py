@@ -1,0 +1,88 @@
+"""UNO Quatro's numbers: tiles, cells, phases, actions, the state record and the observation's fields."""
+
+import itertools
+
+import numpy as np
+
+from fourfold.games.contract import Field, field_offsets
+from fourfold.games.status import COMMON_FIELDS
+
+TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4
+MIN_TILES, MAX_TILES, KINDS = 12, 64, 96
+
+#: A tile is the number 24 * colour + 4 * number + effect, so that numeric order is the order of a hand.
+COLOURS, EFFECTS = "RGYB", ("", "s", "p", "m")
+PLAIN, SWAPS, PUSHES, MINUS = range(4)
+TILE_NAMES = tuple(f"{colour}{number}{effect}" for colour in COLOURS for number in range(6) for effect in EFFECTS)
+
+#: Bitboards: four colours and six numbers (the ten traits that make lines), then the three effects.
+TRAITS, PLANES = 10, 13
+TILE_PLANES = np.array(
+    [1 << tile // 24 | 1 << 4 + tile // 4 % 6 | (1 << TRAITS + tile % 4 - 1 if tile % 4 else 0) for tile in range(KINDS)]
+)
+
+#: Cell `6 * tray + level` is that bit of a bitboard; level 0 is the bottom.
+TRAY = (1 << HEIGHT) - 1
+BOARD = (1 << TRAYS * HEIGHT) - 1
+BOTTOM = BOARD // TRAY
+TOP = BOTTOM << HEIGHT - 1
+
+PHASES = ("place", "discard", "draw", "drawn", "swap", "push")
+IN_PLACE, IN_DISCARD, IN_DRAW, IN_DRAWN, IN_SWAP, IN_PUSH = range(6)
+
+DISCARD, DRAW, PASS, SWAP, PUSH_OUT = 21, 24, 25, 26, 47
+SWAP_PAIRS = tuple(itertools.combinations(range(TRAYS), 2))
+SWAP_COUNT = len(SWAP_PAIRS)
+#: For each swap, the first bit of its left tray and the distance in bits to its right one.
+SWAP_LEFT = np.array([HEIGHT * left for left, _ in SWAP_PAIRS])
+SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS])
+
+#: `focus` is the drawn slot in phase `drawn` and the tray in phase `push`. `off_board` counts the tiles of each kind
+#: in the bag and all hands. `box` lists the tiles of a new game.
+STATE = np.dtype(
+    [
+        ("planes", "i8", (PLANES,)),
+        ("occupied", "i8"),
+        *COMMON_FIELDS,
+        ("turns", "i2"),
+        ("max_turns", "i2"),
+        ("players", "i1"),
+        ("win_before_action", "i1"),
+        ("phase", "i1"),
+        ("focus", "i1"),
+        ("bag_size", "i1"),
+        ("box_size", "i1"),
+        ("hand_sizes", "i1", (MAX_PLAYERS,)),
+        ("hands", "i1", (MAX_PLAYERS, HAND)),
+        ("off_board", "i1", (KINDS,)),
+        ("bag", "i1", (MAX_TILES,)),
+        ("box", "i1", (MAX_TILES,)),
+    ],
+    align=True,
+)
+
+FIELDS = (
+    Field("board", (PLANES, TRAYS, HEIGHT)),
+    Field("hand", (HAND, PLANES)),
+    Field("phase", (len(PHASES),)),
+    Field("to_act", (MAX_PLAYERS,)),
+    Field("drawn_slot", (HAND,)),
+    Field("pushed_tray", (TRAYS,)),
+    Field("players", (1,), MAX_PLAYERS),
+    Field("hand_sizes", (MAX_PLAYERS,), HAND),
+    Field("bag_size", (1,), MAX_TILES),
+    Field("unseen", (4, 6, 4), MAX_TILES),
+)
+(
+    BOARD_AT,
+    HAND_AT,
+    PHASE_AT,
+    TO_ACT_AT,
+    DRAWN_SLOT_AT,
+    PUSHED_TRAY_AT,
+    PLAYERS_AT,
+    HAND_SIZES_AT,
+    BAG_SIZE_AT,
+    UNSEEN_AT,
+    OBSERVATION_SIZE,
+) = field_offsets(FIELDS)

@@ -1,0 +1,175 @@
+"""UNO Quatro states as observations, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from fourfold.arrays import Array, State
+from fourfold.bits import count_bits, lowest_bit, mix, pack64, unpack64
+from fourfold.compiled import compiled, inlined
+from fourfold.games.status import LIVE
+from fourfold.games.uno_quatro.layout import (
+    BAG_SIZE_AT,
+    BOARD,
+    BOARD_AT,
+    BOTTOM,
+    DRAWN_SLOT_AT,
+    HAND,
+    HAND_AT,
+    HAND_SIZES_AT,
+    HEIGHT,
+    IN_DRAW,
+    IN_DRAWN,
+    IN_PUSH,
+    IN_SWAP,
+    KINDS,
+    MAX_PLAYERS,
+    MAX_TILES,
+    PHASE_AT,
+    PLANES,
+    PLAYERS_AT,
+    PUSHED_TRAY_AT,
+    TILE_PLANES,
+    TO_ACT_AT,
+    TRAITS,
+    TRAY,
+    TRAYS,
+    UNSEEN_AT,
+)
+from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag
+
+_CELLS = TRAYS * HEIGHT
+
+
+@inlined
+def observe(state: State, seat: int, out: Array) -> None:
+    # Each store is 64 bytes wide and runs into the next field, so the order matters.
+    for plane in range(PLANES):
+        unpack64(out, BOARD_AT + _CELLS * plane, state.planes[plane])
+    flags = 0
+    for slot in range(state.hand_sizes[seat]):
+        flags |= TILE_PLANES[state.hands[seat, slot]] << PLANES * slot
+    if state.status == LIVE:
+        ahead = state.seat - seat + (state.players if state.seat < seat else 0)
+        flags |= 1 << PHASE_AT - HAND_AT + state.phase | 1 << TO_ACT_AT - HAND_AT + ahead
+        if state.phase == IN_DRAWN and ahead == 0:
+            flags |= 1 << DRAWN_SLOT_AT - HAND_AT + state.focus
+        elif state.phase == IN_PUSH:
+            flags |= 1 << PUSHED_TRAY_AT - HAND_AT + state.focus
+    unpack64(out, HAND_AT, flags)
+    out[PLAYERS_AT] = state.players
+    for ahead in range(MAX_PLAYERS):
+        other = seat + ahead - (state.players if seat + ahead >= state.players else 0)
+        out[HAND_SIZES_AT + ahead] = state.hand_sizes[other] if ahead < state.players else 0
+    out[BAG_SIZE_AT] = state.bag_size
+    for tile in range(KINDS):
+        out[UNSEEN_AT + tile] = state.off_board[tile]
+    for slot in range(state.hand_sizes[seat]):
+        out[UNSEEN_AT + state.hands[seat, slot]] -= 1
+
+
+@compiled
+def _restore_board(state: State, observation: Array) -> bool:
+    colours = numbers = effects = clashes = 0
+    for plane in range(PLANES):
+        cells = pack64(observation, BOARD_AT + _CELLS * plane) & BOARD
+        state.planes[plane] = cells
+        if plane < 4:
+            clashes, colours = clashes | colours & cells, colours | cells
+        elif plane < TRAITS:
+            clashes, numbers = clashes | numbers & cells, numbers | cells
+        else:
+            clashes, effects = clashes | effects & cells, effects | cells
+    state.occupied = colours
+    floating = colours & ~(colours << 1 | BOTTOM)
+    return not (clashes or floating or colours != numbers or effects & ~colours)
+
+
+@compiled
+def _restore_tiles(state: State, observation: Array) -> bool:
+    """Fill seat 0's hand, and deal the unseen tiles to the other hands and the bag."""
+    hidden = np.int64(observation[BAG_SIZE_AT])
+    for seat in range(MAX_PLAYERS):
+        size = observation[HAND_SIZES_AT + seat] if seat < state.players else 0
+        if not 0 <= size <= HAND:
+            return False
+        state.hand_sizes[seat] = size
+        hidden += size if seat else 0
+    if observation[BAG_SIZE_AT] < 0 or hidden + state.hand_sizes[0] + count_bits(state.occupied) > MAX_TILES:
+        return False
+    state.bag_size = 0
+    for tile in range(KINDS):
+        count = observation[UNSEEN_AT + tile]
+        if count < 0 or state.bag_size + count > hidden:
+            return False
+        state.off_board[tile] = count
+        for _ in range(count):
+            put_in_bag(state, tile)
+    flags = pack64(observation, HAND_AT)
+    for slot in range(state.hand_sizes[0]):
+        planes = flags >> PLANES * slot
+        colour, number, effect = lowest_bit(planes & 15), lowest_bit(planes >> 4 & 63), planes >> TRAITS & 7
+        tile = 24 * colour + 4 * number + (lowest_bit(effect) + 1 if effect else 0)
+        if tile >= KINDS or (slot and tile < state.hands[0, slot - 1]):
+            return False
+        state.hands[0, slot] = tile
+        state.off_board[tile] += 1
+    if state.bag_size != hidden:
+        return False
+    _deal_to_others(state)
+    return True
+
+
+@compiled
+def _deal_to_others(state: State) -> None:
+    for seat in range(1, state.players):
+        size = state.hand_sizes[seat]
+        state.hand_sizes[seat] = 0
+        for _ in range(size):
+            draw_tile(state, seat)
+
+
+@compiled
+def restore(state: State, observation: Array) -> bool:
+    state.seat = state.turns = 0
+    state.status = LIVE
+    if not (_restore_board(state, observation) and _restore_tiles(state, observation)):
+        return False
+    flags = pack64(observation, PHASE_AT)
+    phase = lowest_bit(flags & 63)
+    focus = 0
+    if phase == IN_DRAWN:
+        focus = lowest_bit(flags >> DRAWN_SLOT_AT - PHASE_AT & 7)
+        if focus >= state.hand_sizes[0]:
+            return False
+    elif phase == IN_PUSH:
+        focus = lowest_bit(flags >> PUSHED_TRAY_AT - PHASE_AT & 127)
+        if focus >= TRAYS or state.occupied >> HEIGHT * focus & TRAY != 1:
+            return False
+    elif phase > IN_PUSH or (phase == IN_DRAW and (state.bag_size == 0 or state.hand_sizes[0] == HAND)):
+        return False
+    if has_line(state) and (phase < IN_SWAP or state.win_before_action):
+        return False
+    enter(state, phase, focus)
+    return True
+
+
+@compiled
+def resample(state: State) -> None:
+    for seat in range(1, state.players):
+        for slot in range(state.hand_sizes[seat]):
+            put_in_bag(state, state.hands[seat, slot])
+    _deal_to_others(state)
+
+
+@compiled
+def view_key(state: State) -> Any:
+    key = mix(state.seat << 16 | state.phase << 8 | (state.focus if state.phase in (IN_DRAWN, IN_PUSH) else 0))
+    for plane in range(PLANES):
+        key = mix(key + np.uint64(state.planes[plane]))
+    hands = 0
+    for slot in range(state.hand_sizes[state.seat]):
+        hands = hands << 8 | state.hands[state.seat, slot]
+    for seat in range(state.players):
+        hands = hands << 2 | state.hand_sizes[seat]
+    return mix(key + np.uint64(hands))

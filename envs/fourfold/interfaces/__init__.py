@@ -1,0 +1,1 @@
+"""The batch, PettingZoo and Gymnasium interfaces, each written once for any game."""

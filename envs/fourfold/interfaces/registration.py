@@ -1,0 +1,2 @@
+def register_ids() -> None:
+    pass
