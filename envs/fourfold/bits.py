@@ -93,3 +93,25 @@ def random_bit(state: State, bits: int) -> int:
     for _ in range(random_below(state, count_bits(bits))):
         bits &= bits - 1
     return lowest_bit(bits)
+
+
+def stack_words(count: int) -> Callable[[], Array]:
+    """Make an intrinsic that gives `count` unset int64 words on the caller's stack. They must not be returned."""
+    array_type = types.Array(types.int64, 1, "C")
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        length, stride = (context.get_constant(types.intp, value) for value in (count, 8))
+        data = cgutils.alloca_once(builder, ir.IntType(64), size=count)
+        context.populate_array(array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
+        return array._getvalue()
+
+    return cast(Callable[[], Array], intrinsic(lambda _context: (array_type(), emit)))
+
+
+@inlined
+def completing(cells: int, step: int, starts: int) -> int:
+    """Return each cell whose three partners in a line are all in `cells`. Lines run `step` apart from `starts`."""
+    second, third, fourth = cells >> step, cells >> 2 * step, cells >> 3 * step
+    front, back = cells & second & starts, third & fourth & starts
+    return second & back | (cells & back) << step | (front & fourth) << 2 * step | (front & third) << 3 * step

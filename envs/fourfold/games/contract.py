@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import math
 from abc import ABC, abstractmethod
@@ -87,9 +86,14 @@ class Game(ABC):
         defaults = type(self)().options
         return {name: value for name, value in self.options.items() if value != defaults[name]}
 
-    @property
-    def rules(self) -> Rules:
-        return _rules(type(self))
+    def without_limits(self) -> Game:
+        """Return this game as its players know it: with the unobserved time limits at their defaults."""
+        return type(self)(**{name: value for name, value in self.options.items() if name not in self.limit_options})
+
+    @classmethod
+    def compiled_rules(cls) -> Rules:
+        rules, seen = cls.part("rules"), cls.part("observation")
+        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)
 
     @classmethod
     def part(cls, module: str, within: str = "fourfold.games") -> ModuleType:
@@ -168,9 +172,3 @@ class Game(ABC):
 
     def __repr__(self) -> str:
         return f"<Game {self}>"
-
-
-@functools.cache
-def _rules(game: type[Game]) -> Rules:
-    rules, seen = game.part("rules"), game.part("observation")
-    return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)

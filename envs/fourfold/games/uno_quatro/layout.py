@@ -17,8 +17,13 @@ TILE_NAMES = tuple(f"{colour}{number}{effect}" for colour in COLOURS for number 
 
 #: Bitboards: four colours and six numbers (the ten traits that make lines), then the three effects.
 TRAITS, PLANES = 10, 13
+COLOUR_PLANE = np.array([tile // 24 for tile in range(KINDS)])
+NUMBER_PLANE = np.array([4 + tile // 4 % 6 for tile in range(KINDS)])
 TILE_PLANES = np.array(
-    [1 << tile // 24 | 1 << 4 + tile // 4 % 6 | (1 << TRAITS + tile % 4 - 1 if tile % 4 else 0) for tile in range(KINDS)]
+    [
+        1 << tile // 24 | 1 << 4 + tile // 4 % 6 | (1 << TRAITS + tile % 4 - 1 if tile % 4 else 0)
+        for tile in range(KINDS)
+    ]
 )
 
 #: Cell `6 * tray + level` is that bit of a bitboard; level 0 is the bottom.
@@ -33,9 +38,10 @@ IN_PLACE, IN_DISCARD, IN_DRAW, IN_DRAWN, IN_SWAP, IN_PUSH = range(6)
 DISCARD, DRAW, PASS, SWAP, PUSH_OUT = 21, 24, 25, 26, 47
 SWAP_PAIRS = tuple(itertools.combinations(range(TRAYS), 2))
 SWAP_COUNT = len(SWAP_PAIRS)
-#: For each swap, the first bit of its left tray and the distance in bits to its right one.
-SWAP_LEFT = np.array([HEIGHT * left for left, _ in SWAP_PAIRS])
-SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS])
+#: For each swap, the first bit of its left tray and the distance in bits to its right one. The first three
+#: come again at the end, so that a loop over all swaps can fill whole vectors.
+SWAP_LEFT = np.array([HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]])
+SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS + SWAP_PAIRS[:3]])
 
 #: `focus` is the drawn slot in phase `drawn` and the tray in phase `push`. `off_board` counts the tiles of each kind
 #: in the bag and all hands. `box` lists the tiles of a new game.

@@ -7,6 +7,7 @@ from fourfold.games.status import DRAWN, LIVE, TRUNCATED, WON
 from fourfold.games.uno_quatro.board import around, landings, line_starts, pushed, swapped, trays_of
 from fourfold.games.uno_quatro.layout import (
     BOTTOM,
+    COLOUR_PLANE,
     DISCARD,
     DRAW,
     HAND,
@@ -21,6 +22,7 @@ from fourfold.games.uno_quatro.layout import (
     MAX_PLAYERS,
     MAX_TILES,
     MINUS,
+    NUMBER_PLANE,
     PASS,
     PLANES,
     PUSH_OUT,
@@ -34,14 +36,15 @@ from fourfold.games.uno_quatro.layout import (
 )
 
 
+# The mask tells the compiler that an index is not negative.
 @inlined
 def colour_plane(tile: int) -> int:
-    return tile // 24
+    return COLOUR_PLANE[tile & 127]  # type: ignore[no-any-return]
 
 
 @inlined
 def number_plane(tile: int) -> int:
-    return 4 + tile // 4 % 6
+    return NUMBER_PLANE[tile & 127]  # type: ignore[no-any-return]
 
 
 @inlined

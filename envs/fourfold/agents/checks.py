@@ -1,0 +1,106 @@
+"""Checks on what goes into an agent and what comes out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fourfold.arrays import Array
+from fourfold.errors import AgentError, FourfoldError, shown
+from fourfold.games import Game
+from fourfold.limits import MAX_BATCH
+
+
+def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
+    """Return contiguous int8 observations `[n, D]` and bool masks `[n, A]`, none of them empty."""
+    observations = _small_integers("observations", observations, game.observation_size)
+    masks = _small_integers("action masks", action_masks, game.action_count) != 0
+    if len(masks) != len(observations):
+        raise FourfoldError(f"got {len(observations)} observations but {len(masks)} action masks")
+    if not (has_action := masks.any(axis=1)).all():
+        raise FourfoldError(f"the action mask in row {has_action.argmin()} is empty: that player is not to act")
+    return observations, masks
+
+
+def _small_integers(name: str, values: Any, width: int) -> Array:
+    try:
+        array = np.asarray(values)
+    except (ValueError, TypeError, RuntimeError):
+        raise FourfoldError(f"{name} must be an array of numbers, not {shown(values)}") from None
+    if array.ndim != 2 or array.shape[1] != width or len(array) > MAX_BATCH:
+        raise FourfoldError(f"{name} must have shape [n, {width}] with n up to {MAX_BATCH:,}, not {list(array.shape)}")
+    if array.dtype == np.int8 and array.flags.carray:
+        return array
+    if array.dtype.kind not in "biuf":
+        raise FourfoldError(f"{name} must be numbers, not {array.dtype}")
+    with np.errstate(invalid="ignore"):
+        converted = array.astype(np.int8, order="C")
+    if array.dtype != np.bool_ and not np.array_equal(converted, array):
+        raise FourfoldError(f"{name} must be whole numbers that fit int8, as the environments give them")
+    return converted
+
+
+class CheckedAgent:
+    """Wraps any agent, so that a fault of its own is an `AgentError` that names it and the position.
+
+    With `may_forfeit`, a masked action passes, so that the game can count it as a forfeit.
+    """
+
+    def __init__(self, agent: Any, name: str, game: Game, may_forfeit: bool = False) -> None:
+        if not callable(getattr(agent, "act", None)) or isinstance(agent, type):
+            raise AgentError(f"agent {name} must be an object with an act(observations, action_masks) method")
+        self.agent, self.name, self.game, self._may_forfeit = agent, name, game, may_forfeit
+
+    def seed(self, seed: int | None) -> None:
+        if callable(reseed := getattr(self.agent, "seed", None)):
+            try:
+                reseed(seed)
+            except (Exception, SystemExit) as error:
+                raise AgentError(f"agent {self.name} raised {error_text(error)} when seeded") from error
+
+    def act(self, observations: Array, action_masks: Array, position: Callable[[int], str] | None = None) -> Array:
+        """Return int64 actions. `position` gives a row's text; without it, the observation is read back."""
+
+        def fault(row: int, what: str) -> AgentError:
+            text = position(row) if position else self._seen_position(observations[row], action_masks[row])
+            return AgentError(f"agent {self.name} {what} in position {text!r}")
+
+        try:
+            returned = self.agent.act(observations.copy(), action_masks.copy())
+            actions = np.asarray(returned)
+        except (Exception, SystemExit) as error:
+            raise fault(self._failing_row(observations, action_masks), f"raised {error_text(error)}") from error
+        count = len(observations)
+        if actions.shape != (count,) or actions.dtype.kind not in "iu":
+            got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else shown(returned)
+            raise fault(0, f"must return {count} integer actions, one a row, but returned {got}")
+        actions = actions.astype(np.int64)
+        allowed = actions.view(np.uint64) < self.game.action_count
+        if not self._may_forfeit:
+            allowed &= action_masks[np.arange(count), actions * allowed] != 0
+        if not allowed.all():
+            row = int(allowed.argmin())
+            raise fault(row, f"returned the illegal action {actions[row]}")
+        return actions
+
+    def _failing_row(self, observations: Array, action_masks: Array) -> int:
+        """Find a row that fails by itself, or else the first."""
+        for row in range(len(observations) if len(observations) > 1 else 0):
+            try:
+                self.agent.act(observations[row : row + 1].copy(), action_masks[row : row + 1].copy())
+            except (Exception, SystemExit):
+                return row
+        return 0
+
+    def _seen_position(self, observation: Array, action_mask: Array) -> str:
+        from fourfold.agents.restoring import StateReader
+
+        return self.game.position(StateReader(self.game).read(observation[None], action_mask[None])[0])
+
+
+def error_text(error: BaseException) -> str:
+    """Put an exception of a user's code on one printable line."""
+    message = "".join(char if char.isprintable() else " " for char in str(error))[:300]
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -1,0 +1,56 @@
+"""The scripted baselines `random`, `greedy` and `careful`. Each game's `baselines` module holds the tactics."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fourfold.agents.restoring import StateReader
+from fourfold.arrays import Array, State
+from fourfold.bits import random_bit
+from fourfold.compiled import compiled
+from fourfold.games import Game
+
+#: Rows for one compiled call: few enough that Ctrl-C is felt at once.
+_CHUNK = 256
+
+
+class ScriptedAgent:
+    def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
+        self.name, self.game = name, game
+        self._reader = StateReader(game, seed)
+
+    def seed(self, seed: int | None) -> None:
+        self._reader.seed(seed)
+
+    def act(self, observations: Any, action_masks: Any) -> Array:
+        states = self._reader.read(observations, action_masks)
+        actions = np.empty(len(states), np.int64)
+        choose_rows = _choice_loop(type(self.game), self.name)
+        for first in range(0, len(states), _CHUNK):
+            choose_rows(states[first : first + _CHUNK], actions[first : first + _CHUNK])
+        return actions
+
+
+@functools.cache
+def _choice_loop(game: type[Game], name: str) -> Callable[..., None]:
+    baselines = game.part("baselines", "fourfold.agents")
+    greedy_actions = baselines.greedy_actions
+
+    @compiled
+    def random_action(state: State) -> int:
+        return random_bit(state, state.legal)
+
+    @compiled
+    def greedy_action(state: State) -> int:
+        return random_bit(state, greedy_actions(state)[0])
+
+    choose = {"random": random_action, "greedy": greedy_action, "careful": baselines.careful_action}[name]
+
+    @compiled
+    def choose_rows(states: Array, actions: Array) -> None:
+        for row in range(len(states)):
+            actions[row] = choose(states[row])
+
+    return choose_rows

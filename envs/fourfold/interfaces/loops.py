@@ -1,0 +1,146 @@
+"""The compiled loops under every interface. They trust their arguments: callers validate first."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fourfold.arrays import Array, State
+from fourfold.compiled import compiled, inlined
+from fourfold.games import Game
+from fourfold.games.masks import write_mask
+from fourfold.games.status import FORFEITED, LIVE, TRUNCATED, WON
+
+#: `play_one` returns the seat to act while the game is live, else one of these.
+ENDED, REFUSED = -1, -2
+
+
+class Loops(NamedTuple):
+    first_refused: Callable[..., int]
+    start: Callable[..., None]
+    play: Callable[..., None]
+    look: Callable[..., None]
+    waiting: Callable[..., int]
+    results: Callable[..., None]
+    step_all: Callable[..., None]
+    play_one: Callable[..., int]
+    look_one: Callable[..., None]
+
+
+@functools.cache
+def loops_for(game: type[Game]) -> Loops:
+    """Bind the loops to one game's rules. Each is compiled when it is first called."""
+    begin, apply, observe = game.compiled_rules()[:3]
+    action_count = game.action_count
+
+    @inlined
+    def play_or_forfeit(state: State, action: int) -> None:
+        if state.legal >> action & 1:
+            apply(state, action)
+        else:
+            state.status, state.legal = FORFEITED, 0
+
+    @inlined
+    def show(state: State, seat: int, observation: Array, mask: Array) -> None:
+        observe(state, seat, observation)
+        write_mask(mask, state.legal if seat == state.seat else 0, action_count)
+
+    @inlined
+    def reward(state: State, seat: int, players: int) -> float:
+        sign = 1.0 if state.status == WON else -1.0 if state.status == FORFEITED else 0.0
+        return sign if seat == state.seat else 0.0 - sign / (players - 1)
+
+    @compiled
+    def first_refused(states: Array, rows: Array, actions: Array, strict: bool) -> int:
+        """Find the first action that is out of range, in a finished game or, if `strict`, masked. Else -1."""
+        for index in range(len(rows)):
+            legal, action = states[rows[index]].legal, actions[index]
+            if (action < 0) | (action >= action_count) | (legal == 0) or (strict and not legal >> action & 1):
+                return index
+        return -1
+
+    @compiled
+    def start(states: Array, rows: Array) -> None:
+        for row in rows:
+            begin(states[row])
+
+    @compiled
+    def play(states: Array, rows: Array, actions: Array) -> None:
+        for index in range(len(rows)):
+            play_or_forfeit(states[rows[index]], actions[index])
+
+    @compiled
+    def look(states: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+        """Observe each row from `seats[row]`, or from the seat to act where that is negative."""
+        for index in range(len(rows)):
+            state, seat = states[rows[index]], seats[rows[index]]
+            show(state, state.seat if seat < 0 else seat, observations[index], masks[index])
+
+    @compiled
+    def waiting(states: Array, rows: Array, seats: Array, out: Array) -> int:
+        """List the live rows where another seat than `seats[row]` is to act."""
+        count = 0
+        for row in rows:
+            if states[row].status == LIVE and states[row].seat != seats[row]:
+                out[count] = row
+                count += 1
+        return count
+
+    @compiled
+    def results(states: Array, seats: Array, players: int, rewards: Array, flags: Array, winners: Array) -> None:
+        """Write each row's reward for `seats[row]`, its (terminated, truncated, forfeited) flags and its winner."""
+        for row in range(len(states)):
+            state = states[row]
+            rewards[row] = reward(state, seats[row], players)
+            flags[0, row] = state.status != LIVE and state.status != TRUNCATED
+            flags[1, row] = state.status == TRUNCATED
+            flags[2, row] = state.status == FORFEITED
+            winners[row] = state.seat if state.status == WON else -1
+
+    @compiled
+    def step_all(
+        first: int,
+        stop: int,
+        states: Array,
+        actions: Array,
+        autoreset: bool,
+        observations: Array,
+        masks: Array,
+        seats: Array,
+        rewards: Array,
+        terminated: Array,
+        truncated: Array,
+        forfeited: Array,
+    ) -> None:
+        """Play, pay, restart and observe in one pass. A negative action skips its row; `rewards` arrives zeroed."""
+        players = rewards.shape[1]
+        for row in range(max(first, 0), stop):
+            state = states[row]
+            if actions[row] >= 0:
+                play_or_forfeit(state, actions[row])
+            status = state.status
+            terminated[row] = (status != LIVE) & (status != TRUNCATED)
+            truncated[row] = status == TRUNCATED
+            forfeited[row] = status == FORFEITED
+            if status != LIVE and actions[row] >= 0:
+                for seat in range(players):
+                    rewards[row, seat] = reward(state, seat, players)
+                if autoreset:
+                    begin(state)
+            seats[row] = state.seat
+            show(state, state.seat, observations[row], masks[row])
+
+    @compiled
+    def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:
+        """Play a legal action and observe for whoever acts next."""
+        state = states[0]
+        if not state.legal >> action & 1:
+            return REFUSED
+        apply(state, action)
+        show(state, state.seat, observation, mask)
+        return state.seat if state.status == LIVE else ENDED
+
+    @compiled
+    def look_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
+        show(states[0], seat, observation, mask)
+
+    return Loops(first_refused, start, play, look, waiting, results, step_all, play_one, look_one)

@@ -1,0 +1,70 @@
+"""The three render modes, for any game. pygame is loaded only when a picture is drawn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+
+from fourfold.arrays import Array, State
+from fourfold.errors import one_of, require_extra
+from fourfold.games import Game
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 2
+
+
+def picture(game: Game, state: State, viewer: int | None = None) -> Array:
+    """Draw a state as uint8 `[height, width, 3]`. With a `viewer`, other seats' hands lie face down."""
+    require_extra("render", "pygame")
+    image: Array = game.part("picture").draw(game, state, viewer)
+    return image
+
+
+def text(game: Game, state: State, viewer: int | None = None, colour: bool = False) -> str:
+    """Draw a state in characters, with ANSI colours if asked."""
+    return str(game.part("text").draw(game, state, viewer, colour))
+
+
+class Renderer:
+    def __init__(self, game: Game, mode: str | None) -> None:
+        self._game = game
+        self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+        self._clock: Any = None
+
+    def render(self, state: State, viewer: int | None = None) -> Any:
+        if self.mode is None:
+            gymnasium.logger.warn(f"render() needs a render_mode, one of {RENDER_MODES}")
+            return None
+        if self.mode == "ansi":
+            return text(self._game, state, viewer)
+        image = picture(self._game, state, viewer)
+        if self.mode == "rgb_array":
+            return image
+        self._show(image)
+        return None
+
+    def _show(self, image: Array) -> None:
+        import pygame
+
+        if self._clock is None or pygame.display.get_surface() is None:
+            pygame.display.init()
+            pygame.display.set_mode((image.shape[1], image.shape[0]))
+            pygame.display.set_caption(self._game.title)
+            self._clock = pygame.time.Clock()
+        window = pygame.display.get_surface()
+        assert window is not None
+        window.blit(pygame.surfarray.make_surface(image.swapaxes(0, 1)), (0, 0))
+        pygame.event.pump()
+        pygame.display.flip()
+        self._clock.tick(RENDER_FPS)
+
+    def close(self) -> None:
+        if self._clock is not None:
+            import pygame
+
+            pygame.display.quit()
+            self._clock = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_clock": None}

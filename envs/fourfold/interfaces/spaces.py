@@ -1,0 +1,19 @@
+"""A game's observation and action spaces."""
+
+import numpy as np
+from gymnasium import spaces
+
+from fourfold.games import Game
+
+
+def observation_space(game: Game, copies: int = 1) -> spaces.Box:
+    return spaces.Box(0, np.tile(game.observation_high(), copies), dtype=np.int8)
+
+
+def action_space(game: Game) -> "spaces.Discrete[np.int64]":
+    return spaces.Discrete(game.action_count)
+
+
+def masked_observation_space(game: Game) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (game.action_count,), np.int8)
+    return spaces.Dict({"observation": observation_space(game), "action_mask": mask})

@@ -1,0 +1,136 @@
+"""The native Gymnasium vector environment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from fourfold.arrays import Array
+from fourfold.errors import FourfoldError, one_of
+from fourfold.games import Game, find_game
+from fourfold.interfaces import spaces
+from fourfold.interfaces.aec import load_option
+from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.tables import integer_array
+from fourfold.interfaces.versus import Results, Versus
+from fourfold.seeding import checked_seed, child_seed
+
+
+class VersusVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many single-agent games in one call, with the infos of the single environment.
+
+    By default a finished game restarts on the next step, which ignores that row's action.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 1,
+        opponent: Any = "greedy",
+        seat: int | None = None,
+        render_mode: str | None = None,
+        on_illegal: str = "forfeit",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game, **options)
+        modes = [mode.value for mode in AutoresetMode]
+        self._mode = AutoresetMode(one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes))
+        self.metadata = {**self.metadata, "autoreset_mode": self._mode}
+        self._renderer = Renderer(self.game, render_mode)
+        self.render_mode = render_mode
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal)
+        self.num_envs = self._versus.tables.size
+        self.single_observation_space = spaces.observation_space(self.game)
+        self.single_action_space = spaces.action_space(self.game)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Begin games. Options: `position`, and `reset_mask` for some rows only. A list of seeds acts as one seed."""
+        if isinstance(seed, list | tuple):
+            seeds = [checked for each in seed if (checked := checked_seed(each)) is not None]
+            seed = child_seed(0, *seeds) if seeds else None
+        seed, loaded = checked_seed(seed), load_option(self.game, options)
+        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise FourfoldError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        super().reset(seed=seed)
+        if seed is not None:
+            self._versus.seed(seed)
+        self._versus.restart(np.flatnonzero(chosen), loaded)
+        return self._shown(self._versus.results())
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        versus, actions = self._versus, integer_array("actions", actions)
+        if len(actions) != self.num_envs:
+            raise FourfoldError(f"expected {self.num_envs} actions, got {len(actions)}")
+        if self._mode is AutoresetMode.NEXT_STEP:
+            over = versus.tables.states["legal"] == 0
+            rows = np.flatnonzero(~over)
+            versus.step(rows, actions[rows])
+            versus.restart(np.flatnonzero(over))
+        else:
+            versus.step(versus.tables.all_rows, actions)
+        results, final = versus.results(), {}
+        over = results.terminated | results.truncated
+        if self._mode is AutoresetMode.SAME_STEP and over.any():
+            final = self._final_info(results, over)
+            versus.restart(np.flatnonzero(over))
+        observations, infos = self._shown(versus.results() if final else results)
+        return observations, results.rewards, results.terminated, results.truncated, infos | final
+
+    def _view(self, results: Results, present: Array) -> tuple[Array, dict[str, Any]]:
+        observations, masks = self._versus.look()
+        infos = {
+            "action_mask": masks.view(np.int8),
+            "seat": self._versus.seats.copy(),
+            "forfeit": results.forfeited,
+            "winner": results.winners,
+        }
+        return observations, infos | {f"_{key}": present.copy() for key in infos}
+
+    def _shown(self, results: Results) -> tuple[Array, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        return self._view(results, np.ones(self.num_envs, np.bool_))
+
+    def _final_info(self, results: Results, over: Array) -> dict[str, Any]:
+        observations, infos = self._view(results, over)
+        final = np.full(self.num_envs, None, object)
+        for row in np.flatnonzero(over):
+            final[row] = observations[row]
+        return {"final_obs": final, "_final_obs": over, "final_info": infos, "_final_info": over.copy()}
+
+    def action_masks(self) -> Array:
+        """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
+        return self._versus.look()[1]
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change the opponent, given as a name or an agent, from its next action on."""
+        self._versus.set_opponents([opponent])
+
+    def position(self, row: int = 0) -> str:
+        return self._versus.tables.position(row)
+
+    def render(self) -> Any:
+        """Return a frame for each row; the `human` window shows row 0."""
+        versus = self._versus
+        versus.tables.require_started()
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(versus.tables.states[0], int(versus.seats[0]))
+        return tuple(map(self._renderer.render, versus.tables.states, versus.seats.tolist()))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()

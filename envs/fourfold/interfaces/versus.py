@@ -1,0 +1,107 @@
+"""Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.naming import checked_agent
+from fourfold.arrays import Array
+from fourfold.errors import FourfoldError, whole_number
+from fourfold.games import Game
+from fourfold.interfaces.tables import Tables
+from fourfold.seeding import child_seed, streams
+
+_SEATING, _OPPONENTS = 1, 2
+_REDEALS = 100
+
+
+class Results(NamedTuple):
+    """Each row's result for the learner; all zero, and winner -1, while a game is live."""
+
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    forfeited: Array
+    winners: Array
+
+
+class Versus:
+    """After every call, each game is over or waits for the learner."""
+
+    def __init__(self, game: Game, size: int, opponent: Any, seat: int | None, on_illegal: str) -> None:
+        self.game = game
+        self.tables = Tables(game, size, None, on_illegal)
+        self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
+        self.seats = np.zeros(self.tables.size, np.int64)
+        #: Which of the opponents fills the other seats of each row.
+        self.opponent_of = np.zeros(self.tables.size, np.int64)
+        self._random = np.random.default_rng()
+        self.set_opponents([opponent])
+
+    def set_opponents(self, opponents: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+        """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""
+        shares = np.ones(len(opponents)) if weights is None else np.asarray(weights, float)
+        if shares.shape != (len(opponents),) or not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
+            raise FourfoldError("give at least one opponent, and for each a weight of 0 or more, not all 0")
+        self.opponents: list[CheckedAgent] = [
+            checked_agent(opponent, self.game, int(self._random.integers(2**31))) for opponent in opponents
+        ]
+        self._thresholds = np.cumsum(shares / shares.sum())[:-1]
+        self.opponent_of %= len(opponents)
+
+    def seed(self, seed: int) -> None:
+        self.tables.seed(seed, self.tables.all_rows)
+        self._random = np.random.default_rng(streams(seed, 2, _SEATING))
+        for index, opponent in enumerate(self.opponents):
+            opponent.seed(child_seed(seed, _OPPONENTS, index))
+
+    def restart(self, rows: Array, loaded: Array | None = None) -> None:
+        """Begin games. In a `loaded` position, a learner without a fixed seat takes the seat to act."""
+        seat = self._fixed_seat if loaded is None or self._fixed_seat is not None else loaded["seat"][0]
+        for _ in range(_REDEALS):
+            self.tables.start(rows, loaded)
+            self.seats[rows] = self._random.integers(self.game.players, size=len(rows)) if seat is None else seat
+            if len(self.opponents) > 1:
+                self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")
+            self._let_opponents_play(rows)
+            rows = rows[self.tables.states["legal"][rows] == 0]
+            if not len(rows):
+                return
+        raise FourfoldError(f"the game keeps ending before seat {self.seats[rows[0]]} gets to act; choose another seat")
+
+    def step(self, rows: Array, actions: Array) -> None:
+        self.tables.check(rows, actions)
+        self.tables.play(rows, actions)
+        self._let_opponents_play(rows)
+
+    def look(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """Return the learner's observations and bool masks."""
+        self.tables.require_started()
+        return self.tables.look(self.tables.all_rows if rows is None else rows, self.seats)
+
+    def results(self) -> Results:
+        size = self.tables.size
+        rewards, flags, winners = np.empty(size), np.empty((3, size), np.bool_), np.empty(size, np.int64)
+        self.tables.loops.results(self.tables.states, self.seats, self.game.players, rewards, flags, winners)
+        return Results(rewards, flags[0], flags[1], flags[2], winners)
+
+    def _let_opponents_play(self, rows: Array) -> None:
+        tables = self.tables
+        waiting = np.empty(len(rows), np.int64)
+        while count := tables.loops.waiting(tables.states, rows, self.seats, waiting):
+            rows = waiting[:count]
+            if len(self.opponents) == 1:
+                self._play(self.opponents[0], rows)
+                continue
+            chosen = self.opponent_of[rows]
+            for index, opponent in enumerate(self.opponents):
+                if len(own_rows := rows[chosen == index]):
+                    self._play(opponent, own_rows)
+
+    def _play(self, opponent: CheckedAgent, rows: Array) -> None:
+        tables = self.tables
+        tables.play(rows, opponent.act(*tables.look(rows), lambda index: tables.position(rows[index])))
