@@ -1,0 +1,20 @@
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+# The first example may wait for the compiler, and the same examples run every time.
+settings.register_profile(
+    "seeded", deadline=None, derandomize=True, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def random_actions():
+    """Return a seeded function from masks `[..., A]` to uniform legal actions; any action where there is none."""
+    rng = np.random.default_rng(0)
+    return lambda masks: np.argmax(masks * (1 + rng.random(np.shape(masks))), axis=-1)

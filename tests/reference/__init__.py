@@ -1,0 +1,1 @@
+"""Naive versions of the games and baselines, written from the rules alone, to check the compiled ones against."""
