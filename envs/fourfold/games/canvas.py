@@ -1,0 +1,91 @@
+"""Antialiased drawing for the games' pictures. It needs no display, and uses only the font that pygame ships."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable
+
+import numpy as np
+
+from fourfold.arrays import Array
+
+# pygame greets on stdout, where results go.
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+import pygame
+
+Colour = tuple[int, int, int]
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]
+
+WIDTH, HEIGHT = 768, 480
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+BACKDROP, PANEL, INK, FAINT, GOLD = (21, 26, 37), (33, 40, 55), (238, 241, 247), (150, 161, 182), (255, 208, 84)
+_OVERSAMPLING = 3
+
+
+def blend(colour: Colour, towards: Colour, share: float) -> Colour:
+    red, green, blue = (round(own + (other - own) * share) for own, other in zip(colour, towards, strict=True))
+    return red, green, blue
+
+
+class Sketch:
+    """Shapes on a clear ground, drawn oversize; `sprite` shrinks them, which smooths their edges."""
+
+    def __init__(self, width: int, height: int, zoom: float = 1.0) -> None:
+        self._size, self._scale = (round(width * zoom), round(height * zoom)), _OVERSAMPLING * zoom
+        self._surface = pygame.Surface([side * _OVERSAMPLING for side in self._size], pygame.SRCALPHA)
+
+    def _scaled(self, values: Iterable[float]) -> list[int]:
+        return [round(value * self._scale) for value in values]
+
+    def box(self, colour: Colour, box: Box, radius: float = 0, line: float = 0) -> None:
+        """Draw (left, top, width, height), filled unless a `line` width is given."""
+        pygame.draw.rect(self._surface, colour, self._scaled(box), *self._scaled((line, radius)))
+
+    def oval(self, colour: Colour, centre: Point, across: float, down: float | None = None, line: float = 0) -> None:
+        down = across if down is None else down
+        box = (centre[0] - across, centre[1] - down, 2 * across, 2 * down)
+        pygame.draw.ellipse(self._surface, colour, self._scaled(box), round(line * self._scale))
+
+    def polygon(self, colour: Colour, points: Iterable[Point]) -> None:
+        pygame.draw.polygon(self._surface, colour, [self._scaled(point) for point in points])
+
+    def text(self, colour: Colour, words: str, at: Point, size: float, anchor: str = "center") -> None:
+        """Write `words` with their `anchor` (center, midleft or midright) at a point."""
+        pygame.font.init()
+        label = pygame.font.Font(None, round(size * self._scale)).render(words, True, colour).premul_alpha()
+        place = label.get_rect(**{anchor: self._scaled(at)})
+        self._surface.blit(label, place, special_flags=pygame.BLEND_PREMULTIPLIED)
+
+    def sprite(self) -> pygame.Surface:
+        return pygame.transform.smoothscale(self._surface, self._size)
+
+
+class Frame:
+    """One picture, put together from sprites that their makers cache."""
+
+    def __init__(self, background: pygame.Surface) -> None:
+        self._surface = background.copy()
+
+    def put(self, sprite: pygame.Surface, centre: Point) -> None:
+        place = sprite.get_rect(center=(round(centre[0]), round(centre[1])))
+        self._surface.blit(sprite, place, special_flags=pygame.BLEND_PREMULTIPLIED)
+
+    def pixels(self) -> Array:
+        pixels = np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8)
+        return pixels.reshape(HEIGHT, WIDTH, 3).copy()
+
+
+def backdrop() -> Sketch:
+    sketch = Sketch(WIDTH, HEIGHT)
+    sketch.box(BACKDROP, (0, 0, WIDTH, HEIGHT))
+    return sketch
+
+
+@functools.lru_cache(maxsize=512)
+def label(words: str, colour: Colour, size: int, width: int, anchor: str = "center") -> pygame.Surface:
+    """Return one line of text in a sprite of the given width."""
+    sketch = Sketch(width, size)
+    sketch.text(colour, words, ({"midleft": 0, "center": width / 2, "midright": width}[anchor], size / 2), size, anchor)
+    return sketch.sprite()

@@ -1,0 +1,149 @@
+"""UNO Quatro as a picture. Every tile shows its colour's symbol at the top left and its action at the bottom."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING
+
+from fourfold.arrays import Array, State
+from fourfold.games.canvas import (
+    BACKDROP,
+    BLACK,
+    FAINT,
+    GOLD,
+    INK,
+    PANEL,
+    WHITE,
+    Colour,
+    Frame,
+    Point,
+    Sketch,
+    backdrop,
+    blend,
+    label,
+)
+from fourfold.games.contract import Game
+from fourfold.games.uno_quatro import notation
+from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
+from fourfold.games.uno_quatro.text import status
+
+if TYPE_CHECKING:
+    from pygame import Surface
+
+_PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226)}
+_SIDE_X, _SIDE_WIDTH, _SEAT_PITCH = 636, 220, 92
+
+
+def draw(game: Game, state: State, viewer: int | None) -> Array:
+    position, frame = notation.read(state), Frame(_background())
+    phase, _, detail = position.phase.partition(":")
+    winning = position.winning_cells() if phase == "over" else set()
+    for tray, tiles in enumerate(position.trays):
+        for level, tile in enumerate(tiles):
+            if (tray, level) in winning:
+                frame.put(_halo(1.0), _cell_centre(tray, level))
+            frame.put(_tile(tile, 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level))
+    frame.put(label(status(game, state), GOLD if winning else INK, 24, 256), (_SIDE_X, 36))
+    for seat, hand in enumerate(position.hands):
+        y, face_up = 104 + seat * _SEAT_PITCH, viewer in (None, seat)
+        frame.put(_seat_panel(seat, seat == position.seat and position.phase != "over:-"), (_SIDE_X, y))
+        names = [TILE_NAMES[tile] for tile in hand]
+        drawn = names.index(detail) if face_up and phase == "drawn" and seat == position.seat else None
+        for slot, tile in enumerate(hand):
+            centre = (_SIDE_X + (slot - 1) * 64, y + 10)
+            if slot == drawn:
+                frame.put(_halo(0.84), centre)
+            frame.put(_tile(tile, 0.84, False) if face_up else _tile_back(0.84), centre)
+    frame.put(label(f"{position.bag_size} in the bag", FAINT, 22, _SIDE_WIDTH), (_SIDE_X, 450))
+    return frame.pixels()
+
+
+def _cell_centre(tray: int, level: int) -> Point:
+    return 54 + tray * 70, 386 - level * 65
+
+
+@functools.cache
+def _background() -> Surface:
+    sketch = backdrop()
+    sketch.box(blend(PANEL, FAINT, 0.22), (14, 416, 500, 48), 14)
+    for tray in range(TRAYS):
+        x = _cell_centre(tray, 0)[0]
+        sketch.box(blend(PANEL, FAINT, 0.22), (x - 34, 18, 68, 420), 14)
+        sketch.box(PANEL, (x - 32, 20, 64, 400), 12)
+        for level in range(HEIGHT):
+            sketch.oval(blend(PANEL, FAINT, 0.2), _cell_centre(tray, level), 3)
+        sketch.text(INK, str(tray + 1), (x, 443), 26)
+    return sketch.sprite()
+
+
+@functools.cache
+def _seat_panel(seat: int, acting: bool) -> Surface:
+    sketch, box = Sketch(_SIDE_WIDTH, 86), (0, 0, _SIDE_WIDTH, 86)
+    sketch.box(PANEL, box, 14)
+    if acting:
+        sketch.box(GOLD, box, 14, line=2)
+    sketch.text(GOLD if acting else FAINT, f"player_{seat}", (22, 15), 19, "midleft")
+    return sketch.sprite()
+
+
+@functools.cache
+def _halo(zoom: float) -> Surface:
+    sketch = Sketch(68, 68, zoom)
+    sketch.box(WHITE, (0, 0, 68, 68), 14)
+    return sketch.sprite()
+
+
+def _blank(paint: Colour, zoom: float) -> Sketch:
+    sketch = Sketch(60, 60, zoom)
+    sketch.box(blend(paint, BLACK, 0.32), (1, 1, 58, 58), 10)
+    sketch.box(paint, (1, 1, 58, 54), 10)
+    return sketch
+
+
+@functools.cache
+def _tile_back(zoom: float) -> Surface:
+    sketch = _blank((66, 76, 100), zoom)
+    for corner in range(4):
+        sketch.oval((112, 124, 152), (22 + corner % 2 * 16, 20 + corner // 2 * 16), 5.5)
+    return sketch.sprite()
+
+
+@functools.cache
+def _tile(tile: int, zoom: float, dimmed: bool) -> Surface:
+    colour, number, action = TILE_NAMES[tile][0], TILE_NAMES[tile][1], TILE_NAMES[tile][2:]
+    shade = 0.4 if dimmed else 0.0
+    paint = blend(_PAINTS[colour], BACKDROP, shade)
+    ink = blend(BACKDROP if colour == "Y" else WHITE, BACKDROP, shade)
+    sketch = _blank(paint, zoom)
+    _symbol(sketch, colour, ink, 14, 14)
+    sketch.text(ink, number, (37, 25) if action else (34, 32), 46 if action else 54)
+    if action:
+        sketch.box(blend(paint, BLACK, 0.68), (6, 37, 30, 15), 7.5)
+        _action_mark(sketch, action, blend(WHITE, BACKDROP, shade), 21, 44.5)
+    return sketch.sprite()
+
+
+def _symbol(sketch: Sketch, colour: str, ink: Colour, x: float, y: float) -> None:
+    if colour == "R":
+        sketch.polygon(ink, [(x, y - 7), (x + 7, y + 5.5), (x - 7, y + 5.5)])
+    elif colour == "G":
+        sketch.box(ink, (x - 5.5, y - 5.5, 11, 11))
+    elif colour == "Y":
+        sketch.oval(ink, (x, y), 6)
+    else:
+        points = [(3 if step % 2 else 8.5, step * math.pi / 4) for step in range(8)]
+        sketch.polygon(ink, [(x + reach * math.cos(turn), y + reach * math.sin(turn)) for reach, turn in points])
+
+
+def _action_mark(sketch: Sketch, action: str, ink: Colour, x: float, y: float) -> None:
+    if action == "s":
+        sketch.box(ink, (x - 6, y - 1.2, 12, 2.6))
+        for side in (-1, 1):
+            sketch.polygon(ink, [(x + side * 11, y), (x + side * 4.5, y - 4.5), (x + side * 4.5, y + 4.5)])
+    elif action == "p":
+        sketch.box(ink, (x - 1.8, y - 5.5, 4, 6))
+        sketch.polygon(ink, [(x, y + 5.5), (x - 6, y - 1), (x + 6, y - 1)])
+    else:
+        sketch.box(ink, (x - 8, y - 1, 7, 2.4))
+        sketch.text(ink, "2", (x + 4.5, y + 0.8), 19)
