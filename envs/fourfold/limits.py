@@ -1,7 +1,8 @@
 """Sizes past which fourfold refuses at once. All are far above real use."""
 
 MAX_BATCH = 2_000_000
-MAX_GAMES = 100_000_000
+MAX_GAMES = 10_000_000
+MAX_ENTRANTS = 200
 MAX_SIMULATIONS = 100_000
 MAX_THREADS = 1024
 MAX_WORKERS = 1024

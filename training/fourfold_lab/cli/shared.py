@@ -1,0 +1,128 @@
+"""Flags and output that several commands share."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
+
+import typer
+
+if TYPE_CHECKING:
+    from fourfold_lab.judge.reports import Section
+
+AGENT_HELP = (
+    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip or module:factory. "
+    "NAME@N searches with N simulations."
+)
+
+GameFlag = Annotated[str | None, typer.Option("--game", help="quarto or uno-quatro. A checkpoint knows its own.")]
+Players = Annotated[int | None, typer.Option(help="UNO Quatro: 2, 3 or 4.")]
+Tiles = Annotated[str | None, typer.Option(help="UNO Quatro: the tiles of a box that differs, as in 'R0,R1s,...'.")]
+WinBeforeAction = Annotated[
+    bool | None,
+    typer.Option("--win-before-action/--no-win-before-action", help="UNO Quatro: the drop itself can win, at once."),
+]
+MaxTurns = Annotated[int | None, typer.Option(help="UNO Quatro: truncate a game after this many turns.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Sample = Annotated[bool, typer.Option("--sample", help="A network samples its action, instead of its likeliest.")]
+TrustPickle = Annotated[
+    bool, typer.Option("--trust-pickle", help="Unpickle an SB3 .zip that needs custom classes. This runs its code.")
+]
+Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, cuda:1, mps or auto.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write one self-contained page.")]
+WorkerCount = Annotated[int, typer.Option("--workers", help="Spread the games over this many processes.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster; `local` starts one.")]
+
+#: Without a terminal, progress is a line at most this often.
+_QUIET_SECONDS = 10
+
+
+def game_options(
+    players: int | None, tiles: str | None, win_before_action: bool | None, max_turns: int | None
+) -> dict[str, Any]:
+    """Gather the game's options that were given as flags."""
+    return given(players=players, tiles=tiles, win_before_action=win_before_action, max_turns=max_turns)
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a user's text cannot drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_sections(sections: Sequence[Section]) -> None:
+    """Print each section's heading, table and note. No cell is ever wrapped or cut, so rows can be pasted."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(width=10_000, highlight=False)
+    for index, section in enumerate(sections):
+        console.print(Text(("\n" if index else "") + printable(section.heading), "bold"))
+        if section.table:
+            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+            for column, name in enumerate(section.table.header):
+                table.add_column(Text(printable(name)), justify="right" if column else "left")
+            for row in section.table.rows:
+                table.add_row(*(Text(printable(cell)) for cell in row))
+            console.print(table)
+        if section.note:
+            console.print(Text(printable(section.note), "dim"))
+
+
+class ShowProgress(Protocol):
+    def __call__(self, done: float, total: float, status: str = "") -> None: ...
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[ShowProgress]:
+    """Give a function that shows progress on stderr: a bar in a terminal, and now and then a line elsewhere."""
+    if not sys.stderr.isatty():
+        yield _progress_lines(label)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(label), total=None, status="")
+
+        def show(done: float, total: float, status: str = "") -> None:
+            bar.update(task, completed=done, total=total, status=printable(status))
+
+        yield show
+
+
+def _progress_lines(label: str) -> ShowProgress:
+    last = time.monotonic()
+
+    def show(done: float, total: float, status: str = "") -> None:
+        nonlocal last
+        if time.monotonic() - last >= _QUIET_SECONDS:
+            last = time.monotonic()
+            print(
+                printable(f"{label} {min(done / (total or 1), 1):4.0%} {status}".rstrip()), file=sys.stderr, flush=True
+            )
+
+    return show

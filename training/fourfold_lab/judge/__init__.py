@@ -1,0 +1,1 @@
+"""Matches, ratings, grading, records and reports."""

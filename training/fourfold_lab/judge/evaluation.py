@@ -1,0 +1,82 @@
+"""Scores one agent against several opponents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from fourfold.agents import BASELINES, LoadOptions
+from fourfold.errors import FourfoldError, one_of, whole_number
+from fourfold.games import Game
+from fourfold.limits import MAX_SEED
+from fourfold_lab.judge.contestants import Contestant, game_of
+from fourfold_lab.judge.matches import refereeing, whole_deals
+from fourfold_lab.judge.results import MatchResult
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    game: Game
+    agent: str
+    seed: int
+    results: tuple[MatchResult, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        results = [asdict(result) for result in self.results]
+        return {**game_json(self.game), "agent": self.agent, "seed": self.seed, "results": results}
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{self.agent} against {result.opponent}: score {result.score:.3f} "
+            f"({result.interval[0]:.3f} to {result.interval[1]:.3f}), {result.games} games, {result.forfeits} forfeits"
+            for result in self.results
+        )
+
+
+def game_json(game: Game) -> dict[str, Any]:
+    return {"game": game.name, "version": game.version, "options": game.options, "openings": game.opening_note}
+
+
+def agent_list(agents: Any) -> list[Any]:
+    """Take one agent, a list of agents, or names joined by commas."""
+    if isinstance(agents, str) and not Path(agents[:255]).exists():
+        return [name.strip() for name in agents.split(",") if name.strip()]
+    return list(agents) if isinstance(agents, list | tuple) else [agents]
+
+
+def evaluate(
+    agent: Any,
+    game: Game | str | None = None,
+    against: Any = BASELINES,
+    games: int = 2000,
+    seed: int = 0,
+    *,
+    sample: bool = False,
+    trust_pickle: bool = False,
+    device: str = "cpu",
+    on_illegal: str = "raise",
+    workers: int = 1,
+    ray: str | None = None,
+    record: Path | str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Play `games` against each opponent, which fills all other seats. Agents are names, or objects with `act`.
+
+    `sample` applies to the evaluated agent only. So does `on_illegal="forfeit"`, which counts a masked action as a
+    loss where the default raises: an opponent's illegal action is always an error. `options` are the game's.
+    """
+    opponents = agent_list(against)
+    if not opponents:
+        raise FourfoldError("name at least one opponent")
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    may_forfeit = one_of("on_illegal value", on_illegal, ("raise", "forfeit")) == "forfeit"
+    game = game_of([agent, *opponents], game, options)
+    games = whole_deals(game, games)
+    subject = Contestant(agent, game, LoadOptions(sample, trust_pickle, device), may_forfeit)
+    rivals = [Contestant(opponent, game, LoadOptions(False, trust_pickle, device)) for opponent in opponents]
+    with refereeing(game, games * len(rivals), workers, ray, record, progress) as referee:
+        results = tuple(referee.match(subject, rival, games, seed) for rival in rivals)
+    return Evaluation(game, subject.name, seed, results)

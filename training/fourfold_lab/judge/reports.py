@@ -1,0 +1,114 @@
+"""Self-contained HTML reports. The plots are SVG written here, so a report needs no extra."""
+
+from __future__ import annotations
+
+import datetime
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import NamedTuple
+
+from fourfold_lab.files import write_whole
+from fourfold_lab.versions import installed_versions
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+h1, h2 { line-height: 1.2; overflow-wrap: anywhere } h2 { margin-top: 2.2rem } p { color: #4b5563 }
+.table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right; white-space: pre }
+th:first-child, td:first-child, .about td { text-align: left } .about td { white-space: normal }
+svg { width: 100%; max-width: 46rem; font-size: 13px; fill: #1f2630 }
+"""
+_WIDTH, _LABELS, _ROW = 720, 200, 28
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Estimate(NamedTuple):
+    label: str
+    value: float
+    interval: tuple[float, float]
+
+
+class Plot(NamedTuple):
+    """Estimates with their intervals, one under another, on an axis from `low` to `high`."""
+
+    estimates: Sequence[Estimate]
+    low: float
+    high: float
+    #: Formats a tick, as in `format(value, ticks)`.
+    ticks: str = ".2f"
+    #: Where a dashed line is drawn, such as at the even share.
+    mark: float | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """All its strings are plain text."""
+
+    heading: str
+    table: Table | None = None
+    note: str = ""
+    plot: Plot | None = None
+
+
+def write_report(path: Path, title: str, sections: Sequence[Section], seed: int | None = None) -> None:
+    """Write one page with the sections, followed by the command, the seed and the versions."""
+    about = [
+        ("command", shlex.join(["fourfold", *sys.argv[1:]])),
+        *([] if seed is None else [("seed", str(seed))]),
+        ("written", datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC")),
+        *installed_versions().items(),
+    ]
+    write_whole(
+        path,
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{_STYLE}</style></head>\n<body><h1>{escape(title)}</h1>\n"
+        + "\n".join(map(_section, sections))
+        + f'\n<h2>How this was made</h2><div class="about">{_table(Table((), about))}</div></body></html>\n',
+    )
+
+
+def _section(section: Section) -> str:
+    return (
+        f"<h2>{escape(section.heading)}</h2>"
+        + (_plot(section.plot, section.heading) if section.plot else "")
+        + (_table(section.table) if section.table else "")
+        + (f"<p>{escape(section.note)}</p>" if section.note else "")
+    )
+
+
+def _table(table: Table) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+
+    header = row("th", table.header) if table.header else ""
+    return f'<div class="table"><table>{header}{"".join(row("td", cells) for cells in table.rows)}</table></div>'
+
+
+def _plot(plot: Plot, title: str) -> str:
+    def x(value: float) -> str:
+        share = min(max((value - plot.low) / ((plot.high - plot.low) or 1), 0), 1)
+        return f"{_LABELS + share * (_WIDTH - _LABELS - 30):.1f}"
+
+    bottom = _ROW * len(plot.estimates) + 6
+    parts = []
+    for tick in (plot.low + (plot.high - plot.low) * step / 4 for step in range(5)):
+        parts.append(f'<path d="M{x(tick)} 0V{bottom}" stroke="#dde2e8"/>')
+        parts.append(f'<text x="{x(tick)}" y="{bottom + 16}" text-anchor="middle">{tick:{plot.ticks}}</text>')
+    if plot.mark is not None:
+        parts.append(f'<path d="M{x(plot.mark)} 0V{bottom}" stroke="#6b7280" stroke-dasharray="4 4"/>')
+    for index, (label, value, (low, high)) in enumerate(plot.estimates):
+        y = _ROW * index + 17
+        short = label if len(label) <= 26 else "…" + label[-25:]
+        parts.append(f'<text x="{_LABELS - 14}" y="{y + 4}" text-anchor="end">{escape(short)}</text>')
+        parts.append(f'<path d="M{x(low)} {y}H{x(high)}" stroke="#9cbcf0" stroke-width="8"/>')
+        parts.append(f'<circle cx="{x(value)}" cy="{y}" r="4.5" fill="#1d4fb8"/>')
+    return f'<svg role="img" aria-label="{escape(title)}" viewBox="0 0 {_WIDTH} {bottom + 26}">{"".join(parts)}</svg>'

@@ -1,0 +1,1 @@
+"""Networks, trainers, checkpoints and run folders."""
