@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,15 +63,24 @@ class Referee:
 
     def match(self, agent: Contestant, opponent: Contestant, games: int, seed: int) -> MatchResult:
         """Play `games`, a whole number of deals. The same seed gives the same deals, whoever plays."""
-        tally = Tally(self.game.players)
-        for played in self.workers.map(play_share, self._shares(agent, opponent, games, seed)):
-            tally.add(played.outcomes, played.statuses, played.fingerprints)
-            if self.on_record:
-                for record in played.records:
-                    self.on_record(record)
-            if self.on_games:
-                self.on_games(played.outcomes.size)
-        return tally.result(opponent.name)
+        return self.matches([(agent, opponent, seed)], games)[0]
+
+    def matches(self, pairings: Sequence[tuple[Contestant, Contestant, int]], games: int) -> list[MatchResult]:
+        """Play a match for each (agent, opponent, seed). No worker waits for the end of one to begin the next."""
+        shares = (share for agent, opponent, seed in pairings for share in self._shares(agent, opponent, games, seed))
+        stream = self.workers.map(play_share, shares)
+        results = []
+        for _, opponent, _ in pairings:
+            tally = Tally(self.game.players)
+            for played in itertools.islice(stream, math.ceil(games // self.game.players / SHARE_DEALS)):
+                tally.add(played.outcomes, played.statuses, played.fingerprints)
+                if self.on_record:
+                    for record in played.records:
+                        self.on_record(record)
+                if self.on_games:
+                    self.on_games(played.outcomes.size)
+            results.append(tally.result(opponent.name))
+        return results
 
     def _shares(self, agent: Contestant, opponent: Contestant, games: int, seed: int) -> Iterator[Share]:
         deals = games // self.game.players
@@ -79,6 +90,17 @@ class Referee:
             yield Share(self.game, agent, opponent, own_seed, count, self.on_record is not None)
 
 
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """Sums round differently on more threads, which could tip a network's choice. A worker has just one."""
+    with ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield
+
+
+@_one_torch_thread()
 def play_share(share: Share) -> Played:
     game, players = share.game, share.game.players
     table = _Table(share)
@@ -174,9 +196,10 @@ def refereeing(
             progress(done, total_games)
 
     with ExitStack() as stack:
+        running = stack.enter_context(Workers(workers, ray))
         on_record = None if record is None else stack.enter_context(RecordWriter(Path(record))).write
         on_games(0)
-        yield Referee(game, stack.enter_context(Workers(workers, ray)), on_record, on_games)
+        yield Referee(game, running, on_record, on_games)
 
 
 def whole_deals(game: Game, games: object) -> int:

@@ -1,0 +1,1 @@
+"""Where `Workers` sends its jobs: local processes or a Ray cluster."""
