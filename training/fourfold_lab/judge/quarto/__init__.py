@@ -1,0 +1,1 @@
+"""Judging against exact Quarto values: grading, position files and the opening book."""
