@@ -1,0 +1,75 @@
+"""Learning curves as pictures and as TensorBoard events."""
+
+from __future__ import annotations
+
+import io
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fourfold.errors import FourfoldError, require_extra
+from fourfold_lab.files import write_whole
+
+PICTURE_KINDS = ("png", "svg", "pdf")
+
+
+def check_picture_path(path: Path) -> None:
+    require_extra("train", "matplotlib")
+    if path.suffix[1:].lower() not in PICTURE_KINDS:
+        raise FourfoldError(f"cannot draw {path}: the name must end in one of .{', .'.join(PICTURE_KINDS)}")
+
+
+def draw_curves(
+    path: Path,
+    title: str,
+    steps: Sequence[float],
+    scores: Mapping[str, Sequence[float]],
+    even: float,
+    intervals: Mapping[str, Sequence[tuple[float, float]]] | None = None,
+) -> None:
+    """Plot the score against each opponent over the steps of training."""
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    with matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+        figure = Figure((7, 4), dpi=110, layout="constrained")
+        axes = figure.subplots()
+        axes.axhline(even, color="0.6", linestyle="--", linewidth=1)
+        for opponent, values in scores.items():
+            (line,) = axes.plot(steps, values, marker="o", markersize=4, label=f"against {opponent}")
+            if intervals:
+                lows, highs = zip(*intervals[opponent], strict=True)
+                axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+        axes.set(title=title, xlabel="steps", ylabel="score", ylim=(-0.02, 1.02))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.25)
+        axes.legend(loc="best", frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=path.suffix[1:].lower())
+    write_whole(path, picture.getvalue())
+
+
+def write_events(folder: Path, history: Sequence[Mapping[str, float]], first: int) -> None:
+    """Write rows from `first` on to the run's event file. From 0 it is rewritten, which mends a cut-off one.
+
+    TensorBoard's own writer works on a thread, and hangs its caller when that thread meets a full disk.
+    """
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    events = [] if first else [Event(wall_time=time.time(), file_version="brain.Event:2")]
+    for row in history[first:]:
+        events.append(Event(wall_time=time.time() - history[-1]["seconds"] + row["seconds"], step=int(row["steps"])))
+        for name, value in row.items():
+            if name != "steps":
+                events[-1].summary.value.add(tag=name.replace("score_", "score/", 1), simple_value=value)
+    records = io.BytesIO()
+    for event in events:
+        RecordWriter(records).write(event.SerializeToString())
+    path = folder / "events.out.tfevents.fourfold"
+    if first:
+        with path.open("ab") as file:
+            file.write(records.getvalue())
+    else:
+        write_whole(path, records.getvalue())

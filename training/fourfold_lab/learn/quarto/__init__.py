@@ -1,0 +1,1 @@
+"""What training knows about Quarto: its computed features and its tuned defaults."""
