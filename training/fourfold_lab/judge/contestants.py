@@ -8,12 +8,12 @@ from typing import Any
 
 from fourfold.agents import LoadOptions
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.naming import label, make_agent, split_budget
+from fourfold.agents.naming import NAMES, label, make_agent, split_budget
 from fourfold.errors import FourfoldError
 from fourfold.games import Game, find_game
 from fourfold_lab.judge.recipes import Recipe, recipe_for
-from fourfold_lab.loaders import stored_game
-
+from fourfold_lab.loaders import stored_game, stored_path
+from fourfold_lab.sb3_archive import zip_game
 
 #: The agents that this process has built as a worker, the latest used last.
 _built: dict[str, Any] = {}
@@ -72,7 +72,7 @@ def game_of(agents: Iterable[Any], game: Game | str | None, options: Mapping[str
     named = None if game is None else find_game(game, **options)
     for agent in agents:
         is_name = isinstance(agent, str | os.PathLike)
-        own = stored_game(split_budget(os.fspath(agent))[0]) if is_name else getattr(agent, "game", None)
+        own = _stored_game(split_budget(os.fspath(agent))[0]) if is_name else getattr(agent, "game", None)
         if isinstance(own, Game) and (named is None or named.id == own.id):
             return find_game(own, **options)
     if named is not None:
@@ -81,3 +81,8 @@ def game_of(agents: Iterable[Any], game: Game | str | None, options: Mapping[str
     if not isinstance(own, Game):
         raise FourfoldError(f"agent {label(agents[0])} needs a game: give one, as with --game quarto")
     return find_game(own, **options)
+
+
+def _stored_game(name: str) -> Game | None:
+    path = None if name.lower() in NAMES else stored_path(name)
+    return zip_game(path) if path and path.suffix.lower() == ".zip" else stored_game(name)
