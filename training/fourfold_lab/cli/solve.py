@@ -18,7 +18,7 @@ def command(
     position: Annotated[list[str], typer.Argument(metavar="POSITION", help='As in "0.../.5../..a./...f 3".')],
     actions: Annotated[bool, typer.Option("--actions", help="Also give the value of each legal action.")] = False,
     as_json: shared.Json = False,
-    book: Annotated[bool, typer.Option(help="Look up the opening. Searching it takes minutes.")] = True,
+    book: Annotated[bool, typer.Option(help="Look up the opening, which is slow to search.")] = True,
     memory_mb: MemoryMb = 256,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""

@@ -88,8 +88,13 @@ class Solver:
 
     def action_values(self, state: State) -> dict[int, int]:
         """Return the value of each legal action for the player who takes it."""
-        sign = -1 if state["hand"] == NO_PIECE else 1
-        return {action: sign * self.value(after(state, action)) for action in legal_actions(state)}
+        own, other = last_placements(state)
+        may_win = self.wins_by(state, own)
+
+        def value_after(child: State) -> int:
+            return 1 if may_win and self.wins_by(child, own) else -1 if self.wins_by(child, other) else 0
+
+        return {action: value_after(after(state, action)) for action in legal_actions(state)}
 
     def soonest_win(self, state: State) -> int | None:
         """Return the number of the first placement by which the player to act can force a win, if there is one."""
