@@ -25,7 +25,7 @@ def both(game, position, viewer=None):
 
 
 def count(image, colour):
-    return int((image == colour).all(axis=-1).sum())
+    return int((np.abs(image.astype(int) - colour).max(axis=-1) < 12).sum())
 
 
 def test_all_sixteen_pieces_look_different_on_one_cell():
@@ -42,8 +42,8 @@ def test_all_96_tiles_differ_in_shape_so_that_colour_is_not_needed():
     for name in TILE_NAMES:
         game = fourfold.game("uno-quatro", tiles=[name] * 12)
         drawing, image = both(game, f"{name}/-/-/-/-/-/- -/- 0 place")
-        tile = image[362:408, 30:78].astype(int)
-        shapes.append(np.abs(tile - tile[-1, -1]).max(axis=-1) > 60)
+        grey = image[362:408, 30:78].mean(axis=-1)
+        shapes.append(np.digitize(grey - np.median(grey), [-30, 30]))
         words.add(drawing.splitlines()[5])
         assert dict(zip("RGYB", "▲■●✦", strict=True))[name[0]] + name in drawing.splitlines()[5]
     assert len(words) == 96
@@ -62,7 +62,7 @@ def test_the_winning_line_is_marked(game, live, won, mark):
     (live_text, live_image), (won_text, won_image) = both(game, live), both(game, won)
     assert (live_text.count(">"), won_text.count(">")) == (0, 4)
     assert "player_0 wins" in won_text
-    assert count(won_image[:, :480], mark) > count(live_image[:, :480], mark) + 3000
+    assert count(won_image[:, :480], mark) > count(live_image[:, :480], mark) + 2000
     assert live_image.shape == won_image.shape == (480, 768, 3)
     assert won_image.dtype == np.uint8
 

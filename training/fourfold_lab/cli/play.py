@@ -1,0 +1,61 @@
+"""`fourfold play`."""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from fourfold.agents import LoadOptions
+from fourfold.errors import one_of
+from fourfold_lab.cli import shared, viewing
+
+
+def command(
+    game: Annotated[str, typer.Argument(metavar="GAME", help="quarto or uno-quatro.")],
+    against: Annotated[
+        str, typer.Option(metavar="AGENT", help=f"Takes every other seat: {shared.AGENT_HELP}")
+    ] = "careful",
+    seat: Annotated[str, typer.Option(metavar="N", help="Your seat, from 0, which acts first; or random.")] = "0",
+    web: viewing.Web = False,
+    port: viewing.Port = None,
+    open_browser: viewing.OpenBrowser = None,
+    record: shared.Record = None,
+    position: Annotated[str | None, typer.Option(metavar="TEXT", help="Start from this position.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same deals. Default: fresh ones.")] = None,
+    colour: viewing.Colour = None,
+    sample: shared.Sample = False,
+    trust_pickle: shared.TrustPickle = False,
+    device: shared.Device = "cpu",
+    players: shared.Players = None,
+    tiles: shared.Tiles = None,
+    win_before_action: shared.WinBeforeAction = None,
+    max_turns: shared.MaxTurns = None,
+) -> None:
+    """Play against an agent, in the terminal or a browser."""
+    from fourfold_lab.judge.contestants import game_of
+    from fourfold_lab.judge.records import RecordWriter
+    from fourfold_lab.play.console import Console
+    from fourfold_lab.play.session import Setup
+    from fourfold_lab.play.terminal import play_in_terminal
+
+    viewing.check_web_flags(web, port, open_browser)
+    chosen = game_of([against], game, shared.game_options(players, tiles, win_before_action, max_turns))
+    seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
+    setup = Setup(
+        chosen,
+        against,
+        seat=None if seat == "random" else int(seat),
+        seed=seed,
+        position=position,
+        options=LoadOptions(sample=sample, trust_pickle=trust_pickle, device=device),
+    )
+    with ExitStack() as stack:
+        if record is not None:
+            setup.on_record = stack.enter_context(RecordWriter(record)).write
+        if web:
+            from fourfold_lab.play.web.playing import play_app
+            from fourfold_lab.play.web.server import serve
+
+            serve(play_app(setup), port, viewing.wants_browser(open_browser))
+        else:
+            play_in_terminal(setup, Console(colour))

@@ -1,0 +1,116 @@
+"""Hints and analysis. They rest on the person's own observation alone, so they cannot betray a hidden tile."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.agents import LoadOptions
+from fourfold.agents.checks import CheckedAgent, error_text
+from fourfold.agents.restoring import StateReader
+from fourfold.arrays import Array, State
+from fourfold.errors import AgentError
+from fourfold.games import Game
+from fourfold_lab.play.pool import AgentPool
+from fourfold_lab.play.telling import part
+
+#: An agent that has no `evaluate` is asked up to this often, for about this long.
+_TRIES, _TRY_SECONDS = 256, 0.4
+_HINT_SECONDS = 2.0
+
+
+class Sight(NamedTuple):
+    """The acting player's observation and mask, as a batch of one."""
+
+    observations: Array
+    masks: Array
+
+
+class Choice(NamedTuple):
+    action: int
+    words: str
+    probability: float
+
+
+class Opinion(NamedTuple):
+    #: Every legal action, likeliest first.
+    choices: list[Choice]
+    #: From -1 to 1 for the person, if the agent has one.
+    value: float | None
+    #: Where the probabilities come from.
+    note: str
+
+
+class Hint(NamedTuple):
+    action: int
+    words: str
+
+
+def oracle_for(game: Game) -> Any:
+    """Return the game's exact solver, or None if it can have none."""
+    return part(game, "oracle").Oracle() if game.perfect_information else None
+
+
+class Adviser:
+    """Uses instances of the agent that never play, and so never see another hand."""
+
+    def __init__(self, game: Game, agent: Any, options: LoadOptions | None = None) -> None:
+        self._game = game
+        self._agents, self._helpers = AgentPool(agent, game, options), AgentPool("careful", game)
+        self._oracle = oracle_for(game)
+
+    def opinion(self, sight: Sight) -> Opinion:
+        """Say what the agent would do in the person's place."""
+        with self._agents.lend(0) as agent:
+            if hasattr(agent.agent, "evaluate"):
+                (weights, value), note = self._evaluated(agent, sight), f"What {agent.name} makes of your position"
+            else:
+                weights, value = self._tried(agent, sight), None
+                note = f"What {agent.name} chose in your place, in {weights.sum():.0f} tries"
+        state, shares = self._state(sight), weights / (weights.sum() or 1)
+        legal = np.flatnonzero(sight.masks[0]).tolist()
+        choices = [Choice(action, self._game.describe(state, action), float(shares[action])) for action in legal]
+        return Opinion(sorted(choices, key=lambda choice: -choice.probability), value, note)
+
+    def verdicts(self, sight: Sight, seconds: float) -> dict[int, int | None]:
+        """Return each action's exact value, or None where `seconds` were too few. Empty in a game with no solver."""
+        if self._oracle is None:
+            return {}
+        return dict(self._oracle.action_values(self._state(sight), time.monotonic() + seconds))
+
+    def hint(self, sight: Sight) -> Hint:
+        """Suggest what `careful` would do, unless the solver soon finds better."""
+        with self._helpers.lend(0) as helper:
+            action = int(helper.act(*sight)[0])
+        verdicts = self.verdicts(sight, _HINT_SECONDS)
+        known = {choice: value for choice, value in verdicts.items() if value is not None}
+        best, reason = max(known.values(), default=-1), ""
+        if best == 1 or (known and len(known) == len(verdicts)):
+            action = action if known.get(action) == best else max(known, key=known.__getitem__)
+            outlook = {1: "it forces a win", 0: "it holds the draw", -1: "though best play beats every move"}
+            reason = f"; {outlook[best]}"
+        return Hint(action, f"Try this: {self._game.describe(self._state(sight), action)}{reason}.")
+
+    def _state(self, sight: Sight) -> State:
+        return StateReader(self._game).read(*sight)[0]
+
+    def _evaluated(self, agent: CheckedAgent, sight: Sight) -> tuple[Array, float]:
+        try:
+            priors, values = agent.agent.evaluate(sight.observations.copy(), sight.masks.copy())
+            weights = np.where(sight.masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
+            value = float(np.asarray(values, float).flat[0])
+        except (Exception, SystemExit) as error:
+            raise AgentError(f"agent {agent.name} gave no priors and values: {error_text(error)}") from error
+        if not np.isfinite([*weights, value]).all() or weights.min() < 0:
+            raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
+        return weights, value
+
+    def _tried(self, agent: CheckedAgent, sight: Sight) -> Array:
+        counts = np.bincount(agent.act(*sight), minlength=self._game.action_count)
+        deadline = time.monotonic() + _TRY_SECONDS  # The first call may have waited for the compiler.
+        while (tries := int(counts.sum())) < _TRIES and time.monotonic() < deadline:
+            actions = agent.act(sight.observations.repeat(tries, axis=0), sight.masks.repeat(tries, axis=0))
+            counts += np.bincount(actions, minlength=len(counts))
+        return counts

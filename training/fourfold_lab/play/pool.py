@@ -1,0 +1,33 @@
+"""Instances of one agent, lent out so that a game never waits for another game's move."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fourfold.agents import LoadOptions
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.naming import checked_agent, label
+from fourfold.games import Game
+
+
+class AgentPool:
+    """Grows only while all its instances are thinking, so that many open games do not each hold a table or network."""
+
+    def __init__(self, agent: Any, game: Game, options: LoadOptions | None = None) -> None:
+        self.name = label(agent)
+        self._agent, self._game, self._options = agent, game, options
+        self._idle: list[CheckedAgent] = []
+
+    @contextmanager
+    def lend(self, seed: int) -> Iterator[CheckedAgent]:
+        try:
+            agent = self._idle.pop()
+        except IndexError:
+            agent = checked_agent(self._agent, self._game, seed, self._options)
+        agent.seed(seed)
+        try:
+            yield agent
+        finally:
+            self._idle.append(agent)

@@ -1,0 +1,163 @@
+"""One game between a person and an agent, for the terminal and the browser alike."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.agents import LoadOptions
+from fourfold.arrays import Array, State
+from fourfold.errors import FourfoldError, whole_number
+from fourfold.games import Game
+from fourfold.games.status import LIVE
+from fourfold.interfaces.tables import Tables
+from fourfold.seeding import checked_seed, child_seed, streams
+from fourfold_lab.judge.records import ENDS, GameRecord
+from fourfold_lab.play.advice import Adviser, Sight
+from fourfold_lab.play.pool import AgentPool
+from fourfold_lab.play.telling import Teller, is_legal, part, seat_names
+
+HUMAN = "human"
+_DEALS, _SEATS, _REPLIES = range(3)
+
+
+class Setup:
+    """What all of one command's games share. A `seat` of None is drawn anew for each game."""
+
+    def __init__(
+        self,
+        game: Game,
+        against: Any,
+        *,
+        seat: int | None = 0,
+        seed: int | None = None,
+        position: str | None = None,
+        options: LoadOptions | None = None,
+    ) -> None:
+        self.game, self._seed = game, checked_seed(seed)
+        self.seat = None if seat is None else whole_number("the seat", seat, 0, game.players - 1)
+        self.start = None if position is None else game.load(position)
+        self.opponents = AgentPool(against, game, options)
+        with self.opponents.lend(child_seed(seed)):  # A wrong name fails here, before any game.
+            pass
+        self.adviser = Adviser(game, against, options)
+        #: Called with each finished game.
+        self.on_record: Callable[[GameRecord], None] | None = None
+        self._dealt = 0
+
+    def deal(self, seat: int | None) -> Session:
+        seed = int(streams(self._seed, 1, _DEALS, self._dealt)[0])
+        players = self.game.players
+        seat = child_seed(seed, _SEATS) % players if seat is None else whole_number("the seat", seat, 0, players - 1)
+        self._dealt += 1
+        return Session(self, seat, seed)
+
+
+class Step(NamedTuple):
+    before: State
+    action: int
+    words: str
+
+
+class Session:
+    """Threads may share one. Whoever reads several things that must agree holds `lock`."""
+
+    def __init__(self, setup: Setup, seat: int, seed: int) -> None:
+        self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
+        self._tables = Tables(self.game, 1, seed, "raise")
+        self._tables.start(self._tables.all_rows, setup.start)
+        names = seat_names(["You" if other == seat else setup.opponents.name for other in range(self.game.players)])
+        self.teller = Teller(self.game, names, seat)
+        self.steps: list[Step] = []
+        #: Rises with every change, an undo included, so that a late request can be told from a current one.
+        self.revision = 0
+        self.lock = threading.RLock()
+
+    @property
+    def state(self) -> State:
+        return self._tables.states[0].copy()
+
+    @property
+    def over(self) -> bool:
+        return bool(self.state["status"] != LIVE)
+
+    @property
+    def my_turn(self) -> bool:
+        return not self.over and self.state["seat"] == self.seat
+
+    @property
+    def can_undo(self) -> bool:
+        return self.game.perfect_information and any(step.before["seat"] == self.seat for step in self.steps)
+
+    def sight(self) -> Sight:
+        """Return what the person sees on their turn, which is all that advice may rest on."""
+        with self.lock:
+            self._require_my_turn()
+            return Sight(*self._look())
+
+    def legal_actions(self) -> list[int]:
+        """Return the person's legal actions: none when it is another's turn."""
+        return np.flatnonzero(self.sight().masks[0]).tolist() if self.my_turn else []
+
+    def act(self, action: int) -> None:
+        """Play the person's action, or raise with the reason why it is illegal."""
+        with self.lock:
+            self._require_my_turn()
+            action = whole_number("an action", action, 0, self.game.action_count - 1)
+            if not is_legal(self.state, action):
+                raise FourfoldError(part(self.game, "moves").refusal(self.state, action))
+            self._play(action)
+
+    def reply(self) -> None:
+        """Let the agent take one action, if it is to act. The game can be read, or undone, while it thinks."""
+        with self.lock:
+            if self.over or self.my_turn:
+                return
+            revision, seed, seen = self.revision, child_seed(self._seed, _REPLIES, len(self.steps)), self._look()
+        with self._setup.opponents.lend(seed) as agent:
+            action = int(agent.act(*seen)[0])
+        with self.lock:
+            if revision == self.revision:
+                self._play(action)
+
+    def undo(self) -> None:
+        """Go back to before the person's last action."""
+        with self.lock:
+            if not self.game.perfect_information:
+                raise FourfoldError(f"{self.game.title} has no undo, since you would know tiles that are yet to come.")
+            if not self.can_undo:
+                raise FourfoldError("You have no move to take back yet.")
+            while (step := self.steps.pop()).before["seat"] != self.seat:
+                pass
+            self._tables.states[0] = step.before
+            self.revision += 1
+
+    def _look(self) -> tuple[Array, Array]:
+        return self._tables.look(self._tables.all_rows)
+
+    def _require_my_turn(self) -> None:
+        if not self.my_turn:
+            raise FourfoldError("The game is over." if self.over else "It is not your turn.")
+
+    def _play(self, action: int) -> None:
+        before = self.state
+        self._tables.play(self._tables.all_rows, np.array([action], np.int64))
+        self.steps.append(Step(before, action, self.teller.step(before, action, self.state)))
+        self.revision += 1
+        if self.over and self._setup.on_record:
+            self._setup.on_record(self._record())
+
+    def _record(self) -> GameRecord:
+        game, last = self.game, self.state
+        return GameRecord(
+            game,
+            tuple(HUMAN if seat == self.seat else self._setup.opponents.name for seat in range(game.players)),
+            tuple(step.action for step in self.steps),
+            (*(game.position(step.before) for step in self.steps), game.position(last)),
+            ENDS[int(last["status"])],
+            int(last["seat"]),
+            self.seat,
+        )

@@ -1,0 +1,98 @@
+"""Replaying in the terminal."""
+
+from __future__ import annotations
+
+import re
+
+from fourfold.errors import FourfoldError, shown
+from fourfold.games.captions import BOLD, DIM, WINNING
+from fourfold.interfaces import rendering
+from fourfold_lab.play.console import Console
+from fourfold_lab.play.replays import Shelf, summary
+
+KEYS = "Enter: next step; b: back; 12: that step; e: end; m: next mistake; n, p: next, previous game; g 3: that game; q"
+_MISTAKE = "1;38;5;203"
+_REVIEW_SECONDS = 10.0
+
+
+def list_games(shelf: Shelf, console: Console) -> None:
+    for number, record in shelf.records.items():
+        console.say(f"{number:5}  {summary(record)}")
+
+
+class Stepper:
+    def __init__(self, shelf: Shelf, console: Console) -> None:
+        self._shelf, self._console = shelf, console
+        self._open(shelf.start)
+
+    def run(self) -> None:
+        """Follow typed commands. When piped input ends, the rest of the game is printed."""
+        self._console.say(KEYS, DIM)
+        while (line := self._console.ask("replay> ")) is not None:
+            if line.lower() in ("q", "quit", "exit"):
+                return
+            try:
+                self._obey(line.lower())
+            except FourfoldError as error:
+                self._console.say(str(error))
+        if not self._console.typing:
+            self.print_rest()
+
+    def print_rest(self) -> None:
+        while self._step < self._replay.last:
+            self._go(self._step + 1)
+
+    def _obey(self, command: str) -> None:
+        if not command:
+            self._go(self._step + 1) if self._step < self._replay.last else self._turn_to(1)
+        elif command in ("b", "back"):
+            self._go(max(self._step - 1, 0))
+        elif command in ("e", "end"):
+            self._go(self._replay.last)
+        elif re.fullmatch("[0-9]{1,9}", command):
+            self._go(min(int(command), self._replay.last))
+        elif command in ("m", "mistake"):
+            later = [step for step in self._mistakes if step > self._step]
+            self._go(later[0]) if later else self._console.say("No later step is marked as a mistake.")
+        elif command in ("n", "next", "p", "previous"):
+            self._turn_to(1 if command[0] == "n" else -1)
+        elif game := re.fullmatch(r"g(?:ame)? *([0-9]{1,9})", command):
+            self._open(int(game[1]))
+        elif command in ("l", "list"):
+            list_games(self._shelf, self._console)
+        else:
+            self._console.say(
+                KEYS if command in ("?", "h", "help") else f"I did not understand {shown(command)}. {KEYS}"
+            )
+
+    def _turn_to(self, direction: int) -> None:
+        numbers = list(self._shelf.records)
+        index = numbers.index(self._number) + direction
+        if not 0 <= index < len(numbers):
+            raise FourfoldError(f"This is the {'last' if direction > 0 else 'first'} game; q quits.")
+        self._open(numbers[index])
+
+    def _open(self, number: int) -> None:
+        if number in self._shelf.records:
+            self._number = number  # Set first, so that `n` gets past a game that does not verify.
+        self._replay = replay = self._shelf.open(number)
+        console, count = self._console, len(self._shelf.records)
+        console.say(f"Game {number} ({list(self._shelf.records).index(number) + 1} of {count} chosen)", BOLD)
+        console.say(summary(replay.record))
+        console.say("; ".join(f"player_{seat} is {agent}" for seat, agent in enumerate(replay.record.agents)))
+        review = replay.review(_REVIEW_SECONDS)
+        self._mistakes = dict(review.mistakes)
+        if replay.game.perfect_information:
+            unjudged = f" The solver had no time for {review.unjudged} steps." if review.unjudged else ""
+            console.say(f"Steps with mistakes: {', '.join(map(str, self._mistakes)) or 'none'}.{unjudged}")
+        self._go(0)
+
+    def _go(self, step: int) -> None:
+        self._step, replay, console = step, self._replay, self._console
+        console.say()
+        console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
+        if step in self._mistakes:
+            console.say(self._mistakes[step], _MISTAKE)
+        console.show(rendering.text(replay.game, replay.states[step], None, console.colour))
+        if step == replay.last:
+            console.say(replay.teller.ending(replay.states[step]), WINNING)

@@ -1,0 +1,1 @@
+"""UNO Quatro for people: typed moves, and what they are shown."""

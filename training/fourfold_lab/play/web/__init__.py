@@ -1,0 +1,1 @@
+"""The browser's side of play and replay: a local server, and the pages in `static`."""

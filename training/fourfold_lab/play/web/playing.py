@@ -1,0 +1,169 @@
+"""The play page's API. The rules and all hidden tiles stay here; the page gets the person's own view."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+import time
+from typing import Any
+
+from fastapi import FastAPI, HTTPException
+from pydantic import BaseModel, ConfigDict
+
+from fourfold_lab.play.advice import Sight
+from fourfold_lab.play.session import Session, Setup
+from fourfold_lab.play.telling import part
+from fourfold_lab.play.web.server import new_app
+
+MAX_OPEN_GAMES = 64
+#: When all places are taken, a game that was left for this long makes room.
+IDLE_SECONDS = 30 * 60
+_SOLVER_SLICE_SECONDS = 1.0
+
+Json = dict[str, Any]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewGame(_Body):
+    seat: int | None = None
+
+
+class AtRevision(_Body):
+    revision: int
+
+
+class Move(AtRevision):
+    action: int
+
+
+class OpenGames:
+    """Games by a key that cannot be guessed."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._lock = setup, threading.Lock()
+        self._sessions: dict[str, Session] = {}
+        self._used: dict[str, float] = {}
+
+    def open(self, seat: int | None) -> str:
+        with self._lock:
+            session, key = self._setup.deal(seat), secrets.token_urlsafe(16)
+            if len(self._sessions) >= MAX_OPEN_GAMES:
+                self._make_room()
+            self._sessions[key], self._used[key] = session, time.monotonic()
+            return key
+
+    def _make_room(self) -> None:
+        long_ago = time.monotonic() - IDLE_SECONDS
+        spare = [key for key, session in self._sessions.items() if session.over or self._used[key] <= long_ago]
+        if not spare:
+            raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server.")
+        oldest = min(spare, key=self._used.__getitem__)
+        del self._sessions[oldest], self._used[oldest]
+
+    def find(self, key: str) -> Session:
+        with self._lock:
+            if key not in self._sessions:
+                raise HTTPException(404, "This game is no longer open. Start a new one.")
+            self._used[key] = time.monotonic()
+            return self._sessions[key]
+
+    def close(self, key: str) -> None:
+        with self._lock:
+            self._sessions.pop(key, None)
+            self._used.pop(key, None)
+
+
+def _view(session: Session) -> Json:
+    with session.lock:
+        state = session.state
+        view = session.teller.frame(state, *(session.steps[-1][:2] if session.steps else ()))
+        if session.my_turn:
+            view["status"] = part(session.game, "moves").task(state)
+        return view | {
+            "legal": session.legal_actions(),
+            "revision": session.revision,
+            "can_undo": session.can_undo,
+            "log": [{"mine": bool(step.before["seat"] == session.seat), "words": step.words} for step in session.steps],
+        }
+
+
+def _require_current(session: Session, revision: int) -> None:
+    if revision != session.revision:
+        raise HTTPException(409, "The game has moved on.")
+
+
+def play_app(setup: Setup) -> FastAPI:
+    app, games, game = new_app(), OpenGames(setup), setup.game
+
+    def sight(key: str, revision: int) -> Sight:
+        session = games.find(key)
+        with session.lock:
+            _require_current(session, revision)
+            return session.sight()
+
+    @app.get("/api/setup")
+    def describe() -> Json:
+        return {
+            "mode": "play",
+            "game": game.name,
+            "title": game.title,
+            "players": game.players,
+            "opponent": setup.opponents.name,
+            "seat": setup.seat,
+            "solved": game.perfect_information,
+        }
+
+    @app.post("/api/games")
+    def start(body: NewGame) -> Json:
+        key = games.open(body.seat)
+        return {"key": key, **_view(games.find(key))}
+
+    @app.get("/api/games/{key}")
+    def show(key: str) -> Json:
+        return _view(games.find(key))
+
+    @app.delete("/api/games/{key}")
+    def close(key: str) -> Json:
+        games.close(key)
+        return {}
+
+    @app.post("/api/games/{key}/act")
+    def act(key: str, body: Move) -> Json:
+        session = games.find(key)
+        with session.lock:
+            _require_current(session, body.revision)
+            session.act(body.action)
+            return _view(session)
+
+    @app.post("/api/games/{key}/reply")
+    def reply(key: str, body: AtRevision) -> Json:
+        session = games.find(key)
+        _require_current(session, body.revision)
+        session.reply()
+        return _view(session)
+
+    @app.post("/api/games/{key}/undo")
+    def undo(key: str, body: _Body) -> Json:
+        session = games.find(key)
+        with session.lock:
+            session.undo()
+            return _view(session)
+
+    @app.get("/api/games/{key}/hint")
+    def hint(key: str, revision: int) -> Json:
+        return setup.adviser.hint(sight(key, revision))._asdict()
+
+    @app.get("/api/games/{key}/opinion")
+    def opinion(key: str, revision: int) -> Json:
+        found = setup.adviser.opinion(sight(key, revision))
+        return {**found._asdict(), "choices": [choice._asdict() for choice in found.choices]}
+
+    @app.get("/api/games/{key}/verdicts")
+    def verdicts(key: str, revision: int) -> Json:
+        """Give what the solver has so far; the page asks again while any is null."""
+        return {"verdicts": setup.adviser.verdicts(sight(key, revision), _SOLVER_SLICE_SECONDS)}
+
+    return app

@@ -1,0 +1,146 @@
+"""A server for one person's own browser: it listens on loopback, and answers no other site."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, Response
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fourfold.errors import AgentError, FourfoldError, whole_number
+from fourfold_lab.printing import printable
+
+LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8044
+MAX_BODY_BYTES = 1024
+#: Any port passes, for SSH tunnels: it is the name that a rebinding site cannot fake.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_STATIC = Path(__file__).parent / "static"
+#: Stated here, since some systems' own tables call scripts plain text, which browsers then refuse to run.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def _refusal(status: int, message: str) -> Response:
+    return JSONResponse({"error": printable(message)}, status)
+
+
+class Guard:
+    """Refuses other hosts, other sites and large bodies before the application sees a request."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        refusal, body, more = self._check(scope), b"", True
+        while more and refusal is None:
+            message = await receive()
+            body, more = body + message.get("body", b""), message.get("more_body", False)
+            if len(body) > MAX_BODY_BYTES:
+                refusal = _refusal(413, f"A request has at most {MAX_BODY_BYTES:,} bytes.")
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await (refusal or self._app)(scope, receive_again, send_guarded)
+
+    def _check(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not _OWN_HOST.fullmatch(host):
+            return _refusal(403, "This server answers only as 127.0.0.1 or localhost.")
+        # Browsers send no Origin with a plain GET, but they do say where it comes from.
+        foreign = scope["path"] != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if foreign or headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+            return _refusal(403, "This server answers only its own page.")
+        if scope["method"] == "POST" and headers.get("content-type", "").split(";")[0] != "application/json":
+            return _refusal(415, "Requests are JSON.")
+        return None
+
+
+def new_app() -> FastAPI:
+    """Make an application that serves the page, and turns every refusal into `{"error": words}`."""
+    app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard)
+    files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _MEDIA_TYPES}
+
+    @app.exception_handler(FourfoldError)
+    async def explain(request: Request, error: FourfoldError) -> Response:
+        if not isinstance(error, AgentError):
+            return _refusal(400, str(error))
+        # Its message quotes the position, with the agent's own hand.
+        print("error:", printable(str(error)), file=sys.stderr, flush=True)
+        return _refusal(502, "The agent failed. The terminal where fourfold runs says why.")
+
+    @app.exception_handler(HTTPException)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        return _refusal(error.status_code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
+        problem = error.errors()[0]
+        return _refusal(400, f"Malformed request, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.")
+
+    @app.get("/")
+    async def page() -> Response:
+        return await static("index.html")
+
+    @app.get("/static/{name}")
+    async def static(name: str) -> Response:
+        if name not in files:
+            raise HTTPException(404)
+        return FileResponse(files[name], media_type=_MEDIA_TYPES[files[name].suffix])
+
+    return app
+
+
+def listen(port: int | None) -> socket.socket:
+    """Listen on a loopback port. None takes the usual one if it is free, and 0 takes any."""
+    if port is None:
+        with contextlib.suppress(FourfoldError):
+            return listen(DEFAULT_PORT)
+    try:
+        return socket.create_server((LOOPBACK, whole_number("the port", port or 0, 0, 65535)))
+    except OSError as error:
+        raise FourfoldError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
+
+
+def new_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app, log_level="warning", ws="none", lifespan="off", proxy_headers=False, timeout_graceful_shutdown=2
+    )
+    return uvicorn.Server(config)
+
+
+def serve(app: FastAPI, port: int | None, open_browser: bool) -> None:
+    """Print the address, and serve until Ctrl-C."""
+    with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        print(f"Open {address} in a browser. Ctrl-C stops the server.", flush=True)
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        new_server(app).run([listener])

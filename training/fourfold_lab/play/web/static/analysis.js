@@ -1,0 +1,63 @@
+// The analysis panel: the agent's opinion of the person's position, and the solver's verdicts as they arrive.
+import { api, byId, fill, html, pause, percent, VERDICTS } from "./page.js";
+
+export function analysisPanel(board, setup) {
+  const panel = byId("analysis");
+  let latest;
+
+  const note = (words) => html("p", { class: "note" }, words);
+  const write = (...parts) => fill(panel, html("h2", {}, "Analysis"), ...parts);
+
+  function bar(share, kind) {
+    const level = html("i");
+    level.style.width = `${100 * share}%`;
+    return html("span", { class: kind }, level);
+  }
+
+  function draw({ opinion, verdicts }) {
+    const notes = {};
+    for (const [action, verdict] of Object.entries(verdicts)) notes[action] = { verdict };
+    for (const { action, probability } of opinion?.choices ?? []) notes[action] = { ...notes[action], probability };
+    board.annotate(notes);
+    if (!opinion) return write(note(`Asking ${setup.opponent}…`));
+    const rows = opinion.choices.map(({ action, words, probability }) => {
+      const verdict = VERDICTS[verdicts[action]];
+      const tag = setup.solved && html("b", { class: `verdict ${verdict ?? ""}` }, verdict ?? "…");
+      return html("li", {}, bar(probability, "share"), html("span", {}, words), html("b", {}, percent(probability)), tag);
+    });
+    const { value } = opinion;
+    const signed = value !== null && `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+    write(
+      note(`${opinion.note}.${setup.solved ? " Win, draw and loss (W, D, L) are exact, under best play." : ""}`),
+      signed && html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), html("b", {}, signed)),
+      html("ol", { tabindex: 0, "aria-label": "Your actions" }, rows),
+    );
+  }
+
+  async function show(on, view, path) {
+    const found = (latest = { opinion: null, verdicts: {} });
+    const ask = (what) => api("GET", `${path}/${what}?revision=${view.revision}`);
+    const learn = (news) => found === latest && draw(Object.assign(found, news));
+    panel.hidden = !on;
+    board.annotate({});
+    if (!on) return;
+    if (!view.legal.length) return write(note(view.over ? "The game is over." : "It continues on your turn."));
+    async function solve() {
+      while (setup.solved && found === latest) {
+        learn(await ask("verdicts"));
+        if (!Object.values(found.verdicts).includes(null)) return;
+        await pause(100);
+      }
+    }
+    draw(found);
+    try {
+      await Promise.all([ask("opinion").then((opinion) => learn({ opinion })), solve()]);
+    } catch (error) {
+      if (found !== latest || error.status === 409) return;
+      latest = null;
+      write(note(error.message));
+    }
+  }
+
+  return { show };
+}

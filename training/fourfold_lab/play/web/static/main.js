@@ -1,0 +1,10 @@
+// Starts the page that the server was opened for.
+import { api, say } from "./page.js";
+
+try {
+  const setup = await api("GET", "/api/setup");
+  const { start } = await import(`./${setup.mode}.js`);
+  await start(setup);
+} catch (error) {
+  say(error.message, "problem");
+}

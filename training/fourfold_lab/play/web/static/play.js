@@ -1,0 +1,177 @@
+// Playing. The server holds the game; this page shows its view of it, and paces the agent's moves.
+import { analysisPanel } from "./analysis.js";
+import { announce, api, byId, calm, celebrate, fill, html, onKey, pause, say, showHelp, toggle } from "./page.js";
+
+const THINKING_MS = 450;
+const SEATS = ["first", "second", "third", "fourth"];
+
+/** Hold a game for this tab. A duplicated tab inherits the key, fails here, and so starts a game of its own. */
+function claim(key) {
+  if (!navigator.locks) return Promise.resolve(true);
+  return new Promise((resolve) => {
+    const hold = () => new Promise(() => resolve(true));
+    navigator.locks.request(key, { signal: AbortSignal.timeout(1000) }, hold).catch(() => resolve(false));
+  });
+}
+
+export async function start(setup) {
+  const game = await import(`./${setup.game}.js`);
+  const results = JSON.parse(sessionStorage.results ?? "{}");
+  let key, view;
+  // Each errand takes the page over from the one before, whose late answers are then dropped.
+  let errand = 0;
+  let waiting = false;
+
+  const path = (tail = "") => `/api/games/${key}${tail}`;
+  const board = game.board(byId("table"), act);
+  const analysis = analysisPanel(board, setup);
+  const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
+  const seat = html("select", { id: "seat", "aria-label": "Your seat", onchange: changeSeat }, seats);
+  seat.append(html("option", { value: "random" }, "Random seat"));
+  seat.value = sessionStorage.seat ?? setup.seat ?? "random";
+  const again = html("button", { id: "new", onclick: newGame }, "New game");
+  const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
+  const undo = html("button", { id: "undo", onclick: takeBack, hidden: !setup.solved }, "Undo");
+  const retry = html("button", { id: "retry", class: "primary", onclick: resume, hidden: true }, "Try again");
+  const [analysisLabel, analysing] = toggle("analyse", "Analysis", switchAnalysis);
+  const tally = html("span", { id: "tally" });
+  analysing.checked = sessionStorage.analysing === "true";
+
+  document.title = `${setup.title} · fourfold`;
+  byId("title").textContent = setup.title;
+  byId("subtitle").textContent = `against ${setup.opponent}`;
+  fill(byId("choices"), seat, again);
+  fill(byId("controls"), retry, hint, undo, analysisLabel, tally);
+  const keys = [["H", "hint"], ...(setup.solved ? [["U", "undo"]] : []), ["I", "analysis"], ["N", "new game"]];
+  showHelp(game.RULES, [...game.KEYS, ...keys]);
+  onKey((name, event) => {
+    const control = { h: hint, u: undo, i: analysing, n: again }[name];
+    if (control && !event.repeat) control.click();
+    return control || (view?.legal.length && !event.repeat && board.key(name)) || (view && board.arrow(name));
+  });
+
+  /** Fetch a view and show it, then the agent's moves one by one until the person is to act. */
+  async function run(fetchView, animated) {
+    const mine = ++errand;
+    const current = () => mine === errand;
+    setWaiting(true);
+    retry.hidden = true;
+    try {
+      let next = await fetchView();
+      if (current()) say();
+      while (current()) {
+        const moving = show(next, animated);
+        if (view.over || view.legal.length) {
+          setWaiting(false);
+          await moving;
+          if (current() && animated && view.winner === view.viewer) celebrate();
+          return;
+        }
+        const reply = api("POST", path("/reply"), { revision: view.revision });
+        [next] = await Promise.all([reply, moving.then(() => pause(calm.matches ? 50 : THINKING_MS))]);
+        animated = true;
+      }
+    } catch (error) {
+      if (!current()) return;
+      if (error.status === 409) return resume();
+      say(error.message, "problem");
+      retry.hidden = error.status === 404 || (error.status === 400 && view?.legal.length > 0);
+      setWaiting(false);
+    }
+  }
+
+  function setWaiting(value) {
+    waiting = value;
+    byId("table").setAttribute("aria-busy", value);
+  }
+
+  function show(next, animated) {
+    view = next;
+    const mine = view.legal.length > 0;
+    const result = view.winner === null ? "drawn" : view.winner === view.viewer ? "won" : "lost";
+    if (view.over) announce(view.status, result);
+    else announce(mine ? view.status : `${view.names[view.seat]} is thinking`, mine ? "mine" : "thinking");
+    fill(byId("log"), view.log.map((step) => html("li", { class: step.mine && "mine" }, step.words)));
+    const lastOwn = view.log.findLastIndex((step) => step.mine);
+    say(view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`).join(" "));
+    hint.disabled = !mine;
+    undo.disabled = !view.can_undo;
+    again.classList.toggle("primary", view.over);
+    byId("table").dataset.revision = view.revision;
+    count(view.over ? result : undefined);
+    const moving = board.show(view, animated);
+    showAnalysis();
+    return moving;
+  }
+
+  function count(result) {
+    results[key] = result;
+    sessionStorage.results = JSON.stringify(results);
+    const all = Object.values(results).filter(Boolean);
+    const totals = ["won", "drawn", "lost"].map((kind) => `${all.filter((each) => each === kind).length} ${kind}`);
+    tally.textContent = all.length ? totals.join(" · ") : "";
+  }
+
+  function act(action) {
+    if (!waiting) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
+  }
+
+  function takeBack() {
+    run(() => api("POST", path("/undo"), {}), false);
+  }
+
+  function resume() {
+    return run(key ? () => api("GET", path()) : deal, false);
+  }
+
+  const underWay = () => view && !view.over && view.log.some((step) => step.mine);
+
+  function newGame() {
+    again.blur();
+    if (!underWay() || confirm("Leave this game and start another?")) run(deal, false);
+  }
+
+  function changeSeat() {
+    sessionStorage.seat = seat.value;
+    seat.blur();
+    if (underWay()) say("Your next game starts from that seat.");
+    else newGame();
+  }
+
+  async function deal() {
+    const mine = errand;
+    if (key) await api("DELETE", path());
+    const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
+    if (mine === errand) claim((key = sessionStorage.game = dealt.key));
+    else await api("DELETE", `/api/games/${dealt.key}`);
+    return dealt;
+  }
+
+  async function askHint() {
+    const asked = view;
+    say("Looking for a good move…");
+    try {
+      const { action, words } = await api("GET", path(`/hint?revision=${view.revision}`));
+      if (asked !== view) return;
+      say(words, "hint");
+      board.suggest(action);
+    } catch (error) {
+      if (asked === view) say(error.message, "problem");
+    }
+  }
+
+  function switchAnalysis() {
+    sessionStorage.analysing = analysing.checked;
+    if (view) showAnalysis();
+  }
+
+  function showAnalysis() {
+    analysis.show(analysing.checked, view, path());
+    // The panel takes its room from the list of moves.
+    byId("log").scrollTop = byId("log").scrollHeight;
+  }
+
+  if (sessionStorage.game && (await claim(sessionStorage.game))) key = sessionStorage.game;
+  const reopen = () => api("GET", path()).catch((error) => (error.status === 404 ? deal() : Promise.reject(error)));
+  await run(key ? reopen : deal, false);
+}
