@@ -1,40 +1,43 @@
-"""The one decorator through which all code is compiled, and the disk cache behind it.
+"""The decorators through which all code is compiled.
 
-numba's own cache misses edits to a callee in another file, never hits for closures, fails where no folder is
-writable, and can mix up entries when processes fill it together. Here a function's name carries a digest of all
-that it depends on, each compiled version has a file of its own, and a cache that cannot be used is passed over.
+numba optimises every function and turns it into machine code, then does both again inside each caller. Here a
+function that compiled code calls stays a fragment of LLVM IR, and only the one that Python calls is optimised,
+once, with all its fragments. That halves the time to compile.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
-import hashlib
 import os
-import pickle
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import serialize
-from numba.core.caching import FunctionCache
+from llvmlite.binding import Linkage
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import CPUDispatcher
+from numba.core.typing import make_concrete_template
+
+from fourfold.compile_cache import DiskCache, digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
-_IMPORT = re.compile(rb"^from (fourfold\w*)((?:\.\w+)+) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that allocates no arrays, which spares it all reference counting."""
-    return _compile(function, _nrt=False)
+    """Compile a function that allocates no arrays, which spares it all reference counting.
+
+    From compiled code, signed integer arguments arrive as int64.
+    """
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False}))
 
 
 def inlined(function: Function) -> Function:
     """Like `compiled`, and always merged into its callers, so that their loops can be vectorised."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": True}))
 
 
 def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
@@ -43,86 +46,75 @@ def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., An
     return cast(Callable[..., Any], dispatcher.compile(tuple(numba.typeof(value) for value in example)))
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    function.__qualname__ = f"{function.__name__}_{_digest(function)}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], local_types: dict[str, Any], options: dict[str, Any]) -> None:
+        function.__qualname__ = f"{function.__name__}_{digest(function)}"
+        super().__init__(function, local_types, options, pipeline_class=_Pipeline)
+        self._fragments: dict[tuple[Any, ...], Any] = {}
+
+    def compile(self, signature: Any) -> Any:
+        """Compile for a call from Python, or load that from the disk."""
+        if not self.overloads:
+            with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
+                self._cache = DiskCache(self.py_func)
+        return super().compile(signature)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Compile for a call from compiled code: one version for all literals and widths of signed integers."""
+        parameters, arguments = self._compiler.fold_argument_types(arguments, keywords)
+        widened = tuple(map(_widened, arguments))
+        if widened not in self._fragments:
+            self._fragments[widened] = self._compile_fragment(widened)
+        name, signature = self.py_func.__name__, self._fragments[widened].signature
+        return make_concrete_template(name, key=name, signatures=[signature]), parameters, arguments, {}
+
+    def get_overload(self, arguments: Any) -> Any:
+        return self._fragments[tuple(arguments)].fndesc
+
+    def _compile_fragment(self, arguments: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
+        flags.no_compile = flags.no_cpython_wrapper = True
+        with self._compiling_counter:  # This lets numba recognise recursion.
+            fragment = compiler.compile_extra(
+                self.typingctx, self.targetctx, self.py_func, arguments, None, flags, {}, pipeline_class=_Pipeline
+            )
+        self.targetctx.insert_user_function(fragment.fndesc, fragment.fndesc, [fragment.library])
+        return fragment
 
 
-def _digest(function: Callable[..., Any]) -> str:
-    captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    names = [getattr(value, "__qualname__", None) or repr(value) for value in captured]
-    sources = _sources_digest(Path(function.__code__.co_filename))
-    return _hash(repr((sources, function.__qualname__, names, numba.__version__, numba.config.BOUNDSCHECK)).encode())
+def _widened(argument: Any) -> Any:
+    plain = types.unliteral(argument)
+    return types.int64 if isinstance(plain, types.Integer) and plain.signed else plain
 
 
-@functools.cache
-def _sources_digest(path: Path) -> str:
-    """Digest a file and every project file that it imports at the top, directly or not."""
-    found, waiting = {path}, [path]
-    while waiting:
-        imported = set(_read(waiting.pop())[1]) - found
-        found |= imported
-        waiting += imported
-    return _hash("".join(sorted(_read(file)[0] for file in found)).encode())
+class _Pipeline(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        # numba numbers functions and record types as it meets them, so that code cached by two processes for two
+        # games could bear one symbol, and a third process would run one game's code on the other's records.
+        state.func_id.unique_id = int.from_bytes(os.urandom(7))
+        kind = _Fragment if state.flags.no_compile else _Program
+        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
 
 
-@functools.cache
-def _read(path: Path) -> tuple[str, list[Path]]:
-    """Return a file's digest and the project files that it imports."""
-    if not path.is_file():
-        return "", []
-    source = path.read_bytes()
-    imported = []
-    for package, module, wrapped_names, names in _IMPORT.findall(source):
-        own_package = [parent for parent in path.parents if parent.name == package.decode()]
-        stem = (own_package[0] if own_package else _PACKAGE).joinpath(*module.decode().split("."))
-        submodules = [stem / name for name in re.findall(r"\w+", (wrapped_names or names).decode())]
-        imported += [file.with_suffix(".py") for file in (submodules if stem.is_dir() else [stem])]
-    return _hash(source), imported
+class _Fragment(JITCodeLibrary):  # type: ignore[misc]
+    """LLVM IR that is only ever linked into its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def _hash(data: bytes) -> str:
-    return hashlib.blake2b(data, digest_size=8).hexdigest()
+class _Program(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that keeps its fragments to itself, so that LLVM may reshape them and drop the unused."""
 
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file = _CacheFiles(Path(self._cache_path), self._impl.filename_base)
-
-    def _index_key(self, signature: Any, codegen: Any) -> str:
-        return _hash(repr((signature, codegen.magic_tuple())).encode())
-
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk costs only the next start's time.
-            super().save_overload(signature, data)
-
-
-class _CacheFiles:
-    """One file for each compiled version, written whole or not at all."""
-
-    def __init__(self, folder: Path, stem: str) -> None:
-        self._folder, self._stem = folder, stem
-
-    def _path(self, key: str) -> Path:
-        return self._folder / f"{self._stem}.{key}.nbc"
-
-    def load(self, key: str) -> Any:
-        try:
-            return pickle.loads(self._path(key).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-
-    def save(self, key: str, data: Any) -> None:
-        partial = self._path(f"{key}.{os.urandom(6).hex()}")
-        try:
-            partial.write_bytes(serialize.dumps(data))
-            partial.replace(self._path(key))
-        finally:
-            partial.unlink(missing_ok=True)
-
-    def flush(self) -> None:
-        """Nothing is indexed, so there is nothing to forget."""
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.arrays import Array
 from fourfold.errors import AgentError, FourfoldError, shown
 from fourfold.games import Game
-from fourfold.limits import MAX_BATCH
+from fourfold.given_arrays import given_array
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
@@ -25,12 +25,9 @@ def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Ar
 
 
 def _small_integers(name: str, values: Any, width: int) -> Array:
-    try:
-        array = np.asarray(values)
-    except (ValueError, TypeError, RuntimeError):
-        raise FourfoldError(f"{name} must be an array of numbers, not {shown(values)}") from None
-    if array.ndim != 2 or array.shape[1] != width or len(array) > MAX_BATCH:
-        raise FourfoldError(f"{name} must have shape [n, {width}] with n up to {MAX_BATCH:,}, not {list(array.shape)}")
+    array = given_array(name, values)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise FourfoldError(f"{name} must have shape [n, {width}], not {list(array.shape)}")
     if array.dtype == np.int8 and array.flags.carray:
         return array
     if array.dtype.kind not in "biuf":

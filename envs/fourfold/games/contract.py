@@ -12,9 +12,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.errors import FourfoldError, shown
+from fourfold.errors import FourfoldError, shown, whole_number
 from fourfold.games.status import FORFEITED, WON
-from fourfold.limits import MAX_POSITION_CHARS
+from fourfold.given_arrays import given_array
+from fourfold.limits import MAX_BATCH, MAX_POSITION_CHARS
 from fourfold.seeding import streams
 
 
@@ -102,8 +103,8 @@ class Game(ABC):
 
     def new_states(self, count: int, seed: int | None = 0) -> Array:
         """Make states that hold the options and a random stream each, but no game yet."""
-        states = np.zeros(count, self.state_dtype)
-        states["rng"] = streams(seed, count)
+        states = np.zeros(whole_number("the number of states", count, 0, MAX_BATCH), self.state_dtype)
+        states["rng"] = streams(seed, len(states))
         self._configure(states)
         return states
 
@@ -122,14 +123,16 @@ class Game(ABC):
 
     def position(self, state: State) -> str:
         """Write a state as position text, hidden tiles included."""
-        return str(self.part("notation").write(state))
+        return str(self.part("notation").write(self._record(state)))
 
     def describe(self, state: State, action: int) -> str:
         """Put an action into words, such as `place on b3`."""
-        return str(self.part("notation").describe(state, action))
+        action = whole_number("an action", action, 0, self.action_count - 1)
+        return str(self.part("notation").describe(self._record(state), action))
 
     def rewards(self, state: State) -> list[float]:
         """Return what each seat is paid for the state's result."""
+        state = self._record(state)
         sign = {WON: 1.0, FORFEITED: -1.0}.get(int(state["status"]))
         if sign is None:
             return [0.0] * self.players
@@ -139,7 +142,8 @@ class Game(ABC):
 
     def views(self, observation: Array) -> dict[str, Array]:
         """Split `[..., observation_size]` into its named, shaped fields, without copying."""
-        observation = np.asarray(observation)
+        if not isinstance(observation, np.ndarray):
+            observation = given_array("an observation", observation)
         if observation.shape[-1:] != (self.observation_size,):
             raise FourfoldError(
                 f"a {self.title} observation has {self.observation_size} values; this has shape {observation.shape}"
@@ -157,8 +161,19 @@ class Game(ABC):
     def phase(self, state: State) -> str:
         """Name the phase of a live game."""
 
+    def _record(self, state: State) -> State:
+        """Return one of this game's states, which may come as the array of one that `load` gives."""
+        if not isinstance(state, np.void | np.ndarray) or state.dtype != self.state_dtype or state.size != 1:
+            raise FourfoldError(f"expected one {self.title} state, as from load(), not {shown(state)}")
+        return state if isinstance(state, np.void) else state.flat[0]
+
     def _configure(self, states: Array) -> None:  # noqa: B027
         """Write the options into new states."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, name):  # Compiled code trusts the options to be as they were checked.
+            raise AttributeError(f"a game does not change; make another with fourfold.game(game, {name}=...)")
+        super().__setattr__(name, value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and (self.id, self.options) == (other.id, other.options)

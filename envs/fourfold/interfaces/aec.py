@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from pettingzoo import AECEnv
 
 from fourfold.arrays import Array
 from fourfold.compiled import entry_point
-from fourfold.errors import OrderError, one_of, whole_number
+from fourfold.errors import FourfoldError, OrderError, one_of, shown, whole_number
 from fourfold.games import Game, find_game
 from fourfold.games.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces import spaces
@@ -22,7 +23,9 @@ from fourfold.interfaces.tables import Tables
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
     """Load the position in a reset's options, if there is one. Other keys are ignored."""
-    position = options.get("position") if isinstance(options, Mapping) else None
+    if options is not None and not isinstance(options, Mapping):
+        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {shown(options)}')
+    position = options.get("position") if options else None
     return None if position is None else game.load(position)
 
 
@@ -66,6 +69,7 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         self.__dict__.update(state)
         # Some object stores hand back read-only arrays, and compiled code writes to these.
         self._observation, self._mask = self._observation.copy(), self._mask.copy()
+        self._tables = copy.copy(self._tables)
         self._states = self._tables.states = self._states.copy()
         self._bind()
 
@@ -142,13 +146,12 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = agents[0]
 
     def observe(self, agent: str) -> dict[str, Array]:
-        if agent == self._acting and agent is not None:
+        if isinstance(agent, str) and agent == self._acting:
             return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
         self._tables.require_started()
-        if agent not in self.possible_agents:
-            one_of("agent", agent, self.possible_agents)
+        seat = self.possible_agents.index(one_of("agent", agent, self.possible_agents))
         observation, mask = np.empty_like(self._observation), np.empty_like(self._mask)
-        self._look_one(self._states, self.possible_agents.index(agent), observation, mask)
+        self._look_one(self._states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 from fourfold.arrays import Array
 from fourfold.errors import FourfoldError, shown, whole_number
 from fourfold.games import Game, find_game
+from fourfold.interfaces.buffers import ByteArrays
 from fourfold.interfaces.tables import Tables, integer_array
 from fourfold.interfaces.threads import available_cores, run_in_slices
 from fourfold.limits import MAX_THREADS
@@ -35,7 +36,7 @@ class Step(NamedTuple):
 
 
 class Batch:
-    """With `autoreset`, a step that ends a game gives that game's rewards and flags, and the next game's observation."""
+    """With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation."""
 
     def __init__(
         self,
@@ -53,6 +54,7 @@ class Batch:
         self._tables = Tables(self.game, size, seed, on_illegal)
         self.size = self._tables.size
         self.autoreset = bool(autoreset)
+        self._observations = ByteArrays(self.size, self.game.observation_size)
         self._slices = max(1, min(threads, self.size * self.game.observation_size // _BYTES_PER_THREAD))
 
     def __len__(self) -> int:
@@ -68,7 +70,7 @@ class Batch:
         return self._step(np.full(self.size, -1, np.int64))
 
     def step(self, actions: Any, where: Any = None) -> Step:
-        """Play one action in each row. With `where`, give an action for every row of the batch or for each chosen one.
+        """Play one action in each row. With `where`, give an action for each chosen row, or else for every row.
 
         If any action is refused, no game changes.
         """
@@ -79,7 +81,7 @@ class Batch:
         if where is None:
             self._tables.check(rows, actions)
             return self._step(actions)
-        chosen = actions[rows] if len(actions) == self.size else actions
+        chosen = actions if len(actions) == len(rows) else actions[rows]
         self._tables.check(rows, chosen)
         spread = np.full(self.size, -1, np.int64)
         spread[rows] = chosen
@@ -98,7 +100,7 @@ class Batch:
     def _step(self, actions: Array) -> Step:
         size, game, tables = self.size, self.game, self._tables
         step = Step(
-            np.empty((size, game.observation_size), np.int8),
+            self._observations.new(),
             np.empty((size, game.action_count), np.bool_),
             np.empty(size, np.int64),
             np.zeros((size, game.players), np.float32),

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.errors import FourfoldError, NotIntegerError, OrderError, shown, whole_number
+from fourfold.errors import FourfoldError, NotIntegerError, OrderError, whole_number
 from fourfold.games import Game
+from fourfold.given_arrays import given_array
 from fourfold.interfaces.illegal import IllegalActions
 from fourfold.interfaces.loops import Loops, loops_for
 from fourfold.limits import MAX_BATCH
@@ -17,10 +18,7 @@ from fourfold.seeding import streams
 
 def integer_array(name: str, values: Any) -> Array:
     """Return a flat, contiguous, writable int64 array, refusing whatever is not integers."""
-    try:
-        array = np.asarray(values)
-    except (ValueError, TypeError, RuntimeError):
-        raise NotIntegerError(f"{name} must be an array of integers, not {shown(values)}") from None
+    array = given_array(name, values)
     if array.ndim != 1:
         raise FourfoldError(f"{name} must have one dimension, not shape {array.shape}")
     if array.dtype.kind not in "iu" and array.size:
@@ -66,12 +64,14 @@ class Tables:
     def check(self, rows: Array, actions: Array) -> None:
         """Raise unless all `actions`, one for each of `rows`, may be played or may forfeit."""
         self.require_started()
-        index = self.loops.first_refused(self.states, rows, actions, False)
-        if index >= 0:
+        first_refused = self.loops.first_refused
+        masked = first_refused(self.states, rows, actions, self.illegal.watching)
+        if masked < 0:
+            return
+        if (index := first_refused(self.states, rows, actions, False)) >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
-        if self.illegal.watching and (index := self.loops.first_refused(self.states, rows, actions, True)) >= 0:
-            self.illegal.meet(self.states[rows[index]], int(actions[index]), rows[index] if self.size > 1 else None)
+        self.illegal.meet(self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None)
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play actions that are in range, in live games. A masked one forfeits."""

@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from fourfold.arrays import Array
 from fourfold.errors import FourfoldError, one_of
 from fourfold.games import Game, find_game
+from fourfold.given_arrays import given_array
 from fourfold.interfaces import spaces
 from fourfold.interfaces.aec import load_option
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
@@ -63,7 +64,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
             seeds = [checked for each in seed if (checked := checked_seed(each)) is not None]
             seed = child_seed(0, *seeds) if seeds else None
         seed, loaded = checked_seed(seed), load_option(self.game, options)
-        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise FourfoldError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
         super().reset(seed=seed)

@@ -71,6 +71,7 @@ class Versus:
             rows = rows[self.tables.states["legal"][rows] == 0]
             if not len(rows):
                 return
+        self.tables.started = False
         raise FourfoldError(f"the game keeps ending before seat {self.seats[rows[0]]} gets to act; choose another seat")
 
     def step(self, rows: Array, actions: Array) -> None:
@@ -104,4 +105,9 @@ class Versus:
 
     def _play(self, opponent: CheckedAgent, rows: Array) -> None:
         tables = self.tables
-        tables.play(rows, opponent.act(*tables.look(rows), lambda index: tables.position(rows[index])))
+        try:
+            actions = opponent.act(*tables.look(rows), lambda index: tables.position(rows[index]))
+        except BaseException:
+            tables.started = False  # Otherwise the learner's next action would be played for the opponent.
+            raise
+        tables.play(rows, actions)

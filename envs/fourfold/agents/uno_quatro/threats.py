@@ -22,7 +22,8 @@ from fourfold.games.uno_quatro.board import (
     swapped,
 )
 from fourfold.games.uno_quatro.layout import BOTTOM, HEIGHT, MINUS, PUSHES, SWAPS, TRAITS, TRAY
-from fourfold.games.uno_quatro.rules import colour_plane, number_plane
+from fourfold.games.uno_quatro.rules import colour_plane, number_plane, trait_planes
+from fourfold.words import nonzero
 
 OCCUPIED = TRAITS
 ALL_EFFECTS = 15
@@ -43,10 +44,7 @@ def copy_board(state: State, board: Array) -> None:
 
 @inlined
 def holds_line(board: Array) -> bool:
-    starts = 0
-    for trait in range(TRAITS):
-        starts |= line_starts(board[trait])
-    return starts != 0
+    return nonzero(line_starts(trait_planes(board))) != 0
 
 
 @inlined

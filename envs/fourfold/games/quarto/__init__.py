@@ -21,4 +21,4 @@ class Quarto(Game):
     players = 2
 
     def phase(self, state: State) -> str:
-        return "give" if state["hand"] == layout.NO_PIECE else "place"
+        return "give" if self._record(state)["hand"] == layout.NO_PIECE else "place"

@@ -46,7 +46,7 @@ class UnoQuatro(Game):
         return [layout.TILE_NAMES[tile] for tile in self.box]
 
     def phase(self, state: State) -> str:
-        return layout.PHASES[int(state["phase"])]
+        return layout.PHASES[int(self._record(state)["phase"])]
 
     def _configure(self, states: Array) -> None:
         states["players"] = self.players

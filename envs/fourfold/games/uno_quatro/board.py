@@ -1,7 +1,7 @@
-"""The geometry of UNO Quatro's trays, on single bitboards."""
+"""The geometry of UNO Quatro's trays, on bitboards."""
 
 from fourfold.compiled import inlined
-from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, SWAP_GAP, SWAP_LEFT, TOP, TRAY, TRAYS
+from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, SWAP_GAP, SWAP_LEFT, TOP, TRAY
 
 #: The distance in bits between a line's cells, and the cells where a line in that direction can start.
 UP, ACROSS, RISING, FALLING = 1, HEIGHT, HEIGHT + 1, HEIGHT - 1
@@ -46,10 +46,8 @@ def landings(occupied: int) -> int:
 def trays_of(cells: int) -> int:
     """Return the set of trays that hold any of the cells."""
     marks = ((cells & ~TOP) + (BOARD ^ TOP) | cells) >> HEIGHT - 1
-    trays = 0
-    for tray in range(TRAYS):
-        trays |= marks >> (HEIGHT - 1) * tray & 1 << tray
-    return trays
+    # The product moves bit 6t to bit 25 + t for the first six trays; with the seventh, its terms would collide.
+    return (marks & BOTTOM >> HEIGHT) * 0x210_8421 >> 25 & 63 | marks >> 30 & 64
 
 
 @inlined

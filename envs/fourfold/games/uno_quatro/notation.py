@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from fourfold.arrays import State
 from fourfold.errors import FourfoldError, shown, unknown
 from fourfold.games.status import DRAWN, LIVE, WON
@@ -12,6 +14,10 @@ from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, T
 from fourfold.games.uno_quatro.tiles import tile_named
 
 Tiles = tuple[int, ...]
+
+#: What each plane adds to a tile's number: colours, numbers, effects.
+_PLANE_VALUES = np.array([0, 24, 48, 72, 0, 4, 8, 12, 16, 20, 1, 2, 3])
+_CELLS = np.arange(TRAYS * HEIGHT)
 
 
 class Position(NamedTuple):
@@ -39,8 +45,9 @@ class Position(NamedTuple):
 
 def read(state: State) -> Position:
     occupied, seat, focus = int(state["occupied"]), int(state["seat"]), int(state["focus"])
+    tiles = (_PLANE_VALUES @ (state["planes"][:, None] >> _CELLS & 1)).tolist()
     trays = tuple(
-        tuple(rules.tile_at(state, cell) for cell in range(first, first + HEIGHT) if occupied >> cell & 1)
+        tuple(tiles[cell] for cell in range(first, first + HEIGHT) if occupied >> cell & 1)
         for first in range(0, TRAYS * HEIGHT, HEIGHT)
     )
     hands = tuple(_hand(state, player) for player in range(state["players"]))

@@ -36,9 +36,11 @@ from fourfold.games.uno_quatro.layout import (
     TRAYS,
     UNSEEN_AT,
 )
-from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag
+from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag, tile_of
+from fourfold.words import loader, store
 
 _CELLS = TRAYS * HEIGHT
+_all_counts = loader(KINDS // 8)
 
 
 @inlined
@@ -46,26 +48,26 @@ def observe(state: State, seat: int, out: Array) -> None:
     # Each store is 64 bytes wide and runs into the next field, so the order matters.
     for plane in range(PLANES):
         unpack64(out, BOARD_AT + _CELLS * plane, state.planes[plane])
+    # Conditions are factors here, since branches on them are often mispredicted.
+    seat &= 3
+    players, phase, focus = state.players, state.phase, state.focus
+    store(out[UNSEEN_AT:], _all_counts(state.off_board))
     flags = 0
-    for slot in range(state.hand_sizes[seat]):
-        flags |= TILE_PLANES[state.hands[seat, slot]] << PLANES * slot
-    if state.status == LIVE:
-        ahead = state.seat - seat + (state.players if state.seat < seat else 0)
-        flags |= 1 << PHASE_AT - HAND_AT + state.phase | 1 << TO_ACT_AT - HAND_AT + ahead
-        if state.phase == IN_DRAWN and ahead == 0:
-            flags |= 1 << DRAWN_SLOT_AT - HAND_AT + state.focus
-        elif state.phase == IN_PUSH:
-            flags |= 1 << PUSHED_TRAY_AT - HAND_AT + state.focus
-    unpack64(out, HAND_AT, flags)
-    out[PLAYERS_AT] = state.players
+    for slot in range(HAND):
+        held = slot < state.hand_sizes[seat]
+        tile = state.hands[seat, slot] * held & 127
+        flags |= TILE_PLANES[tile] * held << PLANES * slot
+        out[UNSEEN_AT + tile] -= held
+    ahead = state.seat - seat + players * (state.seat < seat)
+    turn = 1 << PHASE_AT - HAND_AT + phase | 1 << TO_ACT_AT - HAND_AT + ahead
+    turn |= int((phase == IN_DRAWN) & (ahead == 0)) << DRAWN_SLOT_AT - HAND_AT + focus
+    turn |= int(phase == IN_PUSH) << PUSHED_TRAY_AT - HAND_AT + focus
+    unpack64(out, HAND_AT, flags | turn * (state.status == LIVE))
+    out[PLAYERS_AT] = players
     for ahead in range(MAX_PLAYERS):
-        other = seat + ahead - (state.players if seat + ahead >= state.players else 0)
-        out[HAND_SIZES_AT + ahead] = state.hand_sizes[other] if ahead < state.players else 0
+        other = seat + ahead - players * (seat + ahead >= players)
+        out[HAND_SIZES_AT + ahead] = state.hand_sizes[other & 3] * (ahead < players)
     out[BAG_SIZE_AT] = state.bag_size
-    for tile in range(KINDS):
-        out[UNSEEN_AT + tile] = state.off_board[tile]
-    for slot in range(state.hand_sizes[seat]):
-        out[UNSEEN_AT + state.hands[seat, slot]] -= 1
 
 
 @compiled
@@ -107,9 +109,7 @@ def _restore_tiles(state: State, observation: Array) -> bool:
             put_in_bag(state, tile)
     flags = pack64(observation, HAND_AT)
     for slot in range(state.hand_sizes[0]):
-        planes = flags >> PLANES * slot
-        colour, number, effect = lowest_bit(planes & 15), lowest_bit(planes >> 4 & 63), planes >> TRAITS & 7
-        tile = 24 * colour + 4 * number + (lowest_bit(effect) + 1 if effect else 0)
+        tile = tile_of(flags >> PLANES * slot)
         if tile >= KINDS or (slot and tile < state.hands[0, slot - 1]):
             return False
         state.hands[0, slot] = tile

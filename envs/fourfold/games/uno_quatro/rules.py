@@ -1,7 +1,7 @@
 """The rules of UNO Quatro, on bitboards."""
 
 from fourfold.arrays import State
-from fourfold.bits import random_below
+from fourfold.bits import lowest_bit, random_below
 from fourfold.compiled import compiled, inlined
 from fourfold.games.status import DRAWN, LIVE, TRUNCATED, WON
 from fourfold.games.uno_quatro.board import around, landings, line_starts, pushed, swapped, trays_of
@@ -30,10 +30,14 @@ from fourfold.games.uno_quatro.layout import (
     SWAP,
     SWAP_COUNT,
     SWAPS,
+    TILE_PLANES,
     TRAITS,
     TRAY,
     TRAYS,
 )
+from fourfold.words import loader, nonzero, or_into, store
+
+all_planes, trait_planes = loader(PLANES), loader(TRAITS)
 
 
 # The mask tells the compiler that an index is not negative.
@@ -60,10 +64,7 @@ def fitting_cells(state: State, tile: int) -> int:
 
 @inlined
 def has_line(state: State) -> bool:
-    starts = 0
-    for trait in range(TRAITS):
-        starts |= line_starts(state.planes[trait])
-    return starts != 0
+    return nonzero(line_starts(trait_planes(state.planes))) != 0
 
 
 @compiled
@@ -74,13 +75,16 @@ def any_tile_fits(state: State) -> bool:
     return False
 
 
-@compiled
+@inlined
+def tile_of(planes: int) -> int:
+    """Return the tile that is in a set of planes; `KINDS` or more if the set lacks a colour or a number."""
+    effect = lowest_bit(planes >> TRAITS & 7 | 8) + 1 & 3
+    return 24 * lowest_bit(planes & 15) + 4 * lowest_bit(planes >> 4 & 63) + effect
+
+
+@inlined
 def tile_at(state: State, cell: int) -> int:
-    tile = 0
-    for plane in range(PLANES):
-        if state.planes[plane] >> cell & 1:
-            tile += 24 * plane if plane < 4 else 4 * (plane - 4) if plane < TRAITS else plane - TRAITS + 1
-    return tile
+    return tile_of(nonzero(all_planes(state.planes) & 1 << cell))
 
 
 @inlined
@@ -88,17 +92,14 @@ def drop(state: State, tile: int, tray: int) -> int:
     """Put a tile into a tray that is not full, and return its cell as a bitboard."""
     cell = landings(state.occupied) & TRAY << HEIGHT * tray
     state.occupied |= cell
-    state.planes[colour_plane(tile)] |= cell
-    state.planes[number_plane(tile)] |= cell
-    state.planes[TRAITS - 1 + (tile & 3)] |= cell if tile & 3 else 0
+    store(state.planes, or_into(all_planes(state.planes), TILE_PLANES[tile & 127], cell))
     state.off_board[tile] -= 1
     return cell
 
 
 @inlined
 def swap_trays(state: State, swap: int) -> None:
-    for plane in range(PLANES):
-        state.planes[plane] = swapped(state.planes[plane], swap)
+    store(state.planes, swapped(all_planes(state.planes), swap))
     state.occupied = swapped(state.occupied, swap)
 
 
@@ -106,8 +107,7 @@ def swap_trays(state: State, swap: int) -> None:
 def push_out(state: State, tray: int) -> None:
     """Move a tray's bottom tile to the bag."""
     tile = tile_at(state, HEIGHT * tray)
-    for plane in range(PLANES):
-        state.planes[plane] = pushed(state.planes[plane], tray)
+    store(state.planes, pushed(all_planes(state.planes), tray))
     state.occupied = pushed(state.occupied, tray)
     state.off_board[tile] += 1
     put_in_bag(state, tile)
@@ -123,8 +123,7 @@ def put_in_bag(state: State, tile: int) -> None:
 def take_from_hand(state: State, seat: int, slot: int) -> int:
     hand = state.hands[seat]
     tile: int = hand[slot]
-    hand[0] = hand[1] if slot == 0 else hand[0]
-    hand[1] = hand[2] if slot <= 1 else hand[1]
+    hand[0], hand[1] = hand[int(slot == 0)], hand[1 + (slot <= 1)]
     state.hand_sizes[seat] -= 1
     return tile
 
@@ -137,7 +136,7 @@ def draw_tile(state: State, seat: int) -> int:
     state.bag_size -= 1
     state.bag[index] = state.bag[state.bag_size]
     hand, size = state.hands[seat], state.hand_sizes[seat]
-    first, second = hand[0] if size > 0 else KINDS, hand[1] if size > 1 else KINDS
+    first, second = hand[0] | (size < 1) * 127, hand[1] | (size < 2) * 127  # Empty slots sort last.
     hand[0], hand[1], hand[2] = min(first, tile), min(second, max(first, tile)), max(second, tile)
     state.hand_sizes[seat] += 1
     return int(first < tile) + int(second < tile)
@@ -153,8 +152,10 @@ def refill(state: State, seat: int) -> None:
 def begin_turn(state: State) -> None:
     size = state.hand_sizes[state.seat]
     placements = 0
-    for slot in range(size):
-        placements |= trays_of(fitting_cells(state, state.hands[state.seat, slot])) << TRAYS * slot
+    for slot in range(HAND):  # Empty slots too, since a branch on the size is often mispredicted.
+        tile = state.hands[state.seat, slot] * (slot < size)
+        placements |= trays_of(fitting_cells(state, tile)) << TRAYS * slot
+    placements &= (1 << TRAYS * size) - 1
     state.phase = IN_PLACE if placements else IN_DISCARD
     state.legal = placements if placements else (1 << size) - 1 << DISCARD | 1 << PASS
 

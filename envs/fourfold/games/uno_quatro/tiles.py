@@ -1,6 +1,7 @@
 """Tile names and the tile set of a box."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from fourfold.errors import FourfoldError, shown
 from fourfold.games.uno_quatro.layout import MAX_TILES, MIN_TILES, TILE_NAMES
@@ -29,9 +30,10 @@ def tile_set(tiles: Iterable[str] | str) -> tuple[int, ...]:
     """Read names, given as a list or as one text with spaces or commas, into sorted tiles."""
     if isinstance(tiles, str):
         tiles = tiles.replace(",", " ").replace(";", " ").split()
-    if not isinstance(tiles, Iterable):
-        raise FourfoldError(f"tiles must be a list of names, not {shown(tiles)}")
-    names = [name for name, _ in zip(tiles, range(MAX_TILES + 1), strict=False)]
+    try:
+        names = list(islice(tiles, MAX_TILES + 1))
+    except TypeError:
+        raise FourfoldError(f"tiles must be a list of names, not {shown(tiles)}") from None
     if not MIN_TILES <= len(names) <= MAX_TILES:
         count = len(names) if len(names) < MIN_TILES else "more"
         raise FourfoldError(f"tiles must hold {MIN_TILES} to {MAX_TILES} names, not {count}")
