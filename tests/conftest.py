@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import fourfold
+
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 # The first example may wait for the compiler, and the same examples run every time.
@@ -18,3 +20,13 @@ def random_actions():
     """Return a seeded function from masks `[..., A]` to uniform legal actions; any action where there is none."""
     rng = np.random.default_rng(0)
     return lambda masks: np.argmax(masks * (1 + rng.random(np.shape(masks))), axis=-1)
+
+
+@pytest.fixture(params=["quarto", "uno-quatro-2", "uno-quatro-3", "uno-quatro-4"])
+def game(request):
+    """Both games, with every number of players."""
+    return (
+        fourfold.game("quarto")
+        if request.param == "quarto"
+        else fourfold.game("uno-quatro", players=int(request.param[-1]))
+    )

@@ -18,7 +18,7 @@ UNO_QUATRO_OPTIONS = {
     "early-win": {"win_before_action": True},
     "early-win-four": {"win_before_action": True, "players": 4},
     "short": {"players": 3, "max_turns": 7},
-    "twelve-tiles": {"players": 4, "tiles": ["R0", "R1m", "G2m", "G3s", "Y4p", "Y5", "B0m", "B1", "R2p", "G4", "Y3s", "B5m"]},
+    "twelve-tiles": {"players": 4, "tiles": "R0 R1m G2m G3s Y4p Y5 B0m B1 R2p G4 Y3s B5m"},
     "repeats": {"players": 3, "tiles": ["R0", "R0", "R1s", "G1p", "G2m", "Y3", "Y3p", "B4s", "B5", "B5m"] * 3},
     "largest": {"tiles": random.Random(0).choices(KINDS, k=64)},
     "plain": {"tiles": KINDS[::4] * 2, "players": 3},

@@ -4,7 +4,13 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
 
-TILES = ["R0", "R1s", "R1p", "R2", "R2m", "R3s", "R3p", "R4", "R4s", "R5", "R5m", "G0m", "G1", "G1s", "G2", "G2s", "G3", "G3p", "G4", "G4m", "G5s", "G5p", "Y0s", "Y1", "Y1m", "Y2", "Y2p", "Y3", "Y3m", "Y4s", "Y4p", "Y5", "Y5s", "B0", "B1", "B1m", "B2s", "B2p", "B3", "B3s", "B4s", "B4p", "B5", "B5m"]
+BOX = """
+R0  R1s R1p R2  R2m R3s R3p R4  R4s R5  R5m
+G0m G1  G1s G2  G2s G3  G3p G4  G4m G5s G5p
+Y0s Y1  Y1m Y2  Y2p Y3  Y3m Y4s Y4p Y5  Y5s
+B0  B1  B1m B2s B2p B3  B3s B4s B4p B5  B5m
+"""
+TILES = BOX.split()
 KINDS = [colour + number + action for colour in "RGYB" for number in "012345" for action in ("", "s", "p", "m")]
 PHASES = ["place", "discard", "draw", "drawn", "swap", "push"]
 PAIRS = list(itertools.combinations(range(7), 2))

@@ -1,0 +1,172 @@
+"""Measure the environments beside their peers on one core, and print the tables of docs/speed.md as Markdown.
+
+`make bench` installs the peers and runs this. Name some tables to measure only those.
+"""
+
+import argparse
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from importlib.metadata import version
+from pathlib import Path
+
+from timing import ALL_CORES, Work, on_all_cores, pin, rates, rounded, table
+
+pin(ALL_CORES[:1])  # Before any library starts its threads.
+
+import driving  # noqa: E402
+import numpy as np  # noqa: E402
+import peers  # noqa: E402
+
+import fourfold  # noqa: E402
+from fourfold.agents import BASELINES  # noqa: E402
+from fourfold.games import GAMES  # noqa: E402
+
+TITLES = [game.title for game in GAMES.values()]
+FIRST_STEPS = {
+    "AEC": "env = fourfold.env('{name}'); env.reset(); env.step(env.last()[0]['action_mask'].argmax())",
+    "Batch": "batch = fourfold.batch('{name}', 1024); batch.step(batch.reset().action_mask.argmax(1))",
+    "Gymnasium, against `greedy`": (
+        "env = gymnasium.make('fourfold/{id}-v0', seat=1); env.step(env.reset()[1]['action_mask'].argmax())"
+    ),
+}
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    packages = ("numba", "numpy", "gymnasium", "pettingzoo", "pgx", "jax", "open_spiel", "stable-baselines3")
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    processor = model[1] if model else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}.\nPackages: {versions}."
+
+
+def beside_peers() -> str:
+    def rows(path: str, ours: dict[str, Work], theirs: dict[str, Work]) -> list[list[str]]:
+        rate = rates(ours | theirs, rounds=15)
+        return [
+            [path, peer, rounded(rate[peer]), *(f"{rounded(rate[n])} ({rate[n] / rate[peer]:.1f}×)" for n in ours)]
+            for peer in theirs
+        ]
+
+    aec = {name: driving.aec_play(fourfold.env(name), 10_000) for name in GAMES}
+    batches = {name: driving.batch_play(name, 1024, 200) for name in GAMES}
+    loop_peers = {"PettingZoo": peers.pettingzoo_play(500), "OpenSpiel": peers.open_spiel_play(10_000)}
+    return table(
+        ["Steps a second", "Peer", "Its Connect Four", *TITLES],
+        rows("AEC loop", aec, loop_peers)
+        + rows("`batch.step`, 1,024 games", batches, {"pgx": peers.pgx_play(1024, 200)}),
+    )
+
+
+def vec_envs() -> str:
+    import gymnasium
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from fourfold_lab.learn.vec_env import VersusVecEnv
+
+    rows = []
+    for name, game in GAMES.items():
+        makers = [lambda game=game: gymnasium.make(f"fourfold/{game.gymnasium_name}-v{game.version}")] * 256
+        dummy = driving.vec_env_play(DummyVecEnv(makers), 5)
+        rate = rates({"dummy": dummy, "native": driving.vec_env_play(VersusVecEnv(name, 256, seed=0), 50)})
+        rows.append([game.title, *map(rounded, rate.values()), f"{rate['native'] / rate['dummy']:.0f}×"])
+    return table(["Learner's steps a second", "`DummyVecEnv`", "`VersusVecEnv`", "Ratio"], rows)
+
+
+def baselines() -> str:
+    rows = []
+    for agent in BASELINES:
+        works = {name: driving.match_play(name, agent, 2000) for name in GAMES}
+        rate = rates(works, rounds=1 if agent == "careful" else 5)
+        rows.append([f"`{agent}`", *(f"{rounded(each)} ({2000 / each:.2f} s)" for each in rate.values())])
+    return table(["Games a second (time for 2,000)", *TITLES], rows)
+
+
+def memory_writes(size: int, repeats: int) -> Work:
+    """Fill as many bytes as one step returns, in memory that is already mapped."""
+    memory = np.empty(size, np.int8)
+
+    def work() -> int:
+        for _ in range(repeats):
+            memory.fill(1)
+        return repeats
+
+    return work
+
+
+def batch_sizes() -> str:
+    rows = []
+    for name, game in GAMES.items():
+        for size in (1, 10, 100, 1000, 10_000, 100_000):
+            steps = min(2000, max(40, 200_000 // size))
+            work = driving.batch_play(name, size, steps)
+            tracemalloc.start()
+            batch = fourfold.batch(name, size, seed=0, threads=1)
+            first = batch.reset()
+            written = sum(array.nbytes for array in batch.step(first.action_mask.argmax(1)))
+            memory = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            rate = rates({"steps": work, "fills": memory_writes(written, steps)}, rounds=3)
+            share = rate["steps"] / size / rate["fills"]
+            rows.append([game.title, f"{size:,}", rounded(rate["steps"]), rounded(memory / 1e6), f"{share:.0%}"])
+    return table(["Game", "Batch size", "Steps a second", "Memory, MB", "Share of the write limit"], rows)
+
+
+def all_cores() -> str:
+    if len(ALL_CORES) < 2:
+        return "This run had one core, so threads were not measured."
+    rows = []
+    with on_all_cores():
+        for name, game in GAMES.items():
+            works = {str(n): driving.batch_play(name, 100_000, 40, threads=n) for n in (1, len(ALL_CORES))}
+            one, every = rates(works, rounds=5, clock=time.perf_counter).values()
+            rows.append([game.title, rounded(one), rounded(every), f"{every / one:.1f}×"])
+    return table(["Steps a second, 100,000 games", "1 thread", f"{len(ALL_CORES)} threads", "Ratio"], rows)
+
+
+def process_seconds(code: str, cache: str) -> float:
+    before = os.times()
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def start_up() -> str:
+    rows = []
+    for interface, template in FIRST_STEPS.items():
+        rows.append([interface])
+        for name, game in GAMES.items():
+            code = "import fourfold, gymnasium; " + template.format(name=name, id=game.gymnasium_name)
+            with tempfile.TemporaryDirectory() as cache:
+                cold, *warm = (process_seconds(code, cache) for _ in range(4))
+            rows[-1] += [f"{cold:.1f}", f"{statistics.median(warm):.2f}"]
+    return table(["Seconds to the first step", *(f"{title}, {t}" for title in TITLES for t in ("cold", "warm"))], rows)
+
+
+def main() -> None:
+    tables = {
+        each.__name__: each for each in (machine, beside_peers, vec_envs, baselines, batch_sizes, all_cores, start_up)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
+    parser.add_argument("--update", type=Path, metavar="PAGE", help="also replace the tables in this page")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - set(tables):
+        parser.error(f"unknown table {min(unknown)!r}; known: {', '.join(tables)}")
+    for name in arguments.tables or tables:
+        block = f"<!-- {name} -->\n{tables[name]()}\n<!-- end -->"
+        print(block, end="\n\n", flush=True)
+        if arguments.update:
+            page = arguments.update.read_text(encoding="utf-8")
+            page = re.sub(f"<!-- {name} -->.*?<!-- end -->", block.replace("\\", r"\\"), page, flags=re.DOTALL)
+            arguments.update.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+"""What only a fresh process shows: the compile cache, imports, forks and memory."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import fourfold
+
+pytestmark = pytest.mark.slow
+
+PLAY = """
+    import hashlib, sys
+    import fourfold
+
+    def play(game, size=4, threads=1):
+        batch, digest = fourfold.batch(game, size, seed=0, threads=threads), hashlib.sha256()
+        step = batch.reset()
+        for _ in range(30):
+            step = batch.step(step.action_mask.argmax(1))
+            digest.update(step.observation)
+        return digest.hexdigest()
+"""
+
+
+def start(folder, *code, **variables):
+    script = folder / f"script_{os.urandom(4).hex()}.py"
+    script.write_text("".join(map(textwrap.dedent, code)))
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    return subprocess.Popen(
+        [sys.executable, script],
+        env=inherited | {name: str(value) for name, value in variables.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def output(process):
+    try:
+        out, errors = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert (process.returncode, errors) == (0, "")
+    return out.strip()
+
+
+def run(folder, *code, **variables):
+    return output(start(folder, *code, **variables))
+
+
+@pytest.fixture(scope="module")
+def quarto_digest(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("expected"), PLAY, "print(play('quarto'))")
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of the package, with no compiled code."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(fourfold.__file__).parent, tmp_path / "site" / "fourfold", ignore=ignore)
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*.nbc")}
+
+
+def test_no_writable_folder(tmp_path, install, quarto_digest):
+    # Permissions do not stop root, so a plain file stands wherever a cache folder would be made.
+    for folder in [install, *(path for path in install.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    home = install / "__pycache__" / "home"
+    variables = {"PYTHONPATH": install.parent, "HOME": home, "XDG_CACHE_HOME": home}
+    assert run(tmp_path, PLAY, "print(fourfold.__file__, play('quarto'))", **variables) == (
+        f"{install / '__init__.py'} {quarto_digest}"
+    )
+    assert not stamps(tmp_path)
+
+
+def test_a_full_disk_costs_only_the_cache(tmp_path, quarto_digest):
+    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); print(play('quarto'))"
+    variables = {"NUMBA_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
+    assert run(tmp_path, PLAY, code, **variables) == quarto_digest
+    assert not stamps(tmp_path)
+
+
+def test_processes_fill_a_cold_cache_together_and_a_damaged_one_is_mended(tmp_path, quarto_digest):
+    def launch():
+        return start(tmp_path, PLAY, "print(play('quarto'))", NUMBA_CACHE_DIR=tmp_path / "cache")
+
+    assert [output(process) for process in [launch() for _ in range(4)]] == [quarto_digest] * 4
+    filled = stamps(tmp_path)
+    assert output(launch()) == quarto_digest
+    assert stamps(tmp_path) == filled != {}
+    for index, path in enumerate(filled):
+        path.write_bytes(path.read_bytes()[: 1000 * index])
+    assert output(launch()) == quarto_digest
+    assert all(path.stat().st_size > 5000 for path in filled)
+
+
+def test_code_cached_for_one_game_is_never_run_for_the_other(tmp_path):
+    code = """
+        import gymnasium, fourfold
+        for name in {}:
+            env = gymnasium.make(f"fourfold/{{name}}-v0", opponent="random")
+            info, over = env.reset(seed=0)[1], False
+            while not over:
+                *_, over, _, info = env.step(info["action_mask"].argmax())
+            print(env.unwrapped.position())
+    """
+    games, cache = ["Quarto", "UnoQuatro"], tmp_path / "cache"
+    apart = [run(tmp_path, code.format([name]), NUMBA_CACHE_DIR=cache) for name in games]
+    assert run(tmp_path, code.format(games), NUMBA_CACHE_DIR=cache).splitlines() == apart
+
+
+def test_the_cache_notices_an_edit_in_a_callees_file(tmp_path, install):
+    code = "import fourfold; print(fourfold.batch('quarto', 1).reset().action_mask.sum())"
+    assert run(tmp_path, code, PYTHONPATH=install.parent) == "16"
+    assert stamps(install)
+    masks = install / "games" / "masks.py"
+    masks.write_text(masks.read_text().replace("actions >> first)", "actions >> first & 7)"))
+    assert run(tmp_path, code, PYTHONPATH=install.parent) == "3"
+    rules = install / "games" / "quarto" / "rules.py"
+    rules.write_text(rules.read_text().replace("state.legal = ALL << GIVE", "state.legal = 1 << GIVE"))
+    assert run(tmp_path, code, PYTHONPATH=install.parent) == "1"
+
+
+def test_bounds_checks_work_on_a_warm_cache(tmp_path):
+    code = """
+        import numpy as np, fourfold
+        from fourfold.interfaces.loops import loops_for
+        states = fourfold.game("quarto").new_states(2)
+        try:
+            loops_for(type(fourfold.game("quarto"))).start(states[:1], np.array([1]))
+        except IndexError:
+            print("caught")
+    """
+    results = [run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_BOUNDSCHECK=on) for on in (0, 1, 1)]
+    assert results == ["", "caught", "caught"]
+
+
+@pytest.mark.parametrize(("name", "other"), [("Quarto", "uno_quatro"), ("UnoQuatro", "quarto")])
+def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, other):
+    code = f"""
+        import sys
+        sys.modules["pygame"] = None
+        import fourfold, gymnasium
+        assert "numba" not in sys.modules
+        env = gymnasium.make("fourfold/{name}-v0", opponent="careful", render_mode="rgb_array")
+        env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+        fourfold.env(env.unwrapped.game).reset()
+        fourfold.batch(env.unwrapped.game, 1).reset()
+        unwanted = ("torch", "fourfold_lab", "fourfold.games.{other}.rules", "fourfold.agents.{other}")
+        print([module for module in unwanted if module in sys.modules])
+    """
+    assert run(tmp_path, code) == "[]"
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_threads_in_child_processes(tmp_path, method):
+    code = f"""
+        import multiprocessing, warnings
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded")
+
+        if __name__ == "__main__":
+            digests = [play("uno-quatro", 10_000, threads=3)]
+            with multiprocessing.get_context("{method}").Pool(2) as pool:
+                digests += pool.starmap(play, [("uno-quatro", 10_000, threads) for threads in (1, 2, 4)])
+            print(len(digests), len(set(digests)))
+    """
+    assert run(tmp_path, PLAY, code) == "4 1"
+
+
+@pytest.mark.parametrize("name", ["quarto", "uno-quatro"])
+def test_memory_stays_flat(tmp_path, name):
+    """Ten million batch steps, and enough calls of each other interface to show a leak of 40 bytes a call."""
+    code = f"""
+        import resource, sys
+        import gymnasium, fourfold
+
+        batch, aec = fourfold.batch("{name}", 100, seed=0), fourfold.env("{name}")
+        single = gymnasium.make(f"fourfold/{{batch.game.gymnasium_name}}-v0")
+
+        def peak_after(calls):
+            step, info = batch.reset(), single.reset()[1]
+            aec.reset()
+            for _ in range(calls):
+                step = batch.step(step.action_mask.argmax(1))
+                view, _, terminated, truncated, _ = aec.last()
+                aec.reset() if terminated or truncated else aec.step(view["action_mask"].argmax())
+                *_, terminated, truncated, info = single.step(info["action_mask"].argmax())
+                info = single.reset()[1] if terminated or truncated else info
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+        before = peak_after(1000)
+        print(peak_after(100_000) - before)
+    """
+    run(tmp_path, code.replace("100_000", "0"))  # Compiling would raise the peak above any leak.
+    assert int(run(tmp_path, code)) < 4_000_000
