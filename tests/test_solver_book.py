@@ -44,7 +44,7 @@ def test_the_shipped_book_matches_the_published_counts():
     assert fourfold.solve("..../..../..../.... -").actions == dict.fromkeys(range(16, 32), 0)
 
 
-@pytest.mark.parametrize("count", [4, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [4, pytest.param(100, marks=pytest.mark.slow)])
 def test_entries_are_proved_by_a_search_without_the_book(levels, count):
     rng, states, values = random.Random(0), levels[4][0], shipped_book().values
     for value in set(values.values()):

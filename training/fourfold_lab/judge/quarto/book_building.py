@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import NamedTuple
 
 from fourfold.agents.quarto.book import MAX_PLACED, Book, book_key
-from fourfold.agents.quarto.solver import DEFAULT_MEMORY_MB, Solver, wins_at_once
+from fourfold.agents.quarto.solver import DEFAULT_MEMORY_MB, Solver, after, legal_actions, wins_at_once
 from fourfold.agents.quarto.symmetry import distinct_positions, pieces_of
 from fourfold.arrays import State
 from fourfold.games.quarto import Quarto, rules
@@ -70,6 +70,7 @@ def build_book(
 
     The deepest positions are searched, in threads with a table of `memory_mb` each. The others follow from them.
     """
+    backing_up = Solver(memory_mb, book)  # Asked only about positions that the book settles by then.
     levels = [
         [(key, state) for key, state in live_positions(count)[0].items() if key not in book.values]
         for count in range(MAX_PLACED, -1, -1)
@@ -87,7 +88,6 @@ def build_book(
             own.solver = Solver(memory_mb, progress=check_stop)
         return {key: own.solver.value(state) for key, state in deepest[start : start + _CHUNK]}
 
-    backing_up = Solver(memory_mb, book)
     pool = ThreadPoolExecutor(workers)
     try:
         before, saved_at = len(book.values), time.monotonic()
@@ -98,7 +98,7 @@ def build_book(
                 save(book)
                 saved_at = time.monotonic()
         for key, state in missing[len(deepest) :]:
-            book.values[key] = max(backing_up.action_values(state).values())
+            book.values[key] = max(backing_up.value(after(state, cell)) for cell in legal_actions(state))
             progress(len(book.values) - before, len(missing))
     finally:
         stopped.set()
