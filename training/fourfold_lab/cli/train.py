@@ -52,7 +52,8 @@ def _scores(row: dict[str, float]) -> str:
 def _flag(name: str) -> inspect.Parameter:
     about = SETTINGS[name]
     option = typer.Option(help=f"{about['algo']}: {about['help']}" if about["algo"] else about["help"])
-    annotation = Annotated[about["kind"] | None, option]  # type: ignore[valid-type]
+    kind = about["kind"] | None
+    annotation = Annotated[kind, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 

@@ -8,7 +8,7 @@ from fourfold.bits import lowest_bit, random_bit
 from fourfold.compiled import compiled
 from fourfold.games.quarto.layout import ALL, GIVE, NO_PIECE
 
-_LOSES_AT_ONCE, _LOSES_NEXT, _HOLDS, _WINS_IN_TWO, _WINS_IN_ONE = range(5)
+LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 
 
 @compiled
@@ -69,20 +69,20 @@ _give_wins_in_two = _give_that_wins(_receiver_wins_in_one)
 
 
 @compiled
-def _best_rank(board: Board, available: int, pieces: int, rank: int) -> int:
+def rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
     """Return the best rank among giving any of `pieces`, or `rank` if none is better."""
     if not available:
-        return max(rank, _HOLDS)
-    rank = max(rank, _LOSES_AT_ONCE)
+        return max(rank, HOLDS)
+    rank = max(rank, LOSES_AT_ONCE)
     pieces &= safe_pieces(board, available)
     while pieces:
         piece = lowest_bit(pieces)
         if _give_wins_in_one(board, available, piece):
-            return _WINS_IN_ONE
-        if rank < _WINS_IN_TWO and _give_wins_in_two(board, available, piece):
-            rank = _WINS_IN_TWO
-        elif rank < _HOLDS:
-            rank = _LOSES_NEXT if _receiver_wins_in_one(board, available, piece) else _HOLDS
+            return WINS_IN_ONE
+        if rank < WINS_IN_TWO and _give_wins_in_two(board, available, piece):
+            rank = WINS_IN_TWO
+        elif rank < HOLDS:
+            rank = LOSES_NEXT if _receiver_wins_in_one(board, available, piece) else HOLDS
         pieces &= pieces - 1
     return rank
 
@@ -98,9 +98,9 @@ def careful_action(state: State) -> int:
         action = random_bit(state, actions)
         actions ^= 1 << action
         if action >= GIVE:
-            rank = _best_rank(board, state.available, 1 << action - GIVE, best_rank)
+            rank = rank_gives(board, state.available, 1 << action - GIVE, best_rank)
         else:
-            rank = _best_rank(placed(board, state.hand, action), state.available, state.available, best_rank)
+            rank = rank_gives(placed(board, state.hand, action), state.available, state.available, best_rank)
         if rank > best_rank:
             best_action, best_rank = action, rank
     return best_action

@@ -1,13 +1,15 @@
 """Quarto's computed features. All are counts that the game's 12,288 symmetries leave unchanged.
 
-They describe the board and the pool after an action, and the opponent's next placement. They look no further.
+They describe the board and the pool after an action, and the opponent's next placement. Once half the board is full
+they also hold `careful`'s lookahead, of two more turns each.
 A value is one of the eight such as tall or short. It is hot if three in a line with a gap share it, and a piece is
 safe if it has no hot value.
 """
 
 import numpy as np
 
-from fourfold.agents.quarto.tactics import WITHOUT
+from fourfold.agents.quarto.baselines import LOSES_AT_ONCE, LOSES_NEXT, rank_gives
+from fourfold.agents.quarto.tactics import WITHOUT, Board, placed
 from fourfold.arrays import Array, State
 from fourfold.bits import count_bits, lowest_bit, stack_words
 from fourfold.compiled import compiled, inlined
@@ -39,12 +41,16 @@ FIELDS = (
     # For a placement, over its safe gives and for each kind of reply: how many gives allow none, and the least.
     Field("gives_without", (10,)),
     Field("fewest", (10,)),
+    # The give, or a placement's safe gives, by `careful`'s ranks: loses next turn; holds; wins in two; wins in one.
+    Field("lookahead", (4,)),
 )
-_, KIND, BOARD, SAFE, LINE_VALUES, LINE_KINDS, WARM, PIECE, REPLIES, GIVES_WITHOUT, FEWEST, ROW_SIZE = field_offsets(
-    FIELDS
+_, KIND, BOARD, SAFE, LINE_VALUES, LINE_KINDS, WARM, PIECE, REPLIES, GIVES_WITHOUT, FEWEST, LOOKAHEAD, ROW_SIZE = (
+    field_offsets(FIELDS)
 )
 
 _REPLY_KINDS = 10
+#: With fewer pieces placed, the lookahead costs much and finds little.
+_LOOKAHEAD_FROM = 8
 _LINES = np.array(LINES)
 _EMPTY = 0xFF
 #: What one more of a counted thing adds to its feature.
@@ -125,8 +131,9 @@ def _survey(cells: Array, pool: int, row: Array, staying_hot: Array, warming: Ar
     return safe
 
 
-#: A reply's kinds as packed 6-bit counters, by whether anything is hot after it and how many pieces are safe: it
-#: leaves any safe piece; nothing is hot; something is, and the safe pieces are odd, even, or just 0, 1, 2, 3, 4 or more.
+#: A reply's kinds as packed 6-bit counters, by whether anything is hot after it and how many pieces are safe. The
+#: kinds: it leaves any safe piece; nothing is hot; something is, and the safe pieces are odd, even, or just 0, 1, 2,
+#: 3, 4, or 5 or more.
 _REPLY_COUNTERS = np.array(
     [
         [(safe > 0) | 1 << 6 for safe in range(17)],
@@ -169,6 +176,15 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         counters = _count_replies(piece, pool, ALL ^ state.occupied, staying_hot, warming)
         for kind in range(_REPLY_KINDS):
             row[REPLIES + kind] = _scaled(counters >> 6 * kind & 63)
+        _look_ahead((state.has, state.lacks, state.occupied), state.available, 1 << piece, row)
+
+
+@compiled
+def _look_ahead(board: Board, available: int, safe: int, row: Array) -> None:
+    while safe and count_bits(board[2]) >= _LOOKAHEAD_FROM:
+        feature = LOOKAHEAD + rank_gives(board, available, safe & -safe, LOSES_AT_ONCE) - LOSES_NEXT
+        row[feature] += _EACH if row[feature] else 2 * UNIT
+        safe &= safe - 1
 
 
 @inlined
@@ -186,6 +202,7 @@ def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> No
     if row[KIND + 1] or not safe:
         row[KIND + 2] = UNIT if state.available and not row[KIND + 1] else 0
         return
+    _look_ahead(placed((state.has, state.lacks, state.occupied), state.hand, cell), state.available, safe, row)
     for kind in range(_REPLY_KINDS):
         without[kind], fewest[kind] = 0, 16
     while safe:

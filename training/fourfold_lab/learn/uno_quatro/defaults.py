@@ -1,6 +1,6 @@
 """UNO Quatro's tuned settings for each trainer, where they differ from those in `Settings`."""
 
 DEFAULTS = {
-    "ppo": {"minutes": 4.0, "baselines": "greedy,careful"},
-    "alphazero": {"minutes": 4.0, "envs": 128, "epochs": 6, "batch_size": 256, "trace_decay": 0.5},
+    "ppo": {"minutes": 4.0, "entropy": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
+    "alphazero": {"minutes": 4.0, "batch_size": 256, "epochs": 6, "envs": 64},
 }

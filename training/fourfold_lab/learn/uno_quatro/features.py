@@ -109,7 +109,8 @@ def _describe_endings(endings: Array, count: int, unseen: int, hand_size: int, r
         safe += danger == 0
         if own_tiles:
             threatening += 1
-            best_threat = max(best_threat, (safety, own_tiles, endings[ENDING * index + OWN_TRAYS]))
+            threat = (safety, own_tiles, endings[ENDING * index + OWN_TRAYS])
+            best_threat = threat if threat > best_threat else best_threat
     row[ENDINGS + 1] = int(_WHOLE * chance_of_none(least_danger, unseen, hand_size))
     row[ENDINGS + 2] = int(_WHOLE * total_safety / count + 1e-6)
     row[ENDINGS + 3] = UNIT * safe // count
