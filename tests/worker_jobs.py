@@ -146,8 +146,8 @@ def check_signals(folder, ray, ending):
     )
     try:
         wait_until(lambda: len(list(folder.glob("*.pid"))) == 2, 120)
-        family = _descendants(parent.pid)
-        assert {int(path.stem) for path in folder.glob("*.pid")} <= family
+        busy, family = {int(path.stem) for path in folder.glob("*.pid")}, _descendants(parent.pid)
+        assert busy <= family
         if ending == "kill":
             parent.kill()
         else:
@@ -156,8 +156,9 @@ def check_signals(folder, ray, ending):
             time.sleep(0.5)
             (folder / "release").touch()
         assert parent.communicate(timeout=60)[0] == ("2\n" if ending == "catch" else "")
-        assert len(list(folder.glob("*.pid"))) == 2
-        wait_until(lambda: not family & _parents().keys(), 40)
+        assert {int(path.stem) for path in folder.glob("*.pid")} == busy
+        wait_until(lambda: not busy & _parents().keys(), 20)
+        wait_until(lambda: not family & _parents().keys(), 150)  # Ray's agents spend a minute reporting a kill.
     finally:
         parent.kill()
         parent.wait()

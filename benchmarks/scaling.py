@@ -1,0 +1,94 @@
+"""Measures how evaluation scales over this machine's cores, and the traffic of one worker. Prints Markdown.
+
+Ray is measured too where it is installed. Run this on a quiet machine: it goes by the wall clock.
+"""
+
+import importlib.util
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from timing import rounded, table
+
+import fourfold
+from fourfold.agents import LoadOptions
+from fourfold.interfaces.threads import available_cores
+from fourfold_lab.judge.contestants import Contestant
+from fourfold_lab.judge.matches import SHARE_DEALS, Referee
+from fourfold_lab.workers import Workers
+
+#: Does this many jobs on the workers, and returns how many games that was.
+Workload = Callable[[Workers, int], int]
+SECONDS = 2.5
+MATCHES = [
+    ("uno-quatro", "careful", "greedy"),
+    ("quarto", "mcts@100", "greedy"),
+    ("uno-quatro", "pretrained", "greedy"),
+]
+
+
+class Measured(NamedTuple):
+    games_per_second: float
+    bytes_per_job: float
+    bytes_per_worker_second: float
+    bytes_once: int
+
+
+def match(game_name: str, agent: str, opponent: str) -> Workload:
+    game = fourfold.game(game_name)
+    pair = [Contestant(name, game, LoadOptions()) for name in (agent, opponent)]
+    return lambda workers, jobs: Referee(game, workers).match(*pair, jobs * SHARE_DEALS * game.players, 0).games
+
+
+def timed(workload: Workload, workers: Workers, jobs: int) -> tuple[int, float]:
+    start = time.perf_counter()
+    return workload(workers, jobs), time.perf_counter() - start
+
+
+def measure(workload: Workload, workers: Workers) -> Measured:
+    """Warm every worker up, then time about `SECONDS` of work."""
+    traffic = workers.traffic
+    shared_before = traffic.shared
+    workload(workers, workers.count)
+    rounds = max(2, round(SECONDS / timed(workload, workers, workers.count)[1]))
+    before = traffic.sent + traffic.received
+    games, seconds = timed(workload, workers, rounds * workers.count)
+    moved = (traffic.sent + traffic.received - before) / workers.count
+    return Measured(games / seconds, moved / rounds, moved / seconds, traffic.shared - shared_before)
+
+
+def main() -> None:
+    cores = max(2, available_cores())
+    workloads = {}
+    for game, agent, opponent in MATCHES:
+        try:
+            workloads[f"{game}, `{agent}` against `{opponent}`"] = match(game, agent, opponent)
+        except fourfold.FourfoldError as error:
+            print(f"{agent} is left out: {error}", file=sys.stderr)
+    setups = {"1 worker": Workers(), f"{cores} workers": Workers(cores)}
+    if importlib.util.find_spec("ray"):
+        setups[f"Ray, {cores} workers"] = Workers(cores, "local")
+
+    columns, starts = [], []
+    for name, workers in setups.items():
+        start = time.perf_counter()
+        with workers:
+            next(iter(workloads.values()))(workers, workers.count)
+            if workers.count > 1:
+                starts.append(f"{name}: {time.perf_counter() - start:.1f} s")
+            columns.append([measure(workload, workers) for workload in workloads.values()])
+
+    speeds, traffic = [], []
+    for name, alone, *spread in zip(workloads, *columns, strict=True):
+        base = alone.games_per_second
+        cells = [f"{rounded(each.games_per_second)} ({each.games_per_second / base:.2f}×)" for each in spread]
+        speeds.append([name, rounded(base), *cells])
+        traffic.append([name, *(f"{size / 1000:,.1f} kB" for size in spread[0][1:])])
+    print(table(["Games a second", *setups], speeds), end="\n\n")
+    print(table(["Traffic of one worker", "a job", "a second", "once"], traffic), end="\n\n")
+    print(f"Time to the first results. {'; '.join(starts)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""Each framework's example, run as a user runs it. They train with `on_illegal="raise"`, so a forfeit is a crash."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.integration
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize("game", ["quarto", "uno-quatro"])
+@pytest.mark.parametrize("example", ["cleanrl_ppo", "rllib_selfplay", "tianshou_dqn", "torchrl_ppo"])
+def test_an_example_learns_to_beat_random_with_no_forfeits(tmp_path, example, game):
+    command = [sys.executable, EXAMPLES / f"{example}.py", "--game", game, "--steps", "8000", "--games", "200"]
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr[-3000:]
+    results = re.findall(r"against (\w+): score ([\d.]+) .* 200 games, 0 forfeits", done.stdout)
+    assert [opponent for opponent, _ in results] == ["random", "greedy"]
+    assert float(results[0][1]) > 0.7
