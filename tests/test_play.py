@@ -6,15 +6,18 @@ import re
 import subprocess
 import sys
 import threading
+import time
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import fourfold
+from commands import COMMAND, run_here
 from fourfold import FourfoldError
 from fourfold.errors import AgentError
-from fourfold_lab import cli
 from fourfold_lab.judge.records import read_records
+from fourfold_lab.play.quarto import oracle
 from fourfold_lab.play.session import Setup
 from fourfold_lab.play.telling import part
 
@@ -35,18 +38,11 @@ def typed(session, text):
     return part(session.game, "moves").parse(session.state, text)
 
 
-@pytest.fixture
-def play(monkeypatch, capsys):
+def play(lines, *arguments):
     """Run `fourfold play` with lines piped in, and return its exit code and all that it printed."""
-
-    def run(lines, *arguments):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(lines))
-        monkeypatch.setattr(sys, "argv", ["fourfold", "play", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
+    with mock.patch.object(sys, "stdin", io.StringIO(lines)):
+        result = run_here("play", *arguments)
+    return result.returncode, result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
@@ -131,7 +127,7 @@ def test_every_action_can_be_typed_as_it_is_described_or_has_a_reason(game, posi
     assert phases >= {None: {"give", "place"}, STUCK: {"discard", "draw", "drawn"}, PUSHING: {"push", "swap"}}[position]
 
 
-def test_a_piped_game_with_advice_undo_and_a_record(play, tmp_path):
+def test_a_piped_game_with_advice_undo_and_a_record(tmp_path):
     lines = "\ufeffhelp\r\nundo\n\nb2\nundo\nhint\nanalysis\nD1\nb2\nnew\nquit\n"
     code, out = play(lines, "quarto", "--position", f"{THREE_TALL} 7", "--seat", 1, "--record", tmp_path / "g.jsonl")
     assert code == 0
@@ -153,7 +149,7 @@ def test_a_piped_game_with_advice_undo_and_a_record(play, tmp_path):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_uno_quatro_is_played_to_the_end_from_the_last_seat(play, tmp_path, players):
+def test_uno_quatro_is_played_to_the_end_from_the_last_seat(tmp_path, players):
     # Whatever the phase and the hand, some line of this is legal.
     tries = [
         f"{colour}{number}{mark} {tray}"
@@ -172,7 +168,7 @@ def test_uno_quatro_is_played_to_the_end_from_the_last_seat(play, tmp_path, play
     assert not re.search(rf"player_[0-{players - 2}]: [^#-]", out)
 
 
-def test_colour_is_a_choice_and_typed_text_stays_text(play):
+def test_colour_is_a_choice_and_typed_text_stays_text():
     assert "\x1b[" in play("", "quarto", "--colour")[1]
     assert "\x1b" not in play("\x1b[31m [red]\n", "quarto")[1]
 
@@ -190,7 +186,7 @@ def test_colour_is_a_choice_and_typed_text_stays_text(play):
         (["uno-quatro", "--against", "perfect"], "no perfect agent"),
     ],
 )
-def test_a_wrong_flag_exits_2_with_its_cause(play, arguments, cause):
+def test_a_wrong_flag_exits_2_with_its_cause(arguments, cause):
     code, out = play("", *arguments)
     assert code == 2
     assert cause in out
@@ -258,13 +254,20 @@ def test_verdicts_are_the_solvers_and_wait_for_no_longer_than_asked():
     assert verdicts[16 + 7] == -1
 
 
+def test_a_long_search_is_left_at_its_deadline_and_the_solver_stays_right(monkeypatch):
+    monkeypatch.setattr(oracle, "shipped_book", lambda: None)
+    bookless = oracle.Oracle()
+    assert bookless.value(QUARTO.load(QUARTO_START)[0], time.monotonic() + 0.05) is None
+    assert bookless.value(QUARTO.load(f"{THREE_TALL} 7")[0], time.monotonic() + 60) == 1
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_a_real_terminal_gets_colour_unless_it_asks_for_none(no_color):
     keyboard, terminal = os.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
-    command = [sys.executable, "-m", "fourfold_lab", "play", "uno-quatro"]
+    command = [*COMMAND, "play", "uno-quatro"]
     with subprocess.Popen(command, stdin=terminal, stdout=terminal, env=environment) as process:
         os.close(terminal)
         out = b""

@@ -5,13 +5,14 @@ import io
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import fourfold
+from commands import run_here
 from fourfold.interfaces.rendering import picture
-from fourfold_lab import cli
 from fourfold_lab.judge.records import GameRecord, RecordWriter, read_records
 from fourfold_lab.play import replays
 
@@ -29,18 +30,11 @@ BLUNDER = GameRecord(
 )
 
 
-@pytest.fixture
-def run(monkeypatch, capsys):
+def run(*arguments, lines=""):
     """Run a command with lines piped in, and return its exit code and all that it printed."""
-
-    def command(*arguments, lines=""):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(lines))
-        monkeypatch.setattr(sys, "argv", ["fourfold", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return command
+    with mock.patch.object(sys, "stdin", io.StringIO(lines)):
+        result = run_here(*arguments)
+    return result.returncode, result.stdout + result.stderr
 
 
 @pytest.fixture
@@ -54,35 +48,35 @@ def record_of(tmp_path):
     return write
 
 
-def listed(run, *arguments):
+def listed(*arguments):
     code, out = run("replay", *arguments, "--list")
     assert code == 0
     return [int(number) for number in re.findall(r"^ +(\d+)  ", out, re.MULTILINE)]
 
 
-def test_losses_are_the_subjects_or_a_named_agents(run):
-    assert listed(run, FIXTURE) == [1, 2, 3]
-    assert listed(run, FIXTURE, "--losses") == [2, 3]
-    assert listed(run, FIXTURE, "--losses", "--agent", "random 1") == [1]
-    assert listed(run, FIXTURE, "--agent", "random 2") == [3]
+def test_losses_are_the_subjects_or_a_named_agents():
+    assert listed(FIXTURE) == [1, 2, 3]
+    assert listed(FIXTURE, "--losses") == [2, 3]
+    assert listed(FIXTURE, "--losses", "--agent", "random 1") == [1]
+    assert listed(FIXTURE, "--agent", "random 2") == [3]
 
 
-def test_the_losses_of_an_evaluation_are_those_that_it_counted(run, tmp_path):
+def test_the_losses_of_an_evaluation_are_those_that_it_counted(tmp_path):
     path = tmp_path / "games.jsonl"
     flags = ("--game", "uno-quatro", "--players", 3, "--against", "greedy", "--games", 12, "--record", path, "--json")
     code, out = run("eval", "greedy", *flags)
     assert (code, len(read_records(path))) == (0, 12)
     losses = int(re.search(r'"losses": (\d+)', out)[1])
-    assert 0 < losses == len(listed(run, path, "--losses")) == len(listed(run, path, "--losses", "--agent", "greedy"))
+    assert 0 < losses == len(listed(path, "--losses")) == len(listed(path, "--losses", "--agent", "greedy"))
 
 
-def test_no_losses_is_an_answer(run, record_of):
+def test_no_losses_is_an_answer(record_of):
     code, out = run("replay", record_of(BLUNDER), "--losses", "--agent", "patient")
     assert code == 0
     assert "holds no losses of 'patient'" in out
 
 
-def test_commands_step_through_a_game_and_on_to_the_next(run):
+def test_commands_step_through_a_game_and_on_to_the_next():
     code, out = run("replay", FIXTURE, "--game", 3, lines="\n\nb\n7\ne\n\nwhat\ng 9\np\nq\n")
     assert code == 0
     steps = [f"{step} of 23" for step in (0, 1, 2, 1, 7, 23)]
@@ -92,7 +86,7 @@ def test_commands_step_through_a_game_and_on_to_the_next(run):
     assert "####" not in out
 
 
-def test_with_no_input_the_game_is_printed_with_its_mistakes(run, record_of):
+def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
     code, out = run("replay", record_of(BLUNDER))
     assert code == 0
     assert re.findall(r"Step (\d) of 3", out) == ["0", "1", "2", "3"]
@@ -112,7 +106,7 @@ def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
     assert [step for step, _ in review.mistakes if step >= 13] == expected != []
 
 
-def test_a_forfeit_is_told_and_names_stay_text(run, record_of):
+def test_a_forfeit_is_told_and_names_stay_text(record_of):
     forfeit = GameRecord(QUARTO, ("a", "\x1b[2J[red]b"), (0,), BLUNDER.positions[:1] * 2, "forfeited", 1, 1)
     code, out = run("replay", record_of(forfeit), "--losses")
     assert code == 0
@@ -120,7 +114,7 @@ def test_a_forfeit_is_told_and_names_stay_text(run, record_of):
     assert "\x1b" not in out
 
 
-def test_a_game_that_does_not_verify_costs_only_itself(run, record_of):
+def test_a_game_that_does_not_verify_costs_only_itself(record_of):
     path = record_of(BLUNDER, dataclasses.replace(BLUNDER, actions=(14, 16 + 9, 5)), BLUNDER)
     code, out = run("replay", path, lines="n\nn\nq\n")
     assert code == 0
@@ -128,15 +122,15 @@ def test_a_game_that_does_not_verify_costs_only_itself(run, record_of):
     assert run("replay", path, "--game", 2)[0] == 2
 
 
-def test_a_long_file_opens_from_the_game_asked_for(run, record_of, monkeypatch):
+def test_a_long_file_opens_from_the_game_asked_for(record_of, monkeypatch):
     monkeypatch.setattr(replays, "MAX_LISTED", 2)
     path = record_of(*[BLUNDER] * 6)
-    assert (listed(run, path), listed(run, path, "--game", 4)) == ([1, 2], [4, 5])
+    assert (listed(path), listed(path, "--game", 4)) == ([1, 2], [4, 5])
     assert "--game N opens those from N on" in run("replay", path, "--list")[1]
 
 
 @pytest.mark.parametrize("number", [1, 3])
-def test_the_gif_has_a_frame_for_each_position(run, tmp_path, number):
+def test_the_gif_has_a_frame_for_each_position(tmp_path, number):
     images = pytest.importorskip("PIL.Image")
     assert run("replay", FIXTURE, "--game", number, "--gif", tmp_path / "game.gif")[0] == 0
     record = read_records(FIXTURE)[number - 1]
@@ -160,7 +154,7 @@ def test_the_gif_has_a_frame_for_each_position(run, tmp_path, number):
         ([FIXTURE, "--list", "--web"], "choose one"),
     ],
 )
-def test_a_wrong_flag_exits_2_with_its_cause(run, arguments, cause):
+def test_a_wrong_flag_exits_2_with_its_cause(arguments, cause):
     code, out = run("replay", *arguments)
     assert code == 2
     assert cause in out

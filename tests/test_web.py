@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import fourfold
+from commands import COMMAND
 from fourfold import FourfoldError
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import TILE_NAMES
@@ -208,7 +209,7 @@ def test_it_listens_on_loopback_and_names_a_taken_port(monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_serves_records_and_stops_on_ctrl_c(tmp_path):
     flags = ["--web", "--port", "0", "--position", "135./..../..../.... 7", "--record", str(tmp_path / "g.jsonl")]
-    command = [sys.executable, "-m", "fourfold_lab", "play", "quarto", *flags]
+    command = [*COMMAND, "play", "quarto", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]

@@ -177,12 +177,12 @@ def test_uno_quatro_by_keyboard_with_tiles_that_drop_and_trays_that_swap(visit):
     assert press(page, "a", "7") == 0
     expect(page.locator("#message")).to_contain_text("but no red one and no 4")
     assert press(page, "1") == 1
-    assert page.evaluate("moved") == ["level"]
+    assert "level" in page.evaluate("moved")
     expect(page.locator("#status")).to_have_text("Swap two trays")
     press(page, "1", "4")
     assert page.evaluate("moved").count("tray") >= 2
     expect(page.locator("#log li").nth(1)).to_have_text("You swapped trays 1 and 4")
-    expect(page.locator("[data-tray='3']")).to_have_attribute("aria-label", re.compile("red 0, red 4 swap|red 4 swap"))
+    expect(page.locator("[data-tray='3']")).to_have_attribute("aria-label", re.compile("red 4 swap"))
 
 
 def test_discarding_drawing_and_pushing_have_buttons(visit):

@@ -70,6 +70,10 @@ class Replay:
         return next((action for action in legal if self._oracle.action_value(state, action, deadline) == value), None)
 
 
+def seating(record: GameRecord) -> str:
+    return "; ".join(f"player_{seat} is {agent}" for seat, agent in enumerate(record.agents))
+
+
 def summary(record: GameRecord) -> str:
     name = seat_names(record.agents)[record.seat]
     end = {"won": f"{name} won", "forfeited": f"{name} forfeited"}.get(record.end, record.end)

@@ -8,7 +8,7 @@ from fourfold.errors import FourfoldError, shown
 from fourfold.games.captions import BOLD, DIM, WINNING
 from fourfold.interfaces import rendering
 from fourfold_lab.play.console import Console
-from fourfold_lab.play.replays import Shelf, summary
+from fourfold_lab.play.replays import Shelf, seating, summary
 
 KEYS = "Enter: next step; b: back; 12: that step; e: end; m: next mistake; n, p: next, previous game; g 3: that game; q"
 _MISTAKE = "1;38;5;203"
@@ -79,7 +79,7 @@ class Stepper:
         console, count = self._console, len(self._shelf.records)
         console.say(f"Game {number} ({list(self._shelf.records).index(number) + 1} of {count} chosen)", BOLD)
         console.say(summary(replay.record))
-        console.say("; ".join(f"player_{seat} is {agent}" for seat, agent in enumerate(replay.record.agents)))
+        console.say(seating(replay.record))
         review = replay.review(_REVIEW_SECONDS)
         self._mistakes = dict(review.mistakes)
         if replay.game.perfect_information:

@@ -16,6 +16,9 @@ function claim(key) {
 
 export async function start(setup) {
   const game = await import(`./${setup.game}.js`);
+  // Another command may now be serving at this address; its seats and scores are its own.
+  if (sessionStorage.setup !== JSON.stringify(setup)) sessionStorage.clear();
+  sessionStorage.setup = JSON.stringify(setup);
   const results = JSON.parse(sessionStorage.results ?? "{}");
   let key, view;
   // Each errand takes the page over from the one before, whose late answers are then dropped.
