@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 
 import numpy as np
 import pettingzoo
@@ -15,6 +16,8 @@ from fourfold.interfaces import rendering
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+#: Before its registry, PettingZoo warned about every Dict observation but those of its own games.
+OLD_PETTINGZOO = not hasattr(pettingzoo, "make")
 ABOUT_TO_WIN = "012./..../..../.... 3"
 
 
@@ -29,6 +32,8 @@ def history(env, choose, steps=10_000):
 
 
 def test_pettingzoo_conformance(game):
+    if OLD_PETTINGZOO:
+        warnings.filterwarnings("ignore", "Observation (space for each agent probably|is not a NumPy)")
     api_test(fourfold.env(game), num_cycles=100)
     seed_test(lambda: fourfold.env(game), num_cycles=50)
     state_test(fourfold.env(game), turn_based_aec_to_parallel(fourfold.env(game)), num_cycles=50)
@@ -39,7 +44,7 @@ def test_pettingzoo_render_test(game, monkeypatch):
     render_test(lambda render_mode=None: fourfold.env(game, render_mode=render_mode))
 
 
-@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
+@pytest.mark.skipif(OLD_PETTINGZOO, reason="this PettingZoo has no registry")
 def test_registry():
     assert pettingzoo.make("aec", "fourfold/quarto-v0").unwrapped.game == fourfold.game("quarto")
     assert len(pettingzoo.make("aec", "fourfold/uno-quatro-v0", players=3).possible_agents) == 3

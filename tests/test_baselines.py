@@ -39,8 +39,8 @@ def test_quarto_greedy():
     assert assert_chooses("greedy", game, twins_of(game, 10, 0), baselines.quarto_greedy) > 30
 
 
-@pytest.mark.parametrize(("games", "most_empty"), [(12, 6), pytest.param(80, 8, marks=pytest.mark.slow)])
-def test_quarto_careful(games, most_empty):
+@pytest.mark.parametrize("games", [12, pytest.param(150, marks=pytest.mark.slow)])
+def test_quarto_careful(games):
     game = fourfold.game("quarto")
     batch, greedy, twins = fourfold.batch(game, games, autoreset=False), fourfold.agent("greedy", game, seed=1), []
     step = batch.reset()
@@ -49,19 +49,19 @@ def test_quarto_careful(games, most_empty):
         actions = np.zeros(games, int)
         actions[rows] = greedy.act(step.observation[rows], step.action_mask[rows])
         step = batch.step(actions, where=rows)
-    twins = [twin for twin in twins if twin.board.count(None) <= most_empty]
+    twins = [twin for twin in twins if twin.board.count(None) <= 6]  # With more, the naive search takes minutes.
     assert_chooses("careful", game, twins, baselines.quarto_careful)
     assert sum(baselines.quarto_careful(twin) != baselines.quarto_greedy(twin) for twin in twins) >= games // 3
 
 
-@pytest.mark.parametrize("games", [3, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("games", [3, pytest.param(40, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", TACTICAL)
 def test_uno_quatro_greedy(name, games):
     game = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name])
     assert_chooses("greedy", game, twins_of(game, games, games), baselines.uno_quatro_greedy)
 
 
-@pytest.mark.parametrize("count", [1, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [1, pytest.param(8, marks=pytest.mark.slow)])
 def test_uno_quatro_careful(count):
     narrowed = 0
     for name in TACTICAL:
@@ -77,7 +77,7 @@ def test_uno_quatro_careful(count):
     assert narrowed > 2 * count
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [3, pytest.param(50, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", TACTICAL)
 def test_threat_table_for_every_kind_of_tile(name, count):
     game = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name])

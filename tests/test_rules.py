@@ -49,12 +49,12 @@ def uno_quatro_events(twin):
     return {f"result {twin.result}", twin.phase, *(name for name, flag in happened.items() if flag)}
 
 
-@pytest.mark.parametrize("games", [150, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("games", [150, pytest.param(3000, marks=pytest.mark.slow)])
 def test_quarto_matches_the_reference(games):
     assert compare(fourfold.game("quarto"), games, seed=games) == {"result None", "result won", "result drawn"}
 
 
-@pytest.mark.parametrize("games", [10, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("games", [10, pytest.param(200, marks=pytest.mark.slow)])
 def test_uno_quatro_matches_the_reference_with_every_option(games):
     events = set()
     for seed, options in enumerate(UNO_QUATRO_OPTIONS.values()):

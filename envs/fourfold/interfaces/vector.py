@@ -134,4 +134,5 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(map(self._renderer.render, versus.tables.states, versus.seats.tolist()))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._renderer.close()
+        if hasattr(self, "_renderer"):  # Gymnasium 1.1 also closes an environment whose constructor raised.
+            self._renderer.close()
