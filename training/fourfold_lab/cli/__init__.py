@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import sys
 from typing import Annotated
 
@@ -11,7 +10,7 @@ import typer
 
 import fourfold
 from fourfold.errors import FourfoldError
-from fourfold_lab.cli.shared import printable
+from fourfold_lab.printing import printable
 
 COMMANDS = ("train", "eval", "tournament", "grade", "solve", "play", "replay", "book")
 
@@ -34,8 +33,7 @@ def _options(
 
 
 for _name in COMMANDS:
-    if importlib.util.find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(importlib.import_module(f"{__name__}.{_name}").command)
+    app.command(_name)(importlib.import_module(f"{__name__}.{_name}").command)
 
 
 def main() -> None:

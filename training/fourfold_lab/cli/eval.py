@@ -8,6 +8,7 @@ import typer
 from fourfold.agents import BASELINES
 from fourfold_lab.cli import shared
 from fourfold_lab.files import check_writable
+from fourfold_lab.printing import printable
 
 
 def command(
@@ -72,6 +73,6 @@ def command(
     else:
         shared.print_sections(sections)
     if every_checkpoint:
-        typer.echo(shared.printable(f"The curve is in {history.plot}"), err=True)
+        typer.echo(printable(f"The curve is in {history.plot}"), err=True)
     if report:
         write_report(report, f"Evaluation of {agent}", sections, seed)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fourfold.errors import FourfoldError
-from fourfold_lab.cli import shared, viewing
+from fourfold_lab.cli import viewing
 from fourfold_lab.files import check_writable, write_whole
 
 _GIF_REVIEW_SECONDS = 60.0
@@ -54,7 +54,7 @@ def command(
     elif gif is not None:
         replay = shelf.open(shelf.start)
         write_whole(gif, animation.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
-        typer.echo(shared.printable(f"Game {replay.number} is in {gif}"), err=True)
+        typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
     elif web:
         from fourfold_lab.play.web.replaying import replay_app
         from fourfold_lab.play.web.server import serve

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
+from fourfold_lab.printing import printable
+
 if TYPE_CHECKING:
     from fourfold_lab.judge.reports import Section
 
@@ -53,11 +55,6 @@ def game_options(
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def printable(text: str) -> str:
-    """Escape control characters, so that a user's text cannot drive the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def print_json(value: Any) -> None:

@@ -10,6 +10,7 @@ import typer
 
 from fourfold_lab.cli import shared
 from fourfold_lab.learn.settings import SETTINGS
+from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
     from fourfold_lab.learn.runs import Run
@@ -36,8 +37,8 @@ def command(
             show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
 
         run = train(game, out, config=config, resume=resume, progress=progress, **options, **settings)
-    print(shared.printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
-    print(shared.printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
+    print(printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
+    print(printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
     if run.interrupted:
         typer.echo("Interrupted and saved. Continue with --resume.", err=True)
         raise typer.Exit(130)
