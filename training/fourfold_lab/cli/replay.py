@@ -9,6 +9,7 @@ import typer
 from fourfold.errors import FourfoldError
 from fourfold_lab.cli import viewing
 from fourfold_lab.files import check_writable, write_whole
+from fourfold_lab.printing import printable
 
 _GIF_REVIEW_SECONDS = 60.0
 
