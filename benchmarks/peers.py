@@ -43,7 +43,6 @@ def pgx_play(size: int, steps: int) -> Work:
     import jax
     import pgx
 
-    jax.config.update("jax_cpu_enable_async_dispatch", False)  # On one core, handing over to a thread only costs.
     env = pgx.make("connect_four")
     fresh = env.init(jax.random.PRNGKey(0))
 

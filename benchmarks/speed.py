@@ -49,19 +49,19 @@ def machine() -> str:
 
 def beside_peers() -> str:
     def rows(path: str, ours: dict[str, Work], theirs: dict[str, Work]) -> list[list[str]]:
-        rate = rates(ours | theirs, rounds=15)
+        rate = rates(ours | theirs, rounds=40)
         return [
             [path, peer, rounded(rate[peer]), *(f"{rounded(rate[n])} ({rate[n] / rate[peer]:.1f}×)" for n in ours)]
             for peer in theirs
         ]
 
-    aec = {name: driving.aec_play(fourfold.env(name), 10_000) for name in GAMES}
-    batches = {name: driving.batch_play(name, 1024, 200) for name in GAMES}
-    loop_peers = {"PettingZoo": peers.pettingzoo_play(500), "OpenSpiel": peers.open_spiel_play(10_000)}
+    aec = {name: driving.aec_play(fourfold.env(name), 4000) for name in GAMES}
+    batches = {name: driving.batch_play(name, 1024, 60) for name in GAMES}
+    loop_peers = {"PettingZoo": peers.pettingzoo_play(200), "OpenSpiel": peers.open_spiel_play(4000)}
     return table(
         ["Steps a second", "Peer", "Its Connect Four", *TITLES],
         rows("AEC loop", aec, loop_peers)
-        + rows("`batch.step`, 1,024 games", batches, {"pgx": peers.pgx_play(1024, 200)}),
+        + rows("`batch.step`, 1,024 games", batches, {"pgx": peers.pgx_play(1024, 60)}),
     )
 
 
@@ -132,8 +132,10 @@ def all_cores() -> str:
 
 
 def process_seconds(code: str, cache: str) -> float:
+    # Python's own bytecode is cached, as in any installed package.
+    variables = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
     before = os.times()
-    subprocess.run([sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+    subprocess.run([sys.executable, "-c", code], env=variables, check=True)
     return sum(os.times()[2:4]) - sum(before[2:4])
 
 

@@ -59,7 +59,7 @@ def list_unseen(state: State, unseen: Array) -> None:
 @inlined
 def tile_played(state: State, action: int) -> int:
     """Return the tile that an action places, or -1."""
-    return state.hands[state.seat, action // TRAYS] if action < DISCARD else -1  # type: ignore[no-any-return]
+    return state.hands[state.seat, action // TRAYS] if action < DISCARD else -1
 
 
 @inlined

@@ -53,7 +53,7 @@ def number_plane(tile: int) -> int:
 
 @inlined
 def next_seat(state: State) -> int:
-    return 0 if state.seat + 1 == state.players else state.seat + 1  # type: ignore[no-any-return]
+    return 0 if state.seat + 1 == state.players else state.seat + 1
 
 
 @inlined
