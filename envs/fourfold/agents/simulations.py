@@ -46,7 +46,8 @@ def _set_values(tree: State, seat: int, value: float) -> None:
 @inlined
 def _is_done(tree: State, nodes: Array) -> bool:
     root = nodes[0]
-    return bool(tree.size and (tree.simulations >= tree.budget or root.result != UNPROVEN or root.edges == 1))
+    forced = tree.considered and root.edges == 1  # Self-play has nothing to learn from searching a forced move.
+    return bool(tree.size and (tree.simulations >= tree.budget or root.result != UNPROVEN or forced))
 
 
 @compiled
