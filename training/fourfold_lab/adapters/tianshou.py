@@ -17,7 +17,7 @@ from fourfold.interfaces.single import VersusEnv
 from fourfold_lab.adapters.modules import ActorCritic
 
 
-class TianshouEnv(gymnasium.Wrapper[dict[str, Array], np.int64, Array, np.int64]):
+class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """The Gymnasium view, with its arguments, observed as `{"obs": ..., "mask": ...}`."""
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:

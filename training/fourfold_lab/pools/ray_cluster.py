@@ -28,6 +28,8 @@ _LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Jobs reserve no GPU, but may be told to use one.
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    # Ray lowers its workers' priority, which starves them on a busy machine.
+    "RAY_worker_niceness": "0",
 }
 
 
