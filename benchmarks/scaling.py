@@ -1,14 +1,14 @@
-"""Measures how evaluation scales over this machine's cores, and the traffic of one worker. Prints Markdown.
+"""Measures how evaluation and self-play scale over this machine's cores, and the traffic of one worker. Prints Markdown.
 
 Ray is measured too where it is installed. Run this on a quiet machine: it goes by the wall clock.
 """
 
 import importlib.util
-import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 from timing import rounded, table
 
 import fourfold
@@ -16,6 +16,10 @@ from fourfold.agents import LoadOptions
 from fourfold.interfaces.threads import available_cores
 from fourfold_lab.judge.contestants import Contestant
 from fourfold_lab.judge.matches import SHARE_DEALS, Referee
+from fourfold_lab.learn.alphazero import JOB_GAMES
+from fourfold_lab.learn.checkpoint_format import Checkpoint
+from fourfold_lab.learn.self_play import Job, play_games
+from fourfold_lab.learn.settings import complete_settings
 from fourfold_lab.workers import Workers
 
 #: Does this many jobs on the workers, and returns how many games that was.
@@ -41,6 +45,19 @@ def match(game_name: str, agent: str, opponent: str) -> Workload:
     return lambda workers, jobs: Referee(game, workers).match(*pair, jobs * SHARE_DEALS * game.players, 0).games
 
 
+def self_play(game_name: str) -> Workload:
+    game = fourfold.game(game_name)
+    network = fourfold.agent("pretrained", game).network
+    checkpoint = Checkpoint(game, network.architecture, network.arrays())
+    settings = complete_settings(game, {"algo": "alphazero"})
+
+    def play(workers: Workers, jobs: int) -> int:
+        parts = workers.map(play_games, (Job(checkpoint, settings, JOB_GAMES, seed) for seed in range(jobs)))
+        return JOB_GAMES * len(list(parts))
+
+    return play
+
+
 def timed(workload: Workload, workers: Workers, jobs: int) -> tuple[int, float]:
     start = time.perf_counter()
     return workload(workers, jobs), time.perf_counter() - start
@@ -60,12 +77,9 @@ def measure(workload: Workload, workers: Workers) -> Measured:
 
 def main() -> None:
     cores = max(2, available_cores())
-    workloads = {}
-    for game, agent, opponent in MATCHES:
-        try:
-            workloads[f"{game}, `{agent}` against `{opponent}`"] = match(game, agent, opponent)
-        except fourfold.FourfoldError as error:
-            print(f"{agent} is left out: {error}", file=sys.stderr)
+    torch.set_num_threads(1)  # As in training, and in every worker.
+    workloads = {"{}, `{}` against `{}`".format(*each): match(*each) for each in MATCHES}
+    workloads["quarto, self-play of `pretrained`"] = self_play("quarto")
     setups = {"1 worker": Workers(), f"{cores} workers": Workers(cores)}
     if importlib.util.find_spec("ray"):
         setups[f"Ray, {cores} workers"] = Workers(cores, "local")

@@ -1,12 +1,12 @@
 """The decorators and bit operations under all compiled code."""
 
 import numpy as np
-from reference.uno_quatro import TILES
 
 import fourfold
 from fourfold.compiled import compiled
 from fourfold.games.uno_quatro import board, rules
 from fourfold.games.uno_quatro.layout import TILE_NAMES
+from reference.uno_quatro import TILES
 
 
 @compiled

@@ -40,6 +40,11 @@ class Cheats(First):
         masks[:] = True
         return actions
 
+class Talks(First):
+    def act(self, observations, masks):
+        print("thinking")
+        return masks.argmax(axis=1)
+
 def broken(game, seed):
     raise RuntimeError("out of tea")
 """
@@ -172,6 +177,12 @@ def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents
 )
 def test_mistakes_exit_2_with_the_cause(own_agents, arguments, words):
     assert_refused(run_here("eval", *arguments.split()), *words)
+
+
+def test_what_an_agent_prints_stays_out_of_the_results(own_agents):
+    result = run_here("eval", "my_eval_agents:Talks", "--game", "quarto", "--games", 2, "--json")
+    assert json.loads(result.stdout)["agent"] == "my_eval_agents:Talks"
+    assert "thinking" in result.stderr
 
 
 def test_forfeits_are_losses_when_they_are_allowed(own_agents):

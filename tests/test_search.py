@@ -44,7 +44,7 @@ class Flat:
 @pytest.mark.parametrize("actions", [21, 22])
 @pytest.mark.parametrize("guide", [None, Flat()], ids=["playouts", "guided"])
 def test_proofs_agree_with_the_solver_for_gives_and_placements(actions, guide):
-    positions, observations, masks = late_quarto_positions(40, actions)
+    positions, observations, masks = late_quarto_positions(80, actions)
     found = SearchAgent(fourfold.game("quarto"), 3000, guide, seed=0).search(observations, masks)
     values = [fourfold.solve(position).value for position in positions]
     assert set(values) == {-1, 0, 1}

@@ -16,10 +16,25 @@ from fourfold.limits import MAX_SIMULATIONS
 from fourfold.seeding import child_seed, streams
 
 DEFAULT_SIMULATIONS = 1000
-#: PUCT's constant. Playouts are noisier than a network, and come with flat priors.
-_PLAYOUT_EXPLORATION, _GUIDED_EXPLORATION = 3.0, 1.5
 #: Trees are searched in groups of at most this many nodes, about 130 MB.
 _GROUP_NODES = 400_000
+
+
+class _Style(NamedTuple):
+    #: PUCT's constant, where the root's player acts and where another does.
+    own_exploration: float
+    others_exploration: float
+    #: What an unproven gain counts for, beside a loss of the same size.
+    ambition: float = 1.0
+    #: Priors are raised to this power.
+    prior_power: float = 1.0
+
+
+#: Playouts are noisier than a network, and come with flat priors.
+_PLAYOUTS = _Style(3.0, 3.0)
+_GUIDED = _Style(1.5, 1.5)
+#: Without chance, one overlooked reply loses. So the search stays with few actions and tries hard to refute them.
+_CAUTIOUS = _Style(0.3, 0.8, ambition=0.1, prior_power=0.7)
 
 
 class Gumbel(NamedTuple):
@@ -55,6 +70,7 @@ class SearchAgent:
         self.simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
         self._gumbel = gumbel
+        self._style = _PLAYOUTS if guide is None else _CAUTIOUS if game.perfect_information and not gumbel else _GUIDED
         self._schedule = halving_schedule(game.max_legal, self.simulations if gumbel else 0)
         self._reader = StateReader(game)
         self.seed(seed)
@@ -85,7 +101,7 @@ class SearchAgent:
         game, size, loops = self.game, len(roots), search_loops(type(self.game))
         trees = np.zeros(size, tree_dtype(game.max_legal))
         trees["players"], trees["budget"] = game.players, self.simulations
-        trees["exploration"] = _PLAYOUT_EXPLORATION if self.guide is None else _GUIDED_EXPLORATION
+        trees["own_exploration"], trees["others_exploration"], trees["ambition"] = self._style[:3]
         if self._gumbel:
             trees["considered"], trees["value_scale"] = self._gumbel
             trees["gumbels"] = self._random.gumbel(size=(size, game.max_legal))
@@ -119,4 +135,4 @@ class SearchAgent:
             )
         if not (priors.min() >= 0 and priors.max() < 1e30 and np.isfinite(values).all()):
             raise FourfoldError("evaluate() must return finite values, and priors that are probabilities")
-        return priors, values.clip(-1, 1)
+        return priors ** np.float32(self._style.prior_power), values.clip(-1, 1)

@@ -44,6 +44,12 @@ def _set_values(tree: State, seat: int, value: float) -> None:
 
 
 @inlined
+def _worth(tree: State, seat: int) -> float:
+    """Return a seat's value as the tree weighs it: what favours the root's player counts by its ambition."""
+    return float(tree.values[seat] * (tree.ambition if tree.values[0] > 0 else 1.0))
+
+
+@inlined
 def _is_done(tree: State, nodes: Array) -> bool:
     root = nodes[0]
     forced = tree.considered and root.edges == 1  # Self-play has nothing to learn from searching a forced move.
@@ -56,7 +62,7 @@ def _back_up(tree: State, nodes: Array, proven: bool) -> None:
     for depth in range(tree.depth - 1, -1, -1):
         node, edge = nodes[tree.path_nodes[depth]], tree.path_edges[depth]
         node.visits[edge] += 1
-        node.totals[edge] += tree.values[node.seat]
+        node.totals[edge] += _worth(tree, node.seat)
         if proven:
             prove(node, edge, round(tree.values[node.seat]))
             proven = node.result != UNPROVEN
@@ -195,7 +201,7 @@ def search_loops(game: type[Game]) -> SearchLoops:
                     break
             _set_values(tree, state.seat, float(value))
             leaf = nodes[row, tree.leaf]
-            leaf.value = tree.values[leaf.seat]
+            leaf.value = _worth(tree, leaf.seat)
             _back_up(tree, nodes[row], False)
 
     @compiled
@@ -237,5 +243,5 @@ def _accept_values(trees: Array, nodes: Array, rows: Array, priors: Array, value
             leaf.priors[edge] /= total
         for ahead in range(tree.players):
             tree.values[(leaf.seat + ahead) % tree.players] = values[index, ahead]
-        leaf.value = values[index, 0]
+        leaf.value = _worth(tree, leaf.seat)
         _back_up(tree, nodes[rows[index]], False)

@@ -35,7 +35,7 @@ def tree_dtype(edges: int) -> np.dtype[Any]:
     """A tree's settings and counters, the path of the simulation under way, and the root's sums for every seat."""
     return np.dtype(
         [
-            *((name, "f8") for name in ("exploration", "value_scale")),
+            *((name, "f8") for name in ("own_exploration", "others_exploration", "ambition", "value_scale")),
             *((name, "i8") for name in ("players", "budget", "considered", "simulations", "size", "depth", "leaf")),
             ("values", "f8", (MAX_SEATS,)),
             ("root_values", "f8", (MAX_SEATS,)),
@@ -86,7 +86,7 @@ def _visits_and_mean(node: State) -> tuple[int, float]:
 def puct_edge(tree: State, node: State) -> int:
     """Choose by PUCT, never an action that is proven to lose."""
     visits, mean = _visits_and_mean(node)
-    weight = tree.exploration * math.sqrt(visits + 1)
+    weight = (tree.others_exploration if node.seat else tree.own_exploration) * math.sqrt(visits + 1)
     best, best_score = 0, -np.inf
     for edge in range(node.edges):
         score = edge_value(node, edge, mean - _UNTRIED_PENALTY) + weight * node.priors[edge] / (1 + node.visits[edge])

@@ -6,7 +6,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
@@ -88,10 +88,16 @@ class ShowProgress(Protocol):
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[ShowProgress]:
-    """Give a function that shows progress on stderr: a bar in a terminal, and now and then a line elsewhere."""
-    if not sys.stderr.isatty():
-        yield _progress_lines(label)
-        return
+    """Give a function that shows progress on stderr: a bar in a terminal, and now and then a line elsewhere.
+
+    Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results.
+    """
+    with redirect_stdout(sys.stderr), _bar(label) if sys.stderr.isatty() else nullcontext(_lines(label)) as show:
+        yield show
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -111,7 +117,7 @@ def progress_bar(label: str) -> Iterator[ShowProgress]:
         yield show
 
 
-def _progress_lines(label: str) -> ShowProgress:
+def _lines(label: str) -> ShowProgress:
     last = time.monotonic()
 
     def show(done: float, total: float, status: str = "") -> None:

@@ -78,5 +78,5 @@ def evaluate(
     subject = Contestant(agent, game, LoadOptions(sample, trust_pickle, device), may_forfeit)
     rivals = [Contestant(opponent, game, LoadOptions(False, trust_pickle, device)) for opponent in opponents]
     with refereeing(game, games * len(rivals), workers, ray, record, progress) as referee:
-        results = tuple(referee.match(subject, rival, games, seed) for rival in rivals)
+        results = tuple(referee.matches([(subject, rival, seed) for rival in rivals], games))
     return Evaluation(game, subject.name, seed, results)

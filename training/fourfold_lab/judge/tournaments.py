@@ -88,7 +88,7 @@ def tournament(
     _tell_apart(entrants)
     with refereeing(game, games * len(pairs), workers, ray, record, progress) as referee:
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        results = [referee.match(entrants[a], entrants[b], games, child_seed(seed, a, b)) for a, b in pairs]
+        results = referee.matches([(entrants[a], entrants[b], child_seed(seed, a, b)) for a, b in pairs], games)
     played = list(zip(pairs, results, strict=True))
     meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
     elos, margins = fit_ratings(len(entrants), game.players, meetings)

@@ -37,6 +37,13 @@ class Architecture:
         whole_number("the network's depth", self.depth, 1, MAX_DEPTH)
         whole_number("the features' version", self.features, 1, 1)
 
+    @classmethod
+    def from_json(cls, stored: Any) -> Architecture:
+        try:
+            return cls(**stored)
+        except TypeError:
+            raise FourfoldError(f"its architecture {shown(stored)} is not one of fourfold's") from None
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -96,10 +103,7 @@ def _parse(data: bytes, path: Path) -> Checkpoint:
         advice = "is newer than this fourfold reads; upgrade fourfold" if version > FORMAT_VERSION else "does not exist"
         raise FourfoldError(f"its format version, {shown(version)}, {advice}")
     game = find_game(f"{metadata.get('game')}-v{metadata.get('game_version')}", **_json(metadata, "options", dict))
-    try:
-        architecture = Architecture(**_json(metadata, "architecture", dict))
-    except TypeError:
-        raise FourfoldError(f"its architecture {shown(metadata['architecture'])} is not one of fourfold's") from None
+    architecture = Architecture.from_json(_json(metadata, "architecture", dict))
     try:
         tensors = load(data)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:

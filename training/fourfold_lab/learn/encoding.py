@@ -25,7 +25,7 @@ class Encoder:
 
     def __call__(self, observations: Array) -> Array:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
-        observations = np.require(observations, np.int8, "CW").reshape(-1, self.game.observation_size)
+        observations = np.require(observations, np.int8, ("C", "W")).reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
         _encoding_loop(type(self.game))(self._state.copy(), observations, encoded)
         return encoded

@@ -25,19 +25,19 @@ from fourfold_lab.loaders import pretrained_path, stored_path
 class NetworkPolicy(MaskableActorCriticPolicy):
     """Reads the game's observations, or observations that the network has already encoded.
 
-    Its `policy_kwargs` are plain values: `game` (a name), and optionally `options` and `architecture`.
+    Its `policy_kwargs` are plain values: the game's name, its options and the architecture's fields.
     """
 
     def __init__(
         self,
         *args: Any,
         game: str,
-        options: dict[str, Any] | None = None,
-        architecture: dict[str, Any] | None = None,
+        options: dict[str, Any],
+        architecture: dict[str, Any],
         **kwargs: Any,
     ) -> None:
-        self._game = find_game(game, **(options or {}))
-        self._architecture = Architecture(**(architecture or {"network": "symmetric", "width": 64, "depth": 2}))
+        self._game = find_game(game, **options)
+        self._architecture = Architecture.from_json(architecture)
         super().__init__(*args, **kwargs)
         self._encodes = self.observation_space == observation_space(self._game)
 

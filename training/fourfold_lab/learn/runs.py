@@ -68,7 +68,7 @@ class Run:
     @property
     def is_scored(self) -> bool:
         """Whether the latest weights have their row in `history`."""
-        return bool(self.history) and self.history[-1]["steps"] == self.steps
+        return self.history[-1]["steps"] == self.steps
 
 
 def scores_in(row: dict[str, float]) -> dict[str, float]:
@@ -140,9 +140,8 @@ class RunFolder:
         if not isinstance(stored, dict) or stored.get("format_version") != RUN_FORMAT_VERSION:
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         settings = complete_settings(checkpoint.game, split_options(stored["settings"])[1])
-        counters = (checkpoint.training[name] for name in ("steps", "games", "seconds"))
-        run = Run(self.path, checkpoint.game, settings, *counters, history=stored["history"])  # type: ignore[misc]
-        return run, checkpoint
+        counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
+        return Run(self.path, checkpoint.game, settings, history=stored["history"], **counters), checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:
         write_checkpoint(self.path / layout.STATE, _with_run(checkpoint, run))
@@ -150,7 +149,7 @@ class RunFolder:
         write_checkpoint(run.last, plain)
         if run.is_scored:
             write_checkpoint(layout.kept_checkpoint(self.path, run.steps), plain)
-        if not run.history or run.best_row["steps"] == run.steps:
+        if run.best_row["steps"] == run.steps:
             write_checkpoint(run.best, plain)
         write_whole(self.path / layout.SETTINGS, settings_toml(run.game, run.settings))
         write_whole(self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
@@ -183,14 +182,14 @@ def _description(run: Run) -> dict[str, Any]:
         "settings": run.settings.in_use(),
         **_training(run),
         "finished": run.progress >= 1,
-        "best_steps": run.best_row["steps"] if run.history else 0,
+        "best_steps": run.best_row["steps"],
         "versions": installed_versions(),
     }
 
 
 def _metrics_csv(history: list[dict[str, float]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in [{"steps": 0}, *history] for name in row)))
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in history for name in row)))
     writer.writeheader()
     writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
     return text.getvalue()

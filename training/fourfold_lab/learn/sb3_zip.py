@@ -20,8 +20,9 @@ from fourfold.arrays import Array
 from fourfold.errors import FourfoldError, shown
 from fourfold.games import Game
 from fourfold.limits import MAX_CHECKPOINT_BYTES
+from fourfold_lab.learn.checkpoint_format import Architecture, Checkpoint
 from fourfold_lab.learn.network_agent import NetworkAgent
-from fourfold_lab.learn.networks import torch_device
+from fourfold_lab.learn.networks import Network, restored_network, torch_device
 from fourfold_lab.sb3_archive import Archive, opened_zip
 
 _ACTOR_CRITICS = (
@@ -29,6 +30,7 @@ _ACTOR_CRITICS = (
     "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy",
 )
 _Q_POLICY = "stable_baselines3.dqn.policies.DQNPolicy"
+_OWN_POLICY = ["fourfold_lab.learn.policy", "NetworkPolicy"]
 _FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 _TORCH_CLASS = r"<class 'torch\.nn\.modules\.(?:activation\.(?!Multihead)|linear\.(?=Identity'))(\w+)'>"
 _ACTIVATION = re.compile(rf"{_TORCH_CLASS}|functools\.partial\({_TORCH_CLASS}(?:, (.{{1,200}}))?\)")
@@ -73,6 +75,8 @@ def load_zip(path: Path, game: Game | None, seed: int | None, options: LoadOptio
     with opened_zip(path) as archive:
         game = archive.playable(game)
         weights = _weights(archive)
+        if archive.literals("policy_class") == _OWN_POLICY:
+            return NetworkAgent(_own_network(archive, weights, game, path).to(device), seed, options.sample)
         try:
             policy = _stock_policy(archive, weights)
         except _NeedsCodeError as part:
@@ -109,6 +113,13 @@ def _is_weight(name: object, tensor: object) -> bool:
     if not isinstance(name, str) or not isinstance(tensor, Tensor):
         return False
     return tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_complex())
+
+
+def _own_network(archive: Archive, weights: dict[str, Tensor], game: Game, path: Path) -> Network:
+    """Rebuild the network of a model that came from `load_maskable_ppo`."""
+    architecture = Architecture.from_json(archive.setting("policy_kwargs").get("architecture"))
+    arrays = {name.removeprefix("network."): tensor.detach().float().numpy() for name, tensor in weights.items()}
+    return restored_network(Checkpoint(game, architecture, arrays, path=path))
 
 
 def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:

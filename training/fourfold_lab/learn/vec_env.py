@@ -13,7 +13,7 @@ from fourfold.errors import FourfoldError, OrderError
 from fourfold.games import Game, find_game
 from fourfold.interfaces import spaces
 from fourfold.interfaces.aec import load_option
-from fourfold.interfaces.rendering import RENDER_FPS, Renderer
+from fourfold.interfaces.rendering import Renderer
 from fourfold.interfaces.tables import integer_array
 from fourfold.interfaces.versus import Versus
 
@@ -45,7 +45,7 @@ class VersusVecEnv(VecEnv):
         size = self._versus.tables.size
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
-        self.metadata = {"render_modes": ["rgb_array"], "render_fps": RENDER_FPS}
+        self.metadata = {"render_modes": ["rgb_array"]}
         if seed is not None:
             self.seed(seed)
 

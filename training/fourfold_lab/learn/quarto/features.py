@@ -225,7 +225,7 @@ def describe_actions(state: State, rows: Array) -> None:
     for cell in range(16):
         cells[cell] = values_of(piece_at(state, cell)) if state.occupied >> cell & 1 else _EMPTY
     for index in range(len(rows)):
-        action = np.int64(rows[index, 0]) - 1
+        action: int = rows[index, 0] - 1
         if action >= GIVE:
             _describe_give(state, cells, action - GIVE, rows[index])
         else:

@@ -4,8 +4,6 @@ They describe the board and the own hand after an action, and which tiles would 
 further. Danger is the share of unseen tiles that would win; a turn is safe if the next player holds none of them.
 """
 
-import numpy as np
-
 from fourfold.agents.uno_quatro.threats import (
     ALL_EFFECTS,
     OCCUPIED,
@@ -211,7 +209,7 @@ def describe_actions(state: State, rows: Array) -> None:
         by_effect += 1 << 8 * (unseen[item] & 3)
     for index in range(len(rows)):
         row = rows[index]
-        action = np.int64(row[0]) - 1
+        action: int = row[0] - 1
         hand_size = next_hand_size(state, action)
         row[KIND + _kind(state, action)] = UNIT
         count = list_endings(state, action, unseen, board, kept, endings)
