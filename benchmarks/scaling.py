@@ -1,4 +1,4 @@
-"""Measures how evaluation and self-play scale over this machine's cores, and the traffic of one worker. Prints Markdown.
+"""Measures how evaluation and self-play scale over the cores, and the traffic of one worker. Prints Markdown.
 
 Ray is measured too where it is installed. Run this on a quiet machine: it goes by the wall clock.
 """

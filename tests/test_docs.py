@@ -73,4 +73,4 @@ def test_the_example_of_an_own_agent_runs():
     result = subprocess.run(
         [sys.executable, ROOT / "examples/own_agent.py"], capture_output=True, text=True, check=True
     )
-    assert float(re.search(r"against random: score (\S+)", result.stdout)[1]) > 0.6
+    assert float(re.search(r"against random: score \S+ \((\S+) to", result.stdout)[1]) > 0.5

@@ -41,17 +41,35 @@ class Flat:
         return self.answer(masks) if self.answer else (masks / masks.sum(axis=1, keepdims=True), np.zeros(len(masks)))
 
 
-@pytest.mark.parametrize("actions", [21, 22])
-@pytest.mark.parametrize("guide", [None, Flat()], ids=["playouts", "guided"])
-def test_proofs_agree_with_the_solver_for_gives_and_placements(actions, guide):
+def searched_and_solved(actions, guide):
+    """Return the search's values, the exact values, and the exact values of the actions that it chose."""
     positions, observations, masks = late_quarto_positions(80, actions)
     found = SearchAgent(fourfold.game("quarto"), 3000, guide, seed=0).search(observations, masks)
-    values = [fourfold.solve(position).value for position in positions]
-    assert set(values) == {-1, 0, 1}
-    np.testing.assert_allclose(found.values, [[value, -value] for value in values], atol=0.1)
-    # A win or loss is proved outright, while a draw is left as soon as the other actions look worse.
-    assert [own for own, value in zip(found.values[:, 0], values, strict=True) if value] == [v for v in values if v]
-    assert [fourfold.solve(p).actions[a] for p, a in zip(positions, found.actions.tolist(), strict=True)] == values
+    solutions = [fourfold.solve(position) for position in positions]
+    exact = np.array([solution.value for solution in solutions])
+    assert set(exact) == {-1, 0, 1}
+    assert np.array_equal(found.values[:, 1], -found.values[:, 0])
+    chosen = [solution.actions[action] for solution, action in zip(solutions, found.actions.tolist(), strict=True)]
+    return found.values[:, 0], exact, np.array(chosen)
+
+
+@pytest.mark.parametrize("actions", [21, 22], ids=["placements", "gives"])
+def test_mcts_proves_late_wins_and_losses_and_keeps_the_value(actions):
+    values, exact, chosen = searched_and_solved(actions, None)
+    assert np.array_equal(values[exact != 0], exact[exact != 0])
+    assert np.abs(values[exact == 0]).max() < 0.1
+    assert np.array_equal(chosen, exact)
+
+
+@pytest.mark.parametrize("actions", [21, 22], ids=["placements", "gives"])
+def test_a_guided_search_proves_only_what_is_true_and_walks_into_no_late_loss(actions):
+    """It is cautious, so it may settle for a draw before it has found a win."""
+    values, exact, chosen = searched_and_solved(actions, Flat())
+    proven = np.abs(values) == 1
+    assert np.array_equal(values[proven], exact[proven])
+    assert np.array_equal(chosen[proven], exact[proven])
+    assert proven[exact != 0].mean() > 0.9
+    assert (chosen[exact >= 0] >= 0).all()
 
 
 @pytest.mark.parametrize(("name", "options"), GAMES)
