@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Two test processes, with one thread each.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 
 .PHONY: setup demo test lint test-bounds test-slow test-browser bench
@@ -30,14 +32,14 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(PYTEST)
 
 # Compiled code checks no index unless it is built to.
 test-bounds: .venv/.installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2
+	NUMBA_BOUNDSCHECK=1 $(PYTEST)
 
 test-slow: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2 -m slow
+	$(PYTEST) -m slow
 
 test-browser: .venv/.installed-dev
 	$(BIN)/pytest -q -m browser

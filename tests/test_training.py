@@ -211,5 +211,5 @@ def test_bad_settings_files_name_the_cause(tmp_path, text, cause):
 
 def test_flags_override_the_file(tmp_path):
     (tmp_path / "run.toml").write_text("minutes = 60\nseed = 5\ndepth = 3\nnetwork = 'mlp'\n")
-    run = train("quarto", tmp_path / "run", config=tmp_path / "run.toml", steps=1, seed=6, **SMALL)
+    run = train("quarto", tmp_path / "run", config=tmp_path / "run.toml", steps=1, seed=6, baselines="", **SMALL)
     assert (run.settings.minutes, run.settings.seed, run.settings.depth, run.steps) == (None, 6, 3, 256)

@@ -39,6 +39,14 @@ def test_a_losing_give_is_paid_on_that_very_step():
     assert (rewards.tolist(), dones.tolist()) == ([-1, 0], [True, False])
 
 
+def test_random_openings_place_two_pieces_before_anyone_plays():
+    env = VersusVecEnv("quarto", 50, seat=1, seed=0, random_openings=True)
+    env.reset()
+    positions = env.env_method("position")
+    assert len(set(positions)) == 50
+    assert all(position.count(".") == 14 and not position.endswith("-") for position in positions)
+
+
 def test_a_time_limit_is_marked(random_actions):
     games = list(finished_games(VersusVecEnv("uno-quatro", 8, seed=0, max_turns=3), random_actions, 10))
     assert games

@@ -32,8 +32,11 @@ class Results(NamedTuple):
 class Versus:
     """After every call, each game is over or waits for the learner."""
 
-    def __init__(self, game: Game, size: int, opponent: Any, seat: int | None, on_illegal: str) -> None:
+    def __init__(
+        self, game: Game, size: int, opponent: Any, seat: int | None, on_illegal: str, random_openings: bool = False
+    ) -> None:
         self.game = game
+        self._opening_actions = game.opening_actions if random_openings else 0
         self.tables = Tables(game, size, None, on_illegal)
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
         self.seats = np.zeros(self.tables.size, np.int64)
@@ -64,6 +67,9 @@ class Versus:
         seat = self._fixed_seat if loaded is None or self._fixed_seat is not None else loaded["seat"][0]
         for _ in range(_REDEALS):
             self.tables.start(rows, loaded)
+            for _ in range(self._opening_actions if loaded is None else 0):
+                masks = self.tables.look(rows)[1]
+                self.tables.play(rows, (masks + self._random.random(masks.shape)).argmax(axis=1))
             self.seats[rows] = self._random.integers(self.game.players, size=len(rows)) if seat is None else seat
             if len(self.opponents) > 1:
                 self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")

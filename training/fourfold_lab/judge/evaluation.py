@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -41,7 +42,7 @@ def game_json(game: Game) -> dict[str, Any]:
 
 def agent_list(agents: Any) -> list[Any]:
     """Take one agent, a list of agents, or names joined by commas."""
-    if isinstance(agents, str) and not Path(agents[:255]).exists():
+    if isinstance(agents, str) and not os.path.exists(agents):  # noqa: PTH110
         return [name.strip() for name in agents.split(",") if name.strip()]
     return list(agents) if isinstance(agents, list | tuple) else [agents]
 

@@ -35,7 +35,10 @@ class PpoLearner(Learner):
     def __init__(self, network: Network, settings: Settings, seed: int) -> None:
         self.resources, self._settings = ExitStack(), settings
         self._random = np.random.default_rng(child_seed(seed, 0))
-        env = VersusVecEnv(network.game, settings.envs, "random", on_illegal="raise")
+        # Against one fixed agent, the learner could otherwise get by on a single winning line.
+        env = VersusVecEnv(
+            network.game, settings.envs, "random", on_illegal="raise", random_openings=bool(settings.against)
+        )
         self._model = maskable_ppo(
             network,
             _Encoded(env, network),

@@ -23,6 +23,7 @@ class VersusVecEnv(VecEnv):
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
     `seat`, the index of its `opponent`, and `episode` as from SB3's Monitor. Other infos are empty.
+    With `random_openings`, games begin as they do in evaluation.
     """
 
     def __init__(
@@ -34,12 +35,13 @@ class VersusVecEnv(VecEnv):
         seed: int | None = None,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        random_openings: bool = False,
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
         self._renderer = Renderer(self.game, render_mode and "rgb_array")
         self.render_mode = render_mode
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal)
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings)
         self._actions: Array | None = None
         self._masks: Array | None = None
         size = self._versus.tables.size
