@@ -49,8 +49,8 @@ def scores(agent):
 def rows(folder):
     for run in RUNS:
         title, result = TABLES[run[0]][0], trained(folder, run)
-        if run[1:] == ("ppo", 1):
-            yield [title, "untrained", "1", "0", *scores(kept_checkpoint(result.path, 0))]
+        if run[1] == "ppo":
+            yield [title, "untrained", str(run[2]), "0", *scores(kept_checkpoint(result.path, 0))]
         yield [title, run[1], str(run[2]), f"{result.steps / 1e6:.2f}M", *scores(result.path)]
 
 

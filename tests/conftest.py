@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import HealthCheck, settings
 import fourfold
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+# A suite started in the background ignores Ctrl-C, and so would the processes that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example may wait for the compiler, and the same examples run every time.
 settings.register_profile(
