@@ -104,6 +104,7 @@ def test_resume_continues_the_optimiser_the_pool_and_the_budget(tmp_path, settin
 
     first = train("quarto", tmp_path, steps=1200, progress=interrupt, **settings)
     assert 500 <= first.steps < 1200
+    assert first.history[-1]["steps"] == first.steps
     before = read_checkpoint(tmp_path / "resume.safetensors").trainer_state
     seen = []
     second = train("quarto", tmp_path, resume=True, progress=lambda run: seen.append((run.steps, run.seconds)))

@@ -105,9 +105,9 @@ class _Trainer:
             elif run.seconds - saved >= SAVE_SECONDS:
                 saved = run.seconds
                 self._save()
-        if run.interrupted or run.is_scored:
+        if run.interrupted or run.is_scored:  # Before scoring, which a second Ctrl-C may cut short.
             self._save()
-        else:
+        if not run.is_scored:
             self._keep()
 
     def _milestone(self) -> int:
