@@ -8,7 +8,7 @@ from fourfold.arrays import Array
 from fourfold.bits import lowest_bit
 from fourfold.compiled import compiled, inlined
 from fourfold.games.quarto.layout import ALL, NO_PIECE
-from fourfold.games.quarto.rules import LANES
+from fourfold.games.quarto.rules import LANES, lanes_of
 
 
 def _board_symmetries() -> Array:
@@ -28,7 +28,7 @@ _IMAGES = np.ascontiguousarray(_BYTE_BITS @ (1 << BOARD_SYMMETRIES.T).reshape(2,
 @inlined
 def with_piece(has: int, piece: int, cell: int) -> int:
     """Add a piece to a state's `has`."""
-    return has | (piece * 0x0000_2000_4000_8001 & LANES) << cell  # Bit a moves to bit 16a.
+    return has | lanes_of(piece) << cell
 
 
 @inlined

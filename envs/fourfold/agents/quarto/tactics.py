@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.bits import completing
 from fourfold.compiled import inlined
 from fourfold.games.quarto.layout import ALL
-from fourfold.games.quarto.rules import LANES
+from fourfold.games.quarto.rules import LANES, lanes_of
 
 Board: TypeAlias = tuple[int, int, int]
 
@@ -15,11 +15,6 @@ Board: TypeAlias = tuple[int, int, int]
 WITHOUT = np.array(
     [sum(1 << piece for piece in range(16) if not values & (piece | (piece ^ 15) << 4)) for values in range(256)]
 )
-
-
-@inlined
-def lanes_of(piece: int) -> int:
-    return piece * 0x0000_2000_4000_8001 & LANES
 
 
 @inlined

@@ -35,8 +35,14 @@ def has_line(boards: int) -> bool:
 
 
 @inlined
+def lanes_of(piece: int) -> int:
+    """Move a piece's bit a to bit 16a."""
+    return piece * 0x0000_2000_4000_8001 & LANES
+
+
+@inlined
 def put(state: State, piece: int, cell: int) -> None:
-    lanes = piece * 0x0000_2000_4000_8001 & LANES  # Bit a moves to bit 16a.
+    lanes = lanes_of(piece)
     state.has |= lanes << cell
     state.lacks |= (lanes ^ LANES) << cell
     state.occupied |= 1 << cell
