@@ -7,6 +7,7 @@ import typer
 
 from fourfold_lab.cli import shared
 from fourfold_lab.files import check_writable
+from fourfold_lab.plots import check_plot_path
 
 
 def command(
@@ -27,7 +28,7 @@ def command(
     device: shared.Device = "cpu",
 ) -> None:
     """Count how often a Quarto agent's action lowers the exact value."""
-    from fourfold_lab.judge.quarto.grade_views import check_plot_path, grade_sections, write_plot
+    from fourfold_lab.judge.quarto.grade_views import grade_sections, write_plot
     from fourfold_lab.judge.quarto.grading import grade
     from fourfold_lab.judge.reports import write_report
 

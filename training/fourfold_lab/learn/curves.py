@@ -7,16 +7,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fourfold.errors import FourfoldError, require_extra
 from fourfold_lab.files import write_whole
-
-PICTURE_KINDS = ("png", "svg", "pdf")
-
-
-def check_picture_path(path: Path) -> None:
-    require_extra("train", "matplotlib")
-    if path.suffix[1:].lower() not in PICTURE_KINDS:
-        raise FourfoldError(f"cannot draw {path}: the name must end in one of .{', .'.join(PICTURE_KINDS)}")
+from fourfold_lab.plots import save_plot
 
 
 def draw_curves(
@@ -45,9 +37,7 @@ def draw_curves(
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.25)
         axes.legend(loc="best", frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format=path.suffix[1:].lower())
-    write_whole(path, picture.getvalue())
+        save_plot(figure, path)
 
 
 def write_events(folder: Path, history: Sequence[Mapping[str, float]], first: int) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 
 from fourfold.agents.naming import split_budget
 from fourfold.errors import FourfoldError
-from fourfold_lab.files import check_writable
 from fourfold_lab.judge.evaluation import Evaluation, evaluate, game_json
-from fourfold_lab.learn.curves import check_picture_path, draw_curves
+from fourfold_lab.learn.curves import draw_curves
 from fourfold_lab.learn.run_layout import kept_checkpoints
+from fourfold_lab.plots import check_plot_path
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def evaluate_run(
     if not kept:
         raise FourfoldError(f"--all needs a run folder with kept checkpoints, and {name} is not one")
     plot = plot or Path(name) / "eval.png"
-    check_picture_path(plot)
-    check_writable(plot)
+    check_plot_path(plot)
     evaluations: list[Evaluation] = []
 
     def on_games(done: int, total: int) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
 from pathlib import Path
 
 from fourfold.agents.quarto.solution import VALUE_WORDS
-from fourfold.errors import one_of, require_extra
-from fourfold_lab.files import check_writable, write_whole
 from fourfold_lab.judge.quarto.grading import KINDS, Grade, Rate
 from fourfold_lab.judge.reports import Estimate, Plot, Section, Table
+from fourfold_lab.plots import check_plot_path, save_plot
 
 
 def _percent(share: float | None) -> str:
@@ -76,20 +74,13 @@ def grade_sections(grade: Grade) -> list[Section]:
     return [section for section in sections if section.table and section.table.rows]
 
 
-def check_plot_path(path: Path) -> None:
-    """Refuse a picture that cannot be written, before the grading."""
-    one_of("picture format", path.suffix.lower(), (".png", ".svg", ".pdf"))
-    require_extra("train", "matplotlib")
-    check_writable(path)
-
-
 def write_plot(grade: Grade, path: Path) -> None:
     """Draw the rates by pieces placed, with their intervals."""
     check_plot_path(path)
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = Figure(figsize=(10, 4), dpi=120, layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for axes, kinds in zip(panels, (("gives", "placements"), ("one_move", "deeper")), strict=True):
         for kind, marker in zip(kinds, "os", strict=True):
@@ -104,6 +95,4 @@ def write_plot(grade: Grade, path: Path) -> None:
         axes.legend()
     panels[0].set_ylabel("mistakes, with 95% intervals")
     figure.suptitle(f"Mistakes of {grade.agent} in Quarto", parse_math=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix.lower()[1:], dpi=120)
-    write_whole(path, picture.getvalue())
+    save_plot(figure, path)
