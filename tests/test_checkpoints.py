@@ -1,7 +1,6 @@
 import json
 import pickle
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +11,8 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, train
 from fourfold_lab.learn.settings import complete_settings, read_settings, split_options
+from paths import FIXTURES
 
-FIXTURES = Path(__file__).parent / "fixtures"
 CHECKPOINT = FIXTURES / "checkpoint-v1-quarto.safetensors"
 ANSWERS = json.loads((FIXTURES / "checkpoint-v1-answers.json").read_text())
 PRETRAINED = [("quarto", {}), *(("uno-quatro", {"players": players}) for players in (2, 3, 4))]

@@ -1,51 +1,25 @@
 """Runs the examples in the README and the manual. Each page has a folder and a namespace of its own."""
 
 import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer
 
-from commands import run_here
 from fourfold_lab.cli import app
+from manual import blocks, commands, run_examples
+from paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def commands(text, prompt=""):
-    lines = text.replace("\\\n", " ").splitlines()
-    return [
-        shlex.split(line.removeprefix(prompt), comments=True)[1:]
-        for line in lines
-        if line.startswith(f"{prompt}fourfold ")
-    ]
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if {"python", "sh"} & dict(blocks(p)).keys()], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    namespace = {"__name__": "__main__"}
-    for language, text in blocks(page):
-        if language == "python":
-            exec(compile(text, str(page), "exec"), namespace)
-        elif language == "toml" and (name := re.match(r"# (\S+\.toml)", text)):
-            Path(name[1]).write_text(text)
-        for arguments in commands(text) if language == "sh" else ():
-            result = run_here(*arguments)
-            assert result.returncode == 0, (arguments, result.stderr)
+    assert run_examples(page, tmp_path, monkeypatch) > 0
 
 
 @each_page

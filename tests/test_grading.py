@@ -4,7 +4,6 @@ import shlex
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,9 +16,9 @@ from fourfold.errors import AgentError, FourfoldError
 from fourfold_lab.cli import app
 from fourfold_lab.judge.quarto.grading import grade
 from fourfold_lab.judge.quarto.solved import SHIPPED, Solved
+from paths import FIXTURES, ROOT
 
 GAME = fourfold.game("quarto")
-FIXTURES = Path(__file__).parent / "fixtures"
 #: With the lowest legal action: a win passed over, a winning piece given, a deeper mistake, and no mistake possible.
 CASES = ["..../012./..../.... 3", "123./..../..../.... -", "..02/..e6/d.../.... 1", "..../..../..../.... -"]
 
@@ -148,7 +147,7 @@ def test_an_illegal_action_names_the_agent_and_the_position(cases):
 
 @pytest.mark.slow
 def test_the_positions_can_be_rebuilt(tmp_path):
-    script = Path(__file__).parents[1] / "benchmarks" / "solved_positions.py"
+    script = ROOT / "benchmarks" / "solved_positions.py"
     subprocess.run([sys.executable, script, tmp_path / "few.tsv", "--each", "1", "--games", "2"], check=True)
     solved = Solved.read(tmp_path / "few.tsv")
     assert len(solved.states) > 12

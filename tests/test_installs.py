@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import fourfold
+from paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt"]
 BASE_JOB = """
 import importlib.util, sys

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +10,14 @@ from hypothesis import strategies as st
 
 import fourfold
 from fourfold import FourfoldError
+from paths import FIXTURES
 from reference import quarto, uno_quatro
 from reference.lockstep import UNO_QUATRO_OPTIONS, follow, live_positions, naive
 
 QUARTO, UNO_QUATRO = fourfold.game("quarto"), fourfold.game("uno-quatro")
 EMPTY = "-/-/-/-/-/-/-"
 LINE = "R0/R2/R4/R1s/G1p/-/-"
-PLAYTHROUGHS = Path(__file__).parent / "fixtures" / "playthroughs-v0.jsonl"
+PLAYTHROUGHS = FIXTURES / "playthroughs-v0.jsonl"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import dataclasses
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,9 @@ import pytest
 import fourfold
 from fourfold import FourfoldError
 from fourfold_lab.judge.records import ENDS, GameRecord, RecordWriter, read_records
+from paths import FIXTURES
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+FIXTURE = FIXTURES / "record-v1.jsonl"
 FEW_TILES = "R0 R1s R2m G3 G4p G5m Y0 Y1m Y2p B3s B4 B5 B0m R5"
 
 

@@ -4,7 +4,6 @@ import dataclasses
 import io
 import re
 import sys
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -15,8 +14,9 @@ from commands import run_here
 from fourfold.interfaces.rendering import picture
 from fourfold_lab.judge.records import GameRecord, RecordWriter, read_records
 from fourfold_lab.play import replays
+from paths import FIXTURES
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+FIXTURE = FIXTURES / "record-v1.jsonl"
 QUARTO = fourfold.game("quarto")
 #: Seat 1 misses the win on d1, and then gives a tall piece.
 BLUNDER = GameRecord(

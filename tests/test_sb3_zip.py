@@ -20,9 +20,10 @@ from torch import nn
 import fourfold
 from fourfold.errors import FourfoldError
 from fourfold_lab import evaluate, sb3_archive, tournament
+from paths import FIXTURES
 
 # MaskablePPO("MlpPolicy", Quarto, policy_kwargs={"net_arch": [4]}, seed=0), as sb3-contrib 2.9.2 saved it.
-FIXTURE = Path(__file__).parent / "fixtures" / "maskable-ppo-quarto.zip"
+FIXTURE = FIXTURES / "maskable-ppo-quarto.zip"
 QUARTO, UNO = "fourfold/Quarto-v0", "fourfold/UnoQuatro-v0"
 
 

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +22,7 @@ from fourfold.agents.quarto.symmetry import BOARD_SYMMETRIES, canonical, distinc
 from fourfold.errors import FourfoldError
 from fourfold.games.quarto.layout import LINES
 from fourfold_lab.cli import app
+from paths import FIXTURES
 from reference import quarto as reference
 
 GAME = fourfold.game("quarto")
@@ -31,7 +31,7 @@ FOUR_PLACED = "..../c.../.843/.... 2"
 
 
 def outside_values():
-    lines = (Path(__file__).parent / "fixtures" / "quarto-values.tsv").read_text().splitlines()[1:]
+    lines = (FIXTURES / "quarto-values.tsv").read_text().splitlines()[1:]
     return [(row["position"], int(row["value"])) for row in csv.DictReader(lines, delimiter="\t")]
 
 

@@ -1,7 +1,6 @@
 import io
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,9 @@ from fourfold.errors import FourfoldError
 from fourfold_lab.cli import app
 from fourfold_lab.judge.quarto import book_building
 from fourfold_lab.judge.quarto.book_building import build_book, live_positions, tally
+from paths import FIXTURES
 
-FIXTURE = Path(__file__).parent / "fixtures" / "book-v1.npz"
+FIXTURE = FIXTURES / "book-v1.npz"
 
 
 def run(*words):

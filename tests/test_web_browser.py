@@ -15,13 +15,14 @@ import fourfold
 from fourfold_lab.judge.records import RecordWriter, read_records
 from fourfold_lab.play.replays import Shelf
 from fourfold_lab.play.session import Setup
+from paths import FIXTURES
 
 pytestmark = pytest.mark.browser
 playwright = pytest.importorskip("playwright.sync_api")
 pytest.importorskip("fastapi")
 expect = playwright.expect
 
-FIXTURE = Path(__file__).parent / "fixtures" / "record-v1.jsonl"
+FIXTURE = FIXTURES / "record-v1.jsonl"
 DESKTOP, PHONE = {"width": 1280, "height": 760}, {"width": 375, "height": 740}
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
 PATIENCE_MS = 90_000

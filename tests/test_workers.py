@@ -18,10 +18,11 @@ from fourfold_lab.judge.contestants import Contestant
 from fourfold_lab.judge.matches import SHARE_DEALS, Referee
 from fourfold_lab.pools import jobs
 from fourfold_lab.workers import Workers
+from paths import FIXTURES
 
 QUARTO = fourfold.game("quarto")
 GAMES = 2 * (3 * SHARE_DEALS + 5)
-ZIP = Path(__file__).parent / "fixtures" / "maskable-ppo-quarto.zip"
+ZIP = FIXTURES / "maskable-ppo-quarto.zip"
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +17,7 @@ from fourfold_lab.learn.checkpoint_format import read_checkpoint
 from fourfold_lab.workers import Workers
 
 pytestmark = pytest.mark.integration
-ZIP = Path(__file__).parents[1] / "fixtures" / "maskable-ppo-quarto.zip"
+ZIP = FIXTURES / "maskable-ppo-quarto.zip"
 CLUSTER = """
 import sys, ray
 from fourfold_lab.pools.ray_cluster import local_ray
