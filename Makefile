@@ -30,7 +30,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-
+	$(BIN)/lint-imports --no-cache
 test: lint
 	$(PYTEST)
 

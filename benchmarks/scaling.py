@@ -12,15 +12,15 @@ import torch
 from timing import rounded, table
 
 import fourfold
-from fourfold.agents import LoadOptions
+from fourfold.core.agent import LoadOptions
 from fourfold.interfaces.threads import available_cores
-from fourfold_lab.judge.contestants import Contestant
-from fourfold_lab.judge.matches import SHARE_DEALS, Referee
-from fourfold_lab.learn.alphazero import JOB_GAMES
-from fourfold_lab.learn.checkpoint_format import Checkpoint
-from fourfold_lab.learn.self_play import Job, play_games
-from fourfold_lab.learn.settings import complete_settings
-from fourfold_lab.workers import Workers
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.matches import JOB_DEALS, Referee
+from fourfold_lab.models.checkpoints import Checkpoint
+from fourfold_lab.parallel.workers import Workers
+from fourfold_lab.trainers.alphazero.learner import JOB_GAMES
+from fourfold_lab.trainers.alphazero.self_play import Job, play_games
+from fourfold_lab.trainers.config import complete_settings, trainer_named
 
 #: Does this many jobs on the workers, and returns how many games that was.
 Workload = Callable[[Workers, int], int]
@@ -42,14 +42,14 @@ class Measured(NamedTuple):
 def match(game_name: str, agent: str, opponent: str) -> Workload:
     game = fourfold.game(game_name)
     pair = [Contestant(name, game, LoadOptions()) for name in (agent, opponent)]
-    return lambda workers, jobs: Referee(game, workers).match(*pair, jobs * SHARE_DEALS * game.players, 0).games
+    return lambda workers, jobs: Referee(game, workers).match(*pair, jobs * JOB_DEALS * game.players, 0).games
 
 
 def self_play(game_name: str) -> Workload:
     game = fourfold.game(game_name)
     network = fourfold.agent("pretrained", game).network
     checkpoint = Checkpoint(game, network.architecture, network.arrays())
-    settings = complete_settings(game, {"algo": "alphazero"})
+    settings = complete_settings(game, trainer_named("alphazero"), {})
 
     def play(workers: Workers, jobs: int) -> int:
         parts = workers.map(play_games, (Job(checkpoint, settings, JOB_GAMES, seed) for seed in range(jobs)))

@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 
 import fourfold
-from fourfold.agents.quarto.solver import placed
-from fourfold.agents.quarto.symmetry import canonical
 from fourfold.arrays import State
-from fourfold.seeding import child_seed
+from fourfold.core.seeding import child_seed
+from fourfold.games.quarto.solver.solver import placed
+from fourfold.games.quarto.symmetry import canonical
 from fourfold_lab.files import check_writable, write_whole
-from fourfold_lab.judge.quarto.solved import Solved
+from fourfold_lab.games.quarto.solved import Solved
 
 GAME = fourfold.game("quarto")
 PLAYERS = ("random", "greedy", "careful", "perfect")

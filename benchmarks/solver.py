@@ -12,8 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import fourfold
-from fourfold.agents.quarto.solver import Solver, placed
 from fourfold.arrays import State
+from fourfold.games.quarto.solver.solver import Solver, placed
 
 RECORDED = Path(__file__).parent / "data" / "quarto-solver-times.tsv"
 

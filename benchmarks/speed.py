@@ -69,7 +69,7 @@ def vec_envs() -> str:
     import gymnasium
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    from fourfold_lab.learn.vec_env import VersusVecEnv
+    from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
 
     rows = []
     for name, game in GAMES.items():

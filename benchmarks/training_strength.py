@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from timing import table
 
 from fourfold_lab import evaluate, train
-from fourfold_lab.learn.run_layout import kept_checkpoint
+from fourfold_lab.models.run_layout import kept_checkpoint
 
 SEEDS, EVALUATION_SEED, GAMES = (1, 2, 3), 2026, 2000
 TABLES = {

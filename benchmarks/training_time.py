@@ -9,9 +9,9 @@ from sb3_contrib import MaskablePPO
 from timing import table
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.games import GAMES
+from fourfold.core.registry import GAMES
 from fourfold_lab import VersusVecEnv, train
-from fourfold_lab.learn.encoding import Encoder
+from fourfold_lab.models.encoding import Encoder
 
 #: Time inside a part's function counts for it, less the time of any other part that it calls.
 PARTS = {

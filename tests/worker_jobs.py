@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fourfold.errors import AgentError, FourfoldError
-from fourfold_lab.pools.jobs import Parcel
-from fourfold_lab.workers import ATTEMPTS
+from fourfold.core.errors import AgentError, FourfoldError
+from fourfold_lab.parallel.jobs import SharedBytes
+from fourfold_lab.parallel.workers import ATTEMPTS
 
 USERS_MODULE = """
 import os
@@ -44,7 +44,7 @@ class Cheat(Noisy):
 
 _WAITING_PARENT = """
 import signal, sys, worker_jobs
-from fourfold_lab.workers import Workers
+from fourfold_lab.parallel.workers import Workers
 folder, ray, on_interrupt = sys.argv[1:]
 signal.signal(signal.SIGINT, signal.default_int_handler if on_interrupt == "stop" else lambda *_: None)
 with Workers(2, ray or None) as workers:
@@ -117,7 +117,7 @@ def check_errors(workers):
 
 
 def check_parcels(workers):
-    before, parcel = vars(workers.traffic).copy(), Parcel(bytes(100_000))
+    before, parcel = vars(workers.traffic).copy(), SharedBytes(bytes(100_000))
     assert list(workers.map(parcel_size, [parcel] * 6)) == [100_000] * 6
     assert workers.traffic.sent - before["sent"] < 2000
     assert workers.traffic.shared - before["shared"] == 100_000

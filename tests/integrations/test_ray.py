@@ -11,16 +11,17 @@ import time
 import pytest
 
 import worker_jobs
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 from fourfold_lab import evaluate, tournament, train
-from fourfold_lab.learn.checkpoint_format import read_checkpoint
-from fourfold_lab.workers import Workers
+from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.parallel.workers import Workers
+from paths import FIXTURES
 
 pytestmark = pytest.mark.integration
 ZIP = FIXTURES / "maskable-ppo-quarto.zip"
 CLUSTER = """
 import sys, ray
-from fourfold_lab.pools.ray_cluster import local_ray
+from fourfold_lab.parallel.ray_cluster import local_ray
 with local_ray(2):
     print(ray.get_runtime_context().gcs_address, flush=True)
     sys.stdin.read()

@@ -7,12 +7,13 @@ import shutil
 
 import pytest
 import typer
+from fourfold_lab.judge.records import read_records
 
 import fourfold
 import fourfold_lab
 from commands import run_here
+from fourfold.aliases import MOVED
 from fourfold_lab.cli import app
-from fourfold_lab.judge.records import read_records
 from manual import run_examples
 from paths import FIXTURES
 from released import seeded_games
@@ -105,3 +106,8 @@ def test_its_runs_resume_and_their_settings_train_again(algo, game, tmp_path):
 def test_its_record_opens():
     games = [record.game for record in read_records(RELEASED / "games.jsonl")]
     assert games == [fourfold.game("quarto")] * 4 + [fourfold.game("uno-quatro", players=3)] * 3
+
+
+def test_every_alias_is_the_moved_module_itself():
+    for old, new in MOVED.items():
+        assert importlib.import_module(old) is importlib.import_module(new)

@@ -6,7 +6,7 @@ import codecs
 import os
 from pathlib import Path
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 PARTIAL_SUFFIX = ".partial"
 _MARKS = (

@@ -6,7 +6,7 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fourfold.errors import one_of, require_extra
+from fourfold.core.errors import one_of, require_extra
 from fourfold_lab.files import check_writable, write_whole
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.errors import AgentError, FourfoldError, shown
-from fourfold.games import Game
-from fourfold.given_arrays import given_array
+from fourfold.core.errors import AgentError, FourfoldError, shown
+from fourfold.core.game import Game
+from fourfold.core.given_arrays import given_array
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from fourfold.agents.checks import checked_inputs
 from fourfold.arrays import Array
-from fourfold.bits import mix
-from fourfold.compiled import compiled
-from fourfold.errors import FourfoldError
-from fourfold.games import Game
-from fourfold.games.masks import read_mask
-from fourfold.seeding import streams
+from fourfold.core.errors import FourfoldError
+from fourfold.core.game import Game, Rules
+from fourfold.core.seeding import streams
+from fourfold.jit.bits import mix
+from fourfold.jit.decorators import compiled
+from fourfold.jit.masks import read_mask
 
 
 class StateReader:
@@ -31,7 +31,9 @@ class StateReader:
         observations, masks = checked_inputs(self.game, observations, action_masks)
         states = np.empty(len(observations), self.game.state_dtype)
         scratch = np.empty(self.game.observation_size, np.int8)
-        row = _restore_loop(type(self.game))(self._blank, observations, masks, states, scratch)
+        row = _restore_loop(self.game.rules(), self.game.action_count)(
+            self._blank, observations, masks, states, scratch
+        )
         if row < 0:
             return states
         raise FourfoldError(
@@ -40,9 +42,8 @@ class StateReader:
 
 
 @functools.cache
-def _restore_loop(game: type[Game]) -> Callable[..., int]:
-    rules = game.compiled_rules()
-    restore, observe, action_count = rules.restore, rules.observe, game.action_count
+def _restore_loop(rules: Rules, action_count: int) -> Callable[..., int]:
+    restore, observe = rules.restore, rules.observe
 
     @compiled
     def restore_rows(blank: Array, observations: Array, masks: Array, states: Array, scratch: Array) -> int:

@@ -1,32 +1,6 @@
-"""The games, and finding one by name. Nothing here loads compiled code."""
+"""One folder for each game. Shared code reaches them through the registry only."""
 
-from __future__ import annotations
-
-import re
-from typing import Any
-
-from fourfold.errors import FourfoldError, unknown
-from fourfold.games.contract import Game
-from fourfold.games.quarto import Quarto
-from fourfold.games.uno_quatro import UnoQuatro
+from fourfold.core.game import Game
+from fourfold.core.registry import GAMES, find_game
 
 __all__ = ["GAMES", "Game", "find_game"]
-
-GAMES: dict[str, type[Game]] = {kind.name: kind for kind in (Quarto, UnoQuatro)}
-
-
-def find_game(game: Game | str, /, **options: Any) -> Game:
-    """Return the game named `quarto` or `uno-quatro` (`uno_quatro`, or pinned as `uno-quatro-v0`), with options."""
-    if isinstance(game, Game):
-        return find_game(game.id, **{**game.options, **options}) if options else game
-    spelling = re.sub(r"[_ ]", "-", game.strip().lower()) if isinstance(game, str) else ""
-    pinned = re.fullmatch(r"(.*)-v([0-9]{1,6})", spelling)
-    kind = GAMES.get(pinned[1] if pinned else spelling)
-    if kind is None:
-        raise unknown("game", game, GAMES)
-    if pinned and int(pinned[2]) != kind.version:
-        raise FourfoldError(f"this fourfold has version {kind.version} of {kind.name}, not version {pinned[2]}")
-    for option in options:
-        if option not in kind.option_names:
-            raise unknown(f"{kind.name} option", option, kind.option_names)
-    return kind(**options)

@@ -11,14 +11,15 @@ from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
 from fourfold.arrays import Array
-from fourfold.compiled import entry_point
-from fourfold.errors import FourfoldError, OrderError, one_of, shown, whole_number
-from fourfold.games import Game, find_game
-from fourfold.games.status import FORFEITED, TRUNCATED, WON
+from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
+from fourfold.core.game import Game
+from fourfold.core.registry import find_game
+from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces import spaces
+from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.loops import REFUSED
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from fourfold.interfaces.tables import Tables
+from fourfold.jit.decorators import entry_point
 
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
@@ -44,13 +45,13 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         }
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
-        self._tables = Tables(self.game, 1, None, on_illegal)
+        self._games = GameArray(self.game, 1, None, on_illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self.agents: list[str] = []
         self.observation_spaces = {name: spaces.masked_observation_space(self.game) for name in self.possible_agents}
         self.action_spaces = {name: spaces.action_space(self.game) for name in self.possible_agents}
         self.state_space = spaces.observation_space(self.game, copies=self.game.players)
-        self._states = self._tables.states
+        self._states = self._games.states
         self._action_count = self.game.action_count
         # While the game is live, these hold the acting agent's view, so that a step needs one compiled call.
         self._acting: str | None = None
@@ -59,8 +60,8 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         self._bind()
 
     def _bind(self) -> None:
-        self._play_one = entry_point(self._tables.loops.play_one, self._states, 0, self._observation, self._mask)
-        self._look_one = entry_point(self._tables.loops.look_one, self._states, 0, self._observation, self._mask)
+        self._play_one = entry_point(self._games.loops.play_one, self._states, 0, self._observation, self._mask)
+        self._look_one = entry_point(self._games.loops.look_one, self._states, 0, self._observation, self._mask)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name not in ("_play_one", "_look_one")}
@@ -69,8 +70,8 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         self.__dict__.update(state)
         # Some object stores hand back read-only arrays, and compiled code writes to these.
         self._observation, self._mask = self._observation.copy(), self._mask.copy()
-        self._tables = copy.copy(self._tables)
-        self._states = self._tables.states = self._states.copy()
+        self._games = copy.copy(self._games)
+        self._states = self._games.states = self._states.copy()
         self._bind()
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -81,11 +82,11 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Begin a game; `options={"position": text}` starts this one game from a position."""
-        tables = self._tables
+        games = self._games
         loaded = None if options is None else load_option(self.game, options)
         if seed is not None:
-            tables.seed(seed, tables.all_rows)
-        tables.start(tables.all_rows, loaded)
+            games.seed(seed, games.all_rows)
+        games.start(games.all_rows, loaded)
         seat = 0 if loaded is None else int(loaded["seat"][0])
         self._look_one(self._states, seat, self._observation, self._mask)
         self.agents = agents = self.possible_agents.copy()
@@ -111,8 +112,8 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = self._acting = self.possible_agents[seat]
         else:
             if seat == REFUSED:
-                self._tables.illegal.meet(self._states[0], action)
-                self._tables.play(self._tables.all_rows, np.array([action], np.int64))
+                self._games.illegal.meet(self._states[0], action)
+                self._games.play(self._games.all_rows, np.array([action], np.int64))
             self._finish()
         if self.render_mode == "human":
             self.render()
@@ -134,7 +135,7 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         """Take the selected agent out of a finished game."""
         agents = self.agents
         if not agents:
-            self._tables.require_started()
+            self._games.require_started()
             raise OrderError("the game is over and every agent has left; call reset()")
         if action is not None:
             raise OrderError("the game is over, so the only valid action is None")
@@ -148,7 +149,7 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         if isinstance(agent, str) and agent == self._acting:
             return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
-        self._tables.require_started()
+        self._games.require_started()
         seat = self.possible_agents.index(one_of("agent", agent, self.possible_agents))
         observation, mask = np.empty_like(self._observation), np.empty_like(self._mask)
         self._look_one(self._states, seat, observation, mask)
@@ -171,7 +172,7 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        self._tables.require_started()
+        self._games.require_started()
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
@@ -182,10 +183,10 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
 
     def position(self) -> str:
         """Return the position text, which shows every hand."""
-        return self._tables.position(0)
+        return self._games.position(0)
 
     def render(self) -> Any:
-        self._tables.require_started()
+        self._games.require_started()
         return self._renderer.render(self._states[0])
 
     def close(self) -> None:

@@ -3,8 +3,8 @@
 import logging
 
 from fourfold.arrays import State
-from fourfold.errors import FourfoldError, one_of
-from fourfold.games import Game
+from fourfold.core.errors import FourfoldError, one_of
+from fourfold.core.game import Game
 
 logger = logging.getLogger("fourfold")
 

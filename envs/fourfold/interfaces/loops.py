@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fourfold.arrays import Array, State
-from fourfold.compiled import compiled, inlined
-from fourfold.games import Game
-from fourfold.games.masks import write_mask
-from fourfold.games.status import FORFEITED, LIVE, TRUNCATED, WON
+from fourfold.core.game import Rules
+from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
+from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.masks import write_mask
 
 #: `play_one` returns the seat to act while the game is live, else one of these.
 ENDED, REFUSED = -1, -2
@@ -27,10 +27,9 @@ class Loops(NamedTuple):
 
 
 @functools.cache
-def loops_for(game: type[Game]) -> Loops:
+def loops_for(rules: Rules, action_count: int) -> Loops:
     """Bind the loops to one game's rules. Each is compiled when it is first called."""
-    begin, apply, observe = game.compiled_rules()[:3]
-    action_count = game.action_count
+    begin, apply, observe = rules.start, rules.apply, rules.observe
 
     @inlined
     def play_or_forfeit(state: State, action: int) -> None:

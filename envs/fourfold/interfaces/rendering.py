@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 
 from fourfold.arrays import Array, State
-from fourfold.errors import one_of, require_extra
-from fourfold.games import Game
+from fourfold.core.errors import one_of
+from fourfold.core.game import Game
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
@@ -16,14 +16,12 @@ RENDER_FPS = 2
 
 def picture(game: Game, state: State, viewer: int | None = None) -> Array:
     """Draw a state as uint8 `[height, width, 3]`. With a `viewer`, other seats' hands lie face down."""
-    require_extra("render", "pygame")
-    image: Array = game.part("picture").draw(game, state, viewer)
-    return image
+    return game.draw_picture(state, viewer)
 
 
 def text(game: Game, state: State, viewer: int | None = None, colour: bool = False) -> str:
     """Draw a state in characters, with ANSI colours if asked."""
-    return str(game.part("text").draw(game, state, viewer, colour))
+    return game.draw_text(state, viewer, colour)
 
 
 class Renderer:

@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
-from fourfold.games import Game
+from fourfold.core.game import Game
 
 
 def observation_space(game: Game, copies: int = 1) -> spaces.Box:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from fourfold.limits import MAX_THREADS
+from fourfold.core.limits import MAX_THREADS
 
 
 def available_cores() -> int:

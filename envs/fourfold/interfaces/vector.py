@@ -9,15 +9,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.arrays import Array
-from fourfold.errors import FourfoldError, one_of
-from fourfold.games import Game, find_game
-from fourfold.given_arrays import given_array
+from fourfold.core.errors import FourfoldError, one_of
+from fourfold.core.game import Game
+from fourfold.core.given_arrays import given_array
+from fourfold.core.registry import find_game
+from fourfold.core.seeding import checked_seed, child_seed
 from fourfold.interfaces import spaces
 from fourfold.interfaces.aec import load_option
+from fourfold.interfaces.game_array import integer_array
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from fourfold.interfaces.tables import integer_array
 from fourfold.interfaces.versus import Results, Versus
-from fourfold.seeding import checked_seed, child_seed
 
 
 class VersusVectorEnv(VectorEnv[Array, Array, Array]):
@@ -50,7 +51,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal)
-        self.num_envs = self._versus.tables.size
+        self.num_envs = self._versus.games.size
         self.single_observation_space = spaces.observation_space(self.game)
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -78,12 +79,12 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         if len(actions) != self.num_envs:
             raise FourfoldError(f"expected {self.num_envs} actions, got {len(actions)}")
         if self._mode is AutoresetMode.NEXT_STEP:
-            over = versus.tables.states["legal"] == 0
+            over = versus.games.states["legal"] == 0
             rows = np.flatnonzero(~over)
             versus.step(rows, actions[rows])
             versus.restart(np.flatnonzero(over))
         else:
-            versus.step(versus.tables.all_rows, actions)
+            versus.step(versus.games.all_rows, actions)
         results, final = versus.results(), {}
         over = results.terminated | results.truncated
         if self._mode is AutoresetMode.SAME_STEP and over.any():
@@ -123,15 +124,15 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self._versus.set_opponents([opponent])
 
     def position(self, row: int = 0) -> str:
-        return self._versus.tables.position(row)
+        return self._versus.games.position(row)
 
     def render(self) -> Any:
         """Return a frame for each row; the `human` window shows row 0."""
         versus = self._versus
-        versus.tables.require_started()
+        versus.games.require_started()
         if self.render_mode in (None, "human"):
-            return self._renderer.render(versus.tables.states[0], int(versus.seats[0]))
-        return tuple(map(self._renderer.render, versus.tables.states, versus.seats.tolist()))
+            return self._renderer.render(versus.games.states[0], int(versus.seats[0]))
+        return tuple(map(self._renderer.render, versus.games.states, versus.seats.tolist()))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_renderer"):  # Gymnasium 1.1 also closes an environment whose constructor raised.

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.naming import checked_agent
+from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
-from fourfold.errors import FourfoldError, whole_number
-from fourfold.games import Game
-from fourfold.interfaces.tables import Tables
-from fourfold.seeding import child_seed, streams
+from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.game import Game
+from fourfold.core.seeding import child_seed, streams
+from fourfold.interfaces.game_array import GameArray
 
 _SEATING, _OPPONENTS = 1, 2
 _REDEALS = 100
@@ -37,11 +37,11 @@ class Versus:
     ) -> None:
         self.game = game
         self._opening_actions = game.opening_actions if random_openings else 0
-        self.tables = Tables(game, size, None, on_illegal)
+        self.games = GameArray(game, size, None, on_illegal)
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
-        self.seats = np.zeros(self.tables.size, np.int64)
+        self.seats = np.zeros(self.games.size, np.int64)
         #: Which of the opponents fills the other seats of each row.
-        self.opponent_of = np.zeros(self.tables.size, np.int64)
+        self.opponent_of = np.zeros(self.games.size, np.int64)
         self._random = np.random.default_rng()
         self.set_opponents([opponent])
 
@@ -57,7 +57,7 @@ class Versus:
         self.opponent_of %= len(opponents)
 
     def seed(self, seed: int) -> None:
-        self.tables.seed(seed, self.tables.all_rows)
+        self.games.seed(seed, self.games.all_rows)
         self._random = np.random.default_rng(streams(seed, 2, _SEATING))
         for index, opponent in enumerate(self.opponents):
             opponent.seed(child_seed(seed, _OPPONENTS, index))
@@ -66,40 +66,40 @@ class Versus:
         """Begin games. In a `loaded` position, a learner without a fixed seat takes the seat to act."""
         seat = self._fixed_seat if loaded is None or self._fixed_seat is not None else loaded["seat"][0]
         for _ in range(_REDEALS):
-            self.tables.start(rows, loaded)
+            self.games.start(rows, loaded)
             for _ in range(self._opening_actions if loaded is None else 0):
-                masks = self.tables.look(rows)[1]
-                self.tables.play(rows, (masks + self._random.random(masks.shape)).argmax(axis=1))
+                masks = self.games.look(rows)[1]
+                self.games.play(rows, (masks + self._random.random(masks.shape)).argmax(axis=1))
             self.seats[rows] = self._random.integers(self.game.players, size=len(rows)) if seat is None else seat
             if len(self.opponents) > 1:
                 self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")
             self._let_opponents_play(rows)
-            rows = rows[self.tables.states["legal"][rows] == 0]
+            rows = rows[self.games.states["legal"][rows] == 0]
             if not len(rows):
                 return
-        self.tables.started = False
+        self.games.started = False
         raise FourfoldError(f"the game keeps ending before seat {self.seats[rows[0]]} gets to act; choose another seat")
 
     def step(self, rows: Array, actions: Array) -> None:
-        self.tables.check(rows, actions)
-        self.tables.play(rows, actions)
+        self.games.check(rows, actions)
+        self.games.play(rows, actions)
         self._let_opponents_play(rows)
 
     def look(self, rows: Array | None = None) -> tuple[Array, Array]:
         """Return the learner's observations and bool masks."""
-        self.tables.require_started()
-        return self.tables.look(self.tables.all_rows if rows is None else rows, self.seats)
+        self.games.require_started()
+        return self.games.look(self.games.all_rows if rows is None else rows, self.seats)
 
     def results(self) -> Results:
-        size = self.tables.size
+        size = self.games.size
         rewards, flags, winners = np.empty(size), np.empty((3, size), np.bool_), np.empty(size, np.int64)
-        self.tables.loops.results(self.tables.states, self.seats, self.game.players, rewards, flags, winners)
+        self.games.loops.results(self.games.states, self.seats, self.game.players, rewards, flags, winners)
         return Results(rewards, flags[0], flags[1], flags[2], winners)
 
     def _let_opponents_play(self, rows: Array) -> None:
-        tables = self.tables
+        games = self.games
         waiting = np.empty(len(rows), np.int64)
-        while count := tables.loops.waiting(tables.states, rows, self.seats, waiting):
+        while count := games.loops.waiting(games.states, rows, self.seats, waiting):
             rows = waiting[:count]
             if len(self.opponents) == 1:
                 self._play(self.opponents[0], rows)
@@ -110,10 +110,10 @@ class Versus:
                     self._play(opponent, own_rows)
 
     def _play(self, opponent: CheckedAgent, rows: Array) -> None:
-        tables = self.tables
+        games = self.games
         try:
-            actions = opponent.act(*tables.look(rows), lambda index: tables.position(rows[index]))
+            actions = opponent.act(*games.look(rows), lambda index: games.position(rows[index]))
         except BaseException:
-            tables.started = False  # Otherwise the learner's next action would be played for the opponent.
+            games.started = False  # Otherwise the learner's next action would be played for the opponent.
             raise
-        tables.play(rows, actions)
+        games.play(rows, actions)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from fourfold.games import Game, find_game
-from fourfold_lab.learn.checkpoint_format import Architecture
-from fourfold_lab.learn.networks import new_network
+from fourfold.core.game import Game
+from fourfold.core.registry import find_game
+from fourfold_lab.models.architectures import Architecture
+from fourfold_lab.models.networks import new_network
 
 
 class ActorCritic(nn.Module):
@@ -25,6 +26,8 @@ class ActorCritic(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         observations = torch.as_tensor(observations)
         rows = observations.detach().reshape(-1, self.game.observation_size).to("cpu", torch.int8).numpy()
-        logits, values = self.network(torch.from_numpy(self.network.encode(rows)).to(self.network.device))
+        logits, values = self.network.heads(
+            torch.from_numpy(self.network.encode(rows)).to(self.network.device), torch.empty(0)
+        )
         leading = observations.shape[:-1]
         return logits.view(*leading, self.game.action_count), values.view(*leading, self.game.players)

@@ -16,8 +16,8 @@ from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from fourfold.arrays import Array
 from fourfold.interfaces.aec import TurnEnv
 from fourfold_lab.adapters.modules import ActorCritic
-from fourfold_lab.learn.networks import IMPOSSIBLE
-from fourfold_lab.pools.ray_cluster import local_ray
+from fourfold_lab.models.networks import IMPOSSIBLE
+from fourfold_lab.parallel.ray_cluster import local_ray
 
 __all__ = ["MaskedModule", "RLlibAgent", "RLlibEnv", "local_ray"]
 

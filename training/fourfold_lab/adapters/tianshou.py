@@ -12,8 +12,8 @@ from tianshou.data import Batch
 from tianshou.utils.torch_utils import torch_train_mode
 
 from fourfold.arrays import Array
-from fourfold.games import Game
-from fourfold.interfaces.single import VersusEnv
+from fourfold.core.game import Game
+from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold_lab.adapters.modules import ActorCritic
 
 

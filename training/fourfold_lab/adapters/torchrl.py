@@ -12,7 +12,7 @@ from torchrl.data import Binary, Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
 from fourfold.arrays import Array
-from fourfold.games import Game
+from fourfold.core.game import Game
 from fourfold.interfaces.vector import VersusVectorEnv
 
 

@@ -7,12 +7,24 @@ import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperCommand
 
 import fourfold
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
+from fourfold_lab.cli.declared import WithGameFlags, WithTrainerFlags
 from fourfold_lab.printing import printable
 
-COMMANDS = ("train", "eval", "tournament", "grade", "solve", "play", "replay", "book")
+#: Each command's module, and the class that adds declared flags to its own.
+COMMANDS: dict[str, type[TyperCommand]] = {
+    "train": WithTrainerFlags,
+    "eval": WithGameFlags,
+    "tournament": WithGameFlags,
+    "grade": TyperCommand,
+    "solve": TyperCommand,
+    "play": WithGameFlags,
+    "replay": TyperCommand,
+    "book": TyperCommand,
+}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -32,8 +44,8 @@ def _options(
     """Train, evaluate and play agents for Quarto and UNO Quatro."""
 
 
-for _name in COMMANDS:
-    app.command(_name)(importlib.import_module(f"{__name__}.{_name}").command)
+for _name, _class in COMMANDS.items():
+    app.command(_name, cls=_class)(importlib.import_module(f"{__name__}.{_name}").command)
 
 
 def main() -> None:

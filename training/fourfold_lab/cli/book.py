@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fourfold.errors import whole_number
-from fourfold.limits import MAX_THREADS
+from fourfold.core.errors import whole_number
+from fourfold.core.limits import MAX_THREADS
 from fourfold_lab.cli import shared
 from fourfold_lab.cli.solve import MemoryMb
 from fourfold_lab.files import check_writable, write_whole
@@ -23,9 +23,9 @@ def command(
     as_json: shared.Json = False,
 ) -> None:
     """Build the Quarto opening book, or go on with one that was stopped, and count its values."""
-    from fourfold.agents.quarto.book import MAX_PLACED, Book, shipped_book
-    from fourfold_lab.judge.quarto.book_building import Tally, build_book, tally
-    from fourfold_lab.judge.reports import Section, Table
+    from fourfold.games.quarto.solver.book import MAX_PLACED, Book, shipped_book
+    from fourfold_lab.evaluation.reports import Section, Table
+    from fourfold_lab.games.quarto.book_building import Tally, build_book, tally
 
     if file is None:
         book = shipped_book()

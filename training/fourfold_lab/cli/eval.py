@@ -5,16 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-from fourfold.agents import BASELINES
-from fourfold_lab.cli import shared
+from fourfold_lab.cli import declared, shared
 from fourfold_lab.files import check_writable
 from fourfold_lab.printing import printable
 
 
 def command(
+    context: typer.Context,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=shared.AGENT_HELP)],
     game: shared.GameFlag = None,
-    against: Annotated[str, typer.Option(metavar="A,B", help="The opponents.")] = ",".join(BASELINES),
+    against: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The opponents. Default: the game's baselines.")
+    ] = None,
     games: Annotated[int, typer.Option(help="Games for each opponent, rounded up to whole deals.")] = 2000,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
@@ -28,19 +30,16 @@ def command(
     report: shared.Report = None,
     sample: shared.Sample = False,
     on_illegal: Annotated[str, typer.Option(help="AGENT's masked actions: raise, or forfeit the game.")] = "raise",
-    trust_pickle: shared.TrustPickle = False,
+    trust_code: shared.TrustCode = False,
+    vecnormalize: shared.VecNormalize = None,
     device: shared.Device = "cpu",
     workers: shared.WorkerCount = 1,
     ray: shared.Ray = None,
-    players: shared.Players = None,
-    tiles: shared.Tiles = None,
-    win_before_action: shared.WinBeforeAction = None,
-    max_turns: shared.MaxTurns = None,
 ) -> None:
     """Score an agent against opponents, with seats rotated on the same deals."""
-    from fourfold_lab.judge.evaluation import evaluate
-    from fourfold_lab.judge.reports import write_report
-    from fourfold_lab.judge.summaries import curve_sections, evaluation_sections
+    from fourfold_lab.evaluation.evaluation import evaluate
+    from fourfold_lab.evaluation.reports import write_report
+    from fourfold_lab.evaluation.summaries import curve_sections, evaluation_sections
 
     if plot and not every_checkpoint:
         raise typer.BadParameter("--plot goes with --all")
@@ -51,17 +50,18 @@ def command(
         "games": games,
         "seed": seed,
         "sample": sample,
-        "trust_pickle": trust_pickle,
+        "trust_code": trust_code,
+        "vecnormalize": vecnormalize,
         "device": device,
         "on_illegal": on_illegal,
         "workers": workers,
         "ray": ray,
         "record": record,
-        **shared.game_options(players, tiles, win_before_action, max_turns),
+        **declared.given(context),
     }
     with shared.progress_bar("eval") as progress:
         if every_checkpoint:
-            from fourfold_lab.learn.history import evaluate_run
+            from fourfold_lab.evaluation.history import evaluate_run
 
             history = evaluate_run(agent, plot, progress, **settings)
             document, sections = history.to_json(), curve_sections(history.names, history.evaluations)

@@ -24,13 +24,14 @@ def command(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .svg or .pdf.")] = None,
     report: shared.Report = None,
     sample: shared.Sample = False,
-    trust_pickle: shared.TrustPickle = False,
+    trust_code: shared.TrustCode = False,
+    vecnormalize: shared.VecNormalize = None,
     device: shared.Device = "cpu",
 ) -> None:
     """Count how often a Quarto agent's action lowers the exact value."""
-    from fourfold_lab.judge.quarto.grade_views import grade_sections, write_plot
-    from fourfold_lab.judge.quarto.grading import grade
-    from fourfold_lab.judge.reports import write_report
+    from fourfold_lab.evaluation.reports import write_report
+    from fourfold_lab.games.quarto.grade_views import grade_sections, write_plot
+    from fourfold_lab.games.quarto.grading import grade
 
     check_writable(report)
     if plot:
@@ -43,7 +44,8 @@ def command(
             seed=seed,
             examples=examples,
             sample=sample,
-            trust_pickle=trust_pickle,
+            trust_code=trust_code,
+            vecnormalize=vecnormalize,
             device=device,
             progress=progress,
         )

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from fourfold.agents import LoadOptions
-from fourfold.errors import one_of
-from fourfold_lab.cli import shared, viewing
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import one_of
+from fourfold_lab.cli import declared, shared, viewing
 
 
 def command(
+    context: typer.Context,
     game: Annotated[str, typer.Argument(metavar="GAME", help="quarto or uno-quatro.")],
     against: Annotated[
         str, typer.Option(metavar="AGENT", help=f"Takes every other seat: {shared.AGENT_HELP}")
@@ -24,22 +25,19 @@ def command(
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same deals. Default: fresh ones.")] = None,
     colour: viewing.Colour = None,
     sample: shared.Sample = False,
-    trust_pickle: shared.TrustPickle = False,
+    trust_code: shared.TrustCode = False,
+    vecnormalize: shared.VecNormalize = None,
     device: shared.Device = "cpu",
-    players: shared.Players = None,
-    tiles: shared.Tiles = None,
-    win_before_action: shared.WinBeforeAction = None,
-    max_turns: shared.MaxTurns = None,
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
-    from fourfold_lab.judge.contestants import game_of
-    from fourfold_lab.judge.records import RecordWriter
+    from fourfold_lab.evaluation.records import RecordWriter
+    from fourfold_lab.models.loading import game_of
     from fourfold_lab.play.console import Console
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal import play_in_terminal
 
     viewing.check_web_flags(web, port, open_browser)
-    chosen = game_of([against], game, shared.game_options(players, tiles, win_before_action, max_turns))
+    chosen = game_of([against], game, declared.given(context))
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(
         chosen,
@@ -47,7 +45,7 @@ def command(
         seat=None if seat == "random" else int(seat),
         seed=seed,
         position=position,
-        options=LoadOptions(sample=sample, trust_pickle=trust_pickle, device=device),
+        options=LoadOptions(sample, trust_code, device, vecnormalize),
     )
     with ExitStack() as stack:
         if record is not None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 from fourfold_lab.cli import viewing
 from fourfold_lab.files import check_writable, write_whole
 from fourfold_lab.printing import printable
@@ -42,26 +42,26 @@ def command(
     check_writable(gif)
     console = Console(colour)
     try:
-        shelf = replays.Shelf(file, losses=losses, agent=agent, start=number)
+        listed = replays.ReplayList(file, losses=losses, agent=agent, start=number)
     except replays.NoLossesError as answer:
         if gif is not None:
             raise
         console.say(str(answer))
         return
-    if not shelf.complete:
+    if not listed.complete:
         typer.echo(f"Only {replays.MAX_LISTED:,} of the games are open; --game N opens those from N on.", err=True)
     if only_list:
-        stepping.list_games(shelf, console)
+        stepping.list_games(listed, console)
     elif gif is not None:
-        replay = shelf.open(shelf.start)
+        replay = listed.open(listed.start)
         write_whole(gif, animation.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
         typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
     elif web:
         from fourfold_lab.play.web.replaying import replay_app
         from fourfold_lab.play.web.server import serve
 
-        serve(replay_app(shelf), port, viewing.wants_browser(open_browser))
+        serve(replay_app(listed), port, viewing.wants_browser(open_browser))
     elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
-        stepping.Stepper(shelf, console).print_rest()
+        stepping.Stepper(listed, console).print_rest()
     else:
-        stepping.Stepper(shelf, console).run()
+        stepping.Stepper(listed, console).run()

@@ -15,7 +15,7 @@ import typer
 from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
-    from fourfold_lab.judge.reports import Section
+    from fourfold_lab.evaluation.reports import Section
 
 AGENT_HELP = (
     "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip or module:factory. "
@@ -23,17 +23,16 @@ AGENT_HELP = (
 )
 
 GameFlag = Annotated[str | None, typer.Option("--game", help="quarto or uno-quatro. A checkpoint knows its own.")]
-Players = Annotated[int | None, typer.Option(help="UNO Quatro: 2, 3 or 4.")]
-Tiles = Annotated[str | None, typer.Option(help="UNO Quatro: the tiles of a box that differs, as in 'R0,R1s,...'.")]
-WinBeforeAction = Annotated[
-    bool | None,
-    typer.Option("--win-before-action/--no-win-before-action", help="UNO Quatro: the drop itself can win, at once."),
-]
-MaxTurns = Annotated[int | None, typer.Option(help="UNO Quatro: truncate a game after this many turns.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Sample = Annotated[bool, typer.Option("--sample", help="A network samples its action, instead of its likeliest.")]
-TrustPickle = Annotated[
-    bool, typer.Option("--trust-pickle", help="Unpickle an SB3 .zip that needs custom classes. This runs its code.")
+TrustCode = Annotated[
+    bool,
+    typer.Option(
+        "--trust-code", "--trust-pickle", help="Let a model's file run code: a pickle, or a network's factory."
+    ),
+]
+VecNormalize = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The statistics of an SB3 .zip that was trained under VecNormalize.")
 ]
 Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, cuda:1, mps or auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
@@ -44,17 +43,6 @@ Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray clus
 
 #: Without a terminal, progress is a line at most this often.
 _QUIET_SECONDS = 10
-
-
-def game_options(
-    players: int | None, tiles: str | None, win_before_action: bool | None, max_turns: int | None
-) -> dict[str, Any]:
-    """Gather the game's options that were given as flags."""
-    return given(players=players, tiles=tiles, win_before_action=win_before_action, max_turns=max_turns)
-
-
-def given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def print_json(value: Any) -> None:

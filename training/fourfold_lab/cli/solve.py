@@ -22,8 +22,8 @@ def command(
     memory_mb: MemoryMb = 256,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""
-    from fourfold.agents.quarto.solution import VALUE_WORDS
-    from fourfold_lab.judge.reports import Section, Table
+    from fourfold.games.quarto.solver.solution import VALUE_WORDS
+    from fourfold_lab.evaluation.reports import Section, Table
 
     with _node_counter() as progress:
         solution = fourfold.solve(" ".join(position), memory_mb=memory_mb, book=book, progress=progress)

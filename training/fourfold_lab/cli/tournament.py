@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from fourfold_lab.cli import shared
+from fourfold_lab.cli import declared, shared
 from fourfold_lab.files import check_writable
 
 
 def command(
+    context: typer.Context,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=shared.AGENT_HELP)],
     game: shared.GameFlag = None,
     games: Annotated[int, typer.Option(help="Games for each pairing, rounded up to whole deals.")] = 1000,
@@ -17,19 +18,16 @@ def command(
     record: shared.Record = None,
     report: shared.Report = None,
     sample: shared.Sample = False,
-    trust_pickle: shared.TrustPickle = False,
+    trust_code: shared.TrustCode = False,
+    vecnormalize: shared.VecNormalize = None,
     device: shared.Device = "cpu",
     workers: shared.WorkerCount = 1,
     ray: shared.Ray = None,
-    players: shared.Players = None,
-    tiles: shared.Tiles = None,
-    win_before_action: shared.WinBeforeAction = None,
-    max_turns: shared.MaxTurns = None,
 ) -> None:
     """Play a round robin, and give Elo ratings and the cross table."""
-    from fourfold_lab.judge.reports import write_report
-    from fourfold_lab.judge.summaries import tournament_sections
-    from fourfold_lab.judge.tournaments import tournament
+    from fourfold_lab.evaluation.reports import write_report
+    from fourfold_lab.evaluation.summaries import tournament_sections
+    from fourfold_lab.evaluation.tournaments import tournament
 
     check_writable(report)
     with shared.progress_bar("tournament") as progress:
@@ -39,13 +37,14 @@ def command(
             games,
             seed,
             sample=sample,
-            trust_pickle=trust_pickle,
+            trust_code=trust_code,
+            vecnormalize=vecnormalize,
             device=device,
             workers=workers,
             ray=ray,
             record=record,
             progress=progress,
-            **shared.game_options(players, tiles, win_before_action, max_turns),
+            **declared.given(context),
         )
     sections = tournament_sections(result)
     if as_json:

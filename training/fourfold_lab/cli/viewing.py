@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fourfold.errors import FourfoldError, require_extra
+from fourfold.core.errors import FourfoldError, require_extra
 
 Web = Annotated[bool, typer.Option("--web", help="Use a browser instead of the terminal.")]
 Port = Annotated[int | None, typer.Option(help="With --web: the port on 127.0.0.1. Default: 8044, or any free one.")]

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.agents import LoadOptions
 from fourfold.agents.checks import CheckedAgent, error_text
 from fourfold.agents.restoring import StateReader
 from fourfold.arrays import Array, State
-from fourfold.errors import AgentError
-from fourfold.games import Game
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import AgentError
+from fourfold.core.game import Game
+from fourfold_lab.kits import kit_for
 from fourfold_lab.play.pool import AgentPool
-from fourfold_lab.play.telling import part
 
 #: An agent that has no `evaluate` is asked up to this often, for about this long.
 _TRIES, _TRY_SECONDS = 256, 0.4
 _HINT_SECONDS = 2.0
 
 
-class Sight(NamedTuple):
+class PlayerView(NamedTuple):
     """The acting player's observation and mask, as a batch of one."""
 
     observations: Array
@@ -48,58 +48,53 @@ class Hint(NamedTuple):
     words: str
 
 
-def oracle_for(game: Game) -> Any:
-    """Return the game's exact solver, or None if it can have none."""
-    return part(game, "oracle").Oracle() if game.perfect_information else None
-
-
 class Adviser:
     """Uses instances of the agent that never play, and so never see another hand."""
 
     def __init__(self, game: Game, agent: Any, options: LoadOptions | None = None) -> None:
         self._game = game
         self._agents, self._helpers = AgentPool(agent, game, options), AgentPool("careful", game)
-        self._oracle = oracle_for(game)
+        self._oracle = kit_for(game).oracle()
 
-    def opinion(self, sight: Sight) -> Opinion:
+    def opinion(self, view: PlayerView) -> Opinion:
         """Say what the agent would do in the person's place."""
         with self._agents.lend(0) as agent:
             if hasattr(agent.agent, "evaluate"):
-                (weights, value), note = self._evaluated(agent, sight), f"What {agent.name} makes of your position"
+                (weights, value), note = self._evaluated(agent, view), f"What {agent.name} makes of your position"
             else:
-                weights, value = self._tried(agent, sight), None
+                weights, value = self._tried(agent, view), None
                 note = f"What {agent.name} chose in your place, in {weights.sum():.0f} tries"
-        state, shares = self._state(sight), weights / (weights.sum() or 1)
-        legal = np.flatnonzero(sight.masks[0]).tolist()
+        state, shares = self._state(view), weights / (weights.sum() or 1)
+        legal = np.flatnonzero(view.masks[0]).tolist()
         choices = [Choice(action, self._game.describe(state, action), float(shares[action])) for action in legal]
         return Opinion(sorted(choices, key=lambda choice: -choice.probability), value, note)
 
-    def verdicts(self, sight: Sight, seconds: float) -> dict[int, int | None]:
+    def verdicts(self, view: PlayerView, seconds: float) -> dict[int, int | None]:
         """Return each action's exact value, or None where `seconds` were too few. Empty in a game with no solver."""
         if self._oracle is None:
             return {}
-        return dict(self._oracle.action_values(self._state(sight), time.monotonic() + seconds))
+        return dict(self._oracle.action_values(self._state(view), time.monotonic() + seconds))
 
-    def hint(self, sight: Sight) -> Hint:
+    def hint(self, view: PlayerView) -> Hint:
         """Suggest what `careful` would do, unless the solver soon finds better."""
         with self._helpers.lend(0) as helper:
-            action = int(helper.act(*sight)[0])
-        verdicts = self.verdicts(sight, _HINT_SECONDS)
+            action = int(helper.act(*view)[0])
+        verdicts = self.verdicts(view, _HINT_SECONDS)
         known = {choice: value for choice, value in verdicts.items() if value is not None}
         best, reason = max(known.values(), default=-1), ""
         if best == 1 or (known and len(known) == len(verdicts)):
             action = action if known.get(action) == best else max(known, key=known.__getitem__)
             outlook = {1: "it forces a win", 0: "it holds the draw", -1: "though best play beats every move"}
             reason = f"; {outlook[best]}"
-        return Hint(action, f"Try this: {self._game.describe(self._state(sight), action)}{reason}.")
+        return Hint(action, f"Try this: {self._game.describe(self._state(view), action)}{reason}.")
 
-    def _state(self, sight: Sight) -> State:
-        return StateReader(self._game).read(*sight)[0]
+    def _state(self, view: PlayerView) -> State:
+        return StateReader(self._game).read(*view)[0]
 
-    def _evaluated(self, agent: CheckedAgent, sight: Sight) -> tuple[Array, float]:
+    def _evaluated(self, agent: CheckedAgent, view: PlayerView) -> tuple[Array, float]:
         try:
-            priors, values = agent.agent.evaluate(sight.observations.copy(), sight.masks.copy())
-            weights = np.where(sight.masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
+            priors, values = agent.agent.evaluate(view.observations.copy(), view.masks.copy())
+            weights = np.where(view.masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
             value = float(np.asarray(values, float).flat[0])
         except (Exception, SystemExit) as error:
             raise AgentError(f"agent {agent.name} gave no priors and values: {error_text(error)}") from error
@@ -107,10 +102,10 @@ class Adviser:
             raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
         return weights, value
 
-    def _tried(self, agent: CheckedAgent, sight: Sight) -> Array:
-        counts = np.bincount(agent.act(*sight), minlength=self._game.action_count)
+    def _tried(self, agent: CheckedAgent, view: PlayerView) -> Array:
+        counts = np.bincount(agent.act(*view), minlength=self._game.action_count)
         deadline = time.monotonic() + _TRY_SECONDS  # The first call may have waited for the compiler.
         while (tries := int(counts.sum())) < _TRIES and time.monotonic() < deadline:
-            actions = agent.act(sight.observations.repeat(tries, axis=0), sight.masks.repeat(tries, axis=0))
+            actions = agent.act(view.observations.repeat(tries, axis=0), view.masks.repeat(tries, axis=0))
             counts += np.bincount(actions, minlength=len(counts))
         return counts

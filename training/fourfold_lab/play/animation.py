@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from fourfold.errors import FourfoldError, require_extra
+from fourfold.core.errors import FourfoldError, require_extra
 from fourfold.interfaces.rendering import picture
 from fourfold_lab.play.replays import Replay, Review, seating
 
@@ -40,7 +40,7 @@ def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
         board = Image.fromarray(picture(replay.game, replay.states[step]))
         frame = Image.new("RGB", (board.width, board.height + _CAPTION_HEIGHT), board.getpixel((0, 0)))
         frame.paste(board)
-        ending = replay.teller.ending(replay.states[step]) if step == replay.last else seating(replay.record)
+        ending = replay.narrator.ending(replay.states[step]) if step == replay.last else seating(replay.record)
         lines = (f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending))
         for row, line in enumerate(lines):
             colour = _WARNING if row and step in mistakes else _CAPTION

@@ -6,7 +6,7 @@ import contextlib
 import os
 import sys
 
-from fourfold.games.captions import styled
+from fourfold.core.captions import styled
 from fourfold_lab.printing import printable
 
 _LONGEST_LINE = 200

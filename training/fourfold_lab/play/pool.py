@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fourfold.agents import LoadOptions
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.naming import checked_agent, label
-from fourfold.games import Game
+from fourfold.agents.names import checked_agent, label
+from fourfold.core.agent import LoadOptions
+from fourfold.core.game import Game
 
 
 class AgentPool:

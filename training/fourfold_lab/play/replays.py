@@ -7,11 +7,11 @@ from collections import deque
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fourfold.errors import FourfoldError, shown, unknown
-from fourfold.games import Game
-from fourfold_lab.judge.records import GameRecord, scan_records
-from fourfold_lab.play.advice import oracle_for
-from fourfold_lab.play.telling import VERDICTS, Teller, is_legal, seat_names
+from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.game import Game
+from fourfold_lab.evaluation.records import GameRecord, scan_records
+from fourfold_lab.kits import kit_for
+from fourfold_lab.play.narration import VERDICTS, Narrator, is_legal, seat_names
 
 #: So many games of a file are open at a time.
 MAX_LISTED = 10_000
@@ -35,17 +35,17 @@ class Replay:
     def __init__(self, number: int, record: GameRecord, oracle: Any) -> None:
         self.number, self.record, self.game, self._oracle = number, record, record.game, oracle
         self.states = record.states()
-        self.teller = Teller(self.game, seat_names(record.agents), None)
+        self.narrator = Narrator(self.game, seat_names(record.agents), None)
         self.last = len(record.actions)
 
     def words(self, step: int) -> str:
         if step == 0:
             return "The start"
-        return self.teller.step(self.states[step - 1], self.record.actions[step - 1], self.states[step])
+        return self.narrator.step(self.states[step - 1], self.record.actions[step - 1], self.states[step])
 
     def frame(self, step: int) -> dict[str, Any]:
         cause = (self.states[step - 1], self.record.actions[step - 1]) if step else ()
-        return {**self.teller.frame(self.states[step], *cause), "words": self.words(step)}
+        return {**self.narrator.frame(self.states[step], *cause), "words": self.words(step)}
 
     def review(self, seconds: float) -> Review:
         """Find the steps that lowered their player's exact value. Late positions are quickest, so they go first."""
@@ -80,7 +80,7 @@ def summary(record: GameRecord) -> str:
     return f"{record.game.title}, {' v '.join(record.agents)}: {end} after {len(record.actions)} steps"
 
 
-class Shelf:
+class ReplayList:
     """The chosen games of one file, by their number in it. Each is verified when it is opened.
 
     Losses are those of `agent`, or else of each game's subject: the evaluated agent or the person.
@@ -131,7 +131,7 @@ class Shelf:
         if (record := self.records.get(number)) is None:
             raise self._missing(number)
         if record.game not in self._oracles:
-            self._oracles[record.game] = oracle_for(record.game)
+            self._oracles[record.game] = kit_for(record.game).oracle()
         try:
             return Replay(number, record, self._oracles[record.game])
         except FourfoldError as error:

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.agents import LoadOptions
 from fourfold.arrays import Array, State
-from fourfold.errors import FourfoldError, whole_number
-from fourfold.games import Game
-from fourfold.games.status import LIVE
-from fourfold.interfaces.tables import Tables
-from fourfold.seeding import checked_seed, child_seed, streams
-from fourfold_lab.judge.records import ENDS, GameRecord
-from fourfold_lab.play.advice import Adviser, Sight
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.game import Game
+from fourfold.core.seeding import checked_seed, child_seed, streams
+from fourfold.core.status import LIVE
+from fourfold.interfaces.game_array import GameArray
+from fourfold_lab.evaluation.records import ENDS, GameRecord
+from fourfold_lab.kits import kit_for
+from fourfold_lab.play.advice import Adviser, PlayerView
+from fourfold_lab.play.narration import Narrator, is_legal, seat_names
 from fourfold_lab.play.pool import AgentPool
-from fourfold_lab.play.telling import Teller, is_legal, part, seat_names
 
 HUMAN = "human"
 _DEALS, _SEATS, _REPLIES = range(3)
@@ -67,10 +68,10 @@ class Session:
 
     def __init__(self, setup: Setup, seat: int, seed: int) -> None:
         self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
-        self._tables = Tables(self.game, 1, seed, "raise")
-        self._tables.start(self._tables.all_rows, setup.start)
+        self._games = GameArray(self.game, 1, seed, "raise")
+        self._games.start(self._games.all_rows, setup.start)
         names = seat_names(["You" if other == seat else setup.opponents.name for other in range(self.game.players)])
-        self.teller = Teller(self.game, names, seat)
+        self.narrator = Narrator(self.game, names, seat)
         self.steps: list[Step] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
@@ -78,7 +79,7 @@ class Session:
 
     @property
     def state(self) -> State:
-        return self._tables.states[0].copy()
+        return self._games.states[0].copy()
 
     @property
     def over(self) -> bool:
@@ -92,15 +93,15 @@ class Session:
     def can_undo(self) -> bool:
         return self.game.perfect_information and any(step.before["seat"] == self.seat for step in self.steps)
 
-    def sight(self) -> Sight:
+    def view(self) -> PlayerView:
         """Return what the person sees on their turn, which is all that advice may rest on."""
         with self.lock:
             self._require_my_turn()
-            return Sight(*self._look())
+            return PlayerView(*self._look())
 
     def legal_actions(self) -> list[int]:
         """Return the person's legal actions: none when it is another's turn."""
-        return np.flatnonzero(self.sight().masks[0]).tolist() if self.my_turn else []
+        return np.flatnonzero(self.view().masks[0]).tolist() if self.my_turn else []
 
     def act(self, action: int) -> None:
         """Play the person's action, or raise with the reason why it is illegal."""
@@ -108,7 +109,7 @@ class Session:
             self._require_my_turn()
             action = whole_number("an action", action, 0, self.game.action_count - 1)
             if not is_legal(self.state, action):
-                raise FourfoldError(part(self.game, "moves").refusal(self.state, action))
+                raise FourfoldError(kit_for(self.game).moves().refusal(self.state, action))
             self._play(action)
 
     def reply(self) -> None:
@@ -132,11 +133,11 @@ class Session:
                 raise FourfoldError("You have no move to take back yet.")
             while (step := self.steps.pop()).before["seat"] != self.seat:
                 pass
-            self._tables.states[0] = step.before
+            self._games.states[0] = step.before
             self.revision += 1
 
     def _look(self) -> tuple[Array, Array]:
-        return self._tables.look(self._tables.all_rows)
+        return self._games.look(self._games.all_rows)
 
     def _require_my_turn(self) -> None:
         if not self.my_turn:
@@ -144,8 +145,8 @@ class Session:
 
     def _play(self, action: int) -> None:
         before = self.state
-        self._tables.play(self._tables.all_rows, np.array([action], np.int64))
-        self.steps.append(Step(before, action, self.teller.step(before, action, self.state)))
+        self._games.play(self._games.all_rows, np.array([action], np.int64))
+        self.steps.append(Step(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
         if self.over and self._setup.on_record:
             self._setup.on_record(self._record())

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import re
 
-from fourfold.errors import FourfoldError, shown
-from fourfold.games.captions import BOLD, DIM, WINNING
+from fourfold.core.captions import BOLD, DIM, WINNING
+from fourfold.core.errors import FourfoldError, shown
 from fourfold.interfaces import rendering
 from fourfold_lab.play.console import Console
-from fourfold_lab.play.replays import Shelf, seating, summary
+from fourfold_lab.play.replays import ReplayList, seating, summary
 
 KEYS = "Enter: next step; b: back; 12: that step; e: end; m: next mistake; n, p: next, previous game; g 3: that game; q"
 _MISTAKE = "1;38;5;203"
 _REVIEW_SECONDS = 10.0
 
 
-def list_games(shelf: Shelf, console: Console) -> None:
-    for number, record in shelf.records.items():
+def list_games(listed: ReplayList, console: Console) -> None:
+    for number, record in listed.records.items():
         console.say(f"{number:5}  {summary(record)}")
 
 
 class Stepper:
-    def __init__(self, shelf: Shelf, console: Console) -> None:
-        self._shelf, self._console = shelf, console
-        self._open(shelf.start)
+    def __init__(self, listed: ReplayList, console: Console) -> None:
+        self._listed, self._console = listed, console
+        self._open(listed.start)
 
     def run(self) -> None:
         """Follow typed commands. When piped input ends, the rest of the game is printed."""
@@ -59,25 +59,25 @@ class Stepper:
         elif game := re.fullmatch(r"g(?:ame)? *([0-9]{1,9})", command):
             self._open(int(game[1]))
         elif command in ("l", "list"):
-            list_games(self._shelf, self._console)
+            list_games(self._listed, self._console)
         else:
             self._console.say(
                 KEYS if command in ("?", "h", "help") else f"I did not understand {shown(command)}. {KEYS}"
             )
 
     def _turn_to(self, direction: int) -> None:
-        numbers = list(self._shelf.records)
+        numbers = list(self._listed.records)
         index = numbers.index(self._number) + direction
         if not 0 <= index < len(numbers):
             raise FourfoldError(f"This is the {'last' if direction > 0 else 'first'} game; q quits.")
         self._open(numbers[index])
 
     def _open(self, number: int) -> None:
-        if number in self._shelf.records:
+        if number in self._listed.records:
             self._number = number  # Set first, so that `n` gets past a game that does not verify.
-        self._replay = replay = self._shelf.open(number)
-        console, count = self._console, len(self._shelf.records)
-        console.say(f"Game {number} ({list(self._shelf.records).index(number) + 1} of {count} chosen)", BOLD)
+        self._replay = replay = self._listed.open(number)
+        console, count = self._console, len(self._listed.records)
+        console.say(f"Game {number} ({list(self._listed.records).index(number) + 1} of {count} chosen)", BOLD)
         console.say(summary(replay.record))
         console.say(seating(replay.record))
         review = replay.review(_REVIEW_SECONDS)
@@ -95,4 +95,4 @@ class Stepper:
             console.say(self._mistakes[step], _MISTAKE)
         console.show(rendering.text(replay.game, replay.states[step], None, console.colour))
         if step == replay.last:
-            console.say(replay.teller.ending(replay.states[step]), WINNING)
+            console.say(replay.narrator.ending(replay.states[step]), WINNING)

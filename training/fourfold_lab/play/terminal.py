@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from fourfold.errors import AgentError, FourfoldError
-from fourfold.games.captions import BOLD, DIM, WINNING
+from fourfold.core.captions import BOLD, DIM, WINNING
+from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.interfaces import rendering
+from fourfold_lab.kits import kit_for
 from fourfold_lab.play.advice import Adviser
 from fourfold_lab.play.console import Console
+from fourfold_lab.play.narration import VERDICTS
 from fourfold_lab.play.session import Session, Setup
-from fourfold_lab.play.telling import VERDICTS, part
 
 _COMMANDS = {
     "hint": "suggest a move",
@@ -26,20 +27,20 @@ _ANALYSIS_SECONDS = 5.0
 
 def play_in_terminal(setup: Setup, console: Console) -> None:
     """Play games until the person quits or the input ends."""
-    while _Sitting(setup.deal(setup.seat), setup.adviser, console).run():
+    while _TerminalGame(setup.deal(setup.seat), setup.adviser, console).run():
         console.say()
 
 
-class _Sitting:
+class _TerminalGame:
     def __init__(self, session: Session, adviser: Adviser, console: Console) -> None:
         self._session, self._adviser, self._console = session, adviser, console
-        self._moves = part(session.game, "moves")
+        self._moves = kit_for(session.game).moves()
         self._can_undo = session.game.perfect_information
 
     def run(self) -> bool:
         """Play one game, and tell whether another is wanted."""
         session, console, shown_revision = self._session, self._console, None
-        rivals = ", ".join(name for seat, name in enumerate(session.teller.names) if seat != session.seat)
+        rivals = ", ".join(name for seat, name in enumerate(session.narrator.names) if seat != session.seat)
         console.say(f"{session.game.title}: you are player_{session.seat}, against {rivals}.", BOLD)
         console.say("Type 'help' for the rules and moves, 'hint' for advice, or 'quit'.", DIM)
         while True:
@@ -69,7 +70,7 @@ class _Sitting:
         session, console = self._session, self._console
         console.show("\n" + rendering.text(session.game, session.state, session.seat, console.colour))
         if session.over:
-            console.say(session.teller.ending(session.state), WINNING)
+            console.say(session.narrator.ending(session.state), WINNING)
 
     def _move(self, text: str) -> None:
         session, revision = self._session, self._session.revision
@@ -96,7 +97,7 @@ class _Sitting:
                 session.undo()
                 console.say("Taken back.")
             elif command == "hint":
-                console.say(self._adviser.hint(session.sight()).words)
+                console.say(self._adviser.hint(session.view()).words)
             elif command == "analysis":
                 self._analyse()
             elif command and session.over:
@@ -109,8 +110,8 @@ class _Sitting:
             console.say(str(error))
 
     def _analyse(self) -> None:
-        sight, console = self._session.sight(), self._console
-        opinion, verdicts = self._adviser.opinion(sight), self._adviser.verdicts(sight, _ANALYSIS_SECONDS)
+        view, console = self._session.view(), self._console
+        opinion, verdicts = self._adviser.opinion(view), self._adviser.verdicts(view, _ANALYSIS_SECONDS)
         console.say(f"{opinion.note}{', and the exact result' if verdicts else ''}:", BOLD)
         width = max(len(choice.words) for choice in opinion.choices)
         for action, words, probability in opinion.choices:

@@ -1,7 +1,9 @@
 """Quarto: give a piece, place a piece, and line up four that share an attribute."""
 
-from fourfold.arrays import State
-from fourfold.games.contract import Game
+from fourfold.arrays import Array, State
+from fourfold.core.agent import Agent
+from fourfold.core.errors import require_extra
+from fourfold.core.game import Game, Rules, Tactics
 from fourfold.games.quarto import layout
 
 
@@ -22,3 +24,45 @@ class Quarto(Game):
 
     def phase(self, state: State) -> str:
         return "give" if self._record(state)["hand"] == layout.NO_PIECE else "place"
+
+    def rules(self) -> Rules:
+        from fourfold.games.quarto import observation as seen
+        from fourfold.games.quarto import rules
+
+        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)
+
+    def tactics(self) -> Tactics:
+        from fourfold.games.quarto import baselines
+
+        return Tactics(baselines.greedy_actions, baselines.careful_action)
+
+    def perfect_agent(self, seed: int | None) -> Agent:
+        from fourfold.games.quarto.solver.perfect import PerfectAgent
+
+        return PerfectAgent(self, seed)
+
+    def read_position(self, text: str, state: State, allow_finished: bool) -> None:
+        from fourfold.games.quarto import notation
+
+        notation.parse(self, text, state, allow_finished)
+
+    def write_position(self, state: State) -> str:
+        from fourfold.games.quarto import notation
+
+        return notation.write(state)
+
+    def action_words(self, state: State, action: int) -> str:
+        from fourfold.games.quarto import notation
+
+        return notation.describe(state, action)
+
+    def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
+        from fourfold.games.quarto import text
+
+        return text.draw(self, state, viewer, colour)
+
+    def draw_picture(self, state: State, viewer: int | None) -> Array:
+        require_extra("render", "pygame")
+        from fourfold.games.quarto import picture
+
+        return picture.draw(self, state, viewer)

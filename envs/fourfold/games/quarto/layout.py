@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fourfold.games.contract import Field, field_offsets
-from fourfold.games.status import COMMON_FIELDS
+from fourfold.core.game import Field, field_offsets
+from fourfold.core.status import COMMON_FIELDS
 
 GIVE = 16
 NO_PIECE = -1

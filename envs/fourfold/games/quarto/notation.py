@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from fourfold.arrays import State
-from fourfold.errors import FourfoldError, shown
-from fourfold.games.contract import Game
+from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.game import Game
+from fourfold.core.status import LIVE, WON
 from fourfold.games.quarto import rules
 from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, LINES, NO_PIECE
-from fourfold.games.status import LIVE, WON
 
 _DIGITS = "0123456789abcdef"
 

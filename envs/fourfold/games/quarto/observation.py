@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.bits import mix, pack8, pack16, pack64, unpack8, unpack16, unpack64
-from fourfold.compiled import compiled, inlined
+from fourfold.core.status import LIVE
 from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, BOARD_AT, HAND_AT, NO_PIECE, PHASE_AT, TO_ACT_AT
 from fourfold.games.quarto.rules import LANES, piece_at, put, settle, start
-from fourfold.games.status import LIVE
+from fourfold.jit.bits import mix, pack8, pack16, pack64, unpack8, unpack16, unpack64
+from fourfold.jit.decorators import compiled, inlined
 
 
 @inlined

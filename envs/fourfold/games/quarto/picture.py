@@ -7,9 +7,9 @@ import math
 from typing import TYPE_CHECKING
 
 from fourfold.arrays import Array, State
-from fourfold.games.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Frame, Point, Sketch, backdrop, blend, label
-from fourfold.games.captions import headline
-from fourfold.games.contract import Game
+from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Frame, Point, Sketch, backdrop, blend, label
+from fourfold.core.captions import headline
+from fourfold.core.game import Game
 from fourfold.games.quarto import notation
 
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 """The rules of Quarto, on bitboards."""
 
 from fourfold.arrays import State
-from fourfold.compiled import compiled, inlined
+from fourfold.core.status import DRAWN, LIVE, WON
 from fourfold.games.quarto.layout import ALL, GIVE, NO_PIECE
-from fourfold.games.status import DRAWN, LIVE, WON
+from fourfold.jit.decorators import compiled, inlined
 
 #: Cell 0 of each of the four bitboards in a word.
 LANES = 0x0001_0001_0001_0001

@@ -1,14 +1,14 @@
 """UNO Quatro: drop tiles into trays, and line up four of one colour or number."""
 
-from collections.abc import Iterable
-
-import numpy as np
+import functools
+from collections.abc import Sequence
 
 from fourfold.arrays import Array, State
-from fourfold.errors import FourfoldError, shown, whole_number
-from fourfold.games.contract import Game
+from fourfold.core.errors import require_extra
+from fourfold.core.game import Game, Rules, Tactics
+from fourfold.core.options import option
 from fourfold.games.uno_quatro import layout
-from fourfold.games.uno_quatro.tiles import STANDARD_TILES, tile_set
+from fourfold.games.uno_quatro.tiles import tile_named, tile_names
 
 
 class UnoQuatro(Game):
@@ -16,7 +16,6 @@ class UnoQuatro(Game):
     title = "UNO Quatro"
     version = 0
     gymnasium_name = "UnoQuatro"
-    option_names = ("players", "tiles", "win_before_action", "max_turns")
     limit_options = ("max_turns",)
     state_dtype = layout.STATE
     fields = layout.FIELDS
@@ -27,30 +26,61 @@ class UnoQuatro(Game):
     opening_actions = 0
     opening_note = "each deal is a fresh shuffle"
 
-    def __init__(
-        self,
-        players: int = 2,
-        tiles: Iterable[str] | str | None = None,
-        win_before_action: bool = False,
-        max_turns: int = 200,
-    ) -> None:
-        if not isinstance(win_before_action, bool | np.bool_):
-            raise FourfoldError(f"win_before_action must be True or False, not {shown(win_before_action)}")
-        self.players = whole_number("players", players, 2, layout.MAX_PLAYERS)
-        self.box = tile_set(STANDARD_TILES if tiles is None else tiles)
-        self.win_before_action = bool(win_before_action)
-        self.max_turns = whole_number("max_turns", max_turns, 1, 10_000)
+    players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
+    tiles: Sequence[str] = option(
+        tile_names(None), "the tiles of a box that differs, as in 'R0,R1s,...'.", kind=str, parse=tile_names
+    )
+    win_before_action: bool = option(False, "the drop itself can win, at once.")
+    max_turns: int = option(200, "truncate a game after this many turns.", 1, 10_000)
 
-    @property
-    def tiles(self) -> list[str]:
-        return [layout.TILE_NAMES[tile] for tile in self.box]
+    @functools.cached_property
+    def box(self) -> tuple[int, ...]:
+        """The tiles, as numbers."""
+        return tuple(map(tile_named, self.tiles))
 
     def phase(self, state: State) -> str:
         return layout.PHASES[int(self._record(state)["phase"])]
 
-    def _configure(self, states: Array) -> None:
+    def configure(self, states: Array) -> None:
         states["players"] = self.players
         states["win_before_action"] = self.win_before_action
         states["max_turns"] = self.max_turns
         states["box_size"] = len(self.box)
         states["box"][:, : len(self.box)] = self.box
+
+    def rules(self) -> Rules:
+        from fourfold.games.uno_quatro import observation as seen
+        from fourfold.games.uno_quatro import rules
+
+        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)
+
+    def tactics(self) -> Tactics:
+        from fourfold.games.uno_quatro import baselines
+
+        return Tactics(baselines.greedy_actions, baselines.careful_action)
+
+    def read_position(self, text: str, state: State, allow_finished: bool) -> None:
+        from fourfold.games.uno_quatro import notation
+
+        notation.parse(self, text, state, allow_finished)
+
+    def write_position(self, state: State) -> str:
+        from fourfold.games.uno_quatro import notation
+
+        return notation.write(state)
+
+    def action_words(self, state: State, action: int) -> str:
+        from fourfold.games.uno_quatro import notation
+
+        return notation.describe(state, action)
+
+    def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
+        from fourfold.games.uno_quatro import text
+
+        return text.draw(self, state, viewer, colour)
+
+    def draw_picture(self, state: State, viewer: int | None) -> Array:
+        require_extra("render", "pygame")
+        from fourfold.games.uno_quatro import picture
+
+        return picture.draw(self, state, viewer)

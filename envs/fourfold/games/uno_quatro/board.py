@@ -1,7 +1,7 @@
 """The geometry of UNO Quatro's trays, on bitboards."""
 
-from fourfold.compiled import inlined
 from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, SWAP_GAP, SWAP_LEFT, TOP, TRAY
+from fourfold.jit.decorators import inlined
 
 #: The distance in bits between a line's cells, and the cells where a line in that direction can start.
 UP, ACROSS, RISING, FALLING = 1, HEIGHT, HEIGHT + 1, HEIGHT - 1

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from fourfold.games.contract import Field, field_offsets
-from fourfold.games.status import COMMON_FIELDS
+from fourfold.core.game import Field, field_offsets
+from fourfold.core.status import COMMON_FIELDS
 
 TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4
 MIN_TILES, MAX_TILES, KINDS = 12, 64, 96

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.arrays import State
-from fourfold.errors import FourfoldError, shown, unknown
-from fourfold.games.status import DRAWN, LIVE, WON
+from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.status import DRAWN, LIVE, WON
 from fourfold.games.uno_quatro import UnoQuatro, layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS
 from fourfold.games.uno_quatro.tiles import tile_named

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.bits import count_bits, lowest_bit, mix, pack64, unpack64
-from fourfold.compiled import compiled, inlined
-from fourfold.games.status import LIVE
+from fourfold.core.status import LIVE
 from fourfold.games.uno_quatro.layout import (
     BAG_SIZE_AT,
     BOARD,
@@ -37,7 +35,9 @@ from fourfold.games.uno_quatro.layout import (
     UNSEEN_AT,
 )
 from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag, tile_of
-from fourfold.words import loader, store
+from fourfold.jit.bits import count_bits, lowest_bit, mix, pack64, unpack64
+from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.vectors import loader, store
 
 _CELLS = TRAYS * HEIGHT
 _all_counts = loader(KINDS // 8)

@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING
 
 from fourfold.arrays import Array, State
-from fourfold.games.canvas import (
+from fourfold.core.canvas import (
     BACKDROP,
     BLACK,
     FAINT,
@@ -23,7 +23,7 @@ from fourfold.games.canvas import (
     blend,
     label,
 )
-from fourfold.games.contract import Game
+from fourfold.core.game import Game
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 from fourfold.games.uno_quatro.text import status

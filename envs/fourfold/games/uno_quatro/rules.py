@@ -1,9 +1,7 @@
 """The rules of UNO Quatro, on bitboards."""
 
 from fourfold.arrays import State
-from fourfold.bits import lowest_bit, random_below
-from fourfold.compiled import compiled, inlined
-from fourfold.games.status import DRAWN, LIVE, TRUNCATED, WON
+from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
 from fourfold.games.uno_quatro.board import around, landings, line_starts, pushed, swapped, trays_of
 from fourfold.games.uno_quatro.layout import (
     BOTTOM,
@@ -35,7 +33,9 @@ from fourfold.games.uno_quatro.layout import (
     TRAY,
     TRAYS,
 )
-from fourfold.words import loader, nonzero, or_into, store
+from fourfold.jit.bits import lowest_bit, random_below
+from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.vectors import loader, nonzero, or_into, store
 
 all_planes, trait_planes = loader(PLANES), loader(TRAITS)
 

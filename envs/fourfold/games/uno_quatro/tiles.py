@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from fourfold.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, shown
 from fourfold.games.uno_quatro.layout import MAX_TILES, MIN_TILES, TILE_NAMES
 
 #: From the fan implementation github.com/shengguo2026/UnoFamily; not checked against a box.
@@ -26,8 +26,9 @@ def tile_named(name: object) -> int:
     return tile
 
 
-def tile_set(tiles: Iterable[str] | str) -> tuple[int, ...]:
-    """Read names, given as a list or as one text with spaces or commas, into sorted tiles."""
+def tile_names(tiles: Iterable[str] | str | None) -> tuple[str, ...]:
+    """Check and sort names, given as a list or as one text with spaces or commas. None is the standard box."""
+    tiles = STANDARD_TILES if tiles is None else tiles
     if isinstance(tiles, str):
         tiles = tiles.replace(",", " ").replace(";", " ").split()
     try:
@@ -37,4 +38,4 @@ def tile_set(tiles: Iterable[str] | str) -> tuple[int, ...]:
     if not MIN_TILES <= len(names) <= MAX_TILES:
         count = len(names) if len(names) < MIN_TILES else "more"
         raise FourfoldError(f"tiles must hold {MIN_TILES} to {MAX_TILES} names, not {count}")
-    return tuple(sorted(tile_named(name) for name in names))
+    return tuple(TILE_NAMES[tile] for tile in sorted(map(tile_named, names)))

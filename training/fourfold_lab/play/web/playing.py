@@ -10,9 +10,9 @@ from typing import Any
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel, ConfigDict
 
-from fourfold_lab.play.advice import Sight
+from fourfold_lab.kits import kit_for
+from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.session import Session, Setup
-from fourfold_lab.play.telling import part
 from fourfold_lab.play.web.server import new_app
 
 MAX_OPEN_GAMES = 64
@@ -79,9 +79,9 @@ class OpenGames:
 def _view(session: Session) -> Json:
     with session.lock:
         state = session.state
-        view = session.teller.frame(state, *(session.steps[-1][:2] if session.steps else ()))
+        view = session.narrator.frame(state, *(session.steps[-1][:2] if session.steps else ()))
         if session.my_turn:
-            view["status"] = part(session.game, "moves").task(state)
+            view["status"] = kit_for(session.game).moves().task(state)
         return view | {
             "legal": session.legal_actions(),
             "revision": session.revision,
@@ -98,11 +98,11 @@ def _require_current(session: Session, revision: int) -> None:
 def play_app(setup: Setup) -> FastAPI:
     app, games, game = new_app(), OpenGames(setup), setup.game
 
-    def sight(key: str, revision: int) -> Sight:
+    def sight(key: str, revision: int) -> PlayerView:
         session = games.find(key)
         with session.lock:
             _require_current(session, revision)
-            return session.sight()
+            return session.view()
 
     @app.get("/api/setup")
     def describe() -> Json:

@@ -8,26 +8,26 @@ from typing import Any
 from fastapi import FastAPI, Response
 
 from fourfold_lab.play.animation import gif
-from fourfold_lab.play.replays import Shelf, summary
+from fourfold_lab.play.replays import ReplayList, summary
 from fourfold_lab.play.web.server import new_app
 
 _SOLVER_SLICE_SECONDS, _GIF_REVIEW_SECONDS = 1.0, 10.0
 
 
-def replay_app(shelf: Shelf) -> FastAPI:
+def replay_app(listed: ReplayList) -> FastAPI:
     app, drawing = new_app(), threading.Lock()
 
     @app.get("/api/setup")
     def describe() -> dict[str, Any]:
         games = [
-            {"number": number, "summary": summary(record), "loss": shelf.is_loss(record)}
-            for number, record in shelf.records.items()
+            {"number": number, "summary": summary(record), "loss": listed.is_loss(record)}
+            for number, record in listed.records.items()
         ]
-        return {"mode": "replay", "file": shelf.path.name, "games": games, "start": shelf.start}
+        return {"mode": "replay", "file": listed.path.name, "games": games, "start": listed.start}
 
     @app.get("/api/replays/{number}")
     def show(number: int) -> dict[str, Any]:
-        replay = shelf.open(number)
+        replay = listed.open(number)
         frames = [replay.frame(step) for step in range(replay.last + 1)]
         game = replay.game
         return {"game": game.name, "title": game.title, "solved": game.perfect_information, "frames": frames}
@@ -35,12 +35,12 @@ def replay_app(shelf: Shelf) -> FastAPI:
     @app.get("/api/replays/{number}/mistakes")
     def mistakes(number: int) -> dict[str, Any]:
         """Give what the solver has so far; the page asks again while steps are unjudged."""
-        review = shelf.open(number).review(_SOLVER_SLICE_SECONDS)
+        review = listed.open(number).review(_SOLVER_SLICE_SECONDS)
         return {"mistakes": dict(review.mistakes), "unjudged": review.unjudged}
 
     @app.get("/api/replays/{number}/gif")
     def export(number: int) -> Response:
-        replay = shelf.open(number)
+        replay = listed.open(number)
         with drawing:  # pygame's fonts are not for several threads.
             return Response(gif(replay, replay.review(_GIF_REVIEW_SECONDS)), media_type="image/gif")
 

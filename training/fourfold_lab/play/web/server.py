@@ -18,7 +18,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fourfold.errors import AgentError, FourfoldError, whole_number
+from fourfold.core.errors import AgentError, FourfoldError, whole_number
+from fourfold_lab.kits import KITS
 from fourfold_lab.printing import printable
 
 LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8044
@@ -86,7 +87,8 @@ def new_app() -> FastAPI:
     """Make an application that serves the page, and turns every refusal into `{"error": words}`."""
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     app.add_middleware(Guard)
-    files = {file.name: file for file in _STATIC.iterdir() if file.suffix in _MEDIA_TYPES}
+    folders = [_STATIC, *(kit.page for kit in KITS.values() if kit.page)]
+    files = {file.name: file for folder in folders for file in folder.iterdir() if file.suffix in _MEDIA_TYPES}
 
     @app.exception_handler(FourfoldError)
     async def explain(request: Request, error: FourfoldError) -> Response:

@@ -1,1 +1,0 @@
-"""Agents that are particular to Quarto."""

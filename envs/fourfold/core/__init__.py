@@ -1,0 +1,1 @@
+"""What every game and agent is: the contracts, the registry, errors, limits and seeding."""

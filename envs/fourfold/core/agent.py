@@ -1,0 +1,36 @@
+"""The Agent protocol, and how a stored agent is loaded."""
+
+import os
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from fourfold.arrays import Array
+
+BASELINES = ("random", "greedy", "careful")
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Chooses actions from what the acting player sees. A user's own agent needs only `act`.
+
+    An agent that also has `evaluate(observations, action_masks)` can guide a search. It returns priors `[n, A]` and
+    values in [-1, 1]: `[n]` for the acting player, or `[n, players]` for each seat in turn from the acting one.
+    """
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        """Map observations `[n, D]` and masks `[n, A]`, int8 or bool, to legal actions `[n]`."""
+
+    def seed(self, seed: int | None) -> None:
+        """Restart the agent's random stream."""
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """How a stored network is loaded and played."""
+
+    sample: bool = False
+    #: Whether the file may run code: a pickle, or a network's factory. Users give it as `trust_code`.
+    trust_pickle: bool = False
+    device: str = "cpu"
+    #: The statistics that SB3's `VecNormalize` saved, for a zip that was trained on normalised observations.
+    vecnormalize: str | os.PathLike[str] | None = None

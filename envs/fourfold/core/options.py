@@ -1,0 +1,117 @@
+"""Options that are declared once. Keywords, flags, TOML keys and checks all follow from the declaration."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from fourfold.core.errors import FourfoldError, one_of, shown, unknown, whole_number
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Option:
+    default: Any
+    help: str
+    #: The type of its flag: bool, int, float or str.
+    kind: type
+    #: A number's (low, high), or a text's choices.
+    allowed: tuple[Any, ...] = ()
+    #: Checks and converts a value, in place of `kind` and `allowed`.
+    parse: Callable[[Any], Any] | None = None
+    #: An earlier name that still works.
+    alias: str | None = None
+
+    def __get__(self, instance: Configurable | None, owner: type) -> Any:
+        """Only a tuple is read through here. It comes as a new list each time, which the caller may change."""
+        if instance is None:
+            return self
+        return list(instance._values[next(name for name, each in instance.declared().items() if each is self)])
+
+    def checked(self, name: str, value: Any) -> Any:
+        if self.parse:
+            return self.parse(value)
+        if self.kind is bool:
+            if not isinstance(value, bool | np.bool_):
+                raise FourfoldError(f"{name} must be True or False, not {shown(value)}")
+            return bool(value)
+        if self.kind is int:
+            return whole_number(name, value, *self.allowed)
+        if self.kind is float:
+            low, high = self.allowed
+            if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}")
+            return float(value)
+        parts = value if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(part, str | Path) for part in parts):
+            raise FourfoldError(f"{name} must be text, not {shown(value)}")
+        text = ",".join(map(str, parts)).strip()
+        return one_of(name, text.lower(), self.allowed) if self.allowed else text
+
+
+def option(
+    default: Value,
+    help: str,
+    *allowed: Any,
+    kind: type | None = None,
+    parse: Callable[[Any], Value] | None = None,
+    alias: str | None = None,
+) -> Value:
+    """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`."""
+    return cast(Value, Option(default, help, kind or type(default), allowed, parse, alias))
+
+
+class Configurable:
+    """Takes its declared options as keywords, checks them, and keeps them as attributes that do not change."""
+
+    def __init__(self, **values: Any) -> None:
+        self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)
+        self.__dict__.update({name: value for name, value in self._values.items() if not isinstance(value, tuple)})
+
+    @classmethod
+    @functools.cache
+    def declared(cls) -> dict[str, Option]:
+        members = {name: value for owner in reversed(cls.__mro__) for name, value in vars(owner).items()}
+        return {name: value for name, value in members.items() if isinstance(value, Option)}
+
+    @classmethod
+    def aliases(cls) -> dict[str, str]:
+        return {each.alias: name for name, each in cls.declared().items() if each.alias}
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Return checked values under their present names."""
+        declared, aliases, result = cls.declared(), cls.aliases(), {}
+        for given, value in values.items():
+            name = aliases.get(given, given)
+            if name not in declared:
+                raise unknown(cls._option_word(), given, declared)
+            if name in result:
+                raise FourfoldError(f"{name} and {declared[name].alias} are the same; give only one of them")
+            result[name] = declared[name].checked(given, value)
+        return result
+
+    @classmethod
+    def _option_word(cls) -> str:
+        return "option"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option, in a form that JSON can hold."""
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in self._values.items()}
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        declared = self.declared()
+        return {name: value for name, value in self.options.items() if self._values[name] != declared[name].default}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, name):  # Compiled code trusts the options to be as they were checked.
+            raise AttributeError(f"{name} does not change; make another {type(self).__name__} with {name}=...")
+        super().__setattr__(name, value)

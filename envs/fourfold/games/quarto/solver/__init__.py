@@ -1,0 +1,1 @@
+"""Exact Quarto: the solver, its opening book and the `perfect` agent."""

@@ -1,0 +1,141 @@
+"""Exact values of Quarto states, from the search in `proof` and an opening book."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fourfold.arrays import Array, State
+from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.status import LIVE, WON
+from fourfold.games.quarto import rules
+from fourfold.games.quarto.layout import NO_PIECE
+from fourfold.games.quarto.solver import proof, table
+from fourfold.games.quarto.solver.book import Book
+
+DEFAULT_MEMORY_MB = 256
+MAX_MEMORY_MB = 2**16
+#: Called with the number of nodes searched so far. If it raises, the search stops and the solver stays usable.
+Progress = Callable[[int], object]
+
+#: About 50 ms of search: Python gets control this often, for Ctrl-C and progress.
+_SLICE_NODES = 2_000_000
+_FIRST_ROWS = 2**12
+#: The table doubles when this many nodes have been searched for each row in use: about one entry a row.
+_NODES_A_ROW = 128
+
+
+def placed(state: State) -> int:
+    return int(state["occupied"]).bit_count()
+
+
+def legal_actions(state: State) -> list[int]:
+    legal = int(state["legal"])
+    return [action for action in range(32) if legal >> action & 1]
+
+
+def after(state: State, action: int) -> State:
+    """Return a copy of a state with a legal action played."""
+    child = state.copy()
+    rules.apply(child, action)
+    return child
+
+
+def wins_at_once(state: State) -> bool:
+    """Tell whether the piece in hand completes a line."""
+    return any(after(state, action)["status"] == WON for action in legal_actions(state))
+
+
+def last_placements(state: State) -> tuple[int, int]:
+    """Return the numbers of the last placement of the player to act, and of the opponent: 15 and 16 in some order.
+
+    This does not read the seat, which is always 0 in a state that was rebuilt from an observation.
+    """
+    return (15, 16) if (placed(state) + (state["hand"] != NO_PIECE)) % 2 else (16, 15)
+
+
+class Solver:
+    """Solves states one at a time, and keeps what it has proved. Each thread needs its own.
+
+    The table is made on first use and grows with the work, up to `memory_mb`. Copies and pickles leave it behind.
+    """
+
+    def __init__(
+        self, memory_mb: int = DEFAULT_MEMORY_MB, book: Book | None = None, progress: Progress | None = None
+    ) -> None:
+        self.memory_mb = whole_number("memory_mb", memory_mb, 1, MAX_MEMORY_MB)
+        self.book = book or Book()
+        self.progress = progress
+        self._tasks = np.zeros(1, proof.TASK)
+        self._frames = np.zeros(16, proof.FRAME)
+        self._work = np.zeros((16 * proof.ROWS_A_FRAME, 16), np.uint16)
+        self._table: Array | None = None
+        self._slice_end = _SLICE_NODES
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.memory_mb, self.book, self.progress)
+
+    @property
+    def nodes(self) -> int:
+        """How many boards have been looked at."""
+        return int(self._tasks["nodes"][0])
+
+    def value(self, state: State) -> int:
+        """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
+        own, other = last_placements(state)
+        return 1 if self.wins_by(state, own) else -1 if self.wins_by(state, other) else 0
+
+    def action_values(self, state: State) -> dict[int, int]:
+        """Return the value of each legal action for the player who takes it."""
+        own, other = last_placements(state)
+        may_win = self.wins_by(state, own)
+
+        def value_after(child: State) -> int:
+            return 1 if may_win and self.wins_by(child, own) else -1 if self.wins_by(child, other) else 0
+
+        return {action: value_after(after(state, action)) for action in legal_actions(state)}
+
+    def soonest_win(self, state: State) -> int | None:
+        """Return the number of the first placement by which the player to act can force a win, if there is one."""
+        horizon = last_placements(state)[0]
+        if not self.wins_by(state, horizon):
+            return None
+        return next((sooner for sooner in range(horizon % 2, horizon, 2) if self.wins_by(state, sooner)), horizon)
+
+    def wins_by(self, state: State, horizon: int) -> bool:
+        """Tell whether the player who would make placement number `horizon`, 16 at most, can force a win by then."""
+        depth = horizon - placed(state)
+        if state["status"] != LIVE:
+            return bool(state["status"] == WON and depth >= 0 and depth % 2 == 0)
+        if depth <= 0:
+            return False
+        if (value := self.book.value(state)) is not None:
+            wins = value == (1 if last_placements(state)[0] % 2 == horizon % 2 else -1)
+            if not wins or horizon >= 15:
+                return wins
+        giver_attacks = depth % 2 == 0
+        return self._giver_succeeds(state, horizon) == giver_attacks
+
+    def _giver_succeeds(self, state: State, horizon: int) -> bool:
+        answer = proof.begin(self._tasks, self._frames, self._work, state, horizon)
+        while answer == table.UNKNOWN:
+            answer = proof.advance(self._tasks, self._frames, self._work, self._grown_table(), self._slice_end)
+            if self.nodes >= self._slice_end:
+                self._slice_end = self.nodes + _SLICE_NODES
+                if self.progress:
+                    self.progress(self.nodes)
+        return bool(answer)
+
+    def _grown_table(self) -> Array:
+        task = self._tasks[0]
+        if self._table is None:
+            most_rows = 1 << (self.memory_mb * 2**20 // table.ROW_BYTES).bit_length() - 1
+            try:
+                task["table_rows"], self._table = _FIRST_ROWS, table.new_table(most_rows)
+            except MemoryError:
+                raise FourfoldError(f"this machine cannot spare {self.memory_mb:,} MB for the solver") from None
+        while (rows := int(task["table_rows"])) < len(self._table) and task["nodes"] > rows * _NODES_A_ROW:
+            table.double(self._table, rows)
+            task["table_rows"] = 2 * rows
+        return self._table

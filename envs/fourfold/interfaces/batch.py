@@ -1,0 +1,131 @@
+"""Many games stepped in one call, with every seat played by the caller."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_THREADS
+from fourfold.core.registry import find_game
+from fourfold.interfaces.buffers import ByteArrays
+from fourfold.interfaces.game_array import GameArray, integer_array
+from fourfold.interfaces.threads import available_cores, run_in_slices
+
+#: Below this much output, waking a thread costs more than it saves.
+_BYTES_PER_THREAD = 1_500_000
+
+
+class Step(NamedTuple):
+    """All rows of a batch, in new arrays."""
+
+    #: int8 `[n, D]`, from the side of the seat to act.
+    observation: Array
+    #: bool `[n, A]`.
+    action_mask: Array
+    #: int64 `[n]`: the seat to act.
+    seat: Array
+    #: float32 `[n, players]`, by seat, paid on the step that ends a game.
+    rewards: Array
+    #: bool `[n]`. Without autoreset, these three stay set until the row is reset.
+    terminated: Array
+    truncated: Array
+    forfeited: Array
+
+
+class Batch:
+    """With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation."""
+
+    def __init__(
+        self,
+        game: Game | str,
+        size: int,
+        seed: int | None = None,
+        *,
+        autoreset: bool = True,
+        on_illegal: str = "forfeit",
+        threads: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game, **options)
+        threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        self._games = GameArray(self.game, size, seed, on_illegal)
+        self.size = self._games.size
+        self.autoreset = bool(autoreset)
+        self._observations = ByteArrays(self.size, self.game.observation_size)
+        self._slices = max(1, min(threads, self.size * self.game.observation_size // _BYTES_PER_THREAD))
+
+    def __len__(self) -> int:
+        return self.size
+
+    def reset(self, seed: int | None = None, *, where: Any = None, position: str | None = None) -> Step:
+        """Begin new games, or start from a position text. `where` is a bool mask or a list of rows."""
+        rows = self._rows(where)
+        loaded = None if position is None else self.game.load(position)
+        if seed is not None:
+            self._games.seed(seed, rows)
+        self._games.start(rows, loaded)
+        return self._step(np.full(self.size, -1, np.int64))
+
+    def step(self, actions: Any, where: Any = None) -> Step:
+        """Play one action in each row. With `where`, give an action for each chosen row, or else for every row.
+
+        If any action is refused, no game changes.
+        """
+        rows, actions = self._rows(where), integer_array("actions", actions)
+        if len(actions) not in (self.size, len(rows)):
+            expected = self.size if where is None else f"{len(rows)} or {self.size}"
+            raise FourfoldError(f"expected {expected} actions, got {len(actions)}")
+        if where is None:
+            self._games.check(rows, actions)
+            return self._step(actions)
+        chosen = actions if len(actions) == len(rows) else actions[rows]
+        self._games.check(rows, chosen)
+        spread = np.full(self.size, -1, np.int64)
+        spread[rows] = chosen
+        return self._step(spread)
+
+    def observe(self, seat: int) -> Array:
+        """Return every row's observation `[n, D]` from one seat's side, whoever is to act."""
+        self._games.require_started()
+        seats = np.full(self.size, whole_number("seat", seat, 0, self.game.players - 1), np.int64)
+        return self._games.look(self._games.all_rows, seats)[0]
+
+    def position(self, row: int = 0) -> str:
+        """Return one row's position text, which shows every hand."""
+        return self._games.position(row)
+
+    def _step(self, actions: Array) -> Step:
+        size, game, games = self.size, self.game, self._games
+        step = Step(
+            self._observations.new(),
+            np.empty((size, game.action_count), np.bool_),
+            np.empty(size, np.int64),
+            np.zeros((size, game.players), np.float32),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+        )
+        if self._slices == 1:
+            games.loops.step_all(0, size, games.states, actions, self.autoreset, *step)
+        else:
+            run_in_slices(games.loops.step_all, size, self._slices, games.states, actions, self.autoreset, *step)
+        return step
+
+    def _rows(self, where: Any) -> Array:
+        if where is None:
+            return self._games.all_rows
+        is_mask = getattr(where, "dtype", None) == np.bool_ or (
+            isinstance(where, list | tuple) and where and all(isinstance(flag, bool | np.bool_) for flag in where)
+        )
+        if is_mask:
+            if np.shape(where) != (self.size,):
+                raise FourfoldError(f"a `where` mask must have shape ({self.size},), not {np.shape(where)}")
+            return np.flatnonzero(where)
+        rows = integer_array("`where`", where)
+        if len(rows) and (rows.min() < 0 or rows.max() >= self.size or len(np.unique(rows)) < len(rows)):
+            raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {shown(where)}")
+        return rows

@@ -1,0 +1,1 @@
+"""All that knows numba: decorators, the disk cache, and bit and vector operations."""

@@ -1,0 +1,117 @@
+"""Bit operations and the random stream for compiled code. Bit sets are int64 throughout.
+
+numba turns a mix of signed and unsigned 64-bit integers into floats, so only the random stream is unsigned.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fourfold.arrays import Array, State
+from fourfold.jit.decorators import compiled, inlined
+
+_BYTE = ir.IntType(8)
+
+
+def _word_intrinsic(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    def typed(_context: Any, word: Any) -> Any:
+        return types.int64(types.int64), lambda _context, builder, _signature, args: emit(builder, args[0])
+
+    return cast(Callable[[int], int], intrinsic(typed))
+
+
+count_bits = _word_intrinsic(lambda builder, word: builder.ctpop(word))
+#: The index of the lowest set bit; 64 if there is none.
+lowest_bit = _word_intrinsic(lambda builder, word: builder.cttz(word, cgutils.false_bit))
+
+
+def _bytes_at(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for index in (args[1], builder.add(args[1], args[1].type(width - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), ir.VectorType(_BYTE, width).as_pointer())
+
+
+def _is_byte_row(array: Any) -> bool:
+    return bool(array.layout == "C" and array.ndim == 1 and array.dtype in (types.int8, types.boolean))
+
+
+def _unpacker(width: int) -> Callable[[Array, int, int], None]:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        bits = builder.bitcast(builder.trunc(args[2], ir.IntType(width)), ir.VectorType(ir.IntType(1), width))
+        flags = builder.zext(bits, ir.VectorType(_BYTE, width))
+        builder.store(flags, _bytes_at(context, builder, signature, args, width), align=1)
+
+    def typed(_context: Any, array: Any, offset: Any, word: Any) -> Any:
+        return (types.void(array, types.int64, types.int64), emit) if _is_byte_row(array) else None
+
+    return cast(Callable[[Array, int, int], None], intrinsic(typed))
+
+
+def _packer(width: int) -> Callable[[Array, int], int]:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.load(_bytes_at(context, builder, signature, args, width), align=1)
+        bits = builder.icmp_unsigned("!=", flags, ir.Constant(flags.type, None))
+        return builder.zext(builder.bitcast(bits, ir.IntType(width)), ir.IntType(64))
+
+    def typed(_context: Any, array: Any, offset: Any) -> Any:
+        return (types.int64(array, types.int64), emit) if _is_byte_row(array) else None
+
+    return cast(Callable[[Array, int], int], intrinsic(typed))
+
+
+#: `unpackN(row, offset, word)` writes a word's low N bits as N bytes in one vector store; `packN` reads them back.
+unpack8, unpack16, unpack64 = _unpacker(8), _unpacker(16), _unpacker(64)
+pack8, pack16, pack64 = _packer(8), _packer(16), _packer(64)
+
+
+@inlined
+def mix(word: Any) -> Any:
+    """Scramble a word into a uint64: the output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    value = np.uint64(word)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@inlined
+def random_below(state: State, bound: int) -> Any:
+    """Draw an integer in [0, bound) from the state's own stream. The bias is under bound / 2**32."""
+    state.rng += np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(mix(state.rng) >> np.uint64(32)) * bound >> 32
+
+
+@compiled
+def random_bit(state: State, bits: int) -> int:
+    """Draw the index of one set bit."""
+    for _ in range(random_below(state, count_bits(bits))):
+        bits &= bits - 1
+    return lowest_bit(bits)
+
+
+def stack_words(count: int) -> Callable[[], Array]:
+    """Make an intrinsic that gives `count` unset int64 words on the caller's stack. They must not be returned."""
+    array_type = types.Array(types.int64, 1, "C")
+
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        length, stride = (context.get_constant(types.intp, value) for value in (count, 8))
+        data = cgutils.alloca_once(builder, ir.IntType(64), size=count)
+        context.populate_array(array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
+        return array._getvalue()
+
+    return cast(Callable[[], Array], intrinsic(lambda _context: (array_type(), emit)))
+
+
+@inlined
+def completing(cells: int, step: int, starts: int) -> int:
+    """Return each cell whose three partners in a line are all in `cells`. Lines run `step` apart from `starts`."""
+    second, third, fourth = cells >> step, cells >> 2 * step, cells >> 3 * step
+    front, back = cells & second & starts, third & fourth & starts
+    return second & back | (cells & back) << step | (front & fourth) << 2 * step | (front & third) << 3 * step

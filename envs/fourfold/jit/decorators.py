@@ -1,0 +1,120 @@
+"""The decorators through which all code is compiled.
+
+numba optimises every function and turns it into machine code, then does both again inside each caller. Here a
+function that compiled code calls stays a fragment of LLVM IR, and only the one that Python calls is optimised,
+once, with all its fragments. That halves the time to compile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite.binding import Linkage
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import CPUDispatcher
+from numba.core.typing import make_concrete_template
+
+from fourfold.jit.cache import DiskCache, digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that allocates no arrays, which spares it all reference counting.
+
+    From compiled code, signed integer arguments arrive as int64.
+    """
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False}))
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, and always merged into its callers, so that their loops can be vectorised."""
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": True}))
+
+
+def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
+    """Compile for arguments like `example` and return a call that skips the type check. Callers own the types."""
+    dispatcher = cast(Any, function)
+    return cast(Callable[..., Any], dispatcher.compile(tuple(numba.typeof(value) for value in example)))
+
+
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], local_types: dict[str, Any], options: dict[str, Any]) -> None:
+        function.__qualname__ = f"{function.__name__}_{digest(function)}"
+        super().__init__(function, local_types, options, pipeline_class=_Pipeline)
+        self._fragments: dict[tuple[Any, ...], Any] = {}
+
+    def compile(self, signature: Any) -> Any:
+        """Compile for a call from Python, or load that from the disk."""
+        if not self.overloads:
+            with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
+                self._cache = DiskCache(self.py_func)
+        return super().compile(signature)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Compile for a call from compiled code: one version for all literals and widths of signed integers."""
+        parameters, arguments = self._compiler.fold_argument_types(arguments, keywords)
+        widened = tuple(map(_widened, arguments))
+        if widened not in self._fragments:
+            self._fragments[widened] = self._compile_fragment(widened)
+        name, signature = self.py_func.__name__, self._fragments[widened].signature
+        return make_concrete_template(name, key=name, signatures=[signature]), parameters, arguments, {}
+
+    def get_overload(self, arguments: Any) -> Any:
+        return self._fragments[tuple(arguments)].fndesc
+
+    def _compile_fragment(self, arguments: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
+        flags.no_compile = flags.no_cpython_wrapper = True
+        with self._compiling_counter:  # This lets numba recognise recursion.
+            fragment = compiler.compile_extra(
+                self.typingctx, self.targetctx, self.py_func, arguments, None, flags, {}, pipeline_class=_Pipeline
+            )
+        self.targetctx.insert_user_function(fragment.fndesc, fragment.fndesc, [fragment.library])
+        return fragment
+
+
+def _widened(argument: Any) -> Any:
+    plain = types.unliteral(argument)
+    return types.int64 if isinstance(plain, types.Integer) and plain.signed else plain
+
+
+class _Pipeline(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        # numba numbers functions and record types as it meets them, so that code cached by two processes for two
+        # games could bear one symbol, and a third process would run one game's code on the other's records.
+        state.func_id.unique_id = int.from_bytes(os.urandom(7))
+        kind = _Fragment if state.flags.no_compile else _Program
+        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+class _Fragment(JITCodeLibrary):  # type: ignore[misc]
+    """LLVM IR that is only ever linked into its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Program(JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that keeps its fragments to itself, so that LLVM may reshape them and drop the unused."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()

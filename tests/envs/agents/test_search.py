@@ -1,0 +1,161 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import fourfold
+from fourfold.agents.mcts.agent import Gumbel, SearchAgent
+from fourfold.agents.mcts.tree import halving_schedule
+from fourfold_lab import evaluate
+
+GAMES = [("quarto", {}), ("uno-quatro", {}), ("uno-quatro", {"players": 3}), ("uno-quatro", {"players": 4})]
+
+
+def view(game, position, copies=1):
+    step = fourfold.batch(game, copies, seed=0).reset(position=position)
+    return step.observation, step.action_mask
+
+
+def late_quarto_positions(count, actions):
+    batch = fourfold.batch("quarto", count, seed=5, autoreset=False)
+    step, greedy = batch.reset(), fourfold.agent("greedy", "quarto", seed=5)
+    for _ in range(actions):
+        live = np.flatnonzero(~step.terminated)
+        step = batch.step(greedy.act(step.observation[live], step.action_mask[live]), where=live)
+    live = np.flatnonzero(~step.terminated)
+    return [batch.position(row) for row in live], step.observation[live], step.action_mask[live]
+
+
+class Flat:
+    """A guide that knows nothing, and keeps what it was shown."""
+
+    def __init__(self, answer=None):
+        self.calls, self.answer = [], answer
+
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+    def evaluate(self, observations, masks):
+        self.calls.append(observations.copy())
+        return self.answer(masks) if self.answer else (masks / masks.sum(axis=1, keepdims=True), np.zeros(len(masks)))
+
+
+def searched_and_solved(actions, guide):
+    """Return the search's values, the exact values, and the exact values of the actions that it chose."""
+    positions, observations, masks = late_quarto_positions(80, actions)
+    found = SearchAgent(fourfold.game("quarto"), 3000, guide, seed=0).search(observations, masks)
+    solutions = [fourfold.solve(position) for position in positions]
+    exact = np.array([solution.value for solution in solutions])
+    assert set(exact) == {-1, 0, 1}
+    assert np.array_equal(found.values[:, 1], -found.values[:, 0])
+    chosen = [solution.actions[action] for solution, action in zip(solutions, found.actions.tolist(), strict=True)]
+    return found.values[:, 0], exact, np.array(chosen)
+
+
+@pytest.mark.parametrize("actions", [21, 22], ids=["placements", "gives"])
+def test_mcts_proves_late_wins_and_losses_and_keeps_the_value(actions):
+    values, exact, chosen = searched_and_solved(actions, None)
+    assert np.array_equal(values[exact != 0], exact[exact != 0])
+    assert np.abs(values[exact == 0]).max() < 0.1
+    assert np.array_equal(chosen, exact)
+
+
+@pytest.mark.parametrize("actions", [21, 22], ids=["placements", "gives"])
+def test_a_guided_search_proves_only_what_is_true_and_walks_into_no_late_loss(actions):
+    """It is cautious, so it may settle for a draw before it has found a win."""
+    values, exact, chosen = searched_and_solved(actions, Flat())
+    proven = np.abs(values) == 1
+    assert np.array_equal(values[proven], exact[proven])
+    assert np.array_equal(chosen[proven], exact[proven])
+    assert proven[exact != 0].mean() > 0.9
+    assert (chosen[exact >= 0] >= 0).all()
+
+
+@pytest.mark.parametrize(("name", "options"), GAMES)
+def test_mcts_beats_greedy_at_every_table_size(name, options):
+    result = evaluate("mcts@150", name, "greedy", games=160, seed=1, **options).results[0]
+    assert result.interval[0] > 1 / options.get("players", 2)
+
+
+def test_more_simulations_are_stronger():
+    assert evaluate("mcts@400", "quarto", "mcts@20", games=100, seed=1).results[0].interval[0] > 0.6
+
+
+def test_search_finishes_a_turn_of_two_actions_with_the_winning_swap():
+    game = fourfold.game("uno-quatro")
+    env = fourfold.env(game)
+    env.reset(seed=0, options={"position": "R0/R2/R4/-/-/-/R5 G1s,Y3,B0/G3,Y1,B1 0 place"})
+    agent = fourfold.agent("mcts@10", game, seed=0)
+    for _ in range(2):
+        seen = env.observe("player_0")
+        env.step(agent.act(seen["observation"][None], seen["action_mask"][None])[0])
+    assert env.position().endswith("over:0")
+
+
+def test_hidden_hands_are_sampled_afresh_for_each_simulation():
+    game, guide = fourfold.game("uno-quatro"), Flat()
+    SearchAgent(game, 200, guide, seed=0).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
+    hands = {game.views(leaf[0])["hand"].tobytes() for leaf in guide.calls}
+    assert len(hands) > 180
+
+
+def test_values_go_to_the_right_seats_at_a_table_of_three():
+    """The guide always favours the seat after the one to act, so the root must see its second neighbour ahead."""
+    game = fourfold.game("uno-quatro", players=3)
+    guide = Flat(lambda masks: (masks.astype(float), np.tile([-0.5, 1.0, -0.5], (len(masks), 1))))
+    position = "-/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1/R0,R2,B0 0 place"
+    values = SearchAgent(game, 10, guide, seed=0).search(*view(game, position)).values
+    np.testing.assert_allclose(values, [[-0.5, -0.5, 1.0]])
+
+
+def test_the_guide_is_called_once_for_all_rows():
+    guide = Flat()
+    SearchAgent(fourfold.game("quarto"), 20, guide, seed=0).act(*view("quarto", "0.../.5../..../.... 3", 50))
+    assert [len(call) for call in guide.calls] == [50] * 21
+
+
+def test_sequential_halving_spends_its_budget_on_ever_fewer_actions():
+    assert halving_schedule(4, 16)[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+
+
+def test_gumbel_search_samples_by_the_priors_when_values_tell_nothing():
+    game = fourfold.game("quarto")
+    priors = np.zeros(32)
+    priors[16:19] = [0.6, 0.3, 0.1]
+    guide = Flat(lambda masks: (masks * (priors + 1e-9), np.zeros(len(masks))))
+    found = SearchAgent(game, 8, guide, 0, Gumbel(4, 0.3)).search(*view(game, "..../..../..../.... -", 2000))
+    np.testing.assert_allclose(found.policies[0], priors, atol=1e-4)
+    np.testing.assert_allclose(np.bincount(found.actions, minlength=32) / 2000, priors, atol=0.04)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda masks: None,
+        lambda masks: (masks[:, :5], np.zeros(len(masks))),
+        lambda masks: (masks, np.zeros((len(masks), 3))),
+        lambda masks: (masks, np.full(len(masks), np.nan)),
+        lambda masks: (masks * np.nan, np.zeros(len(masks))),
+        lambda masks: (masks - 2.0, np.zeros(len(masks))),
+    ],
+)
+def test_a_bad_guide_is_refused(answer):
+    with pytest.raises(fourfold.FourfoldError, match=r"evaluate\(\) must return"):
+        SearchAgent(fourfold.game("quarto"), 5, Flat(answer)).act(*view("quarto", "..../..../..../.... -"))
+
+
+def test_search_ends_where_only_a_time_limit_would_end_the_game():
+    game = fourfold.game("uno-quatro", tiles=["R0p"] * 12, max_turns=10_000)
+    observations, masks = view(game, "R0p/-/-/-/-/-/- R0p,R0p,R0p/R0p,R0p,R0p 0 place")
+    assert masks[0, fourfold.agent("mcts@300", game, seed=0).act(observations, masks)[0]]
+
+
+def test_seeds_and_copies_repeat_the_search():
+    agent, seen = fourfold.agent("mcts@30", "quarto", seed=3), view("quarto", "0.../.5../..../.... 3", 40)
+    twins = [copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
+    first = agent.act(*seen).tolist()
+    assert [twin.act(*seen).tolist() for twin in twins] == [first, first]
+    assert agent.act(*seen).tolist() != first
+    agent.seed(3)
+    assert agent.act(*seen).tolist() == first

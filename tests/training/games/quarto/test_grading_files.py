@@ -1,0 +1,67 @@
+import pytest
+
+import fourfold
+from fourfold.core.errors import FourfoldError
+from fourfold_lab.games.quarto.position_files import read_positions
+
+A, B = "..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, column=None):
+        path = tmp_path / "mine.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return [fourfold.game("quarto").position(state) for state in read_positions(path, column)]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{A}\n{B}",
+        f"\ufeff{A}\r\n\r\n  {B.upper()}  \r\n",
+        f"position\tvalue\r\n{A}\t0\r\n{B}\t0\r\n".encode("utf-16"),
+        f"note;Position\ncafé;{A}\n;\nx, y;{B}\n".encode("cp1252"),
+        f'# my "best\n{A} # a draw\n# {A}\n{B}\n',
+        f'sep=,\nSaved 01/02/2024,,\n\nid,board,note\n1,"{A}","two\nlines, too"\n2, {B} ,\n,,\n',
+        f"Positions\nid,board\n1,{A}\nid,board\n2,{B}\n",
+        f"Positions\nposition\n{A}\nposition\n{B}\n",
+        f"#,before,position\n1,{B},{A}\n2,{A},{B}\n",
+        f"| id | position |\n| --- | --- |\n| 1 | {A} |\n| 2 | {B} |\n",
+        f"{A}\n{B}\n".replace("...", "…").replace(" -", "\N{NO-BREAK SPACE}–"),
+        f"{A},0\r{B},0\r",
+    ],
+)
+def test_reads_files_as_people_save_them(read, content):
+    assert read(content) == [A, B]
+
+
+def test_a_column_can_be_chosen(read):
+    content = f"before,after\n{A},{B}\n"
+    assert read(content, "After") == read(content, "2") == [B]
+    with pytest.raises(FourfoldError, match=r"columns 1 and 2 .* --column"):
+        read(content)
+    with pytest.raises(FourfoldError, match="Did you mean 'after'"):
+        read(content, "aftr")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"{A}\n\n# note\n00../..../..../.... -\n", "line 4: .*more than once"),
+        (f"..../..../.... -\n{A}\n", "line 1: .*four rows"),
+        (f"{A[:-2]}\n{B}\n", "line 1: .*piece in hand"),
+        (f"position\noops\n{A}\n", "line 2: .*oops"),
+        (f'id,position,note\n1,{A},"two\nlines"\n2,,lost\n', "line 4: column 2 holds no position"),
+        (f"{A}\n0123/..../..../.... 4\n", "line 2: .*finished"),
+        (f'{A},"open\n{B},x\n', "line 1: .*quotes"),
+        ("position\nnothing\n", "no Quarto position.*line 2"),
+        ("", "empty"),
+        (b"PK\x03\x04\x00\x00", "not text"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(read, content, message):
+    with pytest.raises(FourfoldError, match=message):
+        read(content)

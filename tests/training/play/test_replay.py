@@ -1,0 +1,160 @@
+"""`fourfold replay`: choosing games, stepping, mistakes and GIFs."""
+
+import dataclasses
+import io
+import re
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import fourfold
+from commands import run_here
+from fourfold.interfaces.rendering import picture
+from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
+from fourfold_lab.play import replays
+from paths import FIXTURES
+
+FIXTURE = FIXTURES / "record-v1.jsonl"
+QUARTO = fourfold.game("quarto")
+#: Seat 1 misses the win on d1, and then gives a tall piece.
+BLUNDER = GameRecord(
+    QUARTO,
+    ("patient", "hasty"),
+    (14, 16 + 9, 3),
+    ("135./c.../.a../e0.8 7", "135./c.../.a../e078 -", "135./c.../.a../e078 9", "1359/c.../.a../e078 -"),
+    "won",
+    0,
+    1,
+)
+
+
+def run(*arguments, lines=""):
+    """Run a command with lines piped in, and return its exit code and all that it printed."""
+    with mock.patch.object(sys, "stdin", io.StringIO(lines)):
+        result = run_here(*arguments)
+    return result.returncode, result.stdout + result.stderr
+
+
+@pytest.fixture
+def record_of(tmp_path):
+    def write(*records):
+        with RecordWriter(tmp_path / "games.jsonl") as writer:
+            for record in records:
+                writer.write(record)
+        return writer.path
+
+    return write
+
+
+def listed(*arguments):
+    code, out = run("replay", *arguments, "--list")
+    assert code == 0
+    return [int(number) for number in re.findall(r"^ +(\d+)  ", out, re.MULTILINE)]
+
+
+def test_losses_are_the_subjects_or_a_named_agents():
+    assert listed(FIXTURE) == [1, 2, 3]
+    assert listed(FIXTURE, "--losses") == [2, 3]
+    assert listed(FIXTURE, "--losses", "--agent", "random 1") == [1]
+    assert listed(FIXTURE, "--agent", "random 2") == [3]
+
+
+def test_the_losses_of_an_evaluation_are_those_that_it_counted(tmp_path):
+    path = tmp_path / "games.jsonl"
+    flags = ("--game", "uno-quatro", "--players", 3, "--against", "greedy", "--games", 12, "--record", path, "--json")
+    code, out = run("eval", "greedy", *flags)
+    assert (code, len(read_records(path))) == (0, 12)
+    losses = int(re.search(r'"losses": (\d+)', out)[1])
+    assert 0 < losses == len(listed(path, "--losses")) == len(listed(path, "--losses", "--agent", "greedy"))
+
+
+def test_no_losses_is_an_answer(record_of):
+    code, out = run("replay", record_of(BLUNDER), "--losses", "--agent", "patient")
+    assert code == 0
+    assert "holds no losses of 'patient'" in out
+
+
+def test_commands_step_through_a_game_and_on_to_the_next():
+    code, out = run("replay", FIXTURE, "--game", 3, lines="\n\nb\n7\ne\n\nwhat\ng 9\np\nq\n")
+    assert code == 0
+    steps = [f"{step} of 23" for step in (0, 1, 2, 1, 7, 23)]
+    assert re.findall(r"Step (\d+ of \d+)", out) == [*steps, "0 of 26"]
+    for words in ("wins with four yellow tiles", "the last game", "did not understand 'what'", "which are 1, 2, 3"):
+        assert words in out
+    assert "####" not in out
+
+
+def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
+    code, out = run("replay", record_of(BLUNDER))
+    assert code == 0
+    assert re.findall(r"Step (\d) of 3", out) == ["0", "1", "2", "3"]
+    assert re.search(r"hasty placed it on c4.\nMistake: this turns a win into a \w+\. Better: place on d1", out)
+    assert "patient wins with four tall pieces." in out
+
+
+def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
+    replay = replays.ReplayList(FIXTURE).open(2)
+    assert replay.review(0) == ([], 26)
+    review, expected = replay.review(600), []
+    for step in range(13, replay.last + 1):
+        solution = fourfold.solve(replay.record.positions[step - 1])
+        if replay.record.actions[step - 1] not in solution.best_actions:
+            expected.append(step)
+    assert review.unjudged == 0
+    assert [step for step, _ in review.mistakes if step >= 13] == expected != []
+
+
+def test_a_forfeit_is_told_and_names_stay_text(record_of):
+    forfeit = GameRecord(QUARTO, ("a", "\x1b[2J[red]b"), (0,), BLUNDER.positions[:1] * 2, "forfeited", 1, 1)
+    code, out = run("replay", record_of(forfeit), "--losses")
+    assert code == 0
+    assert "\\x1b[2J[red]b tried to place on a1, which is illegal" in out
+    assert "\x1b" not in out
+
+
+def test_a_game_that_does_not_verify_costs_only_itself(record_of):
+    path = record_of(BLUNDER, dataclasses.replace(BLUNDER, actions=(14, 16 + 9, 5)), BLUNDER)
+    code, out = run("replay", path, lines="n\nn\nq\n")
+    assert code == 0
+    assert re.search(r"game 2: step 3 \(place on b2\) cannot lead to.*Game 3", out, re.DOTALL)
+    assert run("replay", path, "--game", 2)[0] == 2
+
+
+def test_a_long_file_opens_from_the_game_asked_for(record_of, monkeypatch):
+    monkeypatch.setattr(replays, "MAX_LISTED", 2)
+    path = record_of(*[BLUNDER] * 6)
+    assert (listed(path), listed(path, "--game", 4)) == ([1, 2], [4, 5])
+    assert "--game N opens those from N on" in run("replay", path, "--list")[1]
+
+
+@pytest.mark.parametrize("number", [1, 3])
+def test_the_gif_has_a_frame_for_each_position(tmp_path, number):
+    images = pytest.importorskip("PIL.Image")
+    assert run("replay", FIXTURE, "--game", number, "--gif", tmp_path / "game.gif")[0] == 0
+    record = read_records(FIXTURE)[number - 1]
+    with images.open(tmp_path / "game.gif") as gif:
+        assert gif.n_frames == len(record.positions)
+        for step in (0, 9, len(record.actions)):
+            gif.seek(step)
+            drawn = picture(record.game, record.states()[step])
+            assert np.abs(np.array(gif.convert("RGB"), int)[:470] - drawn[:470]).max() < 40
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.jsonl"], "no such file"),
+        ([__file__], "not a game record"),
+        ([FIXTURE, "--game", 0], "not among the chosen games"),
+        ([FIXTURE, "--losses", "--game", 1], "which are 2, 3"),
+        ([FIXTURE, "--agent", "randon 1"], "Did you mean 'random 1'"),
+        ([FIXTURE, "--gif", FIXTURE], "must end in .gif"),
+        ([FIXTURE, "--list", "--web"], "choose one"),
+    ],
+)
+def test_a_wrong_flag_exits_2_with_its_cause(arguments, cause):
+    code, out = run("replay", *arguments)
+    assert code == 2
+    assert cause in out

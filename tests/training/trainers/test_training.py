@@ -1,0 +1,219 @@
+import csv
+import json
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import fourfold
+from commands import assert_refused, run_here
+from fourfold_lab import evaluate, load_maskable_ppo, train
+from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.trainers.runs import RunFolder
+
+SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}
+ALGOS = {"ppo": SMALL | {"pool_every": 1}, "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1}}
+each_algo = pytest.mark.parametrize("settings", ALGOS.values(), ids=ALGOS)
+
+
+def flags(settings):
+    return [part for name, value in settings.items() for part in (f"--{name.replace('_', '-')}", value)]
+
+
+def interrupt_at(steps):
+    def progress(run):
+        run.interrupted = run.steps >= steps
+
+    return progress
+
+
+def weights(path):
+    return np.concatenate([array.ravel() for _, array in sorted(read_checkpoint(path).weights.items())])
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "quarto"
+    return train("quarto", out, steps=40_000, envs=128, evaluations=2, eval_games=50, eval_against="random,greedy")
+
+
+def test_ppo_learns(learned):
+    untrained, *_, last = sorted((learned.path / "checkpoints").iterdir())
+    scores = [evaluate(path, against="greedy", games=300, seed=7).results[0].score for path in (untrained, last)]
+    assert scores[0] < 0.5
+    assert scores[1] > 0.75
+
+
+def test_alphazero_learns(tmp_path):
+    run = train("quarto", tmp_path, algo="alphazero", steps=5000, simulations=8, evaluations=1, eval_games=2)
+    assert evaluate(run.last, against="greedy", games=300, seed=7).results[0].score > 0.75
+
+
+def test_a_run_folder_describes_itself(learned, tmp_path):
+    rows = list(csv.DictReader((learned.path / "metrics.csv").read_text().splitlines()))
+    assert [int(row["steps"]) for row in rows] == [0, 20_480, 40_960]
+    events = EventAccumulator(str(learned.path / "tensorboard")).Reload().Scalars("score/greedy")
+    assert [event.value for event in events] == pytest.approx([float(row["score_greedy"]) for row in rows])
+    about = json.loads((learned.path / "run.json").read_text())
+    assert (about["game"], about["steps"], about["finished"]) == ("quarto", 40_960, True)
+    assert about["versions"]["fourfold"] == fourfold.__version__
+    best = max(reversed(rows), key=lambda row: float(row["mean_score"]))
+    assert read_checkpoint(learned.best).training["steps"] == int(best["steps"]) == about["best_steps"]
+    assert (learned.path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    again = train("quarto", tmp_path, config=learned.path / "settings.toml", steps=0)
+    assert again.settings.in_use() == learned.settings.in_use() | {"steps": 0}
+
+
+def test_eval_all_scores_every_kept_checkpoint(learned):
+    result = run_here("eval", learned.path, "--all", "--against", "greedy", "--games", 60, "--json")
+    checkpoints = json.loads(result.stdout)["checkpoints"]
+    assert [each["steps"] for each in checkpoints] == [0, 20_480, 40_960]
+    assert checkpoints[0]["results"][0]["score"] < checkpoints[2]["results"][0]["score"]
+    assert (learned.path / "eval.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_checkpoint_loads_into_maskable_ppo_and_trains_on(learned, tmp_path):
+    env = gymnasium.make("fourfold/Quarto-v0", on_illegal="raise")
+    model = load_maskable_ppo(learned.path, env, n_steps=64, n_epochs=1, seed=0)
+    step = fourfold.batch("quarto", 1).reset(position="013./.c../..../..9. 8")
+    own = fourfold.agent(learned.path).act(step.observation, step.action_mask)
+    assert model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0] == own
+    before = model.policy.parameters_to_vector()
+    model.learn(64).save(tmp_path / "more.zip")
+    assert not np.array_equal(model.policy.parameters_to_vector(), before)
+    assert np.array_equal(
+        MaskablePPO.load(tmp_path / "more.zip").policy.parameters_to_vector(), model.policy.parameters_to_vector()
+    )
+    assert evaluate(tmp_path / "more.zip", against="random", games=50).results[0].score > 0.9
+    with pytest.raises(fourfold.FourfoldError, match="is for quarto-v0"):
+        load_maskable_ppo(learned.path, gymnasium.make("fourfold/UnoQuatro-v0"))
+
+
+@each_algo
+def test_the_same_seed_and_steps_give_the_same_weights(tmp_path, settings):
+    runs = [
+        train("uno-quatro", tmp_path / str(i), steps=500, seed=seed, players=3, **settings)
+        for i, seed in enumerate((1, 1, 2))
+    ]
+    assert np.array_equal(weights(runs[0].last), weights(runs[1].last))
+    assert not np.array_equal(weights(runs[0].last), weights(runs[2].last))
+    assert evaluate(f"{runs[0].path}@4", "uno-quatro", "random", games=6).game.players == 3
+
+
+@each_algo
+def test_resume_continues_the_optimiser_the_pool_and_the_budget(tmp_path, settings):
+    first = train("quarto", tmp_path, steps=1200, progress=interrupt_at(500), **settings)
+    assert 500 <= first.steps < 1200
+    assert first.history[-1]["steps"] == first.steps
+    before = read_checkpoint(tmp_path / "resume.safetensors").trainer_state
+    seen = []
+    second = train("quarto", tmp_path, resume=True, progress=lambda run: seen.append((run.steps, run.seconds)))
+    assert seen[0][0] == first.steps
+    assert seen[0][1] >= first.seconds
+    assert second.steps >= 1200
+    after = read_checkpoint(tmp_path / "resume.safetensors").trainer_state
+    updates = [float(state["optimiser/0/step"]) for state in (before, after)]
+    assert updates[1] / updates[0] == pytest.approx(second.steps / first.steps, rel=0.25)
+    memory = next(name for name in before if name.startswith(("pool/", "buffer/")))
+    assert len(after[memory]) > len(before[memory]) > 1
+    assert np.array_equal(after[memory][: len(before[memory])], before[memory])
+    assert train("quarto", tmp_path, resume=True).steps == second.steps
+    assert train("quarto", tmp_path, resume=True, steps=second.steps + 1).steps > second.steps
+
+
+def test_against_trains_on_just_that_agent(tmp_path):
+    class_file = tmp_path / "counted_opponent.py"
+    class_file.write_text(
+        "rows = 0\nclass Agent:\n    def __init__(self, game, seed): pass\n"
+        "    def act(self, observations, masks):\n        global rows\n        rows += len(masks)\n"
+        "        return masks.argmax(axis=1)\n"
+    )
+    settings = {name: value for name, value in SMALL.items() if name != "eval_against"}
+    run = train("quarto", tmp_path / "run", steps=2000, against=f"{class_file}:Agent", **settings)
+    assert __import__("counted_opponent").rows > 0.8 * run.steps
+    assert [name for name in run.history[0] if name.startswith("score_")] == [f"score_{class_file}:Agent"]
+
+
+@each_algo
+def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, settings):
+    result = run_here(
+        "train", "quarto", "--out", tmp_path, "--steps", 50_000, "--learning-rate", 1e25, *flags(settings)
+    )
+    assert_refused(result, "NaN", "last.safetensors")
+    assert evaluate(tmp_path / "last.safetensors", against="random", games=4).results[0].games == 4
+
+
+def test_a_run_is_never_overwritten_or_shared(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert run_here("train", "quarto", "--steps", 0, *flags(SMALL)).returncode == 0
+    assert sorted(path.name for path in Path("runs").iterdir()) == ["quarto-1", "quarto-2"]
+    before = Path("runs/quarto-1/best.safetensors").read_bytes()
+    assert_refused(run_here("train", "quarto", "--out", "runs/quarto-1"), "already holds a run", "--resume")
+    assert_refused(run_here("train", "quarto", "--out", "runs"), "not an empty folder")
+    assert_refused(run_here("train", "uno-quatro", "--out", "runs/quarto-1", "--resume"), "is for quarto-v0")
+    assert_refused(run_here("train", "quarto", "--resume", "--width", 8), "quarto-2", "width = 16")
+    with RunFolder(Path("runs/quarto-1")) as folder:
+        folder.reopen()
+        assert_refused(run_here("train", "quarto", "--out", "runs/quarto-1", "--resume"), "another trainer")
+    assert Path("runs/quarto-1/best.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("qarto", ["Did you mean 'quarto'"]),
+        ("quarto --algo alphazer", ["Did you mean 'alphazero'"]),
+        ("quarto --learnig-rate 1", ["--learning-rate"]),
+        ("quarto --minutes 1 --steps 5", ["not both"]),
+        ("quarto --minutes nan", ["minutes must be a number"]),
+        ("quarto --width 99999", ["width must be from 1 to 2,048"]),
+        ("quarto --envs 60000 --rollout-steps 60000", ["at most"]),
+        ("quarto --simulations 8", ["--algo alphazero"]),
+        ("quarto --device cuda:99", ["cuda:99"]),
+        ("quarto --against gredy", ["Did you mean 'greedy'"]),
+        ("quarto --eval-against carful", ["Did you mean 'careful'"]),
+        ("quarto --resume", ["no run to resume"]),
+        ("quarto --config missing.toml", ["missing.toml"]),
+        ("uno-quatro --players 1", ["players must be from 2 to 4"]),
+    ],
+)
+def test_mistakes_exit_2_and_leave_no_folder(tmp_path, arguments, words):
+    assert_refused(run_here("train", *arguments.split(), "--out", tmp_path / "run"), *words)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_settings_files_work_as_people_save_them(tmp_path, encoding):
+    text = (
+        '# café\r\n\r\nGame = "UNO_Quatro"\r\nsteps = 1e4\r\n[Options]\r\nplayers = 3\r\n[ppo]\r\nLearning-Rate = 1\r\n'
+    )
+    (tmp_path / "run.toml").write_bytes(text.encode(encoding))
+    run = train("uno-quatro", tmp_path / "run", config=tmp_path / "run.toml", progress=interrupt_at(0), **SMALL)
+    assert (run.game.players, run.settings.steps, run.settings.learning_rate) == (3, 10_000, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("entrpy = 0.1", "Did you mean 'entropy'"),
+        ("width = 'wide'", "width must be an integer"),
+        ("a = 1\nwidth 64", "line 2"),
+        ("seed = 1\n[more]\nSeed = 2", "seed is set twice"),
+        ("game = 'uno-quatro'", "is for uno-quatro-v0"),
+        ("#" * 2**21, "limit"),
+    ],
+    ids=range(6),
+)
+def test_bad_settings_files_name_the_cause(tmp_path, text, cause):
+    (tmp_path / "run.toml").write_text(text)
+    assert_refused(run_here("train", "quarto", "--config", tmp_path / "run.toml"), "run.toml", cause)
+
+
+def test_flags_override_the_file(tmp_path):
+    (tmp_path / "run.toml").write_text("minutes = 60\nseed = 5\ndepth = 3\nnetwork = 'mlp'\n")
+    run = train("quarto", tmp_path / "run", config=tmp_path / "run.toml", steps=1, seed=6, baselines="", **SMALL)
+    assert (run.settings.minutes, run.settings.seed, run.settings.depth, run.steps) == (None, 6, 3, 256)

@@ -1,0 +1,150 @@
+"""A native Stable-Baselines3 `VecEnv`: the learner holds one seat in each game, and agents play the others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError, OrderError
+from fourfold.core.game import Game
+from fourfold.core.registry import find_game
+from fourfold.interfaces import spaces
+from fourfold.interfaces.aec import load_option
+from fourfold.interfaces.game_array import integer_array
+from fourfold.interfaces.rendering import Renderer
+from fourfold.interfaces.versus import Versus
+
+
+class VersusVecEnv(VecEnv):
+    """All games share one object, so `set_attr` and `env_method` act on all of them, whatever the indices.
+
+    The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
+    `seat`, the index of its `opponent`, and `episode` as from SB3's Monitor. Other infos are empty.
+    With `random_openings`, games begin as they do in evaluation.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 256,
+        opponent: Any = "greedy",
+        seat: int | None = None,
+        seed: int | None = None,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        random_openings: bool = False,
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game, **options)
+        self._renderer = Renderer(self.game, render_mode and "rgb_array")
+        self.render_mode = render_mode
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings)
+        self._actions: Array | None = None
+        self._masks: Array | None = None
+        size = self._versus.games.size
+        self._lengths = np.zeros(size, np.int64)
+        super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
+        self.metadata = {"render_modes": ["rgb_array"]}
+        if seed is not None:
+            self.seed(seed)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Play against one opponent, given as a name or an agent."""
+        self._versus.set_opponents([opponent])
+
+    def set_opponents(self, opponents: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+        """Play against a pool: each new game draws one opponent, by `weights`, for all its other seats."""
+        self._versus.set_opponents(opponents, weights)
+
+    def action_masks(self) -> Array:
+        """Return the learner's legal actions as bool `[n, A]`."""
+        if self._masks is None:
+            raise OrderError("call reset() first")
+        return self._masks.copy()
+
+    def position(self, row: int = 0) -> str:
+        return self._versus.games.position(row)
+
+    def reset(self) -> Array:
+        versus, loaded = self._versus, [load_option(self.game, options) for options in self._options]
+        if self._seeds[0] is not None:  # One seed starts all streams: SB3's seed + row would make runs overlap.
+            versus.seed(self._seeds[0])
+        versus.restart(versus.games.all_rows)
+        for row, state in enumerate(loaded):
+            if state is not None:
+                versus.restart(versus.games.all_rows[row : row + 1], state)
+        self._reset_seeds()
+        self._reset_options()
+        self._lengths[:] = 0
+        observations, self._masks = versus.look()
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        actions = integer_array("actions", actions)
+        if len(actions) != self.num_envs:
+            raise FourfoldError(f"expected {self.num_envs} actions, got {len(actions)}")
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        versus, actions, self._actions = self._versus, self._actions, None
+        if actions is None:
+            raise OrderError("call step_async() before step_wait()")
+        versus.step(versus.games.all_rows, actions)
+        self._lengths += 1
+        results = versus.results()
+        dones = results.terminated | results.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if len(rows := np.flatnonzero(dones)):
+            columns = (results.rewards, results.truncated, results.forfeited, results.winners)
+            values = (array[rows].tolist() for array in (*columns, versus.seats, versus.opponent_of, self._lengths))
+            for row, final, reward, truncated, forfeit, winner, seat, opponent, length in zip(
+                rows.tolist(), versus.look(rows)[0], *values, strict=True
+            ):
+                infos[row] = {
+                    "terminal_observation": final,
+                    "TimeLimit.truncated": truncated,
+                    "forfeit": forfeit,
+                    "winner": winner,
+                    "seat": seat,
+                    "opponent": opponent,
+                    "episode": {"r": reward, "l": length},
+                }
+            self._lengths[rows] = 0
+            versus.restart(rows)
+        observations, self._masks = versus.look()
+        return observations, results.rewards.astype(np.float32), dones, infos
+
+    def get_images(self) -> list[Array | None]:
+        versus = self._versus
+        versus.games.require_started()
+        return list(map(self._renderer.render, versus.games.states, versus.seats.tolist()))
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self, attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name == "opponent":
+            self.set_opponent(value)
+        else:
+            setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        rows = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[rows])
+        if method_name == "position":
+            return [self.position(row) for row in rows]
+        return [getattr(self, method_name)(*args, **kwargs)] * len(rows)
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]

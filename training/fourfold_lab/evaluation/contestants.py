@@ -1,0 +1,59 @@
+"""The agents in a match, and the game that they are to play."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.names import label, make_agent
+from fourfold.core.agent import LoadOptions
+from fourfold.core.game import Game
+from fourfold_lab.evaluation.recipes import Recipe, recipe_for
+
+#: The agents that this process has built as a worker, the latest used last.
+_built: dict[str, Any] = {}
+_MOST_BUILT = 16
+
+
+class Contestant:
+    """An agent, given by name or as an object, that plays each share of a match from a seed of that share's own.
+
+    It pickles as a recipe, from which each worker builds its own agent, once.
+    """
+
+    def __init__(self, agent: Any, game: Game, options: LoadOptions, may_forfeit: bool = False) -> None:
+        self.name = label(agent)
+        self._given, self._game, self._options, self._may_forfeit = agent, game, options, may_forfeit
+        self._recipe: Recipe | None = None
+        self._agent: CheckedAgent | None = self._checked(make_agent(agent, game, 0, options))
+        # A factory whose agent has no `seed` is the only way in for one, so it is called for each share.
+        self._remade = isinstance(agent, str) and not hasattr(self._agent.agent, "seed")
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._recipe = self._recipe or recipe_for(self._given, self._game)
+        return {**self.__dict__, "_given": None, "_agent": None}
+
+    def seeded(self, seed: int) -> CheckedAgent:
+        if self._remade:
+            return self._checked(self._make(seed))
+        agent = self._agent or self._checked(self._kept())
+        agent.seed(seed)
+        return agent
+
+    def _checked(self, agent: Any) -> CheckedAgent:
+        if isinstance(agent, CheckedAgent):
+            return agent
+        return CheckedAgent(agent, self.name, self._game, self._may_forfeit)
+
+    def _make(self, seed: int) -> Any:
+        if self._given is None and self._recipe:
+            return self._recipe.build(self._game, seed, self._options)
+        return make_agent(self._given, self._game, seed, self._options)
+
+    def _kept(self) -> Any:
+        assert self._recipe
+        key = self._recipe.key
+        _built[key] = _built.pop(key) if key in _built else self._make(0)
+        if len(_built) > _MOST_BUILT:
+            del _built[next(iter(_built))]
+        return _built[key]

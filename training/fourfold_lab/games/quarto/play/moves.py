@@ -1,0 +1,82 @@
+"""Quarto moves as people type them, and why one is not allowed."""
+
+import re
+
+from fourfold.arrays import State
+from fourfold.core.errors import FourfoldError, shown
+from fourfold.games.quarto import notation
+from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
+from fourfold.games.quarto.text import piece_text
+
+HELP = """\
+Place the piece you are given, then give one back. Whoever completes a row, column or diagonal of four pieces that
+share an attribute wins.
+  b3                      place on that cell
+  tall dark round solid   give that piece; fewer words do if only one piece fits them
+  3                       give a piece by its label, 0-9 or a-f"""
+
+_SYNONYMS = {
+    "tall": "big high large",
+    "short": "small low little",
+    "dark": "black brown",
+    "light": "white pale",
+    "square": "cube",
+    "round": "circle circular",
+    "hollow": "hole holed",
+    "solid": "filled full flat",
+}
+#: For each word, the bit that it speaks of and that bit's value.
+_WORDS = {
+    word: (bit, 1 - side)
+    for bit, names in enumerate(ATTRIBUTES)
+    for side, name in enumerate(names)
+    for word in (name, *_SYNONYMS[name].split())
+}
+_FILLERS = {"place", "put", "play", "give", "on", "at", "the", "piece", "and", "it"}
+
+
+def task(state: State) -> str:
+    hand = notation.read(state).hand
+    return "Give a piece" if hand is None else f"Place the {notation.piece_name(hand)} piece"
+
+
+def parse(state: State, text: str) -> int:
+    """Return the action that a text means, legal or not."""
+    drawn = {piece_text(piece, colour=False): piece for piece in range(16)}
+    if text.strip() in drawn:
+        return GIVE + drawn[text.strip()]
+    words = [word for word in re.findall(r"\w+", text.lower()) if word not in _FILLERS]
+    joined = "".join(words)
+    if cell := re.fullmatch(r"([a-z])([0-9]+)", joined) or re.fullmatch(r"([a-z])([0-9])", joined[::-1]):
+        if cell[1] not in "abcd" or cell[2] not in ("1", "2", "3", "4"):
+            raise FourfoldError(f"There is no cell {shown(joined)}: columns run from a to d, and rows from 1 to 4.")
+        return 4 * (int(cell[2]) - 1) + "abcd".index(cell[1])
+    position = notation.read(state)
+    labels = [int(word, 16) for word in words if re.fullmatch("[0-9a-f]", word)]
+    traits = [_WORDS[word] for word in words if word in _WORDS]
+    if not words or len(labels) + len(traits) < len(words) or len(labels) > 1:
+        example = "a piece such as 'tall dark round solid'" if position.hand is None else "a cell such as 'b3'"
+        raise FourfoldError(f"I did not understand {shown(text)}. Type {example}, or 'help'.")
+    pieces = [piece for piece in labels or range(16) if all(piece >> bit & 1 == value for bit, value in traits)]
+    if not pieces:
+        raise FourfoldError(f"No piece is {shown(' '.join(words))} all at once.")
+    left = [piece for piece in pieces if piece in position.available]
+    if position.hand is None and len(left) > 1:
+        choices = "; ".join(f"{piece:x} {notation.piece_name(piece)}" for piece in left)
+        raise FourfoldError(f"That fits {len(left)} pieces. Which one? {choices}.")
+    if position.hand is None and not left and len(pieces) > 1:
+        raise FourfoldError(f"No {' '.join(words)} piece is left.")
+    return GIVE + (left or pieces)[0]
+
+
+def refusal(state: State, action: int) -> str:
+    """Say why an action is illegal."""
+    cells, hand, _ = notation.read(state)
+    if hand is None and action < GIVE:
+        return "There is nothing to place yet: first choose a piece to give."
+    if hand is not None and action >= GIVE:
+        return f"First place the {notation.piece_name(hand)} piece that you were given on an empty cell."
+    if action < GIVE:
+        return f"Cell {notation.cell_name(action)} is taken; choose an empty one."
+    where = notation.cell_name(cells.index(action - GIVE))
+    return f"The {notation.piece_name(action - GIVE)} piece is already on {where}; give one that is left."

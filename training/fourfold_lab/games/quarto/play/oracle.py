@@ -1,0 +1,59 @@
+"""The solver in slices of time, so that nobody waits long for it. Asking again goes on from what it has proved."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from fourfold.arrays import State
+from fourfold.games.quarto import notation
+from fourfold.games.quarto.layout import GIVE
+from fourfold.games.quarto.solver.book import shipped_book
+from fourfold.games.quarto.solver.solver import Solver, after, legal_actions
+
+_REMEMBERED = 100_000
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+class SolverOracle:
+    """Threads may share one. A deadline is a reading of `time.monotonic`, and None stands for not known yet."""
+
+    def __init__(self) -> None:
+        self._solver = Solver(book=shipped_book(), progress=self._watch_clock)
+        self._lock = threading.Lock()
+        self._deadline = 0.0
+        self._values: dict[str, int] = {}
+
+    def _watch_clock(self, nodes: int) -> None:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTimeError
+
+    def value(self, state: State, deadline: float) -> int | None:
+        """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
+        position = notation.write(state)
+        if (value := self._values.get(position)) is not None:
+            return value
+        seconds = deadline - time.monotonic()
+        if seconds <= 0 or not self._lock.acquire(timeout=seconds):
+            return None
+        try:
+            if len(self._values) >= _REMEMBERED:
+                self._values.clear()
+            self._deadline = deadline
+            value = self._values[position] = self._solver.value(state)
+        except _OutOfTimeError:
+            return None
+        finally:
+            self._lock.release()
+        return value
+
+    def action_value(self, state: State, action: int, deadline: float) -> int | None:
+        """Return the value of a legal action for the player who takes it."""
+        value = self.value(after(state, action), deadline)
+        return None if value is None else -value if action >= GIVE else value
+
+    def action_values(self, state: State, deadline: float) -> dict[int, int | None]:
+        return {action: self.action_value(state, action, deadline) for action in legal_actions(state)}

@@ -1,0 +1,65 @@
+"""Positions with the exact value of every action, and the file that ships them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError
+from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold.games.quarto import Quarto
+from fourfold.games.quarto.solver.book import shipped_book
+from fourfold.games.quarto.solver.solver import Solver, legal_actions
+from fourfold_lab.files import read_text
+
+SHIPPED = Path(__file__).with_name("solved.tsv")
+ILLEGAL = -2
+_HEADER = ["# fourfold solved Quarto positions, format 1", "position\tvalues"]
+#: The sign of a value, from ILLEGAL up. A row has one for each cell, or for each piece if a give is due.
+_SIGNS = ".-=+"
+
+
+class Solved(NamedTuple):
+    states: Array
+    #: int8 `[n, 32]`: each action's value for the player who takes it, or ILLEGAL.
+    values: Array
+
+    @classmethod
+    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Solved:
+        solver = Solver(book=shipped_book())
+        values = np.full((len(states), Quarto.action_count), ILLEGAL, np.int8)
+        for row, state in enumerate(states):
+            for action, value in solver.action_values(state).items():
+                values[row, action] = value
+            progress(row + 1, len(states))
+        return cls(states, values)
+
+    @classmethod
+    def read(cls, path: Path = SHIPPED) -> Solved:
+        lines = read_text(path, "solved positions", MAX_POSITIONS_BYTES).splitlines()
+        if lines[:2] != _HEADER:
+            raise FourfoldError(f"{path} does not begin with {_HEADER[0]!r}")
+        game, rows = Quarto(), [line.split("\t") for line in lines[2:]]
+        states = np.empty(len(rows), game.state_dtype)
+        values = np.full((len(rows), game.action_count), ILLEGAL, np.int8)
+        for row, (position, signs) in enumerate(rows):
+            states[row] = game.load(position)[0]
+            for action in legal_actions(states[row]):
+                values[row, action] = _SIGNS.index(signs[action % 16]) + ILLEGAL
+        return cls(states, values)
+
+    def to_text(self) -> str:
+        signs = (
+            "".join(_SIGNS[value - ILLEGAL] for value in row) for row in self.values.reshape(-1, 2, 16).max(axis=1)
+        )
+        rows = (f"{Quarto().position(state)}\t{text}" for state, text in zip(self.states, signs, strict=True))
+        return "\n".join([*_HEADER, *rows, ""])
+
+    @property
+    def mistakes(self) -> Array:
+        """Mark, as bool `[n, 32]`, the legal actions that lower the value."""
+        return np.asarray((self.values != ILLEGAL) & (self.values < self.values.max(axis=1, keepdims=True)))

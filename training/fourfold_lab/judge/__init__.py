@@ -1,1 +1,0 @@
-"""Matches, ratings, grading, records and reports."""

@@ -1,1 +1,0 @@
-"""Judging against exact Quarto values: grading, position files and the opening book."""

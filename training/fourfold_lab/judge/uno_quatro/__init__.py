@@ -1,1 +1,0 @@
-"""What judging needs to know about UNO Quatro."""

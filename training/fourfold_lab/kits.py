@@ -1,0 +1,95 @@
+"""What the lab needs to know about a game beyond its rules. Every part is optional."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+from fourfold.arrays import Array, State
+from fourfold.core.errors import FourfoldError
+from fourfold.core.game import Game
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Features(NamedTuple):
+    """One version of the computed features that a symmetric network reads."""
+
+    #: The bytes in an action's row, with the first, which names the action.
+    row_size: int
+    #: A compiled function that fills a state's rows.
+    describe_actions: Callable[[State, Array], None]
+
+
+class Scenes(Protocol):
+    """What people are shown. A `viewer` is told only what that seat may see; None sees all."""
+
+    def scene(self, state: State, viewer: int | None) -> dict[str, Any]: ...
+    def motion(self, before: State, action: int) -> dict[str, Any]: ...
+    def narrate(self, before: State, action: int, after: State, viewer: int | None) -> str: ...
+    def winning_words(self, state: State) -> str: ...
+
+
+class Moves(Protocol):
+    """Moves as people type them."""
+
+    HELP: str
+
+    def task(self, state: State) -> str: ...
+    def parse(self, state: State, text: str) -> int: ...
+    def refusal(self, state: State, action: int) -> str: ...
+
+
+class Oracle(Protocol):
+    """Exact values, or None where the `time.monotonic` deadline came first."""
+
+    def value(self, state: State, deadline: float) -> int | None: ...
+    def action_value(self, state: State, action: int, deadline: float) -> int | None: ...
+    def action_values(self, state: State, deadline: float) -> dict[int, int | None]: ...
+
+
+class Kit:
+    """A game's subclass overrides what it has, and imports each part only when it is asked for."""
+
+    #: The folder of its pretrained weights.
+    pretrained: ClassVar[Path | None] = None
+    #: The folder of its page's NAME.js and NAME.css.
+    page: ClassVar[Path | None] = None
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
+        """Return the training settings in which this game differs from the declared defaults."""
+        return {}
+
+    def features(self, version: int) -> Features:
+        raise FourfoldError(f"{self.game.title} has no computed features for a symmetric network; use --network mlp")
+
+    def board_network(self, width: int, depth: int) -> nn.Module:
+        """Return a module that maps observations and action masks to logits `[n, A]` and values `[n]`."""
+        raise FourfoldError(f"{self.game.title} has no board network; use --network mlp")
+
+    def recorded_step(self, before: State, action: int, played: Array, recorded: str) -> Array | None:
+        """Return the `recorded` position as a state, or None unless it differs from `played` by luck alone."""
+        stored = self.game.load(recorded, allow_finished=True)
+        return played if self.game.position(stored[0]) == self.game.position(played[0]) else None
+
+    def scenes(self) -> Scenes:
+        raise self.game.lacks("scenes for play and replay")
+
+    def moves(self) -> Moves:
+        raise self.game.lacks("typed moves for play")
+
+    def oracle(self) -> Oracle | None:
+        return None
+
+
+#: By the game's name.
+KITS: dict[str, type[Kit]] = {}
+
+
+def kit_for(game: Game) -> Kit:
+    return KITS.get(game.name, Kit)(game)

@@ -1,1 +1,0 @@
-"""Networks, trainers, checkpoints and run folders."""

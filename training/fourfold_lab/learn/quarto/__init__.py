@@ -1,1 +1,0 @@
-"""What training knows about Quarto: its computed features and its tuned defaults."""

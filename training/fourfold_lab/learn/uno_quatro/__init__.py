@@ -1,1 +1,0 @@
-"""What training knows about UNO Quatro: its computed features and its tuned defaults."""

@@ -1,0 +1,1 @@
+"""Networks, checkpoints, SB3 zips and ONNX: all that turns a file into an agent."""

@@ -1,0 +1,191 @@
+"""Plays the policy in a Stable-Baselines3 zip. A stock one is rebuilt from its weights, and runs no stored code."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fourfold.agents.checks import error_text
+from fourfold.arrays import Array
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_CHECKPOINT_BYTES
+from fourfold_lab.models.architectures import Architecture
+from fourfold_lab.models.checkpoints import Checkpoint
+from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.networks import Network, restored_network, torch_device
+from fourfold_lab.models.sb3_archive import Archive, opened_zip
+
+_ACTOR_CRITICS = (
+    "stable_baselines3.common.policies.ActorCriticPolicy",
+    "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy",
+)
+_Q_POLICY = "stable_baselines3.dqn.policies.DQNPolicy"
+_OWN_POLICIES = (["fourfold_lab.learn.policy", "NetworkPolicy"], ["fourfold_lab.adapters.sb3_policy", "NetworkPolicy"])
+_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
+_TORCH_CLASS = r"<class 'torch\.nn\.modules\.(?:activation\.(?!Multihead)|linear\.(?=Identity'))(\w+)'>"
+_ACTIVATION = re.compile(rf"{_TORCH_CLASS}|functools\.partial\({_TORCH_CLASS}(?:, (.{{1,200}}))?\)")
+#: Action values span only -1 to 1, so as logits they would be nearly uniform. A power of two keeps their order.
+_Q_SHARPNESS = 8
+
+
+class _NeedsCodeError(Exception):
+    """Names the part of a policy that only its own code can rebuild."""
+
+
+class ZipNetwork(nn.Module):
+    """Gives `NetworkAgent` the outputs of `policy`: logits and values, or action values and None."""
+
+    def __init__(self, game: Game, policy: nn.Module) -> None:
+        super().__init__()
+        self.game, self.policy = game, policy
+
+    def assess(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
+        device = next(self.parameters()).device
+        legal = torch.as_tensor(np.asarray(masks) != 0, device=device)
+        scores, values = self.policy(torch.as_tensor(observations.astype(np.float32), device=device), legal)
+        if scores.shape != legal.shape:
+            raise FourfoldError(f"it scores {scores.shape[-1]} actions, not {legal.shape[-1]}")
+        if values is None:
+            scores, values = scores * _Q_SHARPNESS, scores.masked_fill(~legal, -torch.inf).amax(dim=1)
+        return scores, values.reshape(len(scores)).clamp(-1, 1)
+
+
+class _StockPolicy(nn.Module):
+    def __init__(self, actor: nn.Module, critic: nn.Module | None) -> None:
+        super().__init__()
+        self.actor, self.critic = actor, critic
+
+    def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor | None]:
+        return self.actor(observations), None if self.critic is None else self.critic(observations)
+
+
+def load_zip(path: Path, game: Game | None, seed: int | None, options: LoadOptions) -> NetworkAgent:
+    """Load a MaskablePPO, PPO, A2C or DQN zip. Without `game`, its spaces tell which it plays."""
+    device = torch_device(options.device)
+    with opened_zip(path) as archive:
+        game = archive.playable(game)
+        weights = _weights(archive)
+        if archive.literals("policy_class") in _OWN_POLICIES:
+            return NetworkAgent(_own_network(archive, weights, game, path).to(device), seed, options.sample)
+        try:
+            policy = _stock_policy(archive, weights)
+        except _NeedsCodeError as part:
+            if not options.trust_pickle:
+                raise FourfoldError(
+                    f"it needs {part}. Loading that runs code from the file; if you trust it, give --trust-pickle"
+                ) from None
+            from fourfold_lab.models.sb3_trusted import unpickled_policy
+
+            policy = unpickled_policy(archive, weights)
+        network = ZipNetwork(game, policy).to(device).eval().requires_grad_(False)
+        _try_out(network)
+    return NetworkAgent(network, seed, options.sample)
+
+
+def _weights(archive: Archive) -> dict[str, Tensor]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            weights = torch.load(io.BytesIO(archive.weights), map_location="cpu", weights_only=True)
+    except Exception as error:
+        raise FourfoldError(f"its weights are damaged, or are more than tensors ({type(error).__name__})") from None
+    if not isinstance(weights, dict) or not all(map(_is_weight, weights, weights.values())):
+        raise FourfoldError("its weights are not a table of plain tensors")
+    # A tensor can repeat a few stored numbers without end.
+    if sum(tensor.numel() for tensor in weights.values()) * 4 > MAX_CHECKPOINT_BYTES:
+        raise FourfoldError(f"its weights are over the limit of {MAX_CHECKPOINT_BYTES // 2**20:,} MB")
+    for name, tensor in weights.items():
+        if not tensor.float().isfinite().all():
+            raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")
+    return weights
+
+
+def _is_weight(name: object, tensor: object) -> bool:
+    if not isinstance(name, str) or not isinstance(tensor, Tensor):
+        return False
+    return tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_complex())
+
+
+def _own_network(archive: Archive, weights: dict[str, Tensor], game: Game, path: Path) -> Network:
+    """Rebuild the network of a model that came from `load_maskable_ppo`."""
+    architecture = Architecture.from_json(archive.setting("policy_kwargs").get("architecture"))
+    arrays = {name.removeprefix("network."): tensor.detach().float().numpy() for name, tensor in weights.items()}
+    return restored_network(Checkpoint(game, architecture, arrays, path=path))
+
+
+def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
+    names = archive.literals("policy_class")
+    if not names:
+        raise FourfoldError("its policy_class is damaged")
+    policy_class = ".".join(map(str, names)) if len(names) == 2 else archive.setting("policy_class").get("__module__")
+    if len(names) != 2 or policy_class not in (*_ACTOR_CRITICS, _Q_POLICY):
+        raise _NeedsCodeError(f"a custom policy class, from {shown(policy_class, 100)}")
+    arguments = archive.setting("policy_kwargs")
+    if (extractor := arguments.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
+        raise _NeedsCodeError(f"the custom features extractor {shown(extractor, 100)}")
+    is_q = policy_class == _Q_POLICY
+    activation = _activation(arguments["activation_fn"]) if "activation_fn" in arguments else None
+    try:
+        with torch.device("meta"):  # Layers made here draw no random numbers.
+            if is_q:
+                return _StockPolicy(_layers(weights, "q_net.q_net.", None, activation or nn.ReLU), None)
+            return _StockPolicy(
+                _layers(weights, "mlp_extractor.policy_net.", "action_net.", activation or nn.Tanh),
+                _layers(weights, "mlp_extractor.value_net.", "value_net.", activation or nn.Tanh),
+            )
+    except Exception as error:
+        raise FourfoldError(f"its weights do not fit its policy ({error_text(error)})") from None
+
+
+def _activation(text: object) -> Callable[[], nn.Module]:
+    """Read a class of torch.nn, or a functools.partial of one with literal arguments, from the way it prints."""
+    match = _ACTIVATION.fullmatch(str(text))
+    if match and isinstance(kind := getattr(nn, match[1] or match[2], None), type):
+        try:
+            call: Any = ast.parse(f"call({match[3] or ''})", mode="eval").body
+            arguments = [ast.literal_eval(argument) for argument in call.args]
+            keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+        except (SyntaxError, ValueError, TypeError, AttributeError):
+            pass
+        else:
+            if "device" not in keywords and not (kind is nn.PReLU and len(arguments) > 2):  # It would leave "meta".
+                return lambda: kind(*arguments, **keywords)
+    raise _NeedsCodeError(f"the custom activation {shown(text, 100)} (torch.nn's, and functools.partial of them, load)")
+
+
+def _layers(weights: dict[str, Tensor], body: str, head: str | None, activation: Callable[[], nn.Module]) -> nn.Module:
+    """Rebuild linear layers with activations between them. Without a `head`, the body's last layer is the output."""
+    own = {name.removeprefix(body): tensor for name, tensor in weights.items() if name.startswith(body)}
+    count = sum(name.endswith(".bias") for name in own)
+    if head:
+        own |= {f"{2 * count}.{part}": weights[head + part] for part in ("weight", "bias")}
+        count += 1
+    layers: list[nn.Module] = []
+    for index in range(count):
+        outputs, inputs = own[f"{2 * index}.weight"].shape
+        layers += [nn.Linear(inputs, outputs), activation()]
+    stack = nn.Sequential(*layers[:-1])
+    stack.load_state_dict({name: tensor.float() for name, tensor in own.items()}, assign=True)
+    return stack
+
+
+def _try_out(network: ZipNetwork) -> None:
+    game = network.game
+    observations = np.tile(game.observation_high(), (2, 1))
+    try:
+        with torch.no_grad():
+            scores, values = network.assess(observations, np.ones((2, game.action_count), np.bool_))
+    except Exception as error:
+        raise FourfoldError(f"its network does not run on {game.title} ({error_text(error)})") from error
+    if not scores.isfinite().all() or not values.isfinite().all():
+        raise FourfoldError("its network gives NaN or infinite outputs")

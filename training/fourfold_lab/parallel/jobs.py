@@ -1,0 +1,111 @@
+"""Jobs and their results as bytes, the same for every kind of pool."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import pickle
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import cloudpickle
+
+from fourfold import __version__
+from fourfold.agents.checks import error_text
+from fourfold.core.errors import FourfoldError
+
+#: The environment of a worker. Each has a core to itself, so more threads would only fight over it.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+class SharedBytes:
+    """Bytes that many jobs have in common. A worker is sent them once, and keeps them until the pool closes."""
+
+    def __init__(self, data: bytes, digest: str | None = None) -> None:
+        self.data = data
+        self.digest = digest or hashlib.sha256(data).hexdigest()
+
+
+#: Its released name.
+Parcel = SharedBytes
+
+
+class Request(NamedTuple):
+    body: bytes
+    #: The data of the job's parcels, by digest.
+    parcels: dict[str, bytes]
+
+
+class WorkerLostError(Exception):
+    """A worker ended without a reply, so its job may be tried again."""
+
+
+class Pool(Protocol):
+    slots: int
+
+    def run(self, request: Request) -> bytes:
+        """Wait for one job's reply. Up to `slots` threads call this at once."""
+
+    def stop(self) -> None:
+        """End all jobs now, so that every `run` returns or raises."""
+
+    def close(self) -> None:
+        """Free what is left, once no thread is in `run`."""
+
+
+def pack(function: Callable[[Any], Any], job: Any) -> Request:
+    body, parcels = io.BytesIO(), {}
+
+    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, value: object) -> str | None:
+            if not isinstance(value, SharedBytes):
+                return None
+            parcels[value.digest] = value.data
+            return value.digest
+
+    pickle.dump(__version__, body)
+    Packer(body).dump((function, job))
+    return Request(body.getvalue(), parcels)
+
+
+def answer(body: bytes, parcels: Mapping[str, bytes]) -> bytes:
+    """Do a job, on the worker. An error is a reply like any other."""
+    try:
+        function, job = _unpack(body, parcels)
+        return bytes(cloudpickle.dumps((function(job), None)))
+    except Exception as error:
+        return pickle.dumps((None, _portable(error)))
+
+
+def result_of(reply: bytes) -> Any:
+    result, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return result
+
+
+def _unpack(body: bytes, parcels: Mapping[str, bytes]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, digest: str) -> SharedBytes:
+            return SharedBytes(parcels[digest], digest)
+
+    stream = io.BytesIO(body)
+    if (version := pickle.load(stream)) != __version__:
+        raise FourfoldError(f"a worker has fourfold {__version__}, not {version}; install the same one on every node")
+    try:
+        return Unpacker(stream).load()
+    except Exception as error:
+        raise FourfoldError(f"a worker could not load its job: {error_text(error)}") from error
+
+
+def _portable(error: Exception) -> Exception:
+    """Return the error in a form that survives pickling, with the worker's traceback as a note."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = (FourfoldError if isinstance(error, FourfoldError) else RuntimeError)(error_text(error))
+    copy.add_note("On a worker:\n" + "".join(traceback.format_exception(error)).rstrip())
+    return copy

@@ -1,0 +1,65 @@
+"""A game's course in words and scenes, from one viewer's side. Play and replay tell it alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fourfold.arrays import State
+from fourfold.core.game import Game
+from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
+from fourfold_lab.kits import kit_for
+
+VERDICTS = {1: "win", 0: "draw", -1: "loss"}
+
+
+def is_legal(state: State, action: int) -> bool:
+    return bool(int(state["legal"]) >> action & 1)
+
+
+def seat_names(agents: Sequence[str]) -> list[str]:
+    """Tell apart the seats that one agent fills."""
+    return [f"{agent} #{seat}" if agents.count(agent) > 1 else agent for seat, agent in enumerate(agents)]
+
+
+@dataclass(frozen=True)
+class Narrator:
+    game: Game
+    #: By seat.
+    names: Sequence[str]
+    #: The seat whose hidden tiles may be told, and which is called "you". None tells everything.
+    viewer: int | None
+
+    def step(self, before: State, action: int, after: State) -> str:
+        name = self.names[before["seat"]]
+        if not is_legal(before, action):
+            return f"{name} tried to {self.game.describe(before, action)}, which is illegal"
+        return f"{name} {kit_for(self.game).scenes().narrate(before, action, after, self.viewer)}"
+
+    def ending(self, state: State) -> str:
+        seat, status = int(state["seat"]), int(state["status"])
+        if status == WON:
+            line = kit_for(self.game).scenes().winning_words(state)
+            return f"You win with {line}!" if seat == self.viewer else f"{self.names[seat]} wins with {line}."
+        return {
+            DRAWN: "A draw: nothing more can be placed.",
+            TRUNCATED: "A draw: the turn limit is reached.",
+            FORFEITED: f"{self.names[seat]} forfeits.",
+        }[status]
+
+    def frame(self, state: State, before: State | None = None, action: int | None = None) -> dict[str, Any]:
+        """Describe a state for the browser, with the motion that led to it."""
+        shown, over = kit_for(self.game).scenes(), bool(state["status"] != LIVE)
+        motion = shown.motion(before, action) if action is not None and is_legal(before, action) else None
+        return {
+            "scene": shown.scene(state, self.viewer),
+            "motion": motion,
+            "names": list(self.names),
+            "viewer": self.viewer,
+            "seat": int(state["seat"]),
+            "over": over,
+            "winner": int(state["seat"]) if state["status"] == WON else None,
+            "status": self.ending(state) if over else f"{self.names[state['seat']]} to play",
+            "legal": [],
+        }

@@ -1,1 +1,0 @@
-"""Where `Workers` sends its jobs: local processes or a Ray cluster."""

@@ -1,0 +1,89 @@
+"""The registered trainers, and how keywords, flags, a TOML file and the tuned defaults make one set of settings."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fourfold.core.errors import FourfoldError, one_of, unknown
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_SETTINGS_BYTES
+from fourfold.core.registry import GAMES, find_game
+from fourfold_lab.files import read_text
+from fourfold_lab.kits import kit_for
+from fourfold_lab.models.architectures import network_kind
+from fourfold_lab.trainers.alphazero import AlphaZeroSettings
+from fourfold_lab.trainers.ppo import PpoSettings
+from fourfold_lab.trainers.settings import Settings
+
+TRAINERS: dict[str, type[Settings]] = {kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)}
+DEFAULT_ALGO = PpoSettings.algo
+_BUDGETS = ("minutes", "steps")
+
+
+def trainer_named(algo: object) -> type[Settings]:
+    return TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
+
+
+def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Split values into the game's options and the trainer's checked settings."""
+    option_names = [name for game in GAMES.values() for name in game.declared()]
+    options = {name: value for name, value in values.items() if name in option_names}
+    settings = {name: value for name, value in values.items() if name not in (*options, "algo")}
+    for name, value in settings.items():
+        owners = [algo for algo, kind in TRAINERS.items() if name in kind.declared() | kind.aliases()]
+        if not owners:
+            raise unknown("setting", name, ["algo", *trainer.declared(), *trainer.aliases(), *option_names])
+        if trainer.algo not in owners:
+            raise FourfoldError(f"the setting {name} is for --algo {owners[0]}, and this run uses {trainer.algo}")
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:  # As in steps = 1e6.
+            settings[name] = int(value)
+    if all(budget in settings for budget in _BUDGETS):
+        raise FourfoldError("give the budget as minutes or as steps, not both")
+    return options, trainer.checked(settings)
+
+
+def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay settings over others. A budget in either unit replaces the one below."""
+    replaced = _BUDGETS if changes.keys() & _BUDGETS else ()
+    return {name: value for name, value in base.items() if name not in replaced} | dict(changes)
+
+
+def complete_settings(game: Game, trainer: type[Settings], given: Mapping[str, Any]) -> Settings:
+    """Fill in checked settings with the tuned defaults of the game and the network."""
+    network = given.get("network", trainer.declared()["network"].default)
+    defaults = {"minutes": 1.0, "eval_against": given.get("against") or game.baselines}
+    if "baselines" in trainer.declared() and "greedy" not in game.baselines:
+        defaults["baselines"] = game.baselines
+    defaults |= kit_for(game).tuned_settings(trainer.algo, network) | network_kind(network).settings
+    return trainer(**overlaid(defaults, given))
+
+
+def read_config(path: Path, game: Game) -> dict[str, Any]:
+    """Read a TOML file of settings and game options. Tables only group them; case and dashes in names are free."""
+    try:
+        document = tomllib.loads(read_text(path, "settings file", MAX_SETTINGS_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FourfoldError(f"the settings file {path} is not valid TOML: {error}") from None
+    values: dict[str, Any] = {}
+    try:
+        for key, entry in document.items():
+            for name, value in entry.items() if isinstance(entry, dict) else [(key, entry)]:
+                name = name.strip().lower().replace("-", "_")
+                if name in values:
+                    raise FourfoldError(f"{name} is set twice")
+                values[name] = value
+        if (named := find_game(values.pop("game", game))).id != game.id:
+            raise FourfoldError(f"it is for {named.id}, not {game.id}")
+    except FourfoldError as error:
+        raise FourfoldError(f"in the settings file {path}: {error}") from None
+    return values
+
+
+def settings_toml(game: Game, settings: Settings) -> str:
+    """Write all that `--config` needs to train the same run again."""
+    values = {"game": game.id, **game.changed_options, **settings.in_use()}
+    return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

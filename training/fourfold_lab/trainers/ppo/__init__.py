@@ -1,0 +1,39 @@
+"""Proximal policy optimisation in self-play: its settings here, and its learner in `learner`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from fourfold.core.errors import FourfoldError
+from fourfold.core.options import option
+from fourfold_lab.trainers.settings import MAX_POSITIONS, Settings
+
+if TYPE_CHECKING:
+    from fourfold_lab.models.networks import Network
+    from fourfold_lab.trainers.learner import Learner, Matchup
+
+
+class PpoSettings(Settings):
+    algo = "ppo"
+
+    against: str = option("", "Train against just these agents, instead of in self-play.")
+    baselines: str = option("greedy", "The baselines in the self-play pool.")
+    baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
+    past_share: float = option(0.5, "Of the other games, the share against earlier selves.", 0, 1)
+    pool_size: int = option(16, "How many earlier selves are kept.", 1, 256)
+    pool_every: int = option(10, "Rollouts between two that join the pool.", 1, 10**6)
+    n_steps: int = option(16, "Steps of each game in one rollout.", 2, 2**16, alias="rollout_steps")
+    gae_lambda: float = option(0.5, "The lambda of generalised advantage estimation.", 0, 1, alias="trace_decay")
+    ent_coef: float = option(0.03, "The entropy bonus at the start; it falls with the rate.", 0, 10, alias="entropy")
+    clip_range: float = option(0.2, "The clipping range.", 1e-6, 10)
+    gamma: float = option(1.0, "The discount.", 0, 1)
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        if self.n_envs * self.n_steps > MAX_POSITIONS:
+            raise FourfoldError(f"n_envs times n_steps must be at most {MAX_POSITIONS:,}")
+
+    def learner(self, network: Network, matchup: Matchup, seed: int) -> Learner:
+        from fourfold_lab.trainers.ppo.learner import PpoLearner
+
+        return PpoLearner(network, self, matchup, seed)

@@ -1,0 +1,197 @@
+"""A run folder on disk.
+
+One file, `resume.safetensors`, holds the whole run and is replaced in one step. The checkpoints and metrics are
+written after it and again on resuming, so a kill at any moment loses only the work since the last save.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import os
+import re
+import shutil
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from fourfold.core.errors import FourfoldError
+from fourfold.core.game import Game
+from fourfold_lab.files import PARTIAL_SUFFIX, write_whole
+from fourfold_lab.models import run_layout as layout
+from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from fourfold_lab.trainers.config import complete_settings, settings_toml, split_options, trainer_named
+from fourfold_lab.trainers.settings import Settings
+from fourfold_lab.versions import installed_versions
+
+RUN_FORMAT_VERSION = 1
+RUNS = Path("runs")
+#: In a row of metrics, this and an opponent's name head the score against it.
+SCORE = "score_"
+
+
+@dataclass
+class Run:
+    """A run's settings and counters. `history` has a row of metrics for each checkpoint that it kept."""
+
+    path: Path
+    game: Game
+    settings: Settings
+    steps: int = 0
+    games: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+    interrupted: bool = False
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        if self.settings.minutes is not None:
+            return self.seconds / (60 * self.settings.minutes)
+        return self.steps / self.settings.steps if self.settings.steps else 1.0
+
+    @property
+    def best(self) -> Path:
+        return self.path / layout.BEST
+
+    @property
+    def last(self) -> Path:
+        return self.path / layout.LAST
+
+    @property
+    def best_row(self) -> dict[str, float]:
+        return max(reversed(self.history), key=lambda row: row["mean_score"])
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether the latest weights have their row in `history`."""
+        return self.history[-1]["steps"] == self.steps
+
+
+def scores_in(row: dict[str, float]) -> dict[str, float]:
+    return {name.removeprefix(SCORE): value for name, value in row.items() if name.startswith(SCORE)}
+
+
+def default_folder(game: Game, resume: bool) -> Path:
+    """Return `runs/GAME-N` with the next free number, or for a resumed run the highest taken."""
+    names = (re.fullmatch(rf"{game.name}-([0-9]+)", path.name) for path in RUNS.glob(f"{game.name}-*"))
+    return RUNS / f"{game.name}-{max(max((int(name[1]) for name in names if name), default=0) + (not resume), 1)}"
+
+
+def require_unused(path: Path) -> None:
+    if (path / layout.STATE).exists():
+        raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
+    if path.exists() and (not path.is_dir() or any(not _is_litter(entry) for entry in path.iterdir())):
+        raise FourfoldError(f"{path} exists and is not an empty folder; choose another --out")
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name == layout.LOCK or (path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX)
+
+
+class RunFolder:
+    """A context manager that holds the folder's lock once `create` or `reopen` has taken it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    def _lock(self) -> None:
+        try:
+            self._held.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
+        except Timeout:
+            raise FourfoldError(f"another trainer is using {self.path}") from None
+
+    def create(self, run: Run, checkpoint: Checkpoint) -> None:
+        """Save a new run. A new folder appears with its first checkpoint already inside."""
+        if self.path.exists():
+            self._lock()
+            require_unused(self.path)
+        else:
+            staged = self.path.with_name(f".{self.path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+            try:
+                write_checkpoint(staged / layout.STATE, _with_run(checkpoint, run))
+                staged.rename(self.path)
+            except OSError:
+                require_unused(self.path)
+                raise
+            finally:
+                shutil.rmtree(staged, ignore_errors=True)
+            self._lock()
+        self.save(run, checkpoint)
+
+    def reopen(self) -> tuple[Run, Checkpoint]:
+        if not (self.path / layout.STATE).is_file():
+            raise FourfoldError(f"there is no run to resume in {self.path}: it has no {layout.STATE}")
+        self._lock()
+        for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+            partial.unlink()
+        checkpoint = read_checkpoint(self.path / layout.STATE)
+        stored = checkpoint.training.get("run")
+        if not isinstance(stored, dict) or stored.get("format_version") != RUN_FORMAT_VERSION:
+            raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
+        trainer = trainer_named(stored["settings"]["algo"])
+        settings = complete_settings(checkpoint.game, trainer, split_options(stored["settings"], trainer)[1])
+        counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
+        return Run(self.path, checkpoint.game, settings, history=stored["history"], **counters), checkpoint
+
+    def save(self, run: Run, checkpoint: Checkpoint) -> None:
+        write_checkpoint(self.path / layout.STATE, _with_run(checkpoint, run))
+        plain = replace(checkpoint, training=_training(run), trainer_state={})
+        write_checkpoint(run.last, plain)
+        if run.is_scored:
+            write_checkpoint(layout.kept_checkpoint(self.path, run.steps), plain)
+        if run.best_row["steps"] == run.steps:
+            write_checkpoint(run.best, plain)
+        write_whole(self.path / layout.SETTINGS, settings_toml(run.game, run.settings))
+        write_whole(self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
+        write_whole(self.path / layout.METRICS, _metrics_csv(run.history))
+
+
+def _training(run: Run) -> dict[str, Any]:
+    settings = run.settings
+    return {
+        "algo": settings.algo,
+        "seed": settings.seed,
+        "steps": run.steps,
+        "games": run.games,
+        "seconds": run.seconds,
+    }
+
+
+def _with_run(checkpoint: Checkpoint, run: Run) -> Checkpoint:
+    stored = {"format_version": RUN_FORMAT_VERSION, "settings": run.settings.in_use(), "history": run.history}
+    return replace(checkpoint, training=_training(run) | {"run": stored})
+
+
+def _description(run: Run) -> dict[str, Any]:
+    return {
+        "format_version": RUN_FORMAT_VERSION,
+        "game": run.game.name,
+        "game_version": run.game.version,
+        "options": run.game.options,
+        "architecture": asdict(run.settings.architecture),
+        "settings": run.settings.in_use(),
+        **_training(run),
+        "finished": run.progress >= 1,
+        "best_steps": run.best_row["steps"],
+        "versions": installed_versions(),
+    }
+
+
+def _metrics_csv(history: list[dict[str, float]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in history for name in row)))
+    writer.writeheader()
+    writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
+    return text.getvalue()

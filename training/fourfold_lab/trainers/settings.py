@@ -1,0 +1,76 @@
+"""The settings that every trainer has. A trainer is a subclass that adds its own, and makes its learner."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fourfold.core.limits import MAX_GAMES, MAX_THREADS
+from fourfold.core.options import Configurable, option
+from fourfold_lab.models.architectures import MAX_DEPTH, MAX_WIDTH, Architecture, network_name
+
+if TYPE_CHECKING:
+    from fourfold_lab.models.networks import Network
+    from fourfold_lab.trainers.learner import Learner, Matchup
+
+#: The most positions that a rollout or the replay buffer may hold: about 3 GB.
+MAX_POSITIONS = 2**21
+
+
+class Settings(Configurable, ABC):
+    """A network, and then a game's kit, override some of these defaults with their tuned ones."""
+
+    algo: ClassVar[str]
+
+    minutes: float | None = option(None, "The budget as training time.", 1e-6, 1e6, kind=float)
+    steps: int | None = option(
+        None, "The budget in the learner's actions; 0 saves it untrained.", 0, 10**12 - 1, kind=int
+    )
+    seed: int = option(0, "With --steps on the CPU, the same seed gives the same weights.", 0, 2**63 - 1)
+    device: str = option("cpu", "cpu, cuda, cuda:1, mps or auto.")
+    threads: int = option(1, "torch's threads.", 1, MAX_THREADS)
+
+    network: str = option("symmetric", "symmetric, board, mlp, or module:factory for your own.", parse=network_name)
+    width: int = option(64, "Units in each hidden layer.", 1, MAX_WIDTH)
+    depth: int = option(2, "Hidden layers.", 1, MAX_DEPTH)
+    features: int = option(1, "The version of the computed features that a symmetric network reads.", 1, 100)
+
+    learning_rate: float = option(4e-3, "Adam's rate at the start; it falls linearly to 5%.", 0, 1e30)
+    batch_size: int = option(512, "Positions in one gradient step.", 2, MAX_POSITIONS)
+    n_epochs: int = option(1, "How often a position is learned from, on average.", 1, 1000, alias="epochs")
+    n_envs: int = option(512, "Games played at once.", 1, 2**16, alias="envs")
+
+    evaluations: int = option(10, "How many checkpoints are scored and kept over the budget.", 1, 1000)
+    eval_games: int = option(400, "Games for each of those scores.", 1, MAX_GAMES)
+    eval_against: str = option("", "Their opponents, by default the baselines. The best mean score makes `best`.")
+
+    @abstractmethod
+    def learner(self, network: Network, matchup: Matchup, seed: int) -> Learner: ...
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.network, self.width, self.depth, self.features)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self.in_use() == other.in_use()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.options})"
+
+    def in_use(self) -> dict[str, Any]:
+        return {"algo": self.algo} | {name: value for name, value in self.options.items() if value is not None}
+
+    @classmethod
+    def _option_word(cls) -> str:
+        return "setting"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """Answer to a setting's earlier name."""
+            return object.__getattribute__(self, self.aliases().get(name, name))
+
+
+def annealed(value: float, progress: float) -> float:
+    """Let a value fall linearly to 5% as the budget is spent."""
+    return value * (1 - 0.95 * min(progress, 1.0))
