@@ -25,11 +25,14 @@ def random_actions():
     return lambda masks: np.argmax(masks * (1 + rng.random(np.shape(masks))), axis=-1)
 
 
-@pytest.fixture(params=["quarto", "uno-quatro-2", "uno-quatro-3", "uno-quatro-4"])
+GAMES = {
+    "quarto": fourfold.game("quarto"),
+    "quarto-squares": fourfold.game("quarto", squares=True),
+    **{f"uno-quatro-{players}": fourfold.game("uno-quatro", players=players) for players in (2, 3, 4)},
+}
+
+
+@pytest.fixture(params=GAMES)
 def game(request):
-    """Both games, with every number of players."""
-    return (
-        fourfold.game("quarto")
-        if request.param == "quarto"
-        else fourfold.game("uno-quatro", players=int(request.param[-1]))
-    )
+    """Both games, with and without squares and with every number of players."""
+    return GAMES[request.param]

@@ -31,13 +31,13 @@ def _quarto_score(game, action, placements):
     if after.result:
         return placements if after.result == "won" else 0
     if action >= 16:
-        return -_quarto_value(tuple(after.board), after.hand, placements)
-    return _quarto_value(tuple(after.board), None, placements - 1) if placements > 1 else 0
+        return -_quarto_value(tuple(after.board), after.hand, placements, game.squares)
+    return _quarto_value(tuple(after.board), None, placements - 1, game.squares) if placements > 1 else 0
 
 
 @functools.lru_cache(200_000)
-def _quarto_value(board, hand, placements):
-    game = quarto.Quarto(list(board), hand)
+def _quarto_value(board, hand, placements, squares):
+    game = quarto.Quarto(list(board), hand, squares=squares)
     if hand is not None and any(game.after(cell).result == "won" for cell in game.legal()):
         return placements
     return max(_quarto_score(game, action, placements) for action in game.legal())

@@ -27,7 +27,7 @@ UNO_QUATRO_OPTIONS = {
 
 
 def naive(game, position):
-    return Quarto.from_text(position) if game.name == "quarto" else UnoQuatro.from_text(position, **game.options)
+    return (Quarto if game.name == "quarto" else UnoQuatro).from_text(position, **game.options)
 
 
 class CopiedChance:

@@ -7,14 +7,19 @@ LINES = (
     + [[4 * row + column for row in range(4)] for column in range(4)]
     + [[4 * step + step for step in range(4)], [4 * step + 3 - step for step in range(4)]]
 )
+SQUARES = [
+    [4 * (row + down) + column + right for down in (0, 1) for right in (0, 1)]
+    for row in range(3)
+    for column in range(3)
+]
 
 
 def bit(piece, attribute):
     return piece // 2**attribute % 2
 
 
-def has_line(board):
-    for line in LINES:
+def has_line(board, squares=False):
+    for line in LINES + SQUARES if squares else LINES:
         pieces = [board[cell] for cell in line]
         if None not in pieces and any(len({bit(piece, attribute) for piece in pieces}) == 1 for attribute in range(4)):
             return True
@@ -28,13 +33,14 @@ class Quarto:
     seat: int = 0
     #: None while the game is live, then "won" (by `seat`) or "drawn".
     result: str | None = None
+    squares: bool = False
 
     @classmethod
-    def from_text(cls, text):
+    def from_text(cls, text, squares=False):
         rows, hand = text.split()
         board = [None if cell == "." else int(cell, 16) for cell in rows.replace("/", "")]
         placed = 16 - board.count(None)
-        return cls(board, None if hand == "-" else int(hand, 16), (placed + (hand != "-")) % 2)
+        return cls(board, None if hand == "-" else int(hand, 16), (placed + (hand != "-")) % 2, squares=squares)
 
     def text(self):
         cells = "".join("." if piece is None else f"{piece:x}" for piece in self.board)
@@ -57,7 +63,7 @@ class Quarto:
             self.hand, self.seat = action - 16, 1 - self.seat
             return
         self.board[action], self.hand = self.hand, None
-        if has_line(self.board):
+        if has_line(self.board, self.squares):
             self.result = "won"
         elif None not in self.board:
             self.result = "drawn"

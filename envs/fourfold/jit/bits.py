@@ -110,8 +110,11 @@ def stack_words(count: int) -> Callable[[], Array]:
 
 
 @inlined
-def completing(cells: int, step: int, starts: int) -> int:
-    """Return each cell whose three partners in a line are all in `cells`. Lines run `step` apart from `starts`."""
-    second, third, fourth = cells >> step, cells >> 2 * step, cells >> 3 * step
+def completing(cells: int, near: int, far: int, starts: int) -> int:
+    """Return each cell whose three partners in a line are all in `cells`.
+
+    A line's cells lie 0, `near`, `far` and `near + far` bits after one of `starts`.
+    """
+    second, third, fourth = cells >> near, cells >> far, cells >> near + far
     front, back = cells & second & starts, third & fourth & starts
-    return second & back | (cells & back) << step | (front & fourth) << 2 * step | (front & third) << 3 * step
+    return second & back | (cells & back) << near | (front & fourth) << far | (front & third) << near + far

@@ -34,14 +34,17 @@ def twins_of(game, games, seed):
     return [naive(game, position) for position in live_positions(game, games, seed)]
 
 
-def test_quarto_greedy():
-    game = fourfold.game("quarto")
+@pytest.mark.parametrize("squares", [False, True])
+def test_quarto_greedy(squares):
+    game = fourfold.game("quarto", squares=squares)
     assert assert_chooses("greedy", game, twins_of(game, 10, 0), baselines.quarto_greedy) > 30
 
 
-@pytest.mark.parametrize("games", [12, pytest.param(150, marks=pytest.mark.slow)])
-def test_quarto_careful(games):
-    game = fourfold.game("quarto")
+@pytest.mark.parametrize(
+    ("games", "squares"), [(12, False), (30, True), pytest.param(150, False, marks=pytest.mark.slow)]
+)
+def test_quarto_careful(games, squares):
+    game = fourfold.game("quarto", squares=squares)
     batch, greedy, twins = fourfold.batch(game, games, autoreset=False), fourfold.agent("greedy", game, seed=1), []
     step = batch.reset()
     while len(rows := np.flatnonzero(~step.terminated)):
@@ -51,7 +54,9 @@ def test_quarto_careful(games):
         step = batch.step(actions, where=rows)
     twins = [twin for twin in twins if twin.board.count(None) <= 6]  # With more, the naive search takes minutes.
     assert_chooses("careful", game, twins, baselines.quarto_careful)
-    assert sum(baselines.quarto_careful(twin) != baselines.quarto_greedy(twin) for twin in twins) >= games // 3
+    assert sum(baselines.quarto_careful(twin) != baselines.quarto_greedy(twin) for twin in twins) >= games // (
+        10 if squares else 3
+    )
 
 
 @pytest.mark.parametrize("games", [3, pytest.param(40, marks=pytest.mark.slow)])

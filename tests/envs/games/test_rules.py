@@ -8,7 +8,7 @@ import pytest
 
 import fourfold
 from fourfold.games.uno_quatro.layout import TILE_NAMES
-from reference import uno_quatro
+from reference import quarto, uno_quatro
 from reference.lockstep import UNO_QUATRO_OPTIONS, naive, play_both
 
 UNO_QUATRO_EVENTS = {
@@ -50,8 +50,11 @@ def uno_quatro_events(twin):
 
 
 @pytest.mark.parametrize("games", [150, pytest.param(3000, marks=pytest.mark.slow)])
-def test_quarto_matches_the_reference(games):
-    assert compare(fourfold.game("quarto"), games, seed=games) == {"result None", "result won", "result drawn"}
+@pytest.mark.parametrize("squares", [False, True])
+def test_quarto_matches_the_reference(games, squares):
+    game = fourfold.game("quarto", squares=squares)
+    assert sorted(map(list, game.lines)) == sorted(quarto.LINES + quarto.SQUARES * squares)
+    assert compare(game, games, seed=games) == {"result None", "result won", "result drawn"}
 
 
 @pytest.mark.parametrize("games", [10, pytest.param(200, marks=pytest.mark.slow)])

@@ -4,6 +4,7 @@ from fourfold.arrays import Array, State
 from fourfold.core.agent import Agent
 from fourfold.core.errors import require_extra
 from fourfold.core.game import Game, Rules, Tactics
+from fourfold.core.options import option
 from fourfold.games.quarto import layout
 
 
@@ -21,6 +22,16 @@ class Quarto(Game):
     opening_actions = 5
     opening_note = "each deal starts from a random opening of two pieces placed and one given"
     players = 2
+
+    squares: bool = option(False, "the advanced game, in which each 2x2 square of cells is a line too.")
+
+    @property
+    def lines(self) -> layout.Lines:
+        """The four cells of each line."""
+        return layout.lines_of(self.squares)
+
+    def configure(self, states: Array) -> None:
+        states["squares"] = self.squares
 
     def phase(self, state: State) -> str:
         return "give" if self._record(state)["hand"] == layout.NO_PIECE else "place"

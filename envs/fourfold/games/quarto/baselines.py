@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fourfold.arrays import State
 from fourfold.games.quarto.layout import ALL, GIVE, NO_PIECE
-from fourfold.games.quarto.tactics import Board, placed, safe_pieces, winning_cells
+from fourfold.games.quarto.tactics import Board, board_of, placed, safe_pieces, winning_cells
 from fourfold.jit.bits import lowest_bit, random_bit
 from fourfold.jit.decorators import compiled
 
@@ -14,7 +14,7 @@ LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 @compiled
 def greedy_actions(state: State) -> tuple[int, int]:
     """Return the actions that `greedy` picks from, and +1 or -1 if they win or lose for certain, else 0."""
-    board = (state.has, state.lacks, state.occupied)
+    board = board_of(state)
     if state.hand == NO_PIECE:
         safe = safe_pieces(board, state.available)
         return (safe << GIVE, 0) if safe else (state.legal, -1)
@@ -92,7 +92,7 @@ def careful_action(state: State) -> int:
     actions, verdict = greedy_actions(state)
     if verdict:
         return random_bit(state, actions)
-    board = (state.has, state.lacks, state.occupied)
+    board = board_of(state)
     best_action = best_rank = -1
     while actions:  # The first of the best in a random order is a uniform choice among them.
         action = random_bit(state, actions)

@@ -7,7 +7,7 @@ from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.status import LIVE, WON
 from fourfold.games.quarto import rules
-from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, LINES, NO_PIECE
+from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of
 
 _DIGITS = "0123456789abcdef"
 
@@ -18,11 +18,12 @@ class Position(NamedTuple):
     cells: tuple[int | None, ...]
     hand: int | None
     available: tuple[int, ...]
+    lines: Lines
 
     def winning_cells(self) -> set[int]:
         """Return the cells of every completed line."""
         cells: set[int] = set()
-        for line in LINES:
+        for line in self.lines:
             pieces = [piece for cell in line if (piece := self.cells[cell]) is not None]
             if len(pieces) == 4 and any(len({piece >> bit & 1 for piece in pieces}) == 1 for bit in range(4)):
                 cells.update(line)
@@ -35,7 +36,8 @@ def read(state: State) -> Position:
         sum((has >> (16 * bit + cell) & 1) << bit for bit in range(4)) if occupied >> cell & 1 else None
         for cell in range(16)
     )
-    return Position(cells, None if hand == NO_PIECE else hand, tuple(p for p in range(16) if available >> p & 1))
+    pieces = tuple(piece for piece in range(16) if available >> piece & 1)
+    return Position(cells, None if hand == NO_PIECE else hand, pieces, lines_of(state["squares"]))
 
 
 def cell_name(cell: int) -> str:
@@ -53,7 +55,7 @@ def describe(state: State, action: int) -> str:
 
 
 def write(state: State) -> str:
-    cells, hand, _ = read(state)
+    cells, hand = read(state)[:2]
     board = "".join("." if piece is None else _DIGITS[piece] for piece in cells)
     return "/".join(board[row : row + 4] for row in range(0, 16, 4)) + " " + ("-" if hand is None else _DIGITS[hand])
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.core.status import LIVE
-from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, BOARD_AT, HAND_AT, NO_PIECE, PHASE_AT, TO_ACT_AT
-from fourfold.games.quarto.rules import LANES, piece_at, put, settle, start
+from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, BOARD_AT, EACH_PLANE, HAND_AT, NO_PIECE, PHASE_AT, TO_ACT_AT
+from fourfold.games.quarto.rules import piece_at, put, settle, start
 from fourfold.jit.bits import mix, pack8, pack16, pack64, unpack8, unpack16, unpack64
 from fourfold.jit.decorators import compiled, inlined
 
@@ -37,7 +37,7 @@ def restore(state: State, observation: Array) -> bool:
     occupied = (has | pack64(observation, BOARD_AT + 64)) & ALL
     for cell in range(16):
         if occupied >> cell & 1:
-            state.has |= has & LANES << cell
+            state.has |= has & EACH_PLANE << cell
             piece = piece_at(state, cell)
             if not state.available >> piece & 1:
                 return False

@@ -33,6 +33,8 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
             x, y = _cell_centre(cell)
             frame.put(_piece(piece, 1.0), (x, y - 16))
     frame.put(label(headline(state, game.phase(state)), GOLD if winning else INK, 28, _SIDE_WIDTH), (_SIDE_X, 48))
+    if state["squares"]:
+        frame.put(label("2x2 squares count as lines", FAINT, 18, _SIDE_WIDTH), (_SIDE_X, 70))
     if position.hand is not None:
         frame.put(_piece(position.hand, 0.9), (552, 116))
         for row, word in enumerate(notation.piece_name(position.hand).split()):

@@ -1,12 +1,16 @@
-"""The rules of Quarto, on bitboards."""
+"""The rules of Quarto, on the bit planes that `layout` draws."""
+
+import numpy as np
 
 from fourfold.arrays import State
 from fourfold.core.status import DRAWN, LIVE, WON
-from fourfold.games.quarto.layout import ALL, GIVE, NO_PIECE
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SHAPES, SQUARES
 from fourfold.jit.decorators import compiled, inlined
 
-#: Cell 0 of each of the four bitboards in a word.
-LANES = 0x0001_0001_0001_0001
+#: The shapes for compiled code, with their first cells as bits in every plane.
+SHAPE_BITS = np.array([(near, far, sum(EACH_PLANE << cell for cell in firsts)) for near, far, firsts in SHAPES])
+#: Multiplying by this lays four copies of a piece 15 bits apart, so that the piece's bit a lands on bit 16a.
+_FOUR_COPIES = 1 | 1 << 15 | 1 << 30 | 1 << 45
 
 
 @compiled
@@ -20,45 +24,52 @@ def start(state: State) -> None:
 
 
 @inlined
-def has_line(boards: int) -> bool:
-    """Tell whether any of the four bitboards in a word fills a line."""
-    across = boards & boards >> 1
-    down = boards & boards >> 4
-    falling = boards & boards >> 5
-    rising = boards & boards >> 3
-    return (
-        across & across >> 2 & 0x1111 * LANES
-        | down & down >> 8 & 0x000F * LANES
-        | falling & falling >> 10 & LANES
-        | rising & rising >> 6 & 0x0008 * LANES
-    ) != 0
+def _full_lines(planes: int, shape: int) -> int:
+    pairs = planes & planes >> SHAPE_BITS[shape, 0]
+    return int(pairs & pairs >> SHAPE_BITS[shape, 1] & SHAPE_BITS[shape, 2])
 
 
 @inlined
-def lanes_of(piece: int) -> int:
-    """Move a piece's bit a to bit 16a."""
-    return piece * 0x0000_2000_4000_8001 & LANES
+def has_line(state: State) -> bool:
+    found = 0
+    for shape in range(SQUARES):
+        found |= _full_lines(state.has, shape) | _full_lines(state.lacks, shape)
+    if state.squares:
+        found |= _full_lines(state.has, SQUARES) | _full_lines(state.lacks, SQUARES)
+    return found != 0
+
+
+@inlined
+def piece_to_planes(piece: int) -> int:
+    """Return the `has` of a board with this piece on cell 0."""
+    return piece * _FOUR_COPIES & EACH_PLANE
+
+
+@inlined
+def planes_to_piece(planes: int) -> int:
+    """Return the piece on cell 0 of a `has`."""
+    bits = planes & EACH_PLANE
+    return (bits | bits >> 15 | bits >> 30 | bits >> 45) & 15
 
 
 @inlined
 def put(state: State, piece: int, cell: int) -> None:
-    lanes = lanes_of(piece)
-    state.has |= lanes << cell
-    state.lacks |= (lanes ^ LANES) << cell
+    planes = piece_to_planes(piece)
+    state.has |= planes << cell
+    state.lacks |= (planes ^ EACH_PLANE) << cell
     state.occupied |= 1 << cell
 
 
 @inlined
 def piece_at(state: State, cell: int) -> int:
     """Return the piece on an occupied cell."""
-    lanes: int = state.has >> cell & LANES
-    return (lanes | lanes >> 15 | lanes >> 30 | lanes >> 45) & 15
+    return planes_to_piece(state.has >> cell)
 
 
 @inlined
 def settle(state: State) -> None:
     """Work out the status and the legal actions from the board and the hand."""
-    won = has_line(state.has) | has_line(state.lacks)
+    won = has_line(state)
     state.status = WON if won else DRAWN if state.occupied == ALL else LIVE
     open_actions = state.available << GIVE if state.hand == NO_PIECE else ALL & ~state.occupied
     state.legal = 0 if won else open_actions

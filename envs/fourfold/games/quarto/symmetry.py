@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.games.quarto.layout import ALL, NO_PIECE
-from fourfold.games.quarto.rules import LANES, lanes_of
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, NO_PIECE
+from fourfold.games.quarto.rules import piece_to_planes
 from fourfold.jit.bits import lowest_bit
 from fourfold.jit.decorators import compiled, inlined
 
@@ -28,7 +28,7 @@ _IMAGES = np.ascontiguousarray(_BYTE_BITS @ (1 << BOARD_SYMMETRIES.T).reshape(2,
 @inlined
 def with_piece(has: int, piece: int, cell: int) -> int:
     """Add a piece to a state's `has`."""
-    return has | lanes_of(piece) << cell
+    return has | piece_to_planes(piece) << cell
 
 
 @inlined
@@ -52,7 +52,7 @@ def canonical(has: int, occupied: int, hand: int) -> tuple[int, int]:
         for shift in range(0, 64, 16):
             boards |= _image(has >> shift, symmetry) << shift
         if hand == NO_PIECE and cells:  # The first piece on the board becomes piece 0 instead.
-            boards ^= (boards >> lowest_bit(cells) & LANES) * cells
+            boards ^= (boards >> lowest_bit(cells) & EACH_PLANE) * cells
         a, b, c, d = boards & ALL, boards >> 16 & ALL, boards >> 32 & ALL, boards >> 48 & ALL
         a, b, c, d = max(a, b), min(a, b), max(c, d), min(c, d)
         a, b, c, d = max(a, c), max(b, d), min(a, c), min(b, d)

@@ -1,61 +1,67 @@
-"""Which Quarto pieces win at once. A board here is the tuple (has, lacks, occupied) of the state's bitboards."""
+"""Which Quarto pieces win at once."""
 
 from typing import TypeAlias
 
 import numpy as np
 
-from fourfold.games.quarto.layout import ALL
-from fourfold.games.quarto.rules import LANES, lanes_of
+from fourfold.arrays import State
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
+from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_piece
 from fourfold.jit.bits import completing
 from fourfold.jit.decorators import inlined
 
-Board: TypeAlias = tuple[int, int, int]
+#: A state's (has, lacks, occupied, squares), which a search can copy for free.
+Board: TypeAlias = tuple[int, int, int, int]
 
 #: For each set of attribute values, as in `values_of`, the pieces that have none of them.
 WITHOUT = np.array(
     [sum(1 << piece for piece in range(16) if not values & (piece | (piece ^ 15) << 4)) for values in range(256)]
 )
+_BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
+
+
+@inlined
+def board_of(state: State) -> Board:
+    return state.has, state.lacks, state.occupied, state.squares
 
 
 @inlined
 def placed(board: Board, piece: int, cell: int) -> Board:
-    lanes = lanes_of(piece)
-    return board[0] | lanes << cell, board[1] | (lanes ^ LANES) << cell, board[2] | 1 << cell
+    has, lacks, occupied, squares = board
+    planes = piece_to_planes(piece)
+    return has | planes << cell, lacks | (planes ^ EACH_PLANE) << cell, occupied | 1 << cell, squares
 
 
 @inlined
-def gaps(lanes: int, occupied: int) -> int:
-    """Return, in each of a word's four bitboards, the empty cells that would complete a line."""
-    cells = completing(lanes, 1, 0x1111 * LANES) | completing(lanes, 4, 0x000F * LANES)
-    cells |= completing(lanes, 5, LANES) | completing(lanes, 3, 0x0008 * LANES)
-    return cells & (ALL ^ occupied) * LANES
+def _completing(planes: int, shape: int) -> int:
+    return completing(planes, SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2])
 
 
 @inlined
-def merged(lanes: int) -> int:
-    """Return the union of a word's four bitboards."""
-    return (lanes | lanes >> 16 | lanes >> 32 | lanes >> 48) & ALL
+def _gaps(board: Board, planes: int) -> int:
+    """Return, in each of four planes, the empty cells that would complete a line."""
+    _, _, occupied, squares = board
+    cells = _completing(planes, SQUARES) if squares else 0
+    for shape in range(SQUARES):
+        cells |= _completing(planes, shape)
+    return cells & (ALL ^ occupied) * EACH_PLANE
 
 
 @inlined
-def _used_lanes(lanes: int) -> int:
-    marks = ((lanes & 0x7FFF * LANES) + 0x7FFF * LANES | lanes) >> 15 & LANES
-    return (marks | marks >> 15 | marks >> 30 | marks >> 45) & 15
-
-
-@inlined
-def hot_values(board: Board) -> int:
-    """Return the attribute values of which three stand in a line with a gap."""
-    return _used_lanes(gaps(board[0], board[2])) | _used_lanes(gaps(board[1], board[2])) << 4
+def _planes_in_use(planes: int) -> int:
+    """Return a bit for each plane that is not empty. The sum carries any cell of a plane into its last one."""
+    return planes_to_piece(((planes & _BELOW_LAST_CELL) + _BELOW_LAST_CELL | planes) >> 15)
 
 
 @inlined
 def safe_pieces(board: Board, available: int) -> int:
     """Return the available pieces that win nowhere."""
-    return available & WITHOUT[hot_values(board)]  # type: ignore[no-any-return]
+    winning_values = _planes_in_use(_gaps(board, board[0])) | _planes_in_use(_gaps(board, board[1])) << 4
+    return available & WITHOUT[winning_values]  # type: ignore[no-any-return]
 
 
 @inlined
 def winning_cells(board: Board, piece: int) -> int:
-    own = lanes_of(piece) * ALL
-    return merged(gaps(board[0] & own | board[1] & ~own, board[2]))
+    set_attributes = piece_to_planes(piece) * ALL
+    cells = _gaps(board, board[0] & set_attributes | board[1] & ~set_attributes)
+    return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL

@@ -30,6 +30,8 @@ def draw(game: Game, state: State, viewer: int | None, colour: bool) -> str:
     left = [f"{piece:x} {piece_text(piece, colour)}" for piece in position.available]
     lines += [f"{'' if at else 'left:':6}{'  '.join(left[at : at + 8])}" for at in range(0, len(left), 8)]
     lines.append(styled(LEGEND, DIM, colour))
+    if state["squares"]:
+        lines.append(styled("2x2 squares count as lines", DIM, colour))
     if position.hand is not None:
         lines.append(
             f"hand: {position.hand:x} {piece_text(position.hand, colour)} {notation.piece_name(position.hand)}"

@@ -52,9 +52,9 @@ def line_enders(cells: int) -> int:
     """Return the cells that complete a line with three of `cells`. One that is itself in `cells` marks a line."""
     return (
         (cells & cells >> 1 & cells >> 2 & UP_STARTS) << 3
-        | completing(cells, ACROSS, ACROSS_STARTS)
-        | completing(cells, RISING, RISING_STARTS)
-        | completing(cells, FALLING, FALLING_STARTS)
+        | completing(cells, ACROSS, 2 * ACROSS, ACROSS_STARTS)
+        | completing(cells, RISING, 2 * RISING, RISING_STARTS)
+        | completing(cells, FALLING, 2 * FALLING, FALLING_STARTS)
     )
 
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import fourfold
 from fourfold.core.errors import FourfoldError
-from fourfold.games.quarto.layout import LINES
+from fourfold.games.quarto.layout import lines_of
 from fourfold.games.quarto.solver import solver as solver_module
 from fourfold.games.quarto.solver import table
 from fourfold.games.quarto.solver.solver import Solver
@@ -112,7 +112,9 @@ def test_a_value_is_the_best_of_its_actions_whatever_the_table_holds():
 def test_the_board_has_32_symmetries_and_each_keeps_the_lines():
     assert len({tuple(symmetry) for symmetry in BOARD_SYMMETRIES}) == 32
     for symmetry in BOARD_SYMMETRIES:
-        assert {frozenset(symmetry[list(line)]) for line in LINES} == {frozenset(line) for line in LINES}
+        assert {frozenset(symmetry[list(line)]) for line in lines_of(False)} == {
+            frozenset(line) for line in lines_of(False)
+        }
 
 
 @pytest.mark.parametrize(("placed", "in_hand"), [(3, True), (7, False), (13, True), (15, False)])

@@ -11,10 +11,10 @@ import numpy as np
 from fourfold.arrays import Array, State
 from fourfold.core.game import Field, field_offsets
 from fourfold.games.quarto.baselines import LOSES_AT_ONCE, LOSES_NEXT, rank_gives
-from fourfold.games.quarto.layout import ALL, GIVE, LINES
+from fourfold.games.quarto.layout import ALL, GIVE, lines_of
 from fourfold.games.quarto.observation import values_of
 from fourfold.games.quarto.rules import piece_at
-from fourfold.games.quarto.tactics import WITHOUT, Board, placed
+from fourfold.games.quarto.tactics import WITHOUT, Board, board_of, placed
 from fourfold.jit.bits import count_bits, lowest_bit, stack_words
 from fourfold.jit.decorators import compiled, inlined
 from fourfold_lab.models.encoding import UNIT
@@ -51,7 +51,9 @@ _, KIND, BOARD, SAFE, LINE_VALUES, LINE_KINDS, WARM, PIECE, REPLIES, GIVES_WITHO
 _REPLY_KINDS = 10
 #: With fewer pieces placed, the lookahead costs much and finds little.
 _LOOKAHEAD_FROM = 8
-_LINES = np.array(LINES)
+_LINES = np.array(lines_of(True))
+#: How many of those lines count, without and with `squares`.
+_LINE_COUNTS = (len(lines_of(False)), len(_LINES))
 _EMPTY = 0xFF
 #: What one more of a counted thing adds to its feature.
 _EACH = UNIT // 4
@@ -77,7 +79,7 @@ def _line(cells: Array, line: int) -> tuple[int, int]:
 
 
 @compiled
-def _survey(cells: Array, pool: int, row: Array, staying_hot: Array, warming: Array) -> int:
+def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Array, warming: Array) -> int:
     """Describe a board and its pool, and return the safe pieces.
 
     For each empty cell, `staying_hot` gets the values that stay hot when it is filled, and `warming` those that
@@ -86,7 +88,7 @@ def _survey(cells: Array, pool: int, row: Array, staying_hot: Array, warming: Ar
     hot = hot_twice = warm = alive = 0
     for cell in range(16):
         staying_hot[cell] = warming[cell] = 0
-    for line in range(len(_LINES)):
+    for line in range(_LINE_COUNTS[state.squares]):
         count, shared = _line(cells, line)
         if count == 4 and shared:
             row[KIND + 1] = UNIT
@@ -158,9 +160,9 @@ def _count_replies(piece: int, pool: int, empty: int, staying_hot: Array, warmin
 def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
     staying_hot, warming = _new_cells(), _new_cells()
     pool, values = state.available & ~(1 << piece), values_of(piece)
-    _survey(cells, pool, row, staying_hot, warming)
+    _survey(state, cells, pool, row, staying_hot, warming)
     row[KIND] = UNIT
-    for line in range(len(_LINES)):
+    for line in range(_LINE_COUNTS[state.squares]):
         count, shared = _line(cells, line)
         if count == 3 and shared & values:
             row[KIND + 2] = UNIT
@@ -176,7 +178,7 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         counters = _count_replies(piece, pool, ALL ^ state.occupied, staying_hot, warming)
         for kind in range(_REPLY_KINDS):
             row[REPLIES + kind] = _scaled(counters >> 6 * kind & 63)
-        _look_ahead((state.has, state.lacks, state.occupied), state.available, 1 << piece, row)
+        _look_ahead(board_of(state), state.available, 1 << piece, row)
 
 
 @compiled
@@ -197,12 +199,12 @@ def _scaled(count: int) -> int:
 def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> None:
     staying_hot, warming, without, fewest = _new_cells(), _new_cells(), _new_counts(), _new_counts()
     cells[cell] = values_of(state.hand)
-    safe = _survey(cells, state.available, row, staying_hot, warming)
+    safe = _survey(state, cells, state.available, row, staying_hot, warming)
     cells[cell] = _EMPTY
     if row[KIND + 1] or not safe:
         row[KIND + 2] = UNIT if state.available and not row[KIND + 1] else 0
         return
-    _look_ahead(placed((state.has, state.lacks, state.occupied), state.hand, cell), state.available, safe, row)
+    _look_ahead(placed(board_of(state), state.hand, cell), state.available, safe, row)
     for kind in range(_REPLY_KINDS):
         without[kind], fewest[kind] = 0, 16
     while safe:

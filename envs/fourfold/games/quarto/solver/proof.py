@@ -11,7 +11,7 @@ opponent the fewest safe replies come first. The stack is explicit, so a search 
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.games.quarto.layout import ALL, LINES, NO_PIECE
+from fourfold.games.quarto.layout import ALL, NO_PIECE, lines_of
 from fourfold.games.quarto.rules import piece_at
 from fourfold.games.quarto.solver.table import UNKNOWN, recall, remember, row_of
 from fourfold.games.quarto.symmetry import canonical, with_piece
@@ -45,6 +45,7 @@ _CANONICAL_EMPTY = 9
 # A ranking has `replies << 4 | move` in each move's lane, and ALL where there is no move.
 _NO_REPLY = 15
 
+LINES = lines_of(False)
 _BITS = 1 << np.arange(16)
 _VALUES = np.array([piece | (piece ^ 15) << 4 for piece in range(16)])
 #: For a set of attribute values, the pieces that have none of them.

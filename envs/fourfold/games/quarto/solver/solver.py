@@ -105,6 +105,8 @@ class Solver:
 
     def wins_by(self, state: State, horizon: int) -> bool:
         """Tell whether the player who would make placement number `horizon`, 16 at most, can force a win by then."""
+        if state["squares"]:
+            raise FourfoldError("the solver does not know the squares")
         depth = horizon - placed(state)
         if state["status"] != LIVE:
             return bool(state["status"] == WON and depth >= 0 and depth % 2 == 0)

@@ -4,7 +4,7 @@ from typing import Any
 
 from fourfold.arrays import State
 from fourfold.games.quarto import notation
-from fourfold.games.quarto.layout import ATTRIBUTES, GIVE, LINES
+from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
 def winning_words(state: State) -> str:
     """Name a winning line, as in `four tall pieces`."""
     cells = notation.read(state).cells
-    for line in LINES:
+    for line in notation.read(state).lines:
         pieces = [piece for cell in line if (piece := cells[cell]) is not None]
         shared = [
             names[1 - value]
