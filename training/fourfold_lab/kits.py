@@ -32,16 +32,6 @@ class Scenes(Protocol):
     def winning_words(self, state: State) -> str: ...
 
 
-class Moves(Protocol):
-    """Moves as people type them."""
-
-    HELP: str
-
-    def task(self, state: State) -> str: ...
-    def parse(self, state: State, text: str) -> int: ...
-    def refusal(self, state: State, action: int) -> str: ...
-
-
 class Oracle(Protocol):
     """Exact values, or None where the `time.monotonic` deadline came first."""
 
@@ -79,9 +69,6 @@ class Kit:
 
     def scenes(self) -> Scenes:
         raise self.game.lacks("scenes for play and replay")
-
-    def moves(self) -> Moves:
-        raise self.game.lacks("typed moves for play")
 
     def oracle(self) -> Oracle | None:
         return None

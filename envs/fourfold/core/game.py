@@ -14,6 +14,7 @@ from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.errors import FourfoldError, shown, whole_number
 from fourfold.core.given_arrays import given_array
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
+from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import streams
 from fourfold.core.status import FORFEITED, WON
@@ -175,6 +176,9 @@ class Game(Configurable, ABC):
 
     def action_words(self, state: State, action: int) -> str:
         return f"play {action}"
+
+    def moves(self) -> Moves:
+        return DescribedMoves(self)
 
     def tactics(self) -> Tactics | None:
         return None

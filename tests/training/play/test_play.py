@@ -18,7 +18,6 @@ from fourfold import FourfoldError
 from fourfold.core.errors import AgentError
 from fourfold_lab.evaluation.records import read_records
 from fourfold_lab.games.quarto.play import oracle
-from fourfold_lab.kits import kit_for
 from fourfold_lab.play.session import Setup
 
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
@@ -35,7 +34,7 @@ def sit(position, against="random"):
 
 
 def typed(session, text):
-    return kit_for(session.game).moves().parse(session.state, text)
+    return session.game.moves().parse(session.state, text)
 
 
 def play(lines, *arguments):
@@ -106,7 +105,7 @@ def test_every_action_can_be_typed_as_it_is_described_or_has_a_reason(game, posi
     rng, setup, moves = (
         np.random.default_rng(0),
         Setup(game, "random", seed=0, position=position),
-        kit_for(game).moves(),
+        game.moves(),
     )
     words = ["b3", "R4", "3", "swap", "discard", "tall", "٣", "²", "\0", "9" * 30, "-", "red", "give", "m", ""]
     phases = set()

@@ -16,7 +16,6 @@ from fourfold.core.seeding import checked_seed, child_seed, streams
 from fourfold.core.status import LIVE
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord
-from fourfold_lab.kits import kit_for
 from fourfold_lab.play.advice import Adviser, PlayerView
 from fourfold_lab.play.narration import Narrator, is_legal, seat_names
 from fourfold_lab.play.pool import AgentPool
@@ -109,7 +108,7 @@ class Session:
             self._require_my_turn()
             action = whole_number("an action", action, 0, self.game.action_count - 1)
             if not is_legal(self.state, action):
-                raise FourfoldError(kit_for(self.game).moves().refusal(self.state, action))
+                raise FourfoldError(self.game.moves().refusal(self.state, action))
             self._play(action)
 
     def reply(self) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from fourfold.core.captions import BOLD, DIM, WINNING
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.interfaces import rendering
-from fourfold_lab.kits import kit_for
 from fourfold_lab.play.advice import Adviser
 from fourfold_lab.play.console import Console
 from fourfold_lab.play.narration import VERDICTS
@@ -34,7 +33,7 @@ def play_in_terminal(setup: Setup, console: Console) -> None:
 class _TerminalGame:
     def __init__(self, session: Session, adviser: Adviser, console: Console) -> None:
         self._session, self._adviser, self._console = session, adviser, console
-        self._moves = kit_for(session.game).moves()
+        self._moves = session.game.moves()
         self._can_undo = session.game.perfect_information
 
     def run(self) -> bool:

@@ -4,6 +4,7 @@ from fourfold.arrays import Array, State
 from fourfold.core.agent import Agent
 from fourfold.core.errors import require_extra
 from fourfold.core.game import Game, Rules, Tactics
+from fourfold.core.moves import Moves
 from fourfold.core.options import option
 from fourfold.games.quarto import layout
 
@@ -66,6 +67,11 @@ class Quarto(Game):
         from fourfold.games.quarto import notation
 
         return notation.describe(state, action)
+
+    def moves(self) -> Moves:
+        from fourfold.games.quarto import moves
+
+        return moves
 
     def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
         from fourfold.games.quarto import text

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fourfold.arrays import Array, State
 from fourfold.core.errors import require_extra
 from fourfold.core.game import Game, Rules, Tactics
+from fourfold.core.moves import Moves
 from fourfold.core.options import option
 from fourfold.games.uno_quatro import layout
 from fourfold.games.uno_quatro.tiles import tile_named, tile_names
@@ -73,6 +74,11 @@ class UnoQuatro(Game):
         from fourfold.games.uno_quatro import notation
 
         return notation.describe(state, action)
+
+    def moves(self) -> Moves:
+        from fourfold.games.uno_quatro import moves
+
+        return moves
 
     def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
         from fourfold.games.uno_quatro import text

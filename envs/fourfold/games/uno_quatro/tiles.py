@@ -14,6 +14,7 @@ STANDARD_TILES = """
     B0  B1  B1m B2s B2p B3  B3s B4s B4p B5  B5m
 """
 
+COLOUR_WORDS = {"R": "red", "G": "green", "Y": "yellow", "B": "blue"}
 _TILES = {name.lower(): tile for tile, name in enumerate(TILE_NAMES)}
 
 

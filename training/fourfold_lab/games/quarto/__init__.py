@@ -41,11 +41,6 @@ class QuartoKit(Kit):
 
         return scene
 
-    def moves(self) -> Moves:
-        from fourfold_lab.games.quarto.play import moves
-
-        return moves
-
     def oracle(self) -> Oracle:
         from fourfold_lab.games.quarto.play.oracle import SolverOracle
 

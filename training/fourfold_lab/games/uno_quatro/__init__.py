@@ -44,8 +44,3 @@ class UnoQuatroKit(Kit):
         from fourfold_lab.games.uno_quatro.play import scene
 
         return scene
-
-    def moves(self) -> Moves:
-        from fourfold_lab.games.uno_quatro.play import moves
-
-        return moves

@@ -10,7 +10,6 @@ from typing import Any
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel, ConfigDict
 
-from fourfold_lab.kits import kit_for
 from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.session import Session, Setup
 from fourfold_lab.play.web.server import new_app
@@ -81,7 +80,7 @@ def _view(session: Session) -> Json:
         state = session.state
         view = session.narrator.frame(state, *(session.steps[-1][:2] if session.steps else ()))
         if session.my_turn:
-            view["status"] = kit_for(session.game).moves().task(state)
+            view["status"] = session.game.moves().task(state)
         return view | {
             "legal": session.legal_actions(),
             "revision": session.revision,

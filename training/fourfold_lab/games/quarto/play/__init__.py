@@ -1,1 +1,1 @@
-"""Quarto for people: typed moves, what they are shown, and the solver's verdicts."""
+"""Quarto for people: what they are shown, and the solver's verdicts."""

@@ -1,1 +1,1 @@
-"""UNO Quatro for people: typed moves, and what they are shown."""
+"""UNO Quatro for people: what they are shown."""

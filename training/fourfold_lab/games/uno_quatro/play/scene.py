@@ -7,8 +7,7 @@ from fourfold.arrays import State
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.board import line_starts
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
-
-COLOUR_WORDS = {"R": "red", "G": "green", "Y": "yellow", "B": "blue"}
+from fourfold.games.uno_quatro.tiles import COLOUR_WORDS
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:

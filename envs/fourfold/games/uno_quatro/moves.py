@@ -6,7 +6,7 @@ from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
-from fourfold_lab.games.uno_quatro.play.scene import COLOUR_WORDS
+from fourfold.games.uno_quatro.tiles import COLOUR_WORDS
 
 HELP = """\
 Drop a tile where it touches nothing, or touches a tile of its colour or number. Whoever ends a turn with four of

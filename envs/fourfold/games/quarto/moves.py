@@ -10,7 +10,7 @@ from fourfold.games.quarto.text import piece_text
 
 HELP = """\
 Place the piece you are given, then give one back. Whoever completes a row, column or diagonal of four pieces that
-share an attribute wins.
+share an attribute wins. With squares, so does a 2x2 square.
   b3                      place on that cell
   tall dark round solid   give that piece; fewer words do if only one piece fits them
   3                       give a piece by its label, 0-9 or a-f"""
@@ -71,7 +71,7 @@ def parse(state: State, text: str) -> int:
 
 def refusal(state: State, action: int) -> str:
     """Say why an action is illegal."""
-    cells, hand, _ = notation.read(state)
+    cells, hand = notation.read(state)[:2]
     if hand is None and action < GIVE:
         return "There is nothing to place yet: first choose a piece to give."
     if hand is not None and action >= GIVE:
