@@ -1,5 +1,7 @@
 """A game's observation and action spaces."""
 
+import json
+
 import numpy as np
 from gymnasium import spaces
 
@@ -7,7 +9,10 @@ from fourfold.core.game import Game
 
 
 def observation_space(game: Game, copies: int = 1) -> spaces.Box:
-    return spaces.Box(0, np.tile(game.observation_high(), copies), dtype=np.int8)
+    space = spaces.Box(0, np.tile(game.observation_high(), copies), dtype=np.int8)
+    # SB3 hands the space to policies and writes its attributes into zips, which is how both learn the game's options.
+    vars(space)["fourfold_game"] = json.dumps({"id": game.id, "options": game.changed_options})
+    return space
 
 
 def action_space(game: Game) -> "spaces.Discrete[np.int64]":

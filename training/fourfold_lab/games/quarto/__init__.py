@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.core.errors import whole_number
-from fourfold_lab.kits import Features, Kit, Moves, Oracle, Scenes
+from fourfold_lab.kits import Features, Kit, Oracle, Scenes
 
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 2.0, "gae_lambda": 0.7},

@@ -7,7 +7,7 @@ from typing import Any
 
 from fourfold.arrays import Array, State
 from fourfold.core.errors import whole_number
-from fourfold_lab.kits import Features, Kit, Moves, Scenes
+from fourfold_lab.kits import Features, Kit, Scenes
 
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
