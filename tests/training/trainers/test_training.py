@@ -15,7 +15,7 @@ from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.trainers.runs import RunFolder
 
 SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}
-ALGOS = {"ppo": SMALL | {"pool_every": 1}, "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1}}
+ALGOS = {"ppo": SMALL | {"pool_every": 1, "past_share": 0.5}, "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1}}
 each_algo = pytest.mark.parametrize("settings", ALGOS.values(), ids=ALGOS)
 
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
 
 import numpy as np
 import torch
 
 from fourfold.arrays import Array
-from fourfold_lab.models.networks import IMPOSSIBLE, Network, require_finite, torch_device
+from fourfold_lab.models.networks import Network
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
 from fourfold_lab.trainers.alphazero.self_play import Examples, Job, joined, play_games
-from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, under
+from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entropy_of, log_policy, under
 from fourfold_lab.trainers.settings import annealed
 
 #: Self-play is cut into jobs of this many games, whatever the number of workers, so that the weights never vary.
@@ -55,12 +54,11 @@ class ReplayBuffer:
 
 class AlphaZeroLearner(Learner):
     def __init__(self, network: Network, settings: AlphaZeroSettings, matchup: Matchup, seed: int) -> None:
-        self.network, self._settings = network.to(torch_device(settings.device)), settings
+        super().__init__(network, settings)
         network.seat_values = True
-        self.optimiser = torch.optim.AdamW(self.network.parameters(), settings.learning_rate, fused=True)
+        self._settings = settings
         self._random = np.random.default_rng(seed)
         self._buffer = ReplayBuffer(settings.buffer_size, network.encode)
-        self.resources = ExitStack()
         self._in_process = settings.workers == 1 and not settings.ray
         self._workers = self.resources.enter_context(Workers(settings.workers, settings.ray or None))
 
@@ -81,28 +79,21 @@ class AlphaZeroLearner(Learner):
         examples = joined(parts)
         self._buffer.add(examples)
 
-        for group in self.optimiser.param_groups:
-            group["lr"] = annealed(settings.learning_rate, progress)
         steps = len(examples.values)
-        losses = [self._learn() for _ in range(math.ceil(steps * settings.n_epochs / settings.batch_size))]
+        with self.learning(annealed(settings.learning_rate, progress)):
+            losses = [self._learn() for _ in range(math.ceil(steps * settings.n_epochs / settings.batch_size))]
         names = ("policy_loss", "value_loss", "entropy")
         return Improvement(steps, settings.n_envs, dict(zip(names, np.mean(losses, axis=0).tolist(), strict=True)))
 
     def _learn(self) -> list[float]:
-        batch = self._buffer.batch(self._random.integers(len(self._buffer), size=self._settings.batch_size))
-        masks, policies, targets, encoded = (torch.from_numpy(column).to(self.network.device) for column in batch)
-        logits, values = self.network.heads(encoded, masks)
-        log_chances = logits.masked_fill(~masks, IMPOSSIBLE).log_softmax(dim=1)
-        policy_loss = -(policies.float() * log_chances).sum(dim=1).mean()
+        rows = self._random.integers(len(self._buffer), size=self._settings.batch_size)
+        masks, *columns, encoded = self._buffer.batch(rows)
+        policies, targets = (torch.from_numpy(column).to(self.network.device) for column in columns)
+        log_probs, values = log_policy(self.network, encoded, masks)
+        policy_loss = -(policies.float() * log_probs).sum(dim=1).mean()
         value_loss = (values - targets[:, : values.shape[1]]).square().mean()
-        loss = policy_loss + 2 * value_loss
-        require_finite(loss)
-        self.optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
-        self.optimiser.step()
-        entropy = -(log_chances.detach().exp() * log_chances.detach()).sum(dim=1).mean()
-        return [policy_loss.item(), value_loss.item(), entropy.item()]
+        self.descend(policy_loss + 2 * value_loss, max_grad_norm=2.0)
+        return [policy_loss.item(), value_loss.item(), entropy_of(log_probs.detach()).item()]
 
     def state(self) -> dict[str, Array]:
         return super().state() | {f"buffer/{name}": column for name, column in self._buffer.contents().items()}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.agents.mcts.agent import Gumbel, SearchAgent
-from fourfold.agents.scripted import ScriptedAgent
+from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
 from fourfold.core.seeding import child_seed
 from fourfold.interfaces.game_array import GameArray
@@ -16,6 +16,7 @@ from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import restored_network, torch_device
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
+from fourfold_lab.trainers.learner import opener_name
 
 
 class Job(NamedTuple):
@@ -42,7 +43,7 @@ def joined(parts: list[Examples]) -> Examples:
 def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples | None:
     """Play a job's games together, and to their ends. None if `stop` cut them short."""
     game, settings = job.checkpoint.game, job.settings
-    guide = NetworkAgent(restored_network(job.checkpoint).to(torch_device(settings.device)))
+    guide = NetworkAgent(restored_network(job.checkpoint).to(torch_device(settings.device)).eval())
     gumbel = Gumbel(min(settings.num_considered, game.max_legal), settings.value_scale)
     searcher = SearchAgent(game, settings.num_simulations, guide, child_seed(job.seed, 0), gumbel)
     games = _opened_games(job)
@@ -70,7 +71,7 @@ def _opened_games(job: Job) -> GameArray:
     games = GameArray(game, job.games, child_seed(job.seed, 1), "raise")
     games.start(games.all_rows)
     lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(job.settings.opening_actions + 1, size=job.games)
-    opener = ScriptedAgent("greedy", game, child_seed(job.seed, 3))
+    opener = checked_agent(opener_name(game), game, child_seed(job.seed, 3))
     for step in range(lengths.max()):
         rows = np.flatnonzero((lengths > step) & (games.states["legal"] != 0))
         games.play(rows, opener.act(*games.look(rows)))

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation in self-play: its settings here, and its learner in `learner`."""
+"""Proximal policy optimisation: its settings here, its learner in `learner` and its games in `rollouts`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,16 @@ class PpoSettings(Settings):
     against: str = option("", "Train against just these agents, instead of in self-play.")
     baselines: str = option("greedy", "The baselines in the self-play pool.")
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
-    past_share: float = option(0.5, "Of the other games, the share against earlier selves.", 0, 1)
+    past_share: float = option(0.0, "Of the other games, the share against earlier selves.", 0, 1)
     pool_size: int = option(16, "How many earlier selves are kept.", 1, 256)
     pool_every: int = option(10, "Rollouts between two that join the pool.", 1, 10**6)
-    n_steps: int = option(16, "Steps of each game in one rollout.", 2, 2**16, alias="rollout_steps")
+    opening_actions: int = option(0, "Games open with up to this many of greedy's actions.", 0, 100, alias="opening")
+    n_steps: int = option(
+        16, "The learner's actions in one rollout, for each of n_envs.", 2, 2**16, alias="rollout_steps"
+    )
     gae_lambda: float = option(0.5, "The lambda of generalised advantage estimation.", 0, 1, alias="trace_decay")
     ent_coef: float = option(0.03, "The entropy bonus at the start; it falls with the rate.", 0, 10, alias="entropy")
+    vf_coef: float = option(0.5, "The weight of the value loss.", 0, 1000)
     clip_range: float = option(0.2, "The clipping range.", 1e-6, 10)
     gamma: float = option(1.0, "The discount.", 0, 1)
 

@@ -1,0 +1,144 @@
+"""PPO's games: who plays each action, and what the learner's actions turned out to be worth."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.names import checked_agent
+from fourfold.arrays import Array
+from fourfold.core.seeding import child_seed
+from fourfold.interfaces.game_array import GameArray
+from fourfold_lab.models.networks import Network, require_finite
+from fourfold_lab.trainers.learner import Matchup, log_policy, opener_name
+from fourfold_lab.trainers.ppo import PpoSettings
+
+#: The share of new games that each opponent gets. With None, the learner plays every seat.
+Opponents = Mapping[CheckedAgent | None, float]
+
+
+class Decisions(NamedTuple):
+    """Actions of the learner, each with its game's row, its seat, and what the network saw and said."""
+
+    rows: Array
+    seats: Array
+    encoded: Array
+    masks: Array
+    actions: Array
+    log_probs: Array
+    values: Array
+
+    def at(self, index: Array) -> Decisions:
+        return Decisions(*(column[index] for column in self))
+
+
+class _Ended(NamedTuple):
+    rows: Array
+    #: `[rows, players]`
+    rewards: Array
+
+
+class Rollout(NamedTuple):
+    decisions: Decisions
+    returns: Array
+    #: For each game that ended, the reward of the seat that was drawn for the learner.
+    rewards: list[float]
+
+
+class Games:
+    """Games that run on from one rollout to the next. Each keeps the opponent that it drew until it ends."""
+
+    def __init__(self, network: Network, settings: PpoSettings, matchup: Matchup, seed: int) -> None:
+        game, size = network.game, settings.n_envs
+        self._network, self._settings = network, settings
+        self._games = GameArray(game, size, child_seed(seed, 0), "raise")
+        self._random = np.random.default_rng(child_seed(seed, 1))
+        opener, self._opening_range = opener_name(game), (0, settings.opening_actions)
+        if matchup.positions:
+            self._opening_range = (0, 0)
+        elif matchup.opponents:  # Against a fixed agent, the learner could otherwise get by on one winning line.
+            opener, self._opening_range = "random", (game.opening_actions,) * 2
+        self._opener = checked_agent(opener, game, child_seed(seed, 2))
+        self._opponent = np.full(size, None)
+        self._seat, self._opening_left = np.zeros((2, size), np.int64)
+        self._history: list[Decisions | _Ended] = []
+
+    def rollout(self, opponents: Opponents, stop: Callable[[], bool]) -> Rollout | None:
+        """Play until the learner has taken `n_envs * n_steps` actions. None if `stop` cut that short."""
+        games, rewards = self._games, []
+        if not games.started:
+            self._deal(games.all_rows, opponents)
+        wanted = self._settings.n_envs * self._settings.n_steps
+        while wanted:
+            if stop():
+                return None
+            actors = np.where(games.states["seat"] == self._seat, None, self._opponent)
+            actors[self._opening_left > 0] = self._opener
+            self._opening_left -= 1
+            for actor in dict.fromkeys(actors):
+                rows = np.flatnonzero(actors == actor)
+                if actor is None:
+                    rows = rows[:wanted]
+                    wanted -= len(rows)
+                    actions = self._decide(rows)
+                else:
+                    actions = actor.act(*games.look(rows), functools.partial(self._position, rows))
+                games.play(rows, actions)
+            if len(rows := np.flatnonzero(games.states["legal"] == 0)):
+                paid = np.array([games.game.rewards(state) for state in games.states[rows]])
+                self._history.append(_Ended(rows, paid))
+                rewards += paid[np.arange(len(rows)), self._seat[rows]].tolist()
+                self._deal(rows, opponents)
+        return Rollout(*self._returns(), rewards)
+
+    def _position(self, rows: Array, index: int) -> str:
+        return self._games.position(rows[index])
+
+    def _deal(self, rows: Array, opponents: Opponents) -> None:
+        self._games.start(rows)
+        shares = np.array(list(opponents.values()))
+        self._opponent[rows] = self._random.choice(np.array(list(opponents)), len(rows), p=shares / shares.sum())
+        self._seat[rows] = self._random.integers(self._games.game.players, size=len(rows))
+        self._opening_left[rows] = self._random.integers(*self._opening_range, len(rows), endpoint=True)
+
+    def _decide(self, rows: Array) -> Array:
+        observations, masks = self._games.look(rows)
+        encoded = self._network.encode(observations)
+        with torch.no_grad():
+            outputs = log_policy(self._network, encoded, masks)
+            require_finite(*(output.sum() for output in outputs))
+            log_probs, values = (output.float().cpu().numpy() for output in outputs)
+        actions: Array = (log_probs + self._random.gumbel(size=masks.shape)).argmax(axis=1)
+        chosen, seats = log_probs[np.arange(len(rows)), actions], self._games.states["seat"][rows]
+        self._history.append(Decisions(rows, seats, encoded, masks, actions, chosen, values[:, 0]))
+        return actions
+
+    def _returns(self) -> tuple[Decisions, Array]:
+        """Return the decisions whose outcome is known, with their TD(lambda) returns. The others wait for it.
+
+        An action's outcome is its game's reward, or else the value at its seat's next decision. Another seat's value
+        will do only where nothing is hidden. A truncated game pays as a draw does.
+        """
+        game, gamma, decay = self._games.game, self._settings.gamma, self._settings.gae_lambda
+        ahead = np.full((self._games.size, game.players), np.nan, np.float32)
+        parts, part_returns = [], []
+        for event in reversed(self._history):
+            if isinstance(event, _Ended):
+                ahead[event.rows] = event.rewards
+                continue
+            returns = ahead[event.rows, event.seats]
+            blended = gamma * np.where(np.isnan(returns), event.values, (1 - decay) * event.values + decay * returns)
+            ahead[event.rows, event.seats] = blended
+            if game.perfect_information:
+                ahead[event.rows, 1 - event.seats] = -blended
+            parts.append(event)
+            part_returns.append(returns)
+        decisions, returns = Decisions(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(part_returns)
+        waiting = np.isnan(returns)
+        self._history = [decisions.at(waiting)]
+        return decisions.at(~waiting), returns[~waiting]
