@@ -1,20 +1,28 @@
-"""Reading the files that users write, and writing files whole or not at all."""
+"""Reading the files that users write, and writing files without destroying any."""
 
 from __future__ import annotations
 
-import codecs
+import contextlib
+import itertools
 import os
+import re
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from fourfold.core.errors import FourfoldError
 
 PARTIAL_SUFFIX = ".partial"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+#: Each kind of output: its name in errors, and how a file of that kind begins.
+KINDS = {
+    "report": ("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)"),
+    "record": ("a game record in UTF-8", rb'(?s).*"format": ?"fourfold-game"|\{("f[a-z":-]{0,20}|")?\Z'),
+    "plot": ("a picture", rb"(?s)\x89PNG|%PDF|(<\?xml.*)?<svg"),
+    "gif": ("a GIF", rb"GIF8"),
+    "book": ("an opening book", rb"(?s)PK\x03\x04.{26}\w+\.npy"),
+    "checkpoint": ("a checkpoint", rb'(?s).{4}\0{4}\{"'),
+    "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
+}
 
 
 def read_bytes(path: Path, kind: str, limit: int) -> bytes:
@@ -34,45 +42,98 @@ def read_bytes(path: Path, kind: str, limit: int) -> bytes:
     return b"".join(chunks)
 
 
+def encoding_of(data: bytes) -> str:
+    """Name the first encoding that fits: UTF-16 or UTF-32 with a BOM, UTF-8, or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    # Positions do not look like any language, so the library's scores for that are left out.
+    known = ["utf_32", "utf_16", "utf_8", "cp1252"]
+    fits = from_bytes(data, cp_isolation=known, threshold=float("inf"), preemptive_behaviour=False)
+    return min((name for fit in fits for name in fit.could_be_from_charset), key=known.index, default="utf_8")
+
+
 def read_text(path: Path, kind: str, limit: int) -> str:
-    """Read text saved as UTF-8, as UTF-16 or UTF-32 with a BOM, or in Windows-1252. Lines come back ended by LF."""
+    """Read a text file. Its lines come back ended by LF, and without byte order marks."""
     data = read_bytes(path, kind, limit)
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = data.decode(encoding_of(data), "replace")
     if "\0" in text:
         raise FourfoldError(f"the {kind} {path} is not text; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
-    """Replace a file in one step, so that a crash or a full disk leaves the earlier one as it was."""
-    if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    """Replace a file in one step, so that a crash or a full disk leaves the earlier one as it was.
+
+    A symbolic link stays, and its target is replaced. The file keeps its mode.
+    """
+    data = data.encode(errors="replace") if isinstance(data, str) else data
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:50]}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            path.write_bytes(data)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+            with contextlib.suppress(OSError):  # There may be no earlier file, or no modes on this disk.
+                shutil.copymode(target, partial)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise FourfoldError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        if partial.exists():
+        with contextlib.suppress(OSError):
             partial.unlink()
 
 
-def check_writable(path: Path | None) -> None:
-    """Refuse an output path before the long work whose result it is to hold."""
-    if path is None:
-        return
+def check_outputs(inputs: Iterable[object] = (), **outputs: str | os.PathLike[str] | None) -> None:
+    """Refuse, before the work, an output that cannot be written or would destroy something.
+
+    Each keyword is one of `KINDS`, as in `check_outputs([agent], report=path)`. An output may replace only a file of
+    its own kind, and never an input or another output. `inputs` are paths or agents; None is passed over.
+    """
+    paths = {kind: Path(path) for kind, path in outputs.items() if path is not None}
+    read = [re.sub(r"@\d+$", "", os.fspath(each)) for each in inputs if isinstance(each, str | os.PathLike)]
+    for (kind, path), (other_kind, other) in itertools.combinations(paths.items(), 2):
+        if _same_file(path, other):
+            raise FourfoldError(f"cannot write both the {kind} and the {other_kind} to {path}")
+    for kind, path in paths.items():
+        try:
+            problem = _problem(path, kind, read)
+        except OSError as error:
+            problem = error.strerror
+        if problem:
+            raise FourfoldError(f"cannot write {path}: {problem}")
+
+
+def _problem(path: Path, kind: str, inputs: list[str]) -> str | None:
     if path.is_dir():
+        return "it is a folder"
+    if path.exists() and not os.access(path, os.W_OK):
+        return "it is read-only"
+    if path.is_file():
+        if any(_same_file(path, each) for each in inputs):
+            return "it is also an input"
+        name, beginning = KINDS[kind]
+        with path.open("rb") as file:
+            if (head := file.read(2**16)).strip() and not re.match(beginning, head):
+                return f"it exists and is not {name}, so it is left as it is; choose another file"
+    if path.exists() and (kind == "record" or not path.is_file()):  # These are written in place.
+        return None
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    return None if folder.is_dir() and os.access(folder, os.W_OK) else f"{folder} is not a writable folder"
+
+
+def _same_file(first: Path, second: Path | str) -> bool:
+    try:
+        return first.samefile(second)
+    except (OSError, ValueError):
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
+def check_writable(path: Path | None) -> None:
+    """Being replaced by `check_outputs`."""
+    if path is not None and path.is_dir():
         raise FourfoldError(f"cannot write {path}: it is a folder")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not (path.exists() or os.access(folder, os.W_OK)):
-        raise FourfoldError(f"cannot write {path}: {folder} is not a writable folder")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fourfold.core.errors import one_of, require_extra
-from fourfold_lab.files import check_writable, write_whole
+from fourfold_lab.files import check_outputs, write_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +17,7 @@ def check_plot_path(path: Path) -> None:
     """Refuse a picture that cannot be written, before the work that it is to show."""
     one_of("picture format", path.suffix.lower(), (".png", ".svg", ".pdf"))
     require_extra("train", "matplotlib")
-    check_writable(path)
+    check_outputs(plot=path)
 
 
 def save_plot(figure: Figure, path: Path) -> None:

@@ -1,6 +1,8 @@
 import dataclasses
 import json
 import pickle
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from fourfold import FourfoldError
 from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter, read_records
 from paths import FIXTURES
 
-FIXTURE = FIXTURES / "record-v1.jsonl"
+FIXTURE = FIXTURES / "record-v2.jsonl"
 FEW_TILES = "R0 R1s R2m G3 G4p G5m Y0 Y1m Y2p B3s B4 B5 B0m R5"
 
 
@@ -58,28 +60,55 @@ def test_games_come_back_unchanged(tmp_path, name, options, ends):
         assert pickle.loads(pickle.dumps(record)) == record
 
 
-def test_the_version_1_fixture_reads_and_is_written_the_same(tmp_path):
+def test_version_1_reads_with_the_openings_of_evaluations_marked(tmp_path):
+    assert [record.game.players for record in read_records(FIXTURES / "record-v1.jsonl")] == [2, 2, 3]
+    evaluated = FIXTURES / "released" / "games.jsonl"
+    assert [record.opening for record in read_records(evaluated)] == [5, 5, 5, 5, 0, 0, 0]
+    for old, new in (('"greedy"', '"human"'), ('"subject":0', '"subject":null')):
+        (path := tmp_path / "other.jsonl").write_text(evaluated.read_text().replace(old, new))
+        assert read_records(path)[0].opening == 0
+
+
+def test_version_2_reads_and_is_written_the_same(tmp_path):
     records = read_records(FIXTURE)
-    assert [(record.game.name, record.game.players) for record in records] == [
-        ("quarto", 2),
-        ("quarto", 2),
-        ("uno-quatro", 3),
-    ]
+    assert [(record.opening, record.end) for record in records] == [(5, "won"), (5, "forfeited"), (0, "won")]
+    assert records[1].actions[-1] == -1
     assert written(tmp_path / "again.jsonl", records).read_text() == FIXTURE.read_text()
 
 
-def test_a_cut_off_last_line_costs_only_its_game(tmp_path, games, caplog):
+def test_a_cut_off_line_costs_only_its_game_wherever_it_is(tmp_path, games, caplog):
     whole = written(tmp_path / "whole.jsonl", games).read_bytes()
     path, last_start = tmp_path / "cut.jsonl", whole.rindex(b"\n", 0, -1) + 1
     for size in (last_start + 1, last_start + 12, last_start + 200, len(whole) - 2):
         path.write_bytes(whole[:size])
         assert read_records(path) == games[:2]
         assert read_records(written(path, games[:1])) == [*games[:2], games[0]]
-    assert "cut off" in caplog.text
-    path.write_bytes(whole[:-1])
-    assert read_records(written(path, games[:1])) == [*games, games[0]]
-    path.write_bytes(whole[:30])
-    assert read_records(written(path, games)) == games
+        caplog.clear()
+        path.write_bytes(whole[:size] + whole)
+        assert read_records(path) == [*games[:2], *games]
+        assert len(caplog.messages) == 1
+        assert "line 3: it is cut off" in caplog.text
+    path.write_bytes(whole[:-1] + whole + b"\xff\x81 junk\n" + whole[:-1])
+    assert read_records(written(path, games[:1])) == [*games * 3, games[0]]
+    for size in (1, 5, 20, 30):
+        path.write_bytes(whole[:size])
+        assert read_records(written(path, games)) == games
+
+
+def test_a_writer_outlasts_what_happens_to_its_file(tmp_path, games):
+    path = tmp_path / "folder" / "games.jsonl"
+    with RecordWriter(path) as writer:
+        writer.write(games[0])
+        shutil.rmtree(path.parent)
+        writer.write(games[1])
+        with path.open("ab") as other_writer:
+            other_writer.write(b'{"format":"fourfold-game","vers')
+        writer.write(games[2])
+        assert read_records(path) == games[1:]
+        path.write_text("my notes")
+        with pytest.raises(FourfoldError, match="not a game record"):
+            writer.write(games[0])
+    assert path.read_text() == "my notes"
 
 
 @pytest.mark.parametrize("content", [b"notes\n", b'{"a": 1}\n', b"{\n}\n", b"\x89PNG\r\n\x1a\n\xff", b'{"format": 1'])
@@ -110,24 +139,30 @@ def test_a_record_saved_on_windows_reads(tmp_path, games, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 1 of the record format, not 2"),
+        ({"version": 3}, "up to version 2, not 3"),
+        ({"opening": 99}, "opening must be from 0"),
         ({"game": "quarto-v7"}, "not version 7"),
         ({"game": None}, "unknown game"),
         ({"options": {"players": 3}}, "unknown quarto option"),
         ({"agents": ["a"]}, "expected 2 agents"),
         ({"actions": [16]}, "1 actions need 2 positions"),
         ({"actions": [True]}, "list of integers"),
-        ({"actions": [99], "positions": ["..../..../..../.... -"] * 2}, "from 0 to 31"),
+        ({"actions": [99], "positions": ["..../..../..../.... -"] * 2}, "replays as forfeited"),
         ({"actions": [16], "positions": ["..../..../..../.... -", "..../..../..../.... 1"]}, "cannot lead to"),
         ({"actions": [16], "positions": ["..../..../..../.... -", "..../..../..../.... 0"]}, "as unfinished"),
         ({"end": "drawn"}, "marked drawn"),
         ({"subject": 2}, "subject must be from 0 to 1"),
     ],
 )
-def test_a_wrong_game_is_refused_with_its_cause(tmp_path, games, change, message):
+def test_a_wrong_game_is_left_out_with_its_cause(tmp_path, games, change, message, caplog):
     path = written(tmp_path / "games.jsonl", games[:1])
-    path.write_text(path.read_text() + json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(FourfoldError, match=f"(line|game) 2: .*{message}"):
+    good = path.read_text()
+    bad = json.dumps(json.loads(good) | change)
+    path.write_text(f"{good}{bad}\n{good}")
+    assert read_records(path) == games[:1] * 2
+    assert re.search(f"line 2: .*{message}", caplog.text)
+    path.write_text(bad)
+    with pytest.raises(FourfoldError, match=f"line 1: .*{message}"):
         read_records(path)
 
 

@@ -172,7 +172,16 @@ class _Table:
             names = tuple((share.agent if seat == own else share.opponent).name for seat in range(share.game.players))
             end = _ENDS[int(state["status"])]
             records.append(
-                GameRecord(share.game, names, tuple(self._actions[row]), tuple(positions), end, int(state["seat"]), own)
+                GameRecord(
+                    share.game,
+                    names,
+                    tuple(self._actions[row]),
+                    tuple(positions),
+                    end,
+                    int(state["seat"]),
+                    own,
+                    share.game.opening_actions,
+                )
             )
         return records
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import logging
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,14 +19,18 @@ from fourfold.core.game import Game
 from fourfold.core.limits import MAX_RECORD_BYTES
 from fourfold.core.registry import find_game
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
+from fourfold_lab.files import check_outputs, encoding_of
 from fourfold_lab.kits import kit_for
 
-FORMAT, VERSION = "fourfold-game", 1
+FORMAT, VERSION = "fourfold-game", 2
 #: What a record's `end` calls each status of a finished game.
 ENDS = {WON: "won", DRAWN: "drawn", TRUNCATED: "truncated", FORFEITED: "forfeited"}
 #: Above the longest game that the options allow.
 MAX_LINE_BYTES = 32 * 2**20
-_LINE_START = f'{{"format":"{FORMAT}"'
+#: Where a game begins inside a line, as after a cut-off one. No text within a game can match: its quotes are escaped.
+_GAME_START = re.compile(r'(?<=.)(?=\{ ?"format": ?"fourfold-game")')
+#: A file with this many bad lines before its first game is no record.
+_MAX_BAD_START = 1000
 
 logger = logging.getLogger("fourfold")
 
@@ -36,6 +40,7 @@ class GameRecord:
     game: Game
     #: By seat.
     agents: tuple[str, ...]
+    #: The last of a forfeited game may be any integer.
     actions: tuple[int, ...]
     #: The start, then the position text after every action.
     positions: tuple[str, ...]
@@ -45,6 +50,8 @@ class GameRecord:
     seat: int
     #: The seat of the evaluated agent or of the human.
     subject: int | None = None
+    #: How many of the first actions were drawn at random, and so were no agent's choice.
+    opening: int = 0
 
     def lost_by(self, seat: int) -> bool:
         return self.seat != seat if self.end == "won" else self.end == "forfeited" and self.seat == seat
@@ -60,10 +67,13 @@ class GameRecord:
             before, played = states[step - 1], states[step - 1 : step].copy()
             if before["status"] != LIVE:
                 raise FourfoldError(f"step {step} comes after the end of the game")
-            play(played, row, np.array([whole_number("an action", action, 0, game.action_count - 1)], np.int64))
+            if is_action := 0 <= action < game.action_count:
+                play(played, row, np.array([action], np.int64))
+            else:
+                played["status"], played["legal"] = FORFEITED, 0
             after = kit.recorded_step(before, action, played, recorded)
             if after is None:
-                words = game.describe(before, action)
+                words = game.describe(before, action) if is_action else f"action {shown(action)}"
                 raise FourfoldError(f"step {step} ({words}) cannot lead to the position {shown(recorded, 200)}")
             states[step] = after[0]
         end, seat = ENDS.get(int(states[-1]["status"]), "unfinished"), int(states[-1]["seat"])
@@ -73,41 +83,12 @@ class GameRecord:
 
 
 class RecordWriter:
-    """Appends games to a record, each in one write, so that an interruption can cut off only the last."""
+    """Appends games to a record. The file is opened for each game, so it may be moved or deleted in between."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        try:
-            if self.path.exists() and not self.path.is_file():
-                raise FourfoldError(f"cannot record to {shown(str(path), 200)}: it is not a plain file")
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._prepare()
-            self._file = self.path.open("ab", buffering=0)
-        except OSError as error:
-            raise self._failure(error) from None
-
-    def _prepare(self) -> None:
-        """Check that what the file holds is a record, and make it end at the end of a line."""
-        with self.path.open("a+b") as file:
-            file.seek(0)
-            if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                raise FourfoldError(f"cannot add games to {shown(str(self.path), 200)}: it is saved as UTF-16")
-            try:
-                first = next(_lines(self.path), None)
-                if first is not None and not (first[2] and _is_cut_off(first[1])):
-                    _entry(first[1])
-            except FourfoldError as error:
-                raise FourfoldError(
-                    f"{shown(str(self.path), 200)} exists and is left as it is, since {error}; record to another file"
-                ) from None
-            start = _last_line_start(file)
-            file.seek(start)
-            last = file.read(MAX_LINE_BYTES).decode("utf-8-sig", "replace").strip()
-            if last and _is_cut_off(last):
-                logger.warning("%s ended in a cut-off game, which is dropped.", shown(str(self.path), 200))
-                file.truncate(start)
-            elif last and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n":
-                file.write(b"\n")
+        self.path = Path(path).absolute()
+        self._file_id: tuple[int, int, int] | None = None
+        self._append(b"")
 
     def write(self, record: GameRecord) -> None:
         entry = {
@@ -119,21 +100,35 @@ class RecordWriter:
             "subject": None if record.subject is None else int(record.subject),
             "end": record.end,
             "seat": int(record.seat),
+            "opening": int(record.opening),
             "actions": [int(action) for action in record.actions],
             "positions": list(record.positions),
         }
-        line = (json.dumps(entry, separators=(",", ":")) + "\n").encode()
-        try:
-            while line:
-                line = line[self._file.write(line) :]
-        except OSError as error:
-            raise self._failure(error) from None
+        self._append((json.dumps(entry, separators=(",", ":")) + "\n").encode())
 
-    def _failure(self, error: OSError) -> FourfoldError:
-        return FourfoldError(f"cannot record to {shown(str(self.path), 200)}: {error.strerror or error}")
+    def _append(self, line: bytes) -> None:
+        try:
+            if self.path.exists() and not self.path.is_file():
+                raise OSError("it is not a plain file")
+            if not self.path.exists() or self._file_id != _file_id(self.path):
+                check_outputs(record=self.path)
+                self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a+b", buffering=0) as file:
+                file.seek(max(0, (size := file.seek(0, os.SEEK_END)) - 1))
+                if line and file.read(1) not in b"\n":  # The last line was cut off.
+                    line = b"\n" + line
+                try:
+                    while line:
+                        line = line[file.write(line) :]
+                except OSError:
+                    file.truncate(size)
+                    raise
+            self._file_id = _file_id(self.path)
+        except OSError as error:
+            raise FourfoldError(f"cannot record to {self.path}: {error.strerror or error}") from None
 
     def close(self) -> None:
-        self._file.close()
+        """Nothing is held open between games."""
 
     def __enter__(self) -> Self:
         return self
@@ -142,90 +137,74 @@ class RecordWriter:
         self.close()
 
 
+def _file_id(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
-    """Read every game of a record, and verify each against the rules."""
-    records = []
-    for number, record in enumerate(scan_records(path), 1):
+    """Read the games of a record, and verify each against the rules. A bad one is left out, with a warning."""
+    return list(scan_records(path, GameRecord.states))
+
+
+def scan_records(
+    path: str | os.PathLike[str], check: Callable[[GameRecord], object] = lambda record: None
+) -> Iterator[GameRecord]:
+    """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
+    name, found = shown(str(path), 200), False
+    held_back: list[str] = []
+    for number, text in _game_texts(Path(path)):
         try:
-            record.states()
+            check(record := _record(text))
         except FourfoldError as error:
-            raise FourfoldError(f"{shown(str(path), 200)}, game {number}: {error}") from None
-        records.append(record)
-    return records
+            held_back.append(f"{name}, line {number}: {error}")
+            if not found and len(held_back) == _MAX_BAD_START:
+                break
+        else:
+            found = True
+            _warn(held_back)
+            yield record
+    if held_back and not found:
+        raise FourfoldError(held_back[0])
+    _warn(held_back)
 
 
-def scan_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
-    """Yield the games of a record, checking their form only; `GameRecord.states` checks one against the rules."""
-    name, number = shown(str(path), 200), 0
+def _warn(problems: list[str]) -> None:
+    for problem in problems:
+        logger.warning("%s. That game is left out.", problem)
+    problems.clear()
+
+
+def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield what should be one game each, with its line's number."""
     try:
-        if not Path(path).is_file():
-            raise FourfoldError("there is no such file")
-        if Path(path).stat().st_size > MAX_RECORD_BYTES:
-            raise FourfoldError(f"a record has at most {MAX_RECORD_BYTES:,} bytes")
-        for number, line, is_last in _lines(Path(path)):
-            if is_last and _is_cut_off(line):
-                logger.warning("%s: the last line, %d, is cut off, so its game is left out.", name, number)
-            else:
-                yield _record(_entry(line))
+        if not path.is_file():
+            raise OSError("there is no such file")
+        if path.stat().st_size > MAX_RECORD_BYTES:
+            raise OSError(f"a record has at most {MAX_RECORD_BYTES:,} bytes")
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw.read(2**16))
+        with path.open(encoding=encoding, errors="replace") as file:
+            number = 1
+            while line := file.readline(MAX_LINE_BYTES):
+                # Records that were joined into one may each begin with a byte order mark.
+                texts = (text.strip("\ufeff\x00 \t\r\n") for text in _GAME_START.split(line))
+                yield from ((number, text) for text in texts if text)
+                number += line.endswith("\n")
     except OSError as error:
-        raise FourfoldError(f"cannot read {name}: {error.strerror or error}") from None
-    except FourfoldError as error:
-        raise FourfoldError(f"{name}{f', line {number}' if number else ''}: {error}") from None
+        raise FourfoldError(f"cannot read {shown(str(path), 200)}: {error.strerror or error}") from None
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str, bool]]:
-    """Yield each line that is not blank, with its number and whether it is the last."""
-    with path.open("rb") as raw:
-        wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    with path.open(encoding="utf-16" if wide else "utf-8", errors="replace") as file:
-        held = None
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), ""), 1):
-            too_long = len(line) == MAX_LINE_BYTES
-            # Records that were joined into one may each begin with a byte order mark.
-            if (line := line.strip("\ufeff\x00 \t\r\n")) or too_long:
-                if held:
-                    yield *held, False
-                if too_long:
-                    raise FourfoldError(f"line {number} is too long to be a recorded game")
-                held = number, line
-        if held:
-            yield *held, True
-
-
-def _last_line_start(file: BinaryIO) -> int:
-    """Return where the last line that is not blank begins."""
-    offset = max(0, file.seek(0, os.SEEK_END) - MAX_LINE_BYTES)
-    file.seek(offset)
-    return offset + file.read().rstrip().rfind(b"\n") + 1
-
-
-def _is_cut_off(line: str) -> bool:
-    """Tell whether a line begins as a game does, and stops short."""
-    start = line[:100].replace(" ", "").strip("\x00")
-    if not (start.startswith(_LINE_START) or _LINE_START.startswith(start)):
-        return False
+def _record(text: str) -> GameRecord:
     try:
-        json.JSONDecoder().raw_decode(line)
+        entry = json.loads(text)
     except (ValueError, RecursionError):
-        return True
-    return False
-
-
-def _entry(line: str) -> dict[str, Any]:
-    try:
-        entry = json.loads(line)
-    except (ValueError, RecursionError):
-        raise FourfoldError("it is not a game record, which has one whole JSON object on each line") from None
+        raise FourfoldError("it is cut off, or not a game record, which has one JSON object on each line") from None
     if not isinstance(entry, dict) or entry.get("format") != FORMAT:
         raise FourfoldError(f'it is not a game record, whose lines have "format": "{FORMAT}"')
-    if entry.get("version") != VERSION:
-        raise FourfoldError(
-            f"this fourfold has version {VERSION} of the record format, not {shown(entry.get('version'))}"
-        )
-    return entry
+    if (version := entry.get("version")) not in (1, VERSION):
+        raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {shown(version)}")
 
-
-def _record(entry: dict[str, Any]) -> GameRecord:
     def listed(key: str, kind: type) -> tuple[Any, ...]:
         values = entry.get(key)
         if not isinstance(values, list) or any(type(value) is not kind for value in values):
@@ -243,4 +222,9 @@ def _record(entry: dict[str, Any]) -> GameRecord:
     end, subject, last_seat = one_of("end", entry.get("end"), ENDS.values()), entry.get("subject"), game.players - 1
     seat = whole_number("seat", entry.get("seat"), 0, last_seat)
     subject = None if subject is None else whole_number("subject", subject, 0, last_seat)
-    return GameRecord(game, agents, actions, positions, end, seat, subject)
+    opening = entry.get("opening", 0)
+    if version == 1 and subject is not None and "human" not in agents:
+        # Of the commands that wrote version 1, `play` always had a human, and the others always a random opening.
+        opening = min(game.opening_actions, len(actions))
+    opening = whole_number("opening", opening, 0, len(actions))
+    return GameRecord(game, agents, actions, positions, end, seat, subject, opening)

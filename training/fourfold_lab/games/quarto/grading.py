@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe
 from fourfold.games.quarto.solver.solver import after, placed, wins_at_once
 from fourfold_lab.evaluation.intervals import rate_interval
-from fourfold_lab.games.quarto.position_files import read_positions
+from fourfold_lab.evaluation.position_files import read_positions
 from fourfold_lab.games.quarto.solved import ILLEGAL, Solved
 
 #: The ways in which mistakes are split, and what tables call them.
@@ -90,7 +89,11 @@ def grade(
     seed, examples = whole_number("seed", seed, 0, MAX_SEED), whole_number("examples", examples, 0, 10**9)
     if column is not None and positions is None:
         raise FourfoldError("--column goes with --positions")
-    states = None if positions is None else read_positions(Path(positions), column)
+    states = (
+        None
+        if positions is None
+        else np.concatenate([Quarto().load(text) for text in read_positions(positions, Quarto(), column)])
+    )
     player = checked_agent(agent, Quarto(), seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
     player.seed(seed)
     solved = Solved.read() if states is None else Solved.by_search(states, lambda n, of: progress(n, of, "solving"))

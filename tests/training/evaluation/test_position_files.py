@@ -2,17 +2,17 @@ import pytest
 
 import fourfold
 from fourfold.core.errors import FourfoldError
-from fourfold_lab.games.quarto.position_files import read_positions
+from fourfold_lab.evaluation.position_files import read_positions
 
 A, B = "..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -"
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, column=None):
+    def read(content, column=None, game="quarto"):
         path = tmp_path / "mine.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [fourfold.game("quarto").position(state) for state in read_positions(path, column)]
+        return read_positions(path, fourfold.game(game), column)
 
     return read
 
@@ -32,10 +32,27 @@ def read(tmp_path):
         f"| id | position |\n| --- | --- |\n| 1 | {A} |\n| 2 | {B} |\n",
         f"{A}\n{B}\n".replace("...", "…").replace(" -", "\N{NO-BREAK SPACE}–"),
         f"{A},0\r{B},0\r",
+        f"name,position\n#1,{A}\n#note\n# a note, with a comma\n#2,{B}\n",
+        f"#1;{A}\n#2;{B}\n",
+        f"My traps, 01/02/2024\n\n{A}\n#{B}\n{B}\n",
+        f"{A}\n{B}\n".replace("...", "…").encode("cp1252"),
     ],
 )
 def test_reads_files_as_people_save_them(read, content):
     assert read(content) == [A, B]
+
+
+@pytest.mark.parametrize("layout", ["{}\n{}\n", 'name,position\n#1,"{}"\n#2,"{}"\n', "a;{}\nb;{}", '"{}"\n"{}"'])
+def test_positions_that_hold_commas_and_spaces(read, layout):
+    texts = ["R0,R2/-/G2s/-/-/-/- R4,G1,B5m/Y0s,Y3,B1 0 place", "-/-/-/-/-/-/- R0,R2m,G1/Y1,Y2,Y3 1 place"]
+    assert read(layout.format(*texts), game="uno-quatro") == texts
+    with pytest.raises(FourfoldError, match=r"line [12]: .*phase"):
+        read(layout.format(texts[0].replace("place", "plase"), texts[1]), game="uno-quatro")
+
+
+def test_a_title_is_never_passed_over_in_silence(read, caplog):
+    assert read(f"oops\n{A}\n") == [A]
+    assert "'oops' is taken for a title" in caplog.text
 
 
 def test_a_column_can_be_chosen(read):
@@ -57,7 +74,11 @@ def test_a_column_can_be_chosen(read):
         (f'id,position,note\n1,{A},"two\nlines"\n2,,lost\n', "line 4: column 2 holds no position"),
         (f"{A}\n0123/..../..../.... 4\n", "line 2: .*finished"),
         (f'{A},"open\n{B},x\n', "line 1: .*quotes"),
-        ("position\nnothing\n", "no Quarto position.*line 2"),
+        ("position\nnothing\n", "line 2: bad Quarto position 'nothing'"),
+        (f"0123 4567 89ab .... 1\n{A}\n", "line 1: bad Quarto position"),
+        (f"..02..e6d.......1\n{A}\n", "line 1: bad Quarto position"),
+        (f"trap,..02-..e6-d...-.... 1\nother,{A}\n", "line 1: bad Quarto position"),
+        (f"name,position\n#1,..02\n#2,{A}\n", "line 2: bad Quarto position"),
         ("", "empty"),
         (b"PK\x03\x04\x00\x00", "not text"),
     ],

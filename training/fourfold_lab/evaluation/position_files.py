@@ -1,0 +1,124 @@
+"""Reads a user's positions of any game: one a line, or in a column of a CSV or TSV file."""
+
+from __future__ import annotations
+
+import csv
+import logging
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold_lab.files import read_text
+
+#: The first is in no text, and so keeps lines whole: a position may hold commas.
+_SEPARATORS = "\x1f\t,;|"
+_COMMENT = re.compile(r"\s*#+( |$)")
+#: Word processors and spreadsheets turn a lone hyphen into a dash.
+_RETYPED = str.maketrans({"–": "-", "—": "-", "−": "-", "\u200b": None})
+
+logger = logging.getLogger("fourfold")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
+
+def read_positions(path: str | os.PathLike[str], game: Game, column: str | int | None = None) -> list[str]:
+    """Return the texts of a file's positions, each checked. `column` is a heading, or a number from 1.
+
+    Without it, the column is the one headed `position`, or else the only one that holds positions.
+    """
+    lines = read_text(Path(path), "positions file", MAX_POSITIONS_BYTES).split("\n")
+    lines = ["" if _COMMENT.match(line) else line + "\n" for line in lines]
+    names = ("position", "positions") if column is None else (str(column).strip().casefold(),)
+    sample = list(filter(str.strip, lines))[:100]
+
+    def fit(separator: str) -> tuple[int, bool]:
+        cells = [cell for line in sample for row in _rows([line[:100_000]], separator) for cell in row.cells]
+        return sum(_is_position(game, cell) for cell in cells), any(cell.casefold() in names for cell in cells)
+
+    try:
+        separator = max(_SEPARATORS, key=fit)
+        index, rows = _column_and_body(game, _rows(lines, separator), names, column)
+        # A row may be named "#1", so a line that starts so is a comment only where a position cannot follow.
+        rows = [row for row in rows if not (row.cells[0].startswith("#") and (index == 0 or len(row.cells) == 1))]
+        if not rows:
+            raise FourfoldError(f"it is empty of {game.title} positions")
+        return [_position(game, row, index, separator) for row in rows]
+    except FourfoldError as error:
+        raise FourfoldError(f"{path}: {error}") from None
+
+
+def _rows(lines: list[str], separator: str) -> list[_Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for fields in reader:
+            cells = [_tidy(field) for field in fields]
+            if any(cell.strip("-:`") for cell in cells):  # Neither blank, nor a Markdown rule or fence.
+                rows.append(_Row(line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise FourfoldError(f"line {line}: {error}") from None
+    return rows
+
+
+def _tidy(field: str) -> str:
+    """Undo what editors do to a position, such as turning three dots into an ellipsis, and drop a comment after it."""
+    return re.sub(r" #.*", "", unicodedata.normalize("NFKC", field).translate(_RETYPED)).strip().strip("'")
+
+
+def _is_position(game: Game, text: str) -> bool:
+    try:
+        game.load(text, allow_finished=True)
+    except FourfoldError:
+        return False
+    return True
+
+
+def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], column: object) -> tuple[int, list[_Row]]:
+    first = next((at for at, row in enumerate(rows[:1000]) if any(_is_position(game, c) for c in row.cells)), None)
+    above = rows[:first]
+    holding = [] if first is None else [at for at, cell in enumerate(rows[first].cells) if _is_position(game, cell)]
+    # The nearest heading counts, since a title may be "Positions" too.
+    for at, row in reversed(list(enumerate(above[:1000]))):
+        named = [index for index, cell in enumerate(row.cells) if cell.casefold() in names]
+        if len(named) == 1 and (first is None or named[0] in holding or sum(map(bool, row.cells)) > 1):
+            return named[0], [below for below in rows[at + 1 :] if below.cells != row.cells]
+    if column is not None and not re.fullmatch(r"[1-9][0-9]{0,5}", names[0]):
+        raise unknown("column", column, filter(None, above[-1].cells[:30]) if above else ())
+    if column is None and len(holding) > 1:
+        raise FourfoldError(
+            f"columns {holding[0] + 1} and {holding[1] + 1} both hold positions; choose one with --column"
+        )
+    index = int(names[0]) - 1 if column is not None else holding[0] if holding else 0
+    # Titles and headings are made of words. Anything else above the first position is a mistyped one.
+    titles = [row.cells for row in above if holding and _is_wordy(row.cell(index))]
+    for cells in titles:
+        logger.warning("%s is taken for a title or heading, not a position.", shown(" ".join(cells).strip()))
+    return index, [row for row in rows if row.cells not in titles]
+
+
+def _is_wordy(text: str) -> bool:
+    return sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
+
+
+def _position(game: Game, row: _Row, index: int, separator: str) -> str:
+    try:
+        swallowed = (part for cell in row.cells for line in cell.split("\n")[1:] for part in line.split(separator))
+        if any(_is_position(game, part) for part in swallowed):
+            raise FourfoldError("a quoted field runs on into other positions; close its quotes")
+        if not row.cell(index):
+            raise FourfoldError(f"column {index + 1} holds no position in {shown(' '.join(row.cells).strip())}")
+        return game.position(game.load(row.cell(index)))
+    except FourfoldError as error:
+        raise FourfoldError(f"line {row.line}: {error}") from None
