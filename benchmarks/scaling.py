@@ -15,7 +15,7 @@ import fourfold
 from fourfold.core.agent import LoadOptions
 from fourfold.interfaces.threads import available_cores
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import JOB_DEALS, Referee
+from fourfold_lab.evaluation.matches import JOB_DEALS, Pairing, Referee
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero.learner import JOB_GAMES
@@ -41,8 +41,8 @@ class Measured(NamedTuple):
 
 def match(game_name: str, agent: str, opponent: str) -> Workload:
     game = fourfold.game(game_name)
-    pair = [Contestant(name, game, LoadOptions()) for name in (agent, opponent)]
-    return lambda workers, jobs: Referee(game, workers).match(*pair, jobs * JOB_DEALS * game.players, 0).games
+    pairing = Pairing(*(Contestant(name, game, LoadOptions()) for name in (agent, opponent)), 0)
+    return lambda workers, jobs: next(Referee(game, workers).matches([pairing], jobs * JOB_DEALS * game.players)).games
 
 
 def self_play(game_name: str) -> Workload:

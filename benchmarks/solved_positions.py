@@ -19,7 +19,7 @@ from fourfold.arrays import State
 from fourfold.core.seeding import child_seed
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
-from fourfold_lab.files import check_writable, write_whole
+from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.games.quarto.solved import Solved
 
 GAME = fourfold.game("quarto")
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=300, help="games for each ordered pair of scripted players")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    check_writable(options.file)
+    check_outputs(solved=options.file)
     seen: dict[tuple[int, str], dict[tuple[int, int], State]] = defaultdict(dict)
     for index, names in enumerate(itertools.product(PLAYERS, repeat=2)):
         share = PERFECT_DIVISOR if "perfect" in names else 1

@@ -42,7 +42,7 @@ def _small_integers(name: str, values: Any, width: int) -> Array:
 class CheckedAgent:
     """Wraps any agent, so that a fault of its own is an `AgentError` that names it and the position.
 
-    With `may_forfeit`, a masked action passes, so that the game can count it as a forfeit.
+    With `may_forfeit`, any integer passes, so that the game can count an illegal one as a forfeit.
     """
 
     def __init__(self, agent: Any, name: str, game: Game, may_forfeit: bool = False) -> None:
@@ -60,36 +60,31 @@ class CheckedAgent:
     def act(self, observations: Array, action_masks: Array, position: Callable[[int], str] | None = None) -> Array:
         """Return int64 actions. `position` gives a row's text; without it, the observation is read back."""
 
-        def fault(row: int, what: str) -> AgentError:
+        def fault(what: str, row: int | None = None) -> AgentError:
+            # Only the agent knows which row of a batch made it fail, and asking it again could be costly.
+            if row is None and count > 1:
+                return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions")
+            row = row or 0
             text = position(row) if position else self._seen_position(observations[row], action_masks[row])
             return AgentError(f"agent {self.name} {what} in position {text!r}")
 
+        count = len(observations)
         try:
             returned = self.agent.act(observations.copy(), action_masks.copy())
             actions = np.asarray(returned)
         except (Exception, SystemExit) as error:
-            raise fault(self._failing_row(observations, action_masks), f"raised {error_text(error)}") from error
-        count = len(observations)
+            raise fault(f"raised {error_text(error)}") from error
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else shown(returned)
-            raise fault(0, f"must return {count} integer actions, one a row, but returned {got}")
+            raise fault(f"must return {count} integer actions, one a row, but returned {got}")
         actions = actions.astype(np.int64)
-        allowed = actions.view(np.uint64) < self.game.action_count
         if not self._may_forfeit:
+            allowed = actions.view(np.uint64) < self.game.action_count
             allowed &= action_masks[np.arange(count), actions * allowed] != 0
-        if not allowed.all():
-            row = int(allowed.argmin())
-            raise fault(row, f"returned the illegal action {actions[row]}")
+            if not allowed.all():
+                row = int(allowed.argmin())
+                raise fault(f"returned the illegal action {actions[row]}", row)
         return actions
-
-    def _failing_row(self, observations: Array, action_masks: Array) -> int:
-        """Find a row that fails by itself, or else the first."""
-        for row in range(len(observations) if len(observations) > 1 else 0):
-            try:
-                self.agent.act(observations[row : row + 1].copy(), action_masks[row : row + 1].copy())
-            except (Exception, SystemExit):
-                return row
-        return 0
 
     def _seen_position(self, observation: Array, action_mask: Array) -> str:
         from fourfold.agents.restoring import StateReader

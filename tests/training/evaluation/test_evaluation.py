@@ -2,16 +2,24 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from collections import Counter
 
+import gymnasium
 import numpy as np
 import pytest
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold_lab import evaluate
+from fourfold.core.errors import AgentError, FourfoldError
+from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.intervals import mean_interval, rate_interval
 from fourfold_lab.evaluation.records import read_records
+from fourfold_lab.evaluation.summaries import evaluation_sections, tournament_sections
 
+POSITIONS = {
+    "quarto": ["..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -", "..../..../..../.... -"],
+    "uno-quatro": [f"R0/-/G2s/-/-/-/- R4,G1,{tile}/Y0s,Y3,B1 1 place" for tile in ("B0", "B3", "B5")],
+}
 AGENTS = """
 import numpy as np
 
@@ -64,18 +72,21 @@ def own_agents(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_json_counts_add_up(players):
-    result = run_here("eval", "greedy", "--game", "uno_quatro", "--players", players, "--games", 301, "--json")
+    """The turns are limited so that some games are drawn, since a draw is worth less with more players."""
+    result = run_here(*f"eval greedy --game uno_quatro --players {players} --max-turns 14 --games 301 --json".split())
     document = json.loads(result.stdout)
     assert (document["game"], document["version"], document["options"]["players"]) == ("uno-quatro", 0, players)
     assert (document["agent"], document["seed"]) == ("greedy", 0)
     assert [each["opponent"] for each in document["results"]] == ["random", "greedy", "careful"]
     for each in document["results"]:
         assert each["wins"] + each["draws"] + each["losses"] == each["games"] == {2: 302, 3: 303, 4: 304}[players]
-        assert each["score"] == pytest.approx((each["wins"] + each["draws"] / players) / each["games"])
+        for part in (each, *each["by_seat"]):
+            assert part["draws"] > 0
+            assert part["score"] == pytest.approx((part["wins"] + part["draws"] / players) / part["games"])
         assert each["interval"][0] < each["score"] < each["interval"][1]
         assert [seat["games"] for seat in each["by_seat"]] == [each["games"] // players] * players
         assert sum(seat["wins"] for seat in each["by_seat"]) == each["wins"]
-        assert each["forfeits"] == each["truncated"] == 0
+        assert (each["forfeits"], each["truncated"]) == (0, each["draws"])
 
 
 @pytest.mark.parametrize(("game", "options"), [("quarto", {}), ("uno-quatro", {"players": 3})])
@@ -132,7 +143,8 @@ def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents
     (tmp_path / "[bold]<b>" / "odd_place_agents.py").write_text(AGENTS)
     name = "[bold]<b>/odd_place_agents.py:First"
     result = run_here("eval", name, "--game", "quarto", "--against", name, "--games", 10, "--report", "out/r.html")
-    assert result.stdout.count(name) == 4
+    assert result.stdout.count(name) == 1
+    assert result.stdout.count("odd_place_agents.py:First") == 6
     assert "random opening" in result.stdout
     page = (tmp_path / "out/r.html").read_text()
     assert "<b>" not in page
@@ -168,7 +180,10 @@ def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents
         ("no_such_module:make --game quarto", ["No module named 'no_such_module'"]),
         ("my_eval_agents:Firts --game quarto", ["Did you mean 'First'"]),
         ("my_eval_agents:broken --game quarto", ["my_eval_agents:broken", "out of tea"]),
-        ("my_eval_agents:Raises --game quarto", ["my_eval_agents:Raises", "no such weight", "in position '"]),
+        (
+            "my_eval_agents:Raises --game quarto",
+            ["my_eval_agents:Raises", "no such weight", "a batch of 128 positions"],
+        ),
         ("my_eval_agents:Masked --game quarto", ["my_eval_agents:Masked", "illegal action", "in position '"]),
         ("my_eval_agents:Cheats --game quarto", ["illegal action"]),
         ("my_eval_agents:Floats --game quarto", ["integer actions"]),
@@ -189,6 +204,110 @@ def test_forfeits_are_losses_when_they_are_allowed(own_agents):
     result = evaluate("my_eval_agents:Masked", "quarto", "random", games=50, on_illegal="forfeit").results[0]
     assert (result.forfeits, result.losses, result.score) == (50, 50, 0)
     assert result.interval[1] > 0.1
+
+
+class Fixed:
+    def __init__(self, action):
+        self.action = action
+
+    def act(self, observations, masks):
+        return np.full(len(masks), self.action)
+
+
+@pytest.mark.parametrize(("game", "action"), [("quarto", -1), ("quarto", 32), ("uno-quatro", 2**62)])
+def test_an_action_out_of_range_forfeits_and_is_recorded_as_it_was(tmp_path, game, action):
+    path = tmp_path / "games.jsonl"
+    assert evaluate(Fixed(action), game, "random", 4, on_illegal="forfeit", record=path).results[0].forfeits == 4
+    records = read_records(path)
+    assert [(each.actions[-1], each.lost_by(each.subject)) for each in records] == [(action, True)] * 4
+    with pytest.raises(AgentError, match=f"illegal action {action} in position"):
+        evaluate(Fixed(action), game, "random", 4)
+
+
+class TimesOut:
+    calls = 0
+
+    def act(self, observations, masks):
+        self.calls += 1
+        raise TimeoutError
+
+
+@pytest.mark.parametrize(("games", "place"), [(2, "in position '"), (600, "for a batch of 128 positions$")])
+def test_an_agent_that_failed_is_not_called_again(games, place):
+    agent = TimesOut()
+    with pytest.raises(AgentError, match=f"TimeoutError {place}"):
+        evaluate(agent, "quarto", games=games)
+    assert agent.calls == 1
+    with pytest.raises(AgentError, match="TimeoutError"):
+        gymnasium.make_vec("fourfold/Quarto-v0", 8, opponent=agent, seat=1).reset()
+    assert agent.calls == 2
+
+
+class Unmasked(First):
+    """Would always play action 0."""
+
+    def seed(self, seed):
+        self.masked_choices = (0, 0)
+
+    def act(self, observations, masks):
+        self.masked_choices = (self.masked_choices[0] + (~masks[:, 0]).sum(), self.masked_choices[1] + len(masks))
+        return super().act(observations, masks)
+
+
+def test_masking_for_an_agent_is_counted_over_all_its_games_and_shown(tmp_path):
+    path = tmp_path / "games.jsonl"
+    evaluation = evaluate(Unmasked(), "quarto", [First(), Unmasked()], 300, record=path)
+    own = [
+        action
+        for record in read_records(path)[:300]
+        for state, action in list(zip(record.states(), record.actions, strict=False))[record.opening :]
+        if state["seat"] == record.subject
+    ]
+    first, second = evaluation.to_json()["results"]
+    illegal = np.count_nonzero(own)
+    assert first["masked_choices"] == {"illegal": illegal, "choices": len(own), "illegal_share": illegal / len(own)}
+    assert first["opponent_masked_choices"] is None
+    assert second["opponent_masked_choices"]["illegal"] > 0
+    assert f"masked for Unmasked, {illegal / len(own):.1%}" in str(evaluation)
+    field = tournament_sections(tournament([First(), Unmasked()], "quarto", 4))
+    for sections in (evaluation_sections(evaluation), field):
+        assert sections[1].heading == "Masked by evaluation"
+        assert [row[0] for row in sections[1].table.rows] == ["Unmasked"]
+
+
+@pytest.mark.parametrize(("game", "texts"), POSITIONS.items())
+def test_each_position_is_played_from_every_seat_with_no_opening(tmp_path, game, texts):
+    (file := tmp_path / "mine.txt").write_text("\n".join(texts))
+    arguments = ["--game", game, "--positions", file, "--games", 601]
+    result = run_here("eval", "random", "--against", "random", *arguments, "--json", "--record", tmp_path / "r")
+    starts = Counter((each.positions[0], each.subject, each.opening) for each in read_records(tmp_path / "r"))
+    assert starts == {(text, seat, 0): 101 for text in texts for seat in (0, 1)}
+    document, given = json.loads(result.stdout), evaluate("random", game, "random", 601, positions=texts).to_json()
+    assert document["results"] == json.loads(json.dumps(given["results"]))
+    assert document["positions"] == given["positions"] | {"file": str(file), "count": 3}
+    for command in (["eval", "random", "--against", "random"], ["tournament", "random", "greedy"]):
+        assert f"the 3 positions in {file}" in run_here(*command, *arguments).stdout
+
+
+def test_only_new_games_from_a_position_narrow_the_interval():
+    def widths(agent, game):
+        results = [evaluate(agent, game, agent, games, positions=POSITIONS[game]).results[0] for games in (6, 1200)]
+        return [result.interval[1] - result.interval[0] for result in results]
+
+    once, repeated = widths(First(), "quarto")
+    assert repeated == pytest.approx(once)
+    assert once > 0.5
+    assert widths("random", "quarto")[1] < 0.1
+    assert widths(First(), "uno-quatro")[1] < 0.1  # The draws differ from deal to deal.
+
+
+@pytest.mark.parametrize(
+    ("positions", "message"),
+    [([], "position"), (["0123/..../..../.... -"], "finished"), ("nowhere.csv", "cannot read")],
+)
+def test_bad_positions_are_refused(positions, message):
+    with pytest.raises(FourfoldError, match=message):
+        evaluate("random", "quarto", positions=positions)
 
 
 def test_memory_stays_flat_over_ten_times_the_usual_games():

@@ -56,7 +56,7 @@ def test_the_command_ranks_best_first_with_games_for_each_pairing(tmp_path, play
 def test_an_agent_may_enter_twice_and_games_are_recorded(tmp_path):
     result = tournament(["greedy", "greedy", "random"], "quarto", games=10, record=tmp_path / "games.jsonl")
     assert {rating.agent for rating in result.ratings} == {"greedy", "greedy #2", "random"}
-    assert len(list(read_records(tmp_path / "games.jsonl"))) == 30
+    assert [record.subject for record in read_records(tmp_path / "games.jsonl")] == [None] * 30
 
 
 def test_one_agent_is_no_tournament():

@@ -15,7 +15,7 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import JOB_DEALS, Referee
+from fourfold_lab.evaluation.matches import JOB_DEALS, Pairing, Referee
 from fourfold_lab.parallel import jobs
 from fourfold_lab.parallel.workers import Workers
 from paths import FIXTURES
@@ -45,8 +45,12 @@ def contestant(agent):
     return Contestant(agent, QUARTO, LoadOptions())
 
 
+def match(workers, agent, opponent, games, seed):
+    return next(Referee(QUARTO, workers).matches([Pairing(agent, opponent, seed)], games))
+
+
 def alone_and_spread(workers, agent, opponent):
-    return [Referee(QUARTO, used).match(agent, opponent, GAMES, 7) for used in (Workers(), workers)]
+    return [match(used, agent, opponent, GAMES, 7) for used in (Workers(), workers)]
 
 
 def test_results_come_in_order_from_a_bounded_window(workers):
@@ -125,7 +129,7 @@ def test_an_agents_fault_reads_the_same_from_a_worker(workers, users_module):
     messages = []
     for used in (Workers(), workers):
         with pytest.raises(AgentError, match="illegal action") as caught:
-            Referee(QUARTO, used).match(contestant(f"{users_module}:Cheat"), contestant("random"), GAMES, 0)
+            match(used, contestant(f"{users_module}:Cheat"), contestant("random"), GAMES, 0)
         messages.append(str(caught.value))
     assert messages[0] == messages[1]
 
@@ -146,13 +150,13 @@ def test_an_unpicklable_object_gets_advice(workers):
             return np.argmax(masks, axis=1)
 
     with pytest.raises(AgentError, match=r"Locked cannot be sent .* module:factory"):
-        Referee(QUARTO, workers).match(contestant(Locked()), contestant("random"), 2, 0)
+        match(workers, contestant(Locked()), contestant("random"), 2, 0)
 
 
 def test_matches_in_one_stream_equal_matches_one_by_one(workers):
-    pairings = [(contestant("random"), contestant(name), seed) for seed, name in enumerate(("greedy", "random"))]
-    one_by_one = [Referee(QUARTO, Workers()).match(agent, rival, GAMES, seed) for agent, rival, seed in pairings]
-    assert Referee(QUARTO, workers).matches(pairings, GAMES) == one_by_one
+    pairings = [Pairing(contestant("random"), contestant(name), seed) for seed, name in enumerate(("greedy", "random"))]
+    one_by_one = [match(Workers(), agent, rival, GAMES, seed) for agent, rival, seed in pairings]
+    assert list(Referee(QUARTO, workers).matches(pairings, GAMES)) == one_by_one
 
 
 @pytest.mark.slow

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from fourfold_lab.cli import declared, shared
-from fourfold_lab.files import check_writable
 from fourfold_lab.printing import printable
 
 
@@ -20,6 +19,8 @@ def command(
     games: Annotated[int, typer.Option(help="Games for each opponent, rounded up to whole deals.")] = 2000,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
+    positions: shared.Positions = None,
+    column: shared.Column = None,
     every_checkpoint: Annotated[
         bool, typer.Option("--all", help="Score every checkpoint that a run folder kept, and plot the curve.")
     ] = False,
@@ -29,7 +30,7 @@ def command(
     record: shared.Record = None,
     report: shared.Report = None,
     sample: shared.Sample = False,
-    on_illegal: Annotated[str, typer.Option(help="AGENT's masked actions: raise, or forfeit the game.")] = "raise",
+    on_illegal: Annotated[str, typer.Option(help="AGENT's illegal actions: raise, or forfeit the game.")] = "raise",
     trust_code: shared.TrustCode = False,
     vecnormalize: shared.VecNormalize = None,
     device: shared.Device = "cpu",
@@ -37,18 +38,20 @@ def command(
     ray: shared.Ray = None,
 ) -> None:
     """Score an agent against opponents, with seats rotated on the same deals."""
-    from fourfold_lab.evaluation.evaluation import evaluate
-    from fourfold_lab.evaluation.reports import write_report
-    from fourfold_lab.evaluation.summaries import curve_sections, evaluation_sections
+    from fourfold_lab.cli.delivery import deliver
+    from fourfold_lab.evaluation.evaluation import agent_list, evaluate
+    from fourfold_lab.evaluation.history import History, evaluate_run
+    from fourfold_lab.evaluation.summaries import evaluation_sections, history_sections
 
     if plot and not every_checkpoint:
         raise typer.BadParameter("--plot goes with --all")
-    check_writable(report)
     settings: dict[str, Any] = {
         "game": game,
         "against": against,
         "games": games,
         "seed": seed,
+        "positions": positions,
+        "column": column,
         "sample": sample,
         "trust_code": trust_code,
         "vecnormalize": vecnormalize,
@@ -59,20 +62,17 @@ def command(
         "record": record,
         **declared.given(context),
     }
-    with shared.progress_bar("eval") as progress:
-        if every_checkpoint:
-            from fourfold_lab.evaluation.history import evaluate_run
+    outputs: dict[str, Any] = {"as_json": as_json, "report": report, "record": record, "plot": plot}
+    outputs |= {"title": f"Evaluation of {agent}", "seed": seed}
+    outputs["inputs"] = [agent, *agent_list(against), positions, vecnormalize]
 
-            history = evaluate_run(agent, plot, progress, **settings)
-            document, sections = history.to_json(), curve_sections(history.names, history.evaluations)
-        else:
-            evaluation = evaluate(agent, progress=progress, **settings)
-            document, sections = evaluation.to_json(), evaluation_sections(evaluation)
-    if as_json:
-        shared.print_json(document)
-    else:
-        shared.print_sections(sections)
-    if every_checkpoint:
+    def draw(history: History) -> None:
+        history.draw()
         typer.echo(printable(f"The curve is in {history.plot}"), err=True)
-    if report:
-        write_report(report, f"Evaluation of {agent}", sections, seed)
+
+    if every_checkpoint:
+        deliver(
+            "eval", lambda show: evaluate_run(agent, plot, show, **settings), history_sections, draw=draw, **outputs
+        )
+    else:
+        deliver("eval", lambda show: evaluate(agent, progress=show, **settings), evaluation_sections, **outputs)

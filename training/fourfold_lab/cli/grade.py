@@ -6,18 +6,12 @@ from typing import Annotated
 import typer
 
 from fourfold_lab.cli import shared
-from fourfold_lab.files import check_writable
-from fourfold_lab.plots import check_plot_path
 
 
 def command(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=shared.AGENT_HELP)],
-    positions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own positions: one a line, or in a CSV or TSV column.")
-    ] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The heading or number of their column, if several could be.")
-    ] = None,
+    positions: shared.Positions = None,
+    column: shared.Column = None,
     examples: Annotated[int, typer.Option(help="How many mistakes to show.")] = 6,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
@@ -29,15 +23,12 @@ def command(
     device: shared.Device = "cpu",
 ) -> None:
     """Count how often a Quarto agent's action lowers the exact value."""
-    from fourfold_lab.evaluation.reports import write_report
+    from fourfold_lab.cli.delivery import deliver
     from fourfold_lab.games.quarto.grade_views import grade_sections, write_plot
-    from fourfold_lab.games.quarto.grading import grade
+    from fourfold_lab.games.quarto.grading import Grade, grade
 
-    check_writable(report)
-    if plot:
-        check_plot_path(plot)
-    with shared.progress_bar("grade") as progress:
-        result = grade(
+    def work(progress: shared.ShowProgress) -> Grade:
+        return grade(
             agent,
             positions,
             column=column,
@@ -49,11 +40,16 @@ def command(
             device=device,
             progress=progress,
         )
-    if as_json:
-        shared.print_json(result.to_json())
-    else:
-        shared.print_sections(grade_sections(result))
-    if plot:
-        write_plot(result, plot)
-    if report:
-        write_report(report, f"Grade of {agent}", grade_sections(result), seed)
+
+    deliver(
+        "grade",
+        work,
+        grade_sections,
+        title=f"Grade of {agent}",
+        seed=seed,
+        as_json=as_json,
+        report=report,
+        inputs=[agent, positions, vecnormalize],
+        plot=plot,
+        draw=lambda result: plot and write_plot(result, plot),
+    )

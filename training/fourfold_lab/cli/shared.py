@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import chdir, contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
@@ -36,7 +38,15 @@ VecNormalize = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, cuda:1, mps or auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Record = Annotated[Path | None, typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.")]
+Record = Annotated[
+    Path | None,
+    # The path is settled before any agent can change directory.
+    typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.", resolve_path=True),
+]
+Positions = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own positions: one a line, or in a CSV or TSV column.")
+]
+Column = Annotated[str | None, typer.Option(metavar="NAME", help="The heading or number of the positions' column.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write one self-contained page.")]
 WorkerCount = Annotated[int, typer.Option("--workers", help="Spread the games over this many processes.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster; `local` starts one.")]
@@ -46,7 +56,14 @@ _QUIET_SECONDS = 10
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+    _print_result(json.dumps(value, indent=2) + "\n")
+
+
+def _print_result(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:  # The reader has had enough, as `head` does. Python would try again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_sections(sections: Sequence[Section]) -> None:
@@ -57,6 +74,7 @@ def print_sections(sections: Sequence[Section]) -> None:
     from rich.text import Text
 
     console = Console(width=10_000, highlight=False)
+    console.begin_capture()
     for index, section in enumerate(sections):
         console.print(Text(("\n" if index else "") + printable(section.heading), "bold"))
         if section.table:
@@ -68,6 +86,7 @@ def print_sections(sections: Sequence[Section]) -> None:
             console.print(table)
         if section.note:
             console.print(Text(printable(section.note), "dim"))
+    _print_result(console.end_capture())
 
 
 class ShowProgress(Protocol):
@@ -78,10 +97,33 @@ class ShowProgress(Protocol):
 def progress_bar(label: str) -> Iterator[ShowProgress]:
     """Give a function that shows progress on stderr: a bar in a terminal, and now and then a line elsewhere.
 
-    Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results.
+    Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results. Afterwards
+    the current folder is the one from before, wherever an agent went.
     """
-    with redirect_stdout(sys.stderr), _bar(label) if sys.stderr.isatty() else nullcontext(_lines(label)) as show:
+    with (
+        chdir(os.curdir),
+        _stdout_to_stderr(),
+        _bar(label) if sys.stderr.isatty() else nullcontext(_lines(label)) as show,
+    ):
         yield show
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Redirect file descriptor 1 too, to which compiled code and child processes write."""
+    stream = sys.stdout
+    stream.flush()
+    descriptor = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        with suppress(OSError):
+            stream.flush()
+            ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # What C's printf still holds.
+        os.dup2(descriptor, 1)
+        os.close(descriptor)
 
 
 @contextmanager
@@ -112,8 +154,8 @@ def _lines(label: str) -> ShowProgress:
         nonlocal last
         if time.monotonic() - last >= _QUIET_SECONDS:
             last = time.monotonic()
-            print(
-                printable(f"{label} {min(done / (total or 1), 1):4.0%} {status}".rstrip()), file=sys.stderr, flush=True
-            )
+            line = f"{label} {min(100 * done // (total or 1), 100):3.0f}% {status}"
+            with suppress(OSError):  # A closed pipe must not end the work.
+                print(printable(line.rstrip()), file=sys.stderr, flush=True)
 
     return show

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from fourfold_lab.cli import declared, shared
-from fourfold_lab.files import check_writable
 
 
 def command(
@@ -15,6 +14,8 @@ def command(
     games: Annotated[int, typer.Option(help="Games for each pairing, rounded up to whole deals.")] = 1000,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
+    positions: shared.Positions = None,
+    column: shared.Column = None,
     record: shared.Record = None,
     report: shared.Report = None,
     sample: shared.Sample = False,
@@ -25,17 +26,18 @@ def command(
     ray: shared.Ray = None,
 ) -> None:
     """Play a round robin, and give Elo ratings and the cross table."""
-    from fourfold_lab.evaluation.reports import write_report
+    from fourfold_lab.cli.delivery import deliver
     from fourfold_lab.evaluation.summaries import tournament_sections
-    from fourfold_lab.evaluation.tournaments import tournament
+    from fourfold_lab.evaluation.tournaments import Tournament, tournament
 
-    check_writable(report)
-    with shared.progress_bar("tournament") as progress:
-        result = tournament(
+    def work(progress: shared.ShowProgress) -> Tournament:
+        return tournament(
             agents,
             game,
             games,
             seed,
+            positions=positions,
+            column=column,
             sample=sample,
             trust_code=trust_code,
             vecnormalize=vecnormalize,
@@ -46,10 +48,16 @@ def command(
             progress=progress,
             **declared.given(context),
         )
-    sections = tournament_sections(result)
-    if as_json:
-        shared.print_json(result.to_json())
-    else:
-        shared.print_sections(sections)
-    if report:
-        write_report(report, f"Tournament of {len(agents)} agents", sections, seed)
+
+    title, inputs = f"Tournament of {len(agents)} agents", [*agents, positions, vecnormalize]
+    deliver(
+        "tournament",
+        work,
+        tournament_sections,
+        title=title,
+        seed=seed,
+        as_json=as_json,
+        report=report,
+        record=record,
+        inputs=inputs,
+    )

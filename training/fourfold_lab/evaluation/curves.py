@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.files import write_whole
 from fourfold_lab.plots import save_plot
 
@@ -28,11 +29,12 @@ def draw_curves(
         figure = Figure((7, 4), dpi=110, layout="constrained")
         axes = figure.subplots()
         axes.axhline(even, color="0.6", linestyle="--", linewidth=1)
-        for opponent, values in scores.items():
-            (line,) = axes.plot(steps, values, marker="o", markersize=4, label=f"against {opponent}")
+        for label, (opponent, values) in zip(short_labels(scores), scores.items(), strict=True):
+            reached = steps[: len(values)]  # An evaluation may have stopped before the last opponent.
+            (line,) = axes.plot(reached, values, marker="o", markersize=4, label=f"against {label}")
             if intervals:
                 lows, highs = zip(*intervals[opponent], strict=True)
-                axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+                axes.fill_between(reached, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
         axes.set(title=title, xlabel="steps", ylabel="score", ylim=(-0.02, 1.02))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.25)

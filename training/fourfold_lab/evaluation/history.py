@@ -10,53 +10,78 @@ from typing import Any
 from fourfold.agents.names import split_budget
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.curves import draw_curves
-from fourfold_lab.evaluation.evaluation import Evaluation, evaluate, game_json
+from fourfold_lab.evaluation.evaluation import Evaluation, evaluate
+from fourfold_lab.evaluation.labels import short_labels
+from fourfold_lab.evaluation.results import MatchResult, keeping_partial
+from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.run_layout import kept_checkpoints
-from fourfold_lab.plots import check_plot_path
 
 
 @dataclass(frozen=True)
 class History:
     run: str
-    steps: list[int]
-    evaluations: list[Evaluation]
+    #: By the checkpoint's steps.
+    evaluations: dict[int, Evaluation]
     plot: Path
 
     @property
-    def names(self) -> list[str]:
-        return [f"step {steps:,}" for steps in self.steps]
+    def first(self) -> Evaluation:
+        return next(iter(self.evaluations.values()))
+
+    def by_opponent(self) -> dict[str, dict[int, MatchResult]]:
+        found: dict[str, dict[int, MatchResult]] = {}
+        for steps, evaluation in self.evaluations.items():
+            for result in evaluation.results:
+                found.setdefault(result.opponent, {})[steps] = result
+        return found
 
     def to_json(self) -> dict[str, Any]:
-        first = self.evaluations[0]
+        about = {key: value for key, value in self.first.to_json().items() if key != "results"}
         checkpoints = [
             {"steps": steps, "agent": evaluation.agent, "results": evaluation.to_json()["results"]}
-            for steps, evaluation in zip(self.steps, self.evaluations, strict=True)
+            for steps, evaluation in self.evaluations.items()
         ]
-        about = {"agent": self.run, "seed": first.seed, "plot": str(self.plot)}
-        return {**game_json(first.game), **about, "checkpoints": checkpoints}
+        return {**about, "agent": self.run, "plot": str(self.plot), "checkpoints": checkpoints}
+
+    def draw(self) -> None:
+        game, curves = self.first.game, self.by_opponent()
+        scores = {opponent: [each.score for each in curve.values()] for opponent, curve in curves.items()}
+        intervals = {opponent: [each.interval for each in curve.values()] for opponent, curve in curves.items()}
+        title = f"{short_labels([self.run])[0]} in {game}"
+        draw_curves(self.plot, title, list(self.evaluations), scores, 1 / game.players, intervals)
 
 
 def evaluate_run(
     run: str, plot: Path | None = None, progress: Callable[[float, float], None] | None = None, **settings: Any
 ) -> History:
-    """Evaluate each checkpoint on the same deals, and draw the curve. `RUN@N` searches; `settings` are `evaluate`'s."""
+    """Evaluate each checkpoint on the same deals. `RUN@N` searches; `settings` are `evaluate`'s.
+
+    A damaged checkpoint is passed over, and its error is raised once the others are scored.
+    """
     name, simulations = split_budget(run)
-    kept = kept_checkpoints(Path(name))
+    kept, damaged = kept_checkpoints(Path(name)), []
     if not kept:
         raise FourfoldError(f"--all needs a run folder with kept checkpoints, and {name} is not one")
-    plot = plot or Path(name) / "eval.png"
-    check_plot_path(plot)
-    evaluations: list[Evaluation] = []
+    history = History(run, {}, plot or Path(name) / "eval.png")
 
     def on_games(done: int, total: int) -> None:
         if progress:
-            progress(len(evaluations) + done / total, len(kept))
+            progress(len(history.evaluations) + len(damaged) + done / total, len(kept))
 
-    for path in kept.values():
-        evaluations.append(evaluate(f"{path}@{simulations}" if simulations else path, progress=on_games, **settings))
-    game = evaluations[0].game
-    columns = {results[0].opponent: results for results in zip(*(each.results for each in evaluations), strict=True)}
-    scores = {opponent: [result.score for result in results] for opponent, results in columns.items()}
-    intervals = {opponent: [result.interval for result in results] for opponent, results in columns.items()}
-    draw_curves(plot, f"{run} in {game}", list(kept), scores, 1 / game.players, intervals)
-    return History(run, list(kept), evaluations, plot)
+    def so_far(unfinished: Evaluation | None) -> History | None:
+        if unfinished:
+            history.evaluations[steps] = unfinished
+        return history if history.evaluations else None
+
+    with keeping_partial(so_far):
+        for steps, path in kept.items():
+            try:
+                read_checkpoint(path)
+            except FourfoldError as error:
+                damaged.append(str(error))
+                continue
+            agent = f"{path}@{simulations}" if simulations else path
+            history.evaluations[steps] = evaluate(agent, progress=on_games, **settings)
+        if damaged:
+            raise FourfoldError("\n".join(damaged))
+    return history

@@ -1,156 +1,175 @@
-"""Plays one agent against a table of another, with seats rotated on the same deals."""
+"""Plays one agent against copies of another, with seats rotated on the same deals."""
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.arrays import Array
-from fourfold.core.errors import whole_number
+from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_GAMES
 from fourfold.core.seeding import child_seed, streams
-from fourfold.core.status import DRAWN, FORFEITED, TRUNCATED, WON
+from fourfold.core.status import FORFEITED, WON
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.records import GameRecord, RecordWriter
-from fourfold_lab.evaluation.results import DRAW, LOSS, WIN, MatchResult, Tally
+from fourfold_lab.evaluation.position_files import PositionSet
+from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
+from fourfold_lab.evaluation.results import DRAW, LOSS, WIN, MatchResult, Played, Tally
 from fourfold_lab.parallel.workers import Workers
 
-#: A match is cut into shares of this many deals, whatever the number of workers, so that its result never varies.
+#: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
 JOB_DEALS = 128
 _DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
-_ENDS = {WON: "won", DRAWN: "drawn", TRUNCATED: "truncated", FORFEITED: "forfeited"}
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+class Pairing(NamedTuple):
+    """`opponent` fills all other seats. The same seed gives the same deals, whoever plays."""
+
+    agent: Contestant
+    opponent: Contestant
+    seed: int
 
 
 class MatchJob(NamedTuple):
-    """One worker's job."""
-
     game: Game
     agent: Contestant
     opponent: Contestant
     seed: int
     deals: int
+    #: A position for each deal, or none for the game's own deals and random openings.
+    starts: list[str]
     recorded: bool
-
-
-class Played(NamedTuple):
-    """A share's games. Arrays are `[the agent's seat, deal]`."""
-
-    outcomes: Array
-    statuses: Array
-    fingerprints: Array
-    records: list[GameRecord]
 
 
 @dataclass(frozen=True)
 class Referee:
-    """What the matches of one command have in common. `on_games` hears how many more games are done."""
+    """What the matches of one command have in common. Enter `workers` before playing."""
 
     game: Game
-    workers: Workers
-    on_record: Callable[[GameRecord], None] | None = None
-    on_games: Callable[[int], None] | None = None
+    workers: Workers = field(default_factory=Workers)
+    positions: PositionSet | None = None
+    record: Path | str | None = None
+    #: Called with the games done and their total.
+    progress: Callable[[int, int], None] | None = None
+    #: Whether records name the first agent of a pairing as the evaluated one.
+    has_subject: bool = True
+    #: Where relative paths start, even if an agent has changed directory since.
+    folder: Path = field(default_factory=Path.cwd)
 
-    def match(self, agent: Contestant, opponent: Contestant, games: int, seed: int) -> MatchResult:
-        """Play `games`, a whole number of deals. The same seed gives the same deals, whoever plays."""
-        return self.matches([(agent, opponent, seed)], games)[0]
+    def whole_deals(self, games: object) -> int:
+        """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
+        unit = self.game.players * (len(self.positions.texts) if self.positions else 1)
+        return math.ceil(whole_number("the number of games", games, 1, MAX_GAMES) / unit) * unit
 
-    def matches(self, pairings: Sequence[tuple[Contestant, Contestant, int]], games: int) -> list[MatchResult]:
-        """Play a match for each (agent, opponent, seed). No worker waits for the end of one to begin the next."""
-        shares = (share for agent, opponent, seed in pairings for share in self._shares(agent, opponent, games, seed))
-        stream = self.workers.map(play_job, shares)
-        results = []
-        for _, opponent, _ in pairings:
-            tally = Tally(self.game.players)
-            for played in itertools.islice(stream, math.ceil(games // self.game.players / JOB_DEALS)):
-                tally.add(played.outcomes, played.statuses, played.fingerprints)
-                if self.on_record:
+    def matches(self, pairings: Sequence[Pairing], games: int) -> Iterator[MatchResult]:
+        """Yield each match's result. No worker waits for the end of one match to begin the next.
+
+        If the record cannot be written, the games go on without it, and its error follows the last result.
+        """
+        writer = None if self.record is None else RecordWriter(self.folder / self.record)
+        failure, done, deals = None, 0, games // self.game.players
+        progress = self.progress or (lambda done, total: None)
+        progress(0, games * len(pairings))
+        stream = self.workers.map(play_job, (job for pairing in pairings for job in self._jobs(pairing, deals)))
+        for pairing in pairings:
+            tally = Tally(self.game.players, deals_repeat=self.positions is not None)
+            for played in itertools.islice(stream, math.ceil(deals / JOB_DEALS)):
+                tally.add(played)
+                try:
                     for record in played.records:
-                        self.on_record(record)
-                if self.on_games:
-                    self.on_games(played.outcomes.size)
-            results.append(tally.result(opponent.name))
-        return results
+                        if writer and not failure:
+                            writer.write(record if self.has_subject else replace(record, subject=None))
+                except FourfoldError as error:
+                    failure = error
+                progress(done := done + played.outcomes.size, games * len(pairings))
+            yield tally.result(pairing.opponent.name)
+        if failure:
+            raise failure
 
-    def _shares(self, agent: Contestant, opponent: Contestant, games: int, seed: int) -> Iterator[MatchJob]:
-        deals = games // self.game.players
+    def _jobs(self, pairing: Pairing, deals: int) -> Iterator[MatchJob]:
+        starts = itertools.cycle(self.positions.texts if self.positions else ())
         for first in range(0, deals, JOB_DEALS):
-            count = min(JOB_DEALS, deals - first)
-            own_seed = int(streams(seed, 1, first)[0])
-            yield MatchJob(self.game, agent, opponent, own_seed, count, self.on_record is not None)
+            count, seed = min(JOB_DEALS, deals - first), int(streams(pairing.seed, 1, first)[0])
+            own_starts = list(itertools.islice(starts, count))
+            yield MatchJob(self.game, pairing.agent, pairing.opponent, seed, count, own_starts, self.record is not None)
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
+def _one_thread() -> Iterator[None]:
     """Sums round differently on more threads, which could tip a network's choice. A worker has just one."""
-    with ExitStack() as stack:
+    with _thread_pools().limit(limits=1, user_api="blas"), ExitStack() as stack:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
         yield
 
 
-@_one_torch_thread()
-def play_job(share: MatchJob) -> Played:
-    game, players = share.game, share.game.players
-    table = _Table(share)
-    opener = ScriptedAgent("random", game, child_seed(share.seed, _OPENINGS))
-    for _ in range(game.opening_actions):
-        actions = opener.act(*table.games.look(table.games.all_rows[: share.deals]))
-        table.play(table.games.all_rows, np.tile(actions, players))
-
-    own_seats = np.repeat(np.arange(players), share.deals)
-    agent = share.agent.seeded(child_seed(share.seed, _AGENT))
-    opponent = share.opponent.seeded(child_seed(share.seed, _OPPONENT))
-    states = table.games.states
+@_one_thread()
+def play_job(job: MatchJob) -> Played:
+    running = _RunningGames(job)
+    games, states, own_seats = running.games, running.games.states, running.own_seats
+    agent = job.agent.seeded(child_seed(job.seed, _AGENT))
+    opponent = job.opponent.seeded(child_seed(job.seed, _OPPONENT))
     while states["legal"].any():
         for player, is_agent in ((agent, True), (opponent, False)):
             rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
             if len(rows):
-                table.play(rows, player.act(*table.games.look(rows), table.position_in(rows)))
+                running.play(rows, player.act(*games.look(rows), running.position_in(rows)))
 
     statuses = states["status"]
     decided = (statuses == WON) | (statuses == FORFEITED)
     outcomes = np.where(decided, np.where((statuses == WON) & (states["seat"] == own_seats), WIN, LOSS), DRAW)
-    shape = (players, share.deals)
+    shape = (job.game.players, job.deals)
     return Played(
         outcomes.astype(np.int8).reshape(shape),
         statuses.reshape(shape).copy(),
-        table.fingerprints().reshape(shape),
-        table.records(own_seats),
+        running.fingerprints().reshape(shape),
+        [getattr(player.agent, "masked_choices", None) for player in (agent, opponent)],
+        running.records(),
     )
 
 
-class _Table:
-    """A share's games, with what is kept of their course: a running hash, and the full record if it is wanted."""
+class _RunningGames:
+    """A job's games from their openings on, with a running hash of each, and its full record if that is wanted."""
 
-    def __init__(self, share: MatchJob) -> None:
-        self._share = share
-        self.games = games = GameArray(share.game, share.deals * share.game.players, 0, "forfeit")
-        games.states["rng"] = np.tile(streams(share.seed, share.deals, _DEALS), share.game.players)
-        games.start(games.all_rows)
+    def __init__(self, job: MatchJob) -> None:
+        game, self._job = job.game, job
+        self.own_seats = np.repeat(np.arange(game.players), job.deals)
+        self.games = games = GameArray(game, job.deals * game.players, 0, "forfeit")
+        games.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
+        starts = np.tile(np.concatenate([game.load(text) for text in job.starts]), game.players) if job.starts else None
+        games.start(games.all_rows, starts)
         self._hashes = self._view_hashes()
         self._actions: list[list[int]] = [[] for _ in range(games.size)]
-        self._positions = [[games.position(row)] for row in range(games.size) if share.recorded]
+        self._positions = [[games.position(row)] for row in range(games.size) if job.recorded]
+        self._opening = 0 if job.starts else game.opening_actions
+        opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
+        for _ in range(self._opening):
+            self.play(games.all_rows, np.tile(opener.act(*games.look(games.all_rows[: job.deals])), game.players))
 
     def position_in(self, rows: Array) -> Callable[[int], str]:
         return lambda index: self.games.position(rows[index])
 
     def play(self, rows: Array, actions: Array) -> None:
-        self.games.play(rows, actions)
+        in_range = actions.view(np.uint64) < self._job.game.action_count
+        self.games.play(rows[in_range], actions[in_range])
+        self.games.states["status"][rows[~in_range]], self.games.states["legal"][rows[~in_range]] = FORFEITED, 0
         self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
-        if self._share.recorded:
+        if self._job.recorded:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._actions[row].append(action)
                 self._positions[row].append(self.games.position(row))
@@ -165,52 +184,11 @@ class _Table:
         fingerprints: Array = self._hashes + self._view_hashes()
         return fingerprints
 
-    def records(self, own_seats: Array) -> list[GameRecord]:
-        share, records = self._share, []
+    def records(self) -> list[GameRecord]:
+        job, records = self._job, []
         for row, positions in enumerate(self._positions):
-            own, state = int(own_seats[row]), self.games.states[row]
-            names = tuple((share.agent if seat == own else share.opponent).name for seat in range(share.game.players))
-            end = _ENDS[int(state["status"])]
-            records.append(
-                GameRecord(
-                    share.game,
-                    names,
-                    tuple(self._actions[row]),
-                    tuple(positions),
-                    end,
-                    int(state["seat"]),
-                    own,
-                    share.game.opening_actions,
-                )
-            )
+            own, state, actions = int(self.own_seats[row]), self.games.states[row], tuple(self._actions[row])
+            names = tuple((job.agent if seat == own else job.opponent).name for seat in range(job.game.players))
+            end, seat = ENDS[int(state["status"])], int(state["seat"])
+            records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, self._opening))
         return records
-
-
-@contextmanager
-def refereeing(
-    game: Game,
-    total_games: int,
-    workers: int,
-    ray: str | None,
-    record: Path | str | None,
-    progress: Callable[[int, int], None] | None,
-) -> Iterator[Referee]:
-    """Open the workers and the record file. `progress` is called with the games done and their total."""
-    done = 0
-
-    def on_games(count: int) -> None:
-        nonlocal done
-        done += count
-        if progress:
-            progress(done, total_games)
-
-    with ExitStack() as stack:
-        running = stack.enter_context(Workers(workers, ray))
-        on_record = None if record is None else stack.enter_context(RecordWriter(Path(record))).write
-        on_games(0)
-        yield Referee(game, running, on_record, on_games)
-
-
-def whole_deals(game: Game, games: object) -> int:
-    """Check a number of games, and round it up so that every deal is played from every seat."""
-    return math.ceil(whole_number("the number of games", games, 1, MAX_GAMES) / game.players) * game.players

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import hashlib
 import logging
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,42 @@ _COMMENT = re.compile(r"\s*#+( |$)")
 _RETYPED = str.maketrans({"–": "-", "—": "-", "−": "-", "\u200b": None})
 
 logger = logging.getLogger("fourfold")
+
+
+#: Position texts, or the path of a file of them.
+Positions = Iterable[str] | str | os.PathLike[str]
+
+
+class PositionSet(NamedTuple):
+    """The positions that games start from."""
+
+    texts: list[str]
+    file: str | None
+
+    def to_json(self) -> dict[str, object]:
+        digest = hashlib.sha256("\n".join(self.texts).encode()).hexdigest()
+        return {"file": self.file, "count": len(self.texts), "sha256": digest}
+
+
+def position_set(positions: Positions | None, game: Game, column: str | None = None) -> PositionSet | None:
+    if isinstance(positions, str | os.PathLike) and not _is_position(game, str(positions)):
+        return PositionSet(read_positions(positions, game, column), os.fspath(positions))
+    if column is not None:
+        raise FourfoldError("--column goes with --positions FILE")
+    if positions is None:
+        return None
+    states = [game.load(text) for text in ([positions] if isinstance(positions, str) else positions)]
+    if not len(states):
+        raise FourfoldError("give at least one position")
+    return PositionSet([game.position(state) for state in states], None)
+
+
+def starts_note(game: Game, positions: PositionSet | None) -> str:
+    """Say how the games of an evaluation begin."""
+    if positions is None:
+        return game.opening_note
+    where = f"in {positions.file}" if positions.file else "given"
+    return f"deals start from the {len(positions.texts):,} positions {where}, each in turn, with no random opening"
 
 
 class _Row(NamedTuple):

@@ -1,6 +1,6 @@
-"""Elo ratings from a Bradley-Terry model, widened to tables of more than two.
+"""Elo ratings from a Bradley-Terry model, widened to more than two players.
 
-An agent of strength a, alone at a table of n - 1 copies of one of strength b, is expected to score a / (a + (n - 1) b).
+An agent of strength a, alone against n - 1 copies of one of strength b, is expected to score a / (a + (n - 1) b).
 """
 
 from __future__ import annotations

@@ -15,14 +15,14 @@ from fourfold_lab.files import write_whole
 from fourfold_lab.versions import installed_versions
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
 h1, h2 { line-height: 1.2; overflow-wrap: anywhere } h2 { margin-top: 2.2rem } p { color: #4b5563 }
 .table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right; white-space: pre }
 th:first-child, td:first-child, .about td { text-align: left } .about td { white-space: normal }
-svg { width: 100%; max-width: 46rem; font-size: 13px; fill: #1f2630 }
+svg { width: 100%; max-width: 48rem; font-size: 13px; fill: #1f2630 }
 """
-_WIDTH, _LABELS, _ROW = 720, 200, 28
+_WIDTH, _LABELS, _ROW = 760, 240, 28
 
 
 class Table(NamedTuple):
@@ -107,8 +107,7 @@ def _plot(plot: Plot, title: str) -> str:
         parts.append(f'<path d="M{x(plot.mark)} 0V{bottom}" stroke="#6b7280" stroke-dasharray="4 4"/>')
     for index, (label, value, (low, high)) in enumerate(plot.estimates):
         y = _ROW * index + 17
-        short = label if len(label) <= 26 else "…" + label[-25:]
-        parts.append(f'<text x="{_LABELS - 14}" y="{y + 4}" text-anchor="end">{escape(short)}</text>')
+        parts.append(f'<text x="{_LABELS - 14}" y="{y + 4}" text-anchor="end">{escape(label)}</text>')
         parts.append(f'<path d="M{x(low)} {y}H{x(high)}" stroke="#9cbcf0" stroke-width="8"/>')
         parts.append(f'<circle cx="{x(value)}" cy="{y}" r="4.5" fill="#1d4fb8"/>')
     return f'<svg role="img" aria-label="{escape(title)}" viewBox="0 0 {_WIDTH} {bottom + 26}">{"".join(parts)}</svg>'

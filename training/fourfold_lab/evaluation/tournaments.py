@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 import os
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,10 +18,12 @@ from fourfold.core.limits import MAX_ENTRANTS, MAX_SEED
 from fourfold.core.seeding import child_seed
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.evaluation import agent_list, game_json
-from fourfold_lab.evaluation.matches import refereeing, whole_deals
+from fourfold_lab.evaluation.matches import Pairing, Referee
+from fourfold_lab.evaluation.position_files import Positions, PositionSet, position_set
 from fourfold_lab.evaluation.ratings import Meeting, fit_ratings
-from fourfold_lab.evaluation.results import MatchResult
+from fourfold_lab.evaluation.results import MatchResult, keeping_partial
 from fourfold_lab.models.loading import game_of
+from fourfold_lab.parallel.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Tournament:
     ratings: tuple[Rating, ...]
     #: Each match, with the agent from whose side it is told.
     matches: tuple[tuple[str, MatchResult], ...]
+    positions: PositionSet | None = None
 
     @property
     def cross_table(self) -> dict[str, dict[str, float]]:
@@ -52,7 +55,7 @@ class Tournament:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **game_json(self.game),
+            **game_json(self.game, self.positions),
             "seed": self.seed,
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table,
@@ -66,6 +69,8 @@ def tournament(
     games: int = 1000,
     seed: int = 0,
     *,
+    positions: Positions | None = None,
+    column: str | None = None,
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
@@ -77,39 +82,55 @@ def tournament(
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Tournament:
-    """Play `games` for each pair of agents. With 3 or 4 players, each of the two sits alone in half of them."""
+    """Play `games` for each pair of agents. With 3 or 4 players, each of the two sits alone in half of them.
+
+    An error's `partial` is the tournament of the matches that were finished, or None.
+    """
     agents = agent_list(agents)
     if not 2 <= len(agents) <= MAX_ENTRANTS:
         raise FourfoldError(f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(agents)}")
     seed = whole_number("seed", seed, 0, MAX_SEED)
     game = game_of(agents, game, options)
-    games = whole_deals(game, games)
+    starts = position_set(positions, game, column)
+    referee = Referee(game, Workers(workers, ray), starts, record, progress, has_subject=False)
+    games = referee.whole_deals(games)
     pairs = list(itertools.combinations(range(len(agents)), 2))
     if game.players > 2:
         pairs += [(second, first) for first, second in pairs]
-        games = whole_deals(game, math.ceil(games / 2))
-    entrants = [
-        Contestant(agent, game, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
-        for agent in agents
-    ]
-    _tell_apart(entrants)
-    with refereeing(game, games * len(pairs), workers, ray, record, progress) as referee:
+        games = referee.whole_deals(math.ceil(games / 2))
+    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    results: list[MatchResult] = []
+
+    def so_far() -> Tournament:
+        # The first entrant's matches come first, so those who have played are always linked.
+        played = list(zip(pairs, results, strict=False))
+        names = [entrant.name for entrant in entrants[: len(results) + 1]]
+        meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
+        matches = tuple((names[pair[0]], result) for pair, result in played)
+        return Tournament(game, seed, _ratings(names, game.players, meetings), matches, starts)
+
+    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if results else None):
+        entrants = [Contestant(agent, game, loading, folder=referee.folder) for agent in agents]
+        _tell_apart(entrants)
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        results = referee.matches([(entrants[a], entrants[b], child_seed(seed, a, b)) for a, b in pairs], games)
-    played = list(zip(pairs, results, strict=True))
-    meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
-    elos, margins = fit_ratings(len(entrants), game.players, meetings)
-    ratings = [
-        Rating(entrant.name, elo, (elo - margin, elo + margin))
-        for entrant, elo, margin in zip(entrants, elos.tolist(), margins.tolist(), strict=True)
-    ]
-    ratings.sort(key=lambda rating: -rating.elo)
-    return Tournament(game, seed, tuple(ratings), tuple((entrants[pair[0]].name, result) for pair, result in played))
+        pairings = [Pairing(entrants[a], entrants[b], child_seed(seed, a, b)) for a, b in pairs]
+        with referee.workers:
+            results.extend(referee.matches(pairings, games))
+    return so_far()
+
+
+def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:
+    elos, margins = fit_ratings(len(names), players, meetings)
+    ratings = (
+        Rating(name, elo, (elo - margin, elo + margin))
+        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
+    )
+    return tuple(sorted(ratings, key=lambda rating: -rating.elo))
 
 
 def _tell_apart(entrants: list[Contestant]) -> None:
-    seen: Counter[str] = Counter()
+    taken: set[str] = set()
     for entrant in entrants:
-        seen[entrant.name] += 1
-        if seen[entrant.name] > 1:
-            entrant.name += f" #{seen[entrant.name]}"
+        names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))
+        entrant.name = next(name for name in names if name not in taken)
+        taken.add(entrant.name)
