@@ -75,6 +75,11 @@ def die(job):
     return result
 
 
+def note_and_fail(folder):
+    Path(folder, f"{os.getpid()}-{time.monotonic_ns()}").touch()
+    raise AgentError("no answer")
+
+
 def parcel_size(parcel):
     return len(parcel.data)
 
@@ -116,6 +121,13 @@ def check_errors(workers):
     assert list(workers.map(square_late, [3])) == [9]
 
 
+def check_no_job_starts_after_a_failure(workers, folder):
+    with pytest.raises(AgentError):
+        list(workers.map(note_and_fail, [folder] * 50))
+    list(workers.map(square_late, [0] * workers.count))
+    assert len(list(folder.iterdir())) <= workers.count
+
+
 def check_parcels(workers):
     before, parcel = vars(workers.traffic).copy(), SharedBytes(bytes(100_000))
     assert list(workers.map(parcel_size, [parcel] * 6)) == [100_000] * 6
@@ -129,7 +141,7 @@ def check_a_death_loses_nothing(workers, folder):
 
 
 def check_a_deadly_job_is_given_up(workers, folder):
-    with pytest.raises(FourfoldError, match=f"{ATTEMPTS} workers in a row died"):
+    with pytest.raises(FourfoldError, match=f"{ATTEMPTS} workers in a row died.*(SIGKILL|Crashed)"):
         list(workers.map(die, [(folder, 100, "deadly")]))
     assert len(list(folder.glob("deadly-*"))) == ATTEMPTS
     assert list(workers.map(square_late, [3])) == [9]

@@ -61,6 +61,10 @@ def test_errors_arrive_as_they_were_raised(workers):
     worker_jobs.check_errors(workers)
 
 
+def test_no_job_starts_after_a_failure(workers, tmp_path):
+    worker_jobs.check_no_job_starts_after_a_failure(workers, tmp_path)
+
+
 def test_a_parcel_is_not_sent_with_every_job(workers):
     worker_jobs.check_parcels(workers)
 

@@ -27,6 +27,7 @@ from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.position_files import PositionSet
 from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import DRAW, LOSS, WIN, MatchResult, Played, Tally
+from fourfold_lab.parallel.jobs import pack
 from fourfold_lab.parallel.workers import Workers
 
 #: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
@@ -79,6 +80,8 @@ class Referee:
 
         If the record cannot be written, the games go on without it, and its error follows the last result.
         """
+        if self.workers.count > 1 or self.workers.ray:
+            pack(play_job, pairings)  # An agent that cannot be sent is refused before any game.
         writer = None if self.record is None else RecordWriter(self.folder / self.record)
         failure, done, deals = None, 0, games // self.game.players
         progress = self.progress or (lambda done, total: None)

@@ -35,8 +35,8 @@ Parcel = SharedBytes
 
 class Request(NamedTuple):
     body: bytes
-    #: The data of the job's parcels, by digest.
-    parcels: dict[str, bytes]
+    #: The data of the job's `SharedBytes`, by digest.
+    shared: dict[str, bytes]
 
 
 class WorkerLostError(Exception):
@@ -57,24 +57,24 @@ class Pool(Protocol):
 
 
 def pack(function: Callable[[Any], Any], job: Any) -> Request:
-    body, parcels = io.BytesIO(), {}
+    body, shared = io.BytesIO(), {}
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, value: object) -> str | None:
             if not isinstance(value, SharedBytes):
                 return None
-            parcels[value.digest] = value.data
+            shared[value.digest] = value.data
             return value.digest
 
     pickle.dump(__version__, body)
     Packer(body).dump((function, job))
-    return Request(body.getvalue(), parcels)
+    return Request(body.getvalue(), shared)
 
 
-def answer(body: bytes, parcels: Mapping[str, bytes]) -> bytes:
+def answer(body: bytes, shared: Mapping[str, bytes]) -> bytes:
     """Do a job, on the worker. An error is a reply like any other."""
     try:
-        function, job = _unpack(body, parcels)
+        function, job = _unpack(body, shared)
         return bytes(cloudpickle.dumps((function(job), None)))
     except Exception as error:
         return pickle.dumps((None, _portable(error)))
@@ -87,10 +87,10 @@ def result_of(reply: bytes) -> Any:
     return result
 
 
-def _unpack(body: bytes, parcels: Mapping[str, bytes]) -> Any:
+def _unpack(body: bytes, shared: Mapping[str, bytes]) -> Any:
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, digest: str) -> SharedBytes:
-            return SharedBytes(parcels[digest], digest)
+            return SharedBytes(shared[digest], digest)
 
     stream = io.BytesIO(body)
     if (version := pickle.load(stream)) != __version__:

@@ -1,122 +1,86 @@
-"""Worker processes on this machine.
-
-Each is a fresh interpreter that talks over its standard streams. Unlike multiprocessing's, it never imports the
-user's main script, one's death leaves the others' jobs alone, and it ends as soon as its parent does.
-"""
+"""Worker processes on this machine. Unlike multiprocessing's, loky's never import the user's main script."""
 
 from __future__ import annotations
 
 import contextlib
+import multiprocessing
 import os
-import pickle
-import queue
+import re
 import signal
-import subprocess
-import sys
 import threading
-from typing import IO, cast
+from concurrent.futures import BrokenExecutor
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
+
+from loky import ProcessPoolExecutor
 
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
 
-# Standard output becomes standard error before any import, since an agent's prints must not reach the replies.
-_START = (
-    "import os; replies = os.dup(1); os.dup2(2, 1); from fourfold_lab.parallel.processes import serve; serve(replies)"
-)
+#: The shared bytes that this process has been sent as a worker.
+_shared: dict[str, bytes] = {}
 
 
 class ProcessPool:
-    """Gives each thread that calls `run` a process of its own, started when it is first needed."""
+    """Gives each thread that calls `run` an executor of one process, since a death fails all of an executor's jobs."""
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
-        self._workers: dict[int, _Worker] = {}
+        self._executors: dict[int, ProcessPoolExecutor] = {}
         self._lock = threading.Lock()
-        self._stopped = False
+        # Nothing is sent through this pipe: it closes when this process ends, however that happens.
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def run(self, request: Request) -> bytes:
+        # loky replaces a worker whose memory has grown, so only the worker knows whether it has the shared bytes.
+        return self._call(request, {}) or self._call(request, request.shared)
+
+    def _call(self, request: Request, shared: dict[str, bytes]) -> bytes:
         thread = threading.get_ident()
-        with self._lock:
-            if self._stopped:
-                raise WorkerLostError("stopped")
-            worker = self._workers[thread] = self._workers.get(thread) or _Worker()
         try:
-            return worker.run(request)
-        except (OSError, EOFError, pickle.UnpicklingError):
             with self._lock:
-                del self._workers[thread]
-            code = worker.close()
-            raise WorkerLostError(f"signal {-code}" if code < 0 else f"exit code {code}") from None
+                if self._held_end.closed:
+                    raise WorkerLostError("stopped")
+                executor = self._executors[thread] = self._executors.get(thread) or self._new_executor()
+                reply = executor.submit(_answer, request.body, list(request.shared), shared)
+            return bytes(reply.result())
+        except BrokenExecutor as error:
+            with self._lock:
+                self._executors.pop(thread, None)
+            exit_code = re.search(r"\{(.+)\}", str(error))
+            raise WorkerLostError(exit_code[1] if exit_code else "an unknown cause") from None
+
+    def _new_executor(self) -> ProcessPoolExecutor:
+        environment = {**ONE_THREAD, "PYTHONUNBUFFERED": "1"}
+        executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(self._lifeline,), env=environment)
+        if os.name == "posix":
+            # A worker inherits this thread's mask, which keeps Ctrl-C from it while it starts. The tracker's own
+            # start would clear the mask.
+            resource_tracker.ensure_running()
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        return executor
 
     def stop(self) -> None:
         with self._lock:
-            self._stopped = True
-            for worker in self._workers.values():
-                worker.kill()
+            while self._executors:
+                self._executors.popitem()[1].shutdown(kill_workers=True)
+            self._held_end.close()
 
     def close(self) -> None:
-        while self._workers:
-            self._workers.popitem()[1].close()
+        self._lifeline.close()
 
 
-class _Worker:
-    def __init__(self) -> None:
-        search_path = os.pathsep.join(os.fspath(folder) or os.curdir for folder in sys.path)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-c", _START],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, "PYTHONPATH": search_path},
-            # A group of its own keeps the terminal's Ctrl-C from it, even while it starts.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
-        self._known: set[str] = set()
+def _start_worker(lifeline: Connection) -> None:
+    def end_with_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
 
-    def run(self, request: Request) -> bytes:
-        new = {digest: data for digest, data in request.parcels.items() if digest not in self._known}
-        self._known.update(new)
-        pickle.dump(Request(request.body, new), self._requests)
-        self._requests.flush()
-        return cast(bytes, pickle.load(self._replies))
-
-    def kill(self) -> None:
-        """End the process, and with it any that a user's agent started, which may hold the pipes open."""
-        if self._process.returncode is None and hasattr(os, "killpg"):
-            with contextlib.suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        else:
-            self._process.kill()
-
-    def close(self) -> int:
-        self.kill()
-        for stream in (self._requests, self._replies):
-            with contextlib.suppress(OSError):
-                stream.close()
-        return self._process.wait()
-
-
-def serve(reply_descriptor: int) -> None:
-    """Answer requests until the parent closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(reply_descriptor, "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    waiting: queue.SimpleQueue[Request] = queue.SimpleQueue()
+    os.dup2(2, 1)  # What an agent prints must not land among the results.
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
-    def listen() -> None:
-        try:
-            while True:
-                waiting.put(pickle.load(requests))
-        finally:
-            os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
-    parcels: dict[str, bytes] = {}
-    try:
-        while True:
-            request = waiting.get()
-            parcels |= request.parcels
-            pickle.dump(answer(request.body, parcels), replies)
-            replies.flush()
-    finally:
-        os._exit(1)  # A tidy exit would wait for the listener.
+def _answer(body: bytes, needed: list[str], shared: dict[str, bytes]) -> bytes:
+    """Return the job's reply, or nothing if this worker lacks shared bytes that it needs."""
+    _shared.update(shared)
+    return answer(body, _shared) if _shared.keys() >= set(needed) else b""

@@ -55,11 +55,9 @@ class RayPool:
         with self._lock:
             if self._stopped.is_set():
                 raise WorkerLostError("stopped")
-            for digest in request.parcels.keys() - self._stored.keys():
-                self._stored[digest] = ray.put(request.parcels[digest])
-            reply = self._task.remote(
-                request.body, **{f"_{digest}": self._stored[digest] for digest in request.parcels}
-            )
+            for digest in request.shared.keys() - self._stored.keys():
+                self._stored[digest] = ray.put(request.shared[digest])
+            reply = self._task.remote(request.body, **{f"_{digest}": self._stored[digest] for digest in request.shared})
         while not ray.wait([reply], timeout=0.2)[0]:
             if self._stopped.is_set():
                 ray.cancel(reply, force=True)
@@ -80,8 +78,8 @@ class RayPool:
         self._session.close()
 
 
-def _answer(body: bytes, **parcels: bytes) -> bytes:
-    return answer(body, {name.removeprefix("_"): data for name, data in parcels.items()})
+def _answer(body: bytes, **shared: bytes) -> bytes:
+    return answer(body, {name.removeprefix("_"): data for name, data in shared.items()})
 
 
 @contextmanager
@@ -95,9 +93,11 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
             from ray._private import node, ray_constants
 
             if not ray.is_initialized():
+                # Ray reads the loopback setting when it is imported, which may have been earlier, and it replaces
+                # a node address of 127.0.0.1 with the public one.
                 session.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-                # Even with the dashboard and the statistics off, this server asks three clouds' metadata services
-                # where it is. Tasks and actors do not need it. Looking for TPUs can ask one too.
+                # No setting stops this server, which asks three clouds' metadata services where it is even with the
+                # dashboard and the statistics off. Tasks do not need it. Looking for TPUs can ask one too.
                 with mock.patch.object(node.Node, "start_api_server", _no_api_server):
                     settings = {"num_cpus": cpus or available_cores(), "resources": {"TPU": 0}}
                     session.enter_context(_session("local", include_dashboard=False, **settings))

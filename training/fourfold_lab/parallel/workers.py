@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,6 @@ from typing import Any, Self, TypeVar
 from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab.parallel.jobs import Pool, Request, WorkerLostError, pack, result_of
-from fourfold_lab.parallel.processes import ProcessPool
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -45,7 +45,7 @@ class Workers:
         self.count = self._asked = whole_number("the number of workers", count, 1, MAX_WORKERS)
         self.ray = ray and ray.strip()
         self.traffic = Traffic()
-        self._submit: Callable[[Request], Future[bytes]] | None = None
+        self._pool: Pool | None = None
         self._digests: set[str] = set()
         self._stack = ExitStack()
 
@@ -56,19 +56,20 @@ class Workers:
 
             pool = RayPool(self.ray, self._asked if self._asked > 1 else None)
         elif self.count > 1:
+            from fourfold_lab.parallel.processes import ProcessPool
+
             pool = ProcessPool(self.count)
         else:
             return self
-        self.count = pool.slots
-        threads = ThreadPoolExecutor(pool.slots, "fourfold-worker")
+        self._pool, self.count = pool, pool.slots
+        self._threads = ThreadPoolExecutor(pool.slots, "fourfold-worker")
         self._stack.callback(pool.close)
-        self._stack.callback(threads.shutdown, cancel_futures=True)
+        self._stack.callback(self._threads.shutdown, cancel_futures=True)
         self._stack.callback(pool.stop)
-        self._submit = lambda request: threads.submit(_run_with_retries, pool, request)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._submit = None
+        self._pool = None
         self._stack.close()
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
@@ -76,10 +77,25 @@ class Workers:
         if self.count == 1 and not self.ray:
             yield from map(function, jobs)
             return
-        pending: deque[Future[bytes]] = deque()
+        pending: deque[Future[tuple[Any, int]]] = deque()
+        first_failed = math.inf
+
+        def run(pool: Pool, request: Request, number: int) -> tuple[Any, int]:
+            nonlocal first_failed
+            if number > first_failed:  # Its result will never be asked for, and calling an agent may be costly.
+                return None, 0
+            try:
+                reply = _run_with_retries(pool, request)
+                return result_of(reply), len(reply)
+            except Exception:
+                first_failed = min(first_failed, number)
+                raise
+
         try:
-            for job in jobs:
-                pending.append(self._send(pack(function, job)))
+            for number, job in enumerate(jobs):
+                if self._pool is None:
+                    raise OrderError("these workers are not running; use them in a `with` block")
+                pending.append(self._threads.submit(run, self._pool, self._counted(pack(function, job)), number))
                 if len(pending) >= _AHEAD * self.count:
                     yield self._receive(pending.popleft())
             while pending:
@@ -88,19 +104,17 @@ class Workers:
             for future in pending:
                 future.cancel()
 
-    def _send(self, request: Request) -> Future[bytes]:
-        if self._submit is None:
-            raise OrderError("these workers are not running; use them in a `with` block")
+    def _counted(self, request: Request) -> Request:
         self.traffic.jobs += 1
         self.traffic.sent += len(request.body)
-        self.traffic.shared += sum(len(data) for key, data in request.parcels.items() if key not in self._digests)
-        self._digests.update(request.parcels)
-        return self._submit(request)
+        self.traffic.shared += sum(len(data) for key, data in request.shared.items() if key not in self._digests)
+        self._digests.update(request.shared)
+        return request
 
-    def _receive(self, future: Future[bytes]) -> Any:
-        reply = future.result()
-        self.traffic.received += len(reply)
-        return result_of(reply)
+    def _receive(self, future: Future[tuple[Any, int]]) -> Any:
+        result, size = future.result()
+        self.traffic.received += size
+        return result
 
 
 def _run_with_retries(pool: Pool, request: Request) -> bytes:
