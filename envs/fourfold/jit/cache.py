@@ -1,8 +1,8 @@
 """The disk cache of compiled code.
 
 numba's own cache misses edits to a callee in another file, never hits for closures, and can mix up entries when
-processes fill it together. Here a function's name carries a digest of all that it depends on, and each compiled
-version has a file of its own.
+processes fill it together. Here each compiled version has a file of its own, named by a digest of the function's
+bytecode and of every function and constant that it reaches, in whatever package.
 """
 
 from __future__ import annotations
@@ -12,52 +12,59 @@ import functools
 import hashlib
 import os
 import pickle
-import re
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 
-_PACKAGE = Path(__file__).parent
-_IMPORT = re.compile(rb"^from (fourfold\w*)((?:\.\w+)+) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_FOLDER = Path(__file__).parent
 
 
 def digest(function: Callable[..., Any]) -> str:
     """Digest all that a function's machine code depends on, apart from its argument types and the processor."""
-    captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    names = [getattr(value, "__qualname__", None) or repr(value) for value in captured]
-    sources = _sources_digest(Path(function.__code__.co_filename))
-    return _hash(repr((sources, function.__qualname__, names, numba.__version__, numba.config.BOUNDSCHECK)).encode())
+    return _hash(repr((_compiler_digest(), numba.config.BOUNDSCHECK, _content(function, (), {}))).encode())
 
 
 @functools.cache
-def _sources_digest(path: Path) -> str:
-    """Digest a file and every project file that it imports at the top, directly or not."""
-    found, waiting = {path}, [path]
-    while waiting:
-        imported = set(_read(waiting.pop())[1]) - found
-        found |= imported
-        waiting += imported
-    return _hash("".join(sorted(_read(file)[0] for file in found)).encode())
+def _compiler_digest() -> str:
+    return _hash(b"".join(file.read_bytes() for file in sorted(_FOLDER.glob("*.py"))) + numba.__version__.encode())
 
 
-@functools.cache
-def _read(path: Path) -> tuple[str, list[Path]]:
-    """Return a file's digest and the project files that it imports."""
-    if not path.is_file():
-        return "", []
-    source = path.read_bytes()
-    imported = []
-    for package, module, wrapped_names, names in _IMPORT.findall(source):
-        own_package = [parent for parent in path.parents if parent.name == package.decode()]
-        stem = (own_package[0] if own_package else _PACKAGE).joinpath(*module.decode().split("."))
-        submodules = [stem / name for name in re.findall(r"\w+", (wrapped_names or names).decode())]
-        imported += [file.with_suffix(".py") for file in (submodules if stem.is_dir() else [stem])]
-    return _hash(source), imported
+def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
+    """Describe a value that compiled code refers to. Of a module, only the attributes among `names` count."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.descr, value.shape, _hash(value.tobytes())
+    if isinstance(value, tuple | list):
+        return [_content(item, names, seen) for item in value]
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, _content(value.co_consts, names, seen)
+    if isinstance(value, type):  # Enumerations and named tuples.
+        return repr(value), repr(getattr(value, "__members__", None) or getattr(value, "_fields", None))
+    value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # Compiled functions and intrinsics.
+    if not isinstance(value, FunctionType | ModuleType):
+        return repr(value)
+    key = (value, names) if isinstance(value, ModuleType) else value
+    if key in seen:
+        return seen[key]
+    seen[key] = len(seen)
+    if isinstance(value, ModuleType):
+        is_library = value.__name__.partition(".")[0] in ("numpy", "numba", "math")
+        return value.__name__, _content([] if is_library else [getattr(value, n, None) for n in names], names, seen)
+    names = _names(value.__code__)
+    reached = [value.__code__, value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
+    if not value.__module__.startswith(f"{__package__}."):  # This folder's sources are digested whole.
+        reached += [value.__globals__.get(name) for name in names]
+    return value.__module__, value.__qualname__, _content(reached, names, seen)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    return sum((_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)), code.co_names)
 
 
 def _hash(data: bytes) -> str:
@@ -69,7 +76,7 @@ class DiskCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _CacheFiles(Path(self._cache_path), self._impl.filename_base)
+        self._cache_file = _CacheFiles(Path(self._cache_path), f"{self._impl.filename_base}.{digest(function)}")
 
     def _index_key(self, signature: Any, codegen: Any) -> str:
         return _hash(repr((signature, codegen.magic_tuple())).encode())

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -17,10 +18,11 @@ from llvmlite.binding import Linkage
 from numba import types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.typing import make_concrete_template
 
-from fourfold.jit.cache import DiskCache, digest
+from fourfold.jit.cache import DiskCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,6 +42,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": True}))
 
 
+def atomic(function: Function) -> Function:
+    """Like `compiled`, but it keeps the GIL, so that no other Python thread sees a state half changed."""
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, "nogil": False}))
+
+
 def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """Compile for arguments like `example` and return a call that skips the type check. Callers own the types."""
     dispatcher = cast(Any, function)
@@ -48,7 +55,6 @@ def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., An
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], local_types: dict[str, Any], options: dict[str, Any]) -> None:
-        function.__qualname__ = f"{function.__name__}_{digest(function)}"
         super().__init__(function, local_types, options, pipeline_class=_Pipeline)
         self._fragments: dict[tuple[Any, ...], Any] = {}
 
@@ -57,7 +63,16 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         if not self.overloads:
             with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
                 self._cache = DiskCache(self.py_func)
-        return super().compile(signature)
+        # NUMBA_DISABLE_JIT is meant for the user's own code. Intrinsics cannot run as Python, and need numba's helpers.
+        with global_compiler_lock, contextlib.ExitStack() as restore:
+            restore.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
+            numba.config.DISABLE_JIT = 0
+            return super().compile(signature)
+
+    def __reduce__(self) -> Any:
+        """Pickle by name where another process can import it, as a plain function does."""
+        found = getattr(sys.modules.get(self.__module__), self.__name__, None)
+        return self.__name__ if found is self and self.__module__ != "__main__" else super().__reduce__()
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Compile for a call from compiled code: one version for all literals and widths of signed integers."""

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from fourfold.core.errors import whole_number
+from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_THREADS
 from fourfold_lab.cli import shared
-from fourfold_lab.cli.solve import MemoryMb
-from fourfold_lab.files import check_writable, write_whole
+from fourfold_lab.cli.solve import MemoryMb, Squares
+from fourfold_lab.files import check_outputs, write_whole
 
 
 def command(
@@ -20,18 +20,21 @@ def command(
     workers: Annotated[int, typer.Option(help="Threads, each with a table of its own.")] = 1,
     memory_mb: MemoryMb = 256,
     limit: Annotated[int | None, typer.Option(metavar="N", help="Stop after adding this many positions.")] = None,
+    squares: Squares = False,
     as_json: shared.Json = False,
 ) -> None:
     """Build the Quarto opening book, or go on with one that was stopped, and count its values."""
-    from fourfold.games.quarto.solver.book import MAX_PLACED, Book, shipped_book
+    from fourfold.games.quarto.solver.book import Book, shipped_book
     from fourfold_lab.evaluation.reports import Section, Table
     from fourfold_lab.games.quarto.book_building import Tally, build_book, tally
 
     if file is None:
-        book = shipped_book()
+        book = shipped_book(squares)
     else:
-        check_writable(file)
-        book = Book.read(file) if file.exists() else Book()
+        check_outputs(book=file)
+        book = Book.read(file) if file.exists() else Book(squares=squares)
+        if book.squares != squares:
+            raise FourfoldError(f"{file} is a book for Quarto {'with' if book.squares else 'without'} --squares")
         with shared.progress_bar("book") as progress:
             build_book(
                 book,
@@ -41,7 +44,7 @@ def command(
                 limit=None if limit is None else whole_number("--limit", limit, 0, 10**9),
                 progress=progress,
             )
-    tallies = [tally(book, count) for count in range(MAX_PLACED + 1)]
+    tallies = [tally(book, count) for count in range(book.max_placed + 1)]
     if as_json:
         shared.print_json([row._asdict() for row in tallies])
         return

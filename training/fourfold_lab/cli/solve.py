@@ -12,6 +12,7 @@ import fourfold
 from fourfold_lab.cli import shared
 
 MemoryMb = Annotated[int, typer.Option("--memory-mb", help="The most memory for a solver's table.")]
+Squares = Annotated[bool, typer.Option("--squares", help="The advanced game: 2x2 squares are lines too.")]
 
 
 def command(
@@ -20,20 +21,24 @@ def command(
     as_json: shared.Json = False,
     book: Annotated[bool, typer.Option(help="Look up the opening, which is slow to search.")] = True,
     memory_mb: MemoryMb = 256,
+    squares: Squares = False,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""
     from fourfold.games.quarto.solver.solution import VALUE_WORDS
     from fourfold_lab.evaluation.reports import Section, Table
 
     with _node_counter() as progress:
-        solution = fourfold.solve(" ".join(position), memory_mb=memory_mb, book=book, progress=progress)
+        solution = fourfold.solve(
+            " ".join(position), squares=squares, memory_mb=memory_mb, book=book, progress=progress
+        )
         values = solution.actions if actions else {}
-    game = fourfold.game("quarto")
+    game = fourfold.game("quarto", squares=squares)
     state = game.load(solution.position)[0]
     seat, phase = int(state["seat"]), game.phase(state)
     if as_json:
         document: dict[str, Any] = {
             "position": solution.position,
+            "squares": squares,
             "seat": seat,
             "phase": phase,
             "value": solution.value,
@@ -51,7 +56,8 @@ def command(
 
     best_first = sorted(values, key=lambda action: -values[action])
     rows = [(game.describe(state, action), str(action), worded(values[action])) for action in best_first]
-    heading = f"{solution.position}: {worded(solution.value)} for player_{seat}, who is to {phase}"
+    rules = " with squares" if squares else ""
+    heading = f"{solution.position}{rules}: {worded(solution.value)} for player_{seat}, who is to {phase}"
     shared.print_sections([Section(heading, Table(("action", "number", "value"), rows) if actions else None)])
 
 

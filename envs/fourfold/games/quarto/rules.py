@@ -3,7 +3,7 @@
 import numpy as np
 
 from fourfold.arrays import State
-from fourfold.core.status import DRAWN, LIVE, WON
+from fourfold.core.status import DRAWN, FORFEITED, LIVE, WON
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SHAPES, SQUARES
 from fourfold.jit.decorators import compiled, inlined
 
@@ -67,12 +67,16 @@ def piece_at(state: State, cell: int) -> int:
 
 
 @inlined
+def _status_and_legal(state: State) -> tuple[int, int]:
+    won = has_line(state)
+    open_actions = state.available << GIVE if state.hand == NO_PIECE else ALL & ~state.occupied
+    return WON if won else DRAWN if state.occupied == ALL else LIVE, 0 if won else open_actions
+
+
+@inlined
 def settle(state: State) -> None:
     """Work out the status and the legal actions from the board and the hand."""
-    won = has_line(state)
-    state.status = WON if won else DRAWN if state.occupied == ALL else LIVE
-    open_actions = state.available << GIVE if state.hand == NO_PIECE else ALL & ~state.occupied
-    state.legal = 0 if won else open_actions
+    state.status, state.legal = _status_and_legal(state)
 
 
 @inlined
@@ -86,3 +90,21 @@ def apply(state: State, action: int) -> None:
         put(state, state.hand, action)
         state.hand = NO_PIECE
         settle(state)
+
+
+@compiled
+def is_valid(state: State, new: State) -> bool:
+    if state.squares != new.squares or not (0 <= state.squares <= 1 and NO_PIECE <= state.hand < 16):
+        return False
+    if state.occupied & ~ALL or state.has & state.lacks or state.has | state.lacks != state.occupied * EACH_PLANE:
+        return False
+    taken = 0 if state.hand == NO_PIECE else 1 << state.hand
+    twice = 0
+    for cell in range(16):
+        piece = (state.occupied >> cell & 1) << piece_at(state, cell)
+        twice |= taken & piece
+        taken |= piece
+    if twice or state.available != ALL ^ taken:
+        return False
+    status, legal = _status_and_legal(state)
+    return bool(status == LIVE if state.status == FORFEITED else state.status == status and state.legal == legal)

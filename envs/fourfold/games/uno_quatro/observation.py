@@ -37,10 +37,9 @@ from fourfold.games.uno_quatro.layout import (
 from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag, tile_of
 from fourfold.jit.bits import count_bits, lowest_bit, mix, pack64, unpack64
 from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.vectors import loader, store
+from fourfold.jit.vectors import load, store
 
 _CELLS = TRAYS * HEIGHT
-_all_counts = loader(KINDS // 8)
 
 
 @inlined
@@ -51,7 +50,7 @@ def observe(state: State, seat: int, out: Array) -> None:
     # Conditions are factors here, since branches on them are often mispredicted.
     seat &= 3
     players, phase, focus = state.players, state.phase, state.focus
-    store(out[UNSEEN_AT:], _all_counts(state.off_board))
+    store(out[UNSEEN_AT:], 0, load(state.off_board))
     flags = 0
     for slot in range(HAND):
         held = slot < state.hand_sizes[seat]

@@ -35,9 +35,9 @@ from fourfold.games.uno_quatro.layout import (
 )
 from fourfold.jit.bits import lowest_bit, random_below
 from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.vectors import loader, nonzero, or_into, store
+from fourfold.jit.vectors import load, loader, nonzero, or_into, store
 
-all_planes, trait_planes = loader(PLANES), loader(TRAITS)
+trait_planes = loader(TRAITS)
 
 
 # The mask tells the compiler that an index is not negative.
@@ -84,7 +84,7 @@ def tile_of(planes: int) -> int:
 
 @inlined
 def tile_at(state: State, cell: int) -> int:
-    return tile_of(nonzero(all_planes(state.planes) & 1 << cell))
+    return tile_of(nonzero(load(state.planes) & 1 << cell))
 
 
 @inlined
@@ -92,14 +92,14 @@ def drop(state: State, tile: int, tray: int) -> int:
     """Put a tile into a tray that is not full, and return its cell as a bitboard."""
     cell = landings(state.occupied) & TRAY << HEIGHT * tray
     state.occupied |= cell
-    store(state.planes, or_into(all_planes(state.planes), TILE_PLANES[tile & 127], cell))
+    store(state.planes, 0, or_into(load(state.planes), TILE_PLANES[tile & 127], cell))
     state.off_board[tile] -= 1
     return cell
 
 
 @inlined
 def swap_trays(state: State, swap: int) -> None:
-    store(state.planes, swapped(all_planes(state.planes), swap))
+    store(state.planes, 0, swapped(load(state.planes), swap))
     state.occupied = swapped(state.occupied, swap)
 
 
@@ -107,7 +107,7 @@ def swap_trays(state: State, swap: int) -> None:
 def push_out(state: State, tray: int) -> None:
     """Move a tray's bottom tile to the bag."""
     tile = tile_at(state, HEIGHT * tray)
-    store(state.planes, pushed(all_planes(state.planes), tray))
+    store(state.planes, 0, pushed(load(state.planes), tray))
     state.occupied = pushed(state.occupied, tray)
     state.off_board[tile] += 1
     put_in_bag(state, tile)

@@ -1,6 +1,7 @@
 import copy
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -19,9 +20,9 @@ def choices(agent, position, count):
     return agent.act(step.observation, step.action_mask).tolist()
 
 
-def play(agents, games, watch=lambda position, action: None):
+def play(agents, games, watch=lambda position, action: None, game=GAME):
     """Return the final rewards `[games, 2]`. `watch` sees each action of an agent named perfect."""
-    batch = fourfold.batch(GAME, games, seed=0, autoreset=False, on_illegal="raise")
+    batch = fourfold.batch(game, games, seed=0, autoreset=False, on_illegal="raise")
     step, rewards = batch.reset(), np.zeros((games, 2))
     while not step.terminated.all():
         actions = np.zeros(games, np.int64)
@@ -45,19 +46,32 @@ def late_positions():
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-@pytest.mark.parametrize("opponent", ["random", "careful"])
-def test_never_lowers_the_value_from_the_empty_board_on(opponent, seat):
-    judge, checked = Solver(book=shipped_book()), []
+@pytest.mark.parametrize(("opponent", "squares"), [("random", False), ("careful", False), ("careful", True)])
+def test_never_lowers_the_value_from_the_empty_board_on(opponent, squares, seat):
+    judge, checked, game = Solver(book=shipped_book(squares)), [], fourfold.game(GAME, squares=squares)
 
     def watch(position, action):
-        state = GAME.load(position)[0]
+        state = game.load(position)[0]
         assert judge.value(after(state, action)) * (-1 if action >= 16 else 1) == judge.value(state) >= 0, position
         checked.append(position)
 
-    agents = [fourfold.agent("perfect", GAME, seed=1), fourfold.agent(opponent, GAME, seed=2)]
-    rewards = play(agents[::-1] if seat else agents, 4, watch)
+    agents = [fourfold.agent("perfect", game, seed=1), fourfold.agent(opponent, game, seed=2)]
+    rewards = play(agents[::-1] if seat else agents, 4, watch, game)
     assert (rewards[:, seat] >= 0).all()
     assert len(checked) >= 16
+
+
+def test_threads_can_share_one_agent():
+    agent, positions = (
+        fourfold.agent("perfect", GAME, seed=0),
+        [GAME.position(each) for each in Solved.read().states[::40]],
+    )
+    with ThreadPoolExecutor(4) as pool:
+        chosen = list(pool.map(lambda position: choices(agent, position, 1)[0], positions))
+    judge = Solver(book=shipped_book())
+    for position, action in zip(positions, chosen, strict=True):
+        state = GAME.load(position)[0]
+        assert judge.value(after(state, action)) * (-1 if action >= 16 else 1) == judge.value(state), position
 
 
 def test_wins_soonest_and_loses_latest():

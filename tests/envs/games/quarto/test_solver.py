@@ -16,35 +16,35 @@ from typer.testing import CliRunner
 
 import fourfold
 from fourfold.core.errors import FourfoldError
-from fourfold.games.quarto.layout import lines_of
 from fourfold.games.quarto.solver import solver as solver_module
 from fourfold.games.quarto.solver import table
 from fourfold.games.quarto.solver.solver import Solver
-from fourfold.games.quarto.symmetry import BOARD_SYMMETRIES, canonical, distinct_positions
+from fourfold.games.quarto.symmetry import BOARD_SYMMETRIES, board_symmetries, canonical, distinct_positions
 from fourfold_lab.cli import app
 from paths import FIXTURES
 from reference import quarto as reference
 
 GAME = fourfold.game("quarto")
+SQUARES = fourfold.game("quarto", squares=True)
 EMPTY = "..../..../..../.... -"
 FOUR_PLACED = "..../c.../.843/.... 2"
 
 
-def outside_values():
-    lines = (FIXTURES / "quarto-values.tsv").read_text().splitlines()[1:]
+def outside_values(squares=False):
+    lines = (FIXTURES / ("quarto-squares-values.tsv" if squares else "quarto-values.tsv")).read_text().splitlines()[1:]
     return [(row["position"], int(row["value"])) for row in csv.DictReader(lines, delimiter="\t")]
 
 
-def random_position(rng, placed, in_hand):
+def random_position(rng, placed, in_hand, squares=False):
     """Return the text of a live position. Few have a piece in hand that wins at once."""
     while True:
         pieces, cells = rng.sample(range(16), placed + 1), rng.sample(range(16), placed)
         text = write(dict(zip(cells, pieces, strict=False)), pieces[-1] if in_hand else None)
         try:
-            GAME.load(text)
+            fourfold.game(GAME, squares=squares).load(text)
         except FourfoldError:
             continue
-        if rng.random() < 0.05 or brute_force(text, placed + 1) == 0:
+        if rng.random() < 0.05 or brute_force(text, placed + 1, squares) == 0:
             return text
 
 
@@ -54,42 +54,50 @@ def write(board, hand):
 
 
 @functools.cache
-def brute_force(text, horizon=16):
+def brute_force(text, horizon=16, squares=False):
     """Plain minimax on the reference rules, in which a game that passes `horizon` placements is drawn."""
     if 16 - text.count(".") >= horizon:
         return 0
     best = -1
-    for action in reference.Quarto.from_text(text).legal():
-        best = max(best, brute_force_action(text, action, horizon))
+    for action in reference.Quarto.from_text(text, squares).legal():
+        best = max(best, brute_force_action(text, action, horizon, squares))
         if best == 1:
             break
     return best
 
 
-def brute_force_action(text, action, horizon=16):
-    child = reference.Quarto.from_text(text).after(action)
+def brute_force_action(text, action, horizon=16, squares=False):
+    child = reference.Quarto.from_text(text, squares).after(action)
     if any(child.rewards()):
         return 1
-    return brute_force(child.text(), horizon) * (-1 if action >= 16 else 1)
+    return brute_force(child.text(), horizon, squares) * (-1 if action >= 16 else 1)
 
 
-@pytest.mark.parametrize("book", [False, True])
-def test_agrees_with_an_outside_solver(book):
-    rows = outside_values()
+@pytest.mark.parametrize(("book", "squares"), [(False, False), (True, False), (True, True)])
+def test_agrees_with_an_outside_solver(book, squares):
+    rows = outside_values(squares)
     assert len(rows) == 120
-    assert [(text, fourfold.solve(text, book=book).value) for text, _ in rows] == rows
+    assert [(text, fourfold.solve(text, book=book, squares=squares).value) for text, _ in rows] == rows
 
 
+def test_one_solver_keeps_the_two_games_apart():
+    solver, rows = Solver(), outside_values(squares=True)[15:75]
+    standard = [solver.value(GAME.load(text)[0]) for text, _ in rows]
+    assert [(text, solver.value(SQUARES.load(text)[0])) for text, _ in rows] == rows
+    assert standard != [value for _, value in rows]
+
+
+@pytest.mark.parametrize("squares", [False, True])
 @pytest.mark.parametrize("in_hand", [False, True])
 @pytest.mark.parametrize("placed", [10, 11, 12, 13, 14, 15, pytest.param(9, marks=pytest.mark.slow)])
-def test_every_action_agrees_with_brute_force(placed, in_hand):
+def test_every_action_agrees_with_brute_force(placed, in_hand, squares):
     rng = random.Random(placed)
     for _ in range(12 if placed > 10 else 4):
-        text = random_position(rng, placed, in_hand)
-        solution = fourfold.solve(text)
+        text = random_position(rng, placed, in_hand, squares)
+        solution = fourfold.solve(text, squares=squares)
         legal = reference.Quarto.from_text(text).legal()
-        assert solution.actions == {action: brute_force_action(text, action) for action in legal}, text
-        assert solution.value == brute_force(text) == max(solution.actions.values())
+        assert solution.actions == {action: brute_force_action(text, action, 16, squares) for action in legal}, text
+        assert solution.value == brute_force(text, 16, squares) == max(solution.actions.values())
 
 
 def test_the_soonest_win_agrees_with_brute_force():
@@ -109,12 +117,12 @@ def test_a_value_is_the_best_of_its_actions_whatever_the_table_holds():
         assert max(shared.action_values(state).values()) == shared.value(state) == Solver().value(state)
 
 
-def test_the_board_has_32_symmetries_and_each_keeps_the_lines():
-    assert len({tuple(symmetry) for symmetry in BOARD_SYMMETRIES}) == 32
-    for symmetry in BOARD_SYMMETRIES:
-        assert {frozenset(symmetry[list(line)]) for line in lines_of(False)} == {
-            frozenset(line) for line in lines_of(False)
-        }
+@pytest.mark.parametrize(("game", "count"), [(GAME, 32), (SQUARES, 8)])
+def test_each_symmetry_of_the_board_keeps_the_lines(game, count):
+    symmetries = board_symmetries(game.squares)
+    assert len(np.unique(symmetries, axis=0)) == count
+    for symmetry in symmetries:
+        assert {frozenset(symmetry[list(line)]) for line in game.lines} == set(map(frozenset, game.lines))
 
 
 @pytest.mark.parametrize(("placed", "in_hand"), [(3, True), (7, False), (13, True), (15, False)])
@@ -128,7 +136,7 @@ def test_all_12288_images_share_one_canonical_form(placed, in_hand):
         for moved in BOARD_SYMMETRIES[:, cells].tolist():
             has = sum(lane << cell for lane, cell in zip(lanes, moved, strict=False))
             signed = has - (has >> 63 << 64)
-            forms.append(canonical(signed, sum(1 << cell for cell in moved), images[-1] if in_hand else -1))
+            forms.append(canonical(signed, sum(1 << cell for cell in moved), images[-1] if in_hand else -1, False))
     assert len(forms) == 12_288
     assert len(set(forms)) == 1
 
@@ -223,3 +231,5 @@ def test_the_command_gives_values_as_text_and_json():
     document = json.loads(run("..02/..e6/d.../.... 1", "--actions", "--json", "--no-book", "--memory-mb", "8"))
     assert document["value"] == 0
     assert {row["action"]: row["value"] for row in document["actions"]} == fourfold.solve(document["position"]).actions
+
+    assert "with squares: win" in run("01../2.../..../.... 3", "--squares")

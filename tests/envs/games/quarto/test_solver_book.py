@@ -29,7 +29,11 @@ def levels():
 
 @pytest.fixture(autouse=True)
 def listed_once(levels, monkeypatch):
-    monkeypatch.setattr(book_building, "live_positions", levels.__getitem__)
+    monkeypatch.setattr(
+        book_building,
+        "live_positions",
+        lambda count, squares: live_positions(count, True) if squares else levels[count],
+    )
 
 
 def book_without(keys):
@@ -99,3 +103,31 @@ def test_another_file_is_refused_and_left_alone(tmp_path, content, message):
     with pytest.raises(FourfoldError, match=message):
         run("book", path)
     assert path.read_bytes() == content
+
+
+def test_the_squares_book_is_complete_and_shows_that_every_opening_is_a_draw():
+    counts = json.loads(run("book", "--squares", "--json"))
+    assert [(row["positions"], row["draws"]) for row in counts] == [(1, 1), (12, 12), (381, 381)]
+    assert fourfold.solve("..../..../..../.... -", squares=True).value == 0
+
+
+def test_a_book_answers_only_for_its_own_game(tmp_path):
+    position = "01../2.../..../.... 3"
+    for squares in (False, True):
+        state = fourfold.game("quarto", squares=squares).load(position)[0]
+        assert Solver(book=shipped_book(not squares)).value(state) == int(squares)
+    assert shipped_book(True).value(fourfold.game("quarto").load("..../..../..../.... 3")[0]) is None
+    (path := tmp_path / "book.npz").write_bytes(FIXTURE.read_bytes())
+    with pytest.raises(FourfoldError, match="without --squares"):
+        run("book", path, "--squares")
+    assert path.read_bytes() == FIXTURE.read_bytes()
+
+
+def test_a_squares_build_resumes_and_ends_with_the_shipped_book(tmp_path):
+    whole = shipped_book(True).values
+    lacking = {*live_positions(1, True)[0], list(live_positions(2, True)[0])[-1]}
+    (path := tmp_path / "book.npz").write_bytes(
+        Book({key: whole[key] for key in whole.keys() - lacking}, True).to_bytes()
+    )
+    run("book", path, "--squares")
+    assert Book.read(path).values == whole

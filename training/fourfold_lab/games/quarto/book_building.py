@@ -12,7 +12,7 @@ from fourfold.arrays import State
 from fourfold.core.status import LIVE
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import GIVE
-from fourfold.games.quarto.solver.book import MAX_PLACED, Book, book_key
+from fourfold.games.quarto.solver.book import Book, book_key
 from fourfold.games.quarto.solver.solver import DEFAULT_MEMORY_MB, Solver, after, legal_actions, wins_at_once
 from fourfold.games.quarto.symmetry import distinct_positions, pieces_of
 
@@ -33,10 +33,10 @@ class Tally(NamedTuple):
     unsolved: int
 
 
-def live_positions(count: int) -> tuple[dict[int, State], int]:
+def live_positions(count: int, squares: bool = False) -> tuple[dict[int, State], int]:
     """Return a state for each `book_key` with `count` pieces placed, and how many other forms hold a line."""
-    forms = distinct_positions(count)
-    states = Quarto().new_states(len(forms))
+    forms = distinct_positions(count, squares)
+    states = Quarto(squares=squares).new_states(len(forms))
     found = {}
     for state, (has, occupied) in zip(states, forms, strict=True):
         rules.start(state)
@@ -45,12 +45,12 @@ def live_positions(count: int) -> tuple[dict[int, State], int]:
             rules.apply(state, cell)
         if state["status"] == LIVE:
             rules.apply(state, GIVE)
-            found[book_key(has, occupied, 0)] = state
+            found[book_key(has, occupied, 0, squares)] = state
     return found, len(forms) - len(found)
 
 
 def tally(book: Book, count: int) -> Tally:
-    states, finished = live_positions(count)
+    states, finished = live_positions(count, book.squares)
     values = [book.values.get(key) for key in states]
     immediate = sum(value == 1 and wins_at_once(state) for value, state in zip(values, states.values(), strict=True))
     wins, draws, losses, unsolved = (values.count(value) for value in (1, 0, -1, None))
@@ -72,8 +72,8 @@ def build_book(
     """
     backing_up = Solver(memory_mb, book)  # Asked only about positions that the book settles by then.
     levels = [
-        [(key, state) for key, state in live_positions(count)[0].items() if key not in book.values]
-        for count in range(MAX_PLACED, -1, -1)
+        [(key, state) for key, state in live_positions(count, book.squares)[0].items() if key not in book.values]
+        for count in range(book.max_placed, -1, -1)
     ]
     missing = [entry for level in levels for entry in level][:limit]
     deepest = missing[: len(levels[0])]

@@ -7,6 +7,7 @@ import io
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +18,17 @@ from fourfold.games.quarto.symmetry import canonical
 from fourfold.jit.decorators import compiled
 
 FORMAT_VERSION = 1
-MAX_PLACED = 4
-SHIPPED = Path(__file__).with_name("book.npz")
+#: The most pieces placed in a book's positions, without and with squares.
+MAX_PLACED, MAX_PLACED_WITH_SQUARES = 4, 2
+#: By `squares`: the array that holds a file's format, and so says which game the book is for.
+_VERSION_KEYS = ("quarto_book_version", "quarto_squares_book_version")
 _MAX_ARRAY_BYTES = 2**21
 
 
 @compiled
-def book_key(has: int, occupied: int, hand: int) -> int:
+def book_key(has: int, occupied: int, hand: int, squares: bool) -> int:
     """Pack a canonical form into 32 bits: its occupied cells, then the attributes of its at most four pieces."""
-    has, occupied = canonical(has, occupied, hand)
+    has, occupied = canonical(has, occupied, hand, squares)
     attributes = 0
     for bit in range(64):
         if occupied >> bit % 16 & 1:
@@ -34,35 +37,39 @@ def book_key(has: int, occupied: int, hand: int) -> int:
 
 
 class Book:
-    """Values for the player to act, by `book_key`. A book that is still being built lacks some."""
+    """Values for the player to act, by `book_key`. It answers only for states with the same `squares`."""
 
-    def __init__(self, values: dict[int, int] | None = None) -> None:
-        self.values = values or {}
+    def __init__(self, values: dict[int, int] | None = None, squares: bool = False) -> None:
+        self.values, self.squares = values or {}, squares
+        self.max_placed = MAX_PLACED_WITH_SQUARES if squares else MAX_PLACED
         self.is_shipped = False
 
     def __reduce__(self) -> tuple[object, ...]:
         """Copy and pickle the shipped book by reference."""
-        return (shipped_book, ()) if self.is_shipped else (Book, (self.values,))
+        return (shipped_book, (self.squares,)) if self.is_shipped else (Book, (self.values, self.squares))
 
     def value(self, state: State) -> int | None:
         """Return a live state's value, or None if the book does not settle it."""
         has, occupied, hand, available = (int(state[name]) for name in ("has", "occupied", "hand", "available"))
-        if occupied.bit_count() > MAX_PLACED or not self.values:
+        squares = bool(state["squares"])
+        if occupied.bit_count() > self.max_placed or squares != self.squares or not self.values:
             return None
         if hand != NO_PIECE:
-            return self.values.get(book_key(has, occupied, hand))
-        replies = [self.values.get(book_key(has, occupied, piece)) for piece in range(16) if available >> piece & 1]
+            return self.values.get(book_key(has, occupied, hand, squares))
+        replies = [
+            self.values.get(book_key(has, occupied, piece, squares)) for piece in range(16) if available >> piece & 1
+        ]
         return None if None in replies else -min(reply for reply in replies if reply is not None)
 
     def to_bytes(self) -> bytes:
         keys = sorted(self.values)
         file = io.BytesIO()
-        np.savez_compressed(
-            file,
-            quarto_book_version=FORMAT_VERSION,
-            key_steps=np.diff(keys, prepend=0).astype("<u4"),  # Differences compress far better than keys.
-            values=np.array([self.values[key] for key in keys], np.int8),
-        )
+        arrays: dict[str, Any] = {
+            _VERSION_KEYS[self.squares]: FORMAT_VERSION,
+            "key_steps": np.diff(keys, prepend=0).astype("<u4"),  # Differences compress far better than keys.
+            "values": np.array([self.values[key] for key in keys], np.int8),
+        }
+        np.savez_compressed(file, **arrays)
         return file.getvalue()
 
     @classmethod
@@ -72,12 +79,13 @@ class Book:
                 if any(member.file_size > _MAX_ARRAY_BYTES for member in archive.infolist()):
                     raise ValueError
             with np.load(path, allow_pickle=False) as arrays:
-                version = int(arrays["quarto_book_version"])
+                squares = _VERSION_KEYS[True] in arrays
+                version = int(arrays[_VERSION_KEYS[squares]])
                 if version == FORMAT_VERSION:
                     keys, values = np.cumsum(arrays["key_steps"], dtype=np.int64), arrays["values"]
                     if not np.isin(values, (-1, 0, 1)).all():
                         raise ValueError
-                    return cls(dict(zip(keys.tolist(), values.tolist(), strict=True)))
+                    return cls(dict(zip(keys.tolist(), values.tolist(), strict=True)), squares)
         except OSError as error:
             raise FourfoldError(f"cannot read the opening book {path}: {error.strerror}") from None
         except (ValueError, TypeError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
@@ -86,7 +94,7 @@ class Book:
 
 
 @functools.cache
-def shipped_book() -> Book:
-    book = Book.read(SHIPPED)
+def shipped_book(squares: bool = False) -> Book:
+    book = Book.read(Path(__file__).with_name("book-squares.npz" if squares else "book.npz"))
     book.is_shipped = True
     return book

@@ -23,7 +23,7 @@ class PerfectAgent:
     def __init__(self, game: Game, seed: int | None = None, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
         self.game = game
         self._reader = StateReader(game)
-        self._solver = Solver(memory_mb, shipped_book())
+        self._solver = Solver(memory_mb, shipped_book(game.options["squares"]))
         self.seed(seed)
 
     def seed(self, seed: int | None) -> None:

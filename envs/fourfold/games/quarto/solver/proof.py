@@ -4,84 +4,103 @@ The player who would make that placement is the attacker, the other the defender
 give the exact value. A node is a board with a give due. Its giver succeeds if some piece leaves the receiver no
 cell on which to succeed in turn; a piece that wins at once is never tried.
 
-A board is held as one lane a line: the attribute values that can still complete that line. Moves that leave the
-opponent the fewest safe replies come first. The stack is explicit, so a search can stop anywhere and go on.
+A board is held as a vector with a lane for each line: the attribute values that can still complete that line. The
+ten standard lines are in lanes 0-15 and the squares in lanes 16-31. The standard game uses only the first half, and
+gets machine code of its own, because its frames have another type.
+
+Moves that leave the opponent the fewest safe replies come first. The stack is explicit, so a search can stop anywhere
+and go on.
 """
 
 import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.games.quarto.layout import ALL, NO_PIECE, lines_of
-from fourfold.games.quarto.rules import piece_at
+from fourfold.games.quarto.rules import is_valid, piece_at
 from fourfold.games.quarto.solver.table import UNKNOWN, recall, remember, row_of
 from fourfold.games.quarto.symmetry import canonical, with_piece
+from fourfold.games.quarto.tactics import WITHOUT
 from fourfold.jit.bits import count_bits, lowest_bit
 from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.lanes import (
-    Lanes,
+from fourfold.jit.vectors import (
+    Vector,
     bit_counts,
     equal,
     lane,
     least,
     load,
+    load_like,
+    loader,
     low_bytes,
+    merger,
     nonzero,
-    shuffler,
     store,
 )
 
 #: The state of a search. `refuted` says that the piece being tried has failed, so that the next one is due.
-TASK = np.dtype([(name, "i8") for name in ("horizon", "root", "level", "refuted", "nodes", "table_rows")])
-#: One node for each number of pieces placed. `cells` are those worth trying; `first` and `second` are its key.
-FRAME = np.dtype([(name, "i8") for name in ("has", "empty", "available", "piece", "cells", "first", "second")])
-#: A frame's vectors, in rows of a work array. The last two have a row for each cell.
-_LINES, _SCARCE, _GIVES, _PLACES, _CHILD_LINES, _CHILD_GIVES, ROWS_A_FRAME = 0, 1, 2, 3, 4, 20, 36
+TASK = np.dtype([(name, "i8") for name in ("horizon", "squares", "root", "level", "refuted", "nodes", "table_rows")])
+#: A search has one frame for each number of pieces placed. This is its type, without and with squares.
+FRAMES = tuple(
+    np.dtype(
+        [
+            ("lines", "u2", (lanes,)),
+            # By line, the values for which it needs every piece that is left.
+            ("scarce", "u2", (lanes,)),
+            # Rankings of the moves not yet tried: `replies << 4 | move` in each move's lane, and ALL in the others.
+            ("gives", "u2", (16,)),
+            ("places", "u2", (16,)),
+            # By cell, the `lines` and `gives` after `piece` is placed there.
+            ("child_lines", "u2", (16, lanes)),
+            ("child_gives", "u2", (16, 16)),
+            # `cells` are those worth trying. `first` and `second` are the key in the table.
+            *((name, "i8") for name in ("has", "empty", "available", "piece", "cells", "first", "second")),
+        ]
+    )
+    for lanes in (16, 32)
+)
+#: What `begin` answers for a state that no game can be in.
+INVALID = -2
 
 #: With fewer placements left than this, searching again is quicker than a cache miss.
 _STORED_DEPTH = 7
-#: With this many empty cells or more, positions are keyed by their canonical form; after that, by their lines.
+#: With this many empty cells or more, positions are keyed by their canonical form.
 _CANONICAL_EMPTY = 9
-
-# A ranking has `replies << 4 | move` in each move's lane, and ALL where there is no move.
+#: A rank up to this belongs to a move that leaves no reply.
 _NO_REPLY = 15
 
-LINES = lines_of(False)
+_STRAIGHT = lines_of(False)
+_SQUARES = lines_of(True)[len(_STRAIGHT) :]
+_LANES = [line for half in (_STRAIGHT, _SQUARES) for line in (*half, *[()] * (16 - len(half)))]
 _BITS = 1 << np.arange(16)
 _VALUES = np.array([piece | (piece ^ 15) << 4 for piece in range(16)])
-#: For a set of attribute values, the pieces that have none of them.
-_SAFE = ((np.arange(256)[:, None] & _VALUES == 0) @ _BITS).astype(np.int32)
+_SAFE = WITHOUT.astype(np.int32)
 #: For the values of a line of two, and for each third piece, the other pieces that would not complete the line.
 _SAFE_AFTER = (_SAFE[np.arange(256)[:, None] & _VALUES] & ~_BITS).astype(np.uint16)
-_LINE_CELLS = [sum(1 << cell for cell in line) for line in LINES] + [0] * 6
+_CELLS_OF_LINE = np.array([sum(1 << cell for cell in line) for line in _LANES], np.uint16)
 #: For each cell, all ones (which is -1) in the lanes of its lines.
-_THROUGH = np.array([[ALL * (cells >> cell & 1) for cells in _LINE_CELLS] for cell in range(16)], np.uint16)
-_VECTORS = np.array([range(16), _BITS, _LINE_CELLS, [*(ALL ^ _SAFE[_BITS[:8]]), *[0] * 8]], np.uint16)
-_INDEX, _BIT, _CELLS_OF_LINE, _PIECES_WITH_VALUE = range(4)
+_THROUGH = np.array([[ALL * (cell in line) for line in _LANES] for cell in range(16)], np.uint16)
+_INDEX, _BIT = np.arange(16, dtype=np.uint16), _BITS.astype(np.uint16)
+_PIECES_WITH_VALUE = (ALL ^ _SAFE[_BITS & 255]).astype(np.uint16)
 
-_of_row = shuffler(cell // 4 for cell in range(16))
-_of_column = shuffler(4 + cell % 4 for cell in range(16))
-_of_diagonal = shuffler(8 if cell in LINES[8] else 9 if cell in LINES[9] else 16 for cell in range(16))
-_swap1, _swap2, _swap4, _swap8 = (shuffler(cell ^ step for cell in range(16)) for step in (1, 2, 4, 8))
+_sixteen = loader(16)
+#: From a lane for each line to a lane for each cell.
+_by_cell = merger([[index for index, line in enumerate(_LANES) if cell in line] for cell in range(16)])
+_swap1, _swap2, _swap4, _swap8 = (merger([[cell ^ step] for cell in range(16)]) for step in (1, 2, 4, 8))
 
 
 @inlined
-def _outside(members: int) -> Lanes:
+def _outside(members: int) -> Vector:
     """Return all ones in the lanes that are not in a set."""
-    return equal(load(_VECTORS, _BIT) & members, 0)
+    return equal(_sixteen(_BIT) & members, 0)
 
 
 @inlined
-def _gaps(empty: int) -> Lanes:
-    return bit_counts(load(_VECTORS, _CELLS_OF_LINE) & empty)
+def _gaps(lines: Vector, empty: int) -> Vector:
+    return bit_counts(load_like(_CELLS_OF_LINE, 0, lines) & empty)
 
 
 @inlined
-def _by_cell(lines: Lanes) -> Lanes:
-    return _of_row(lines) | _of_column(lines) | _of_diagonal(lines)
-
-
-@inlined
-def _rank_gives(lines: Lanes, gaps: Lanes, empty: int, available: int) -> Lanes:
+def _rank_gives(lines: Vector, gaps: Vector, empty: int, available: int) -> Vector:
     """Rank the safe gives by how many pairs of a cell and a safe give each leaves to its receiver."""
     threats = _by_cell(lines & equal(gaps, 1)) & _outside(ALL ^ empty)
     elsewhere = _swap1(threats)  # For each cell, the threats that a piece placed there does not block.
@@ -90,16 +109,16 @@ def _rank_gives(lines: Lanes, gaps: Lanes, empty: int, available: int) -> Lanes:
     elsewhere = elsewhere | _swap8(threats | elsewhere)
     safe = _SAFE[lane(threats | elsewhere, 0)] & available
     dangers = _by_cell(lines & equal(gaps, 2)) | elsewhere << 8
-    replies = gaps & 0
+    replies = threats & 0
     while empty:
         danger = lane(dangers, lowest_bit(empty))
-        replies = replies + bit_counts(load(_SAFE_AFTER, danger & 255) & (_SAFE[danger >> 8] & available))
+        replies = replies + bit_counts(_sixteen(_SAFE_AFTER, danger & 255) & (_SAFE[danger >> 8] & available))
         empty &= empty - 1
-    return replies << 4 | load(_VECTORS, _INDEX) | _outside(safe)
+    return replies << 4 | _sixteen(_INDEX) | _outside(safe)
 
 
 @inlined
-def _defends_last_three(task: State, lines: Lanes, gaps: Lanes, empty: int, available: int, gives: Lanes) -> bool:
+def _defends_last_three(task: State, lines: Vector, gaps: Vector, empty: int, available: int, gives: Vector) -> bool:
     """Settle a defender's node that is three placements from the horizon, without the stack."""
     for _ in range(16):
         best = least(gives)
@@ -109,7 +128,7 @@ def _defends_last_three(task: State, lines: Lanes, gaps: Lanes, empty: int, avai
         lacking, rest, cells = _VALUES[best & 15] ^ 255, available ^ 1 << (best & 15), empty
         while cells:
             cell = lowest_bit(cells)
-            through = load(_THROUGH, cell)
+            through = load_like(_THROUGH, cell, lines)
             child = lines & (through & lacking ^ ALL)
             task.nodes += 1
             if least(_rank_gives(child, gaps + through, empty ^ 1 << cell, rest)) <= _NO_REPLY:
@@ -121,16 +140,18 @@ def _defends_last_three(task: State, lines: Lanes, gaps: Lanes, empty: int, avai
 
 
 @inlined
-def _become_child(child: State, frame: State, cell: int, lines: Lanes, horizon: int) -> None:
+def _become_child(task: State, child: State, frame: State, cell: int, lines: Vector) -> None:
     """Make `child` the board on which the frame's piece stands on `cell`."""
     child.has = with_piece(frame.has, frame.piece, cell)
     child.empty, child.available = frame.empty ^ 1 << cell, frame.available ^ 1 << frame.piece
     if count_bits(child.empty) >= _CANONICAL_EMPTY:
-        child.first, rest = canonical(child.has, ALL ^ child.empty, NO_PIECE)
-    else:
+        child.first, rest = canonical(child.has, ALL ^ child.empty, NO_PIECE, task.squares)
+    elif task.squares:  # Nineteen lines do not fit a key, so the board itself is the key.
+        child.first, rest = child.has, ALL ^ child.empty
+    else:  # Many boards leave the same lines open.
         child.first = low_bytes(lines, 0)
         rest = low_bytes(lines, 1) | (child.empty & nonzero(_by_cell(lines))) << 16 | child.available << 32
-    child.second = rest | horizon << 48
+    child.second = rest | task.horizon << 48 | task.squares << 53
 
 
 @inlined
@@ -139,33 +160,35 @@ def _known(task: State, frame: State, table: Array) -> int:
 
 
 @inlined
-def _enter(frame: State, work: Array, at: int, lines: Lanes, gives: Lanes) -> None:
-    gaps, stock = _gaps(frame.empty), bit_counts(load(_VECTORS, _PIECES_WITH_VALUE) & frame.available)
-    scarce = gaps & 0  # The values for which a line needs every piece that is left.
+def _enter(frame: State, lines: Vector, gives: Vector) -> None:
+    gaps, stock = _gaps(lines, frame.empty), bit_counts(_sixteen(_PIECES_WITH_VALUE) & frame.available)
+    scarce = gaps & 0
     for count in range(1, 5):
         scarce = scarce | equal(gaps, count) & nonzero(equal(stock, count))
-    store(work, at + _LINES, lines)
-    store(work, at + _SCARCE, scarce)
-    store(work, at + _GIVES, gives)
+    store(frame.lines, 0, lines)
+    store(frame.scarce, 0, scarce)
+    store(frame.gives, 0, gives)
     dead = frame.empty & ~nonzero(_by_cell(lines))
     frame.cells = frame.empty ^ dead & dead - 1  # Cells on no open line are alike, so one stands for all.
 
 
 @inlined
-def _refutes_at_sight(task: State, frames: Array, work: Array, table: Array, level: int) -> bool:
+def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> bool:
     """Look at each placement of the frame's piece. Unless one is seen to succeed, rank those that need a search."""
-    frame, at, depth = frames[level], level * ROWS_A_FRAME, task.horizon - level
+    frame, depth = frames[level], task.horizon - level
     values, available = _VALUES[frame.piece], frame.available ^ 1 << frame.piece
-    lines, gaps = load(work, at + _LINES), _gaps(frame.empty)
-    apart = lines & (load(work, at + _SCARCE) & values ^ ALL)
+    lines = load(frame.lines)
+    gaps = _gaps(lines, frame.empty)
+    # A line that misses the piece loses its scarce values. A line that gets the piece keeps only the piece's values.
+    apart = lines & (load(frame.scarce) & values ^ ALL)
     change = apart ^ lines & values
     defender_places = depth % 2 == 0
-    places, cells = gaps | ALL, frame.cells
+    places, cells = _outside(0), frame.cells
     while cells:
         cell = lowest_bit(cells)
         cells &= cells - 1
         task.nodes += 1
-        through = load(_THROUGH, cell)
+        through = load_like(_THROUGH, cell, lines)
         child, empty = apart ^ change & through, frame.empty ^ 1 << cell
         if not nonzero(child):  # No line can be completed any more.
             if defender_places:
@@ -182,33 +205,36 @@ def _refutes_at_sight(task: State, frames: Array, work: Array, table: Array, lev
                 return True
             continue
         if defender_places and depth > _STORED_DEPTH:
-            _become_child(frames[level + 1], frame, cell, child, task.horizon)
+            _become_child(task, frames[level + 1], frame, cell, child)
             if _known(task, frames[level + 1], table) == 1:
                 return True
-        store(work, at + _CHILD_LINES + cell, child)
-        store(work, at + _CHILD_GIVES + cell, gives)
+        store(frame.child_lines, cell, child)
+        store(frame.child_gives, cell, gives)
         places = places & (_outside(1 << cell) | (best & ~15 | cell))
-    store(work, at + _PLACES, places)
+    store(frame.places, 0, places)
     return False
 
 
 @compiled
-def begin(tasks: Array, frames: Array, work: Array, state: State, horizon: int) -> int:
+def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
     """Set up the search of a live state. Return 1 if its giver succeeds, 0 if not, or UNKNOWN if `advance` is due.
 
     A piece in hand is searched as the only piece that the other player could give.
     """
+    if not is_valid(state, state):
+        return INVALID
     task, level = tasks[0], count_bits(state.occupied)
-    task.horizon, task.root, task.level, task.refuted = horizon, level, level, True
+    task.horizon, task.squares, task.root, task.level, task.refuted = horizon, state.squares, level, level, True
     task.nodes += 1
     frame = frames[level]
     frame.has, frame.empty = state.has, ALL ^ state.occupied
     choices = state.available if state.hand == NO_PIECE else 1 << state.hand
     frame.available = state.available | choices
-    lines, gaps = (equal(load(_VECTORS, _CELLS_OF_LINE), 0) ^ ALL) & 255, _gaps(frame.empty)
+    lines = (equal(_gaps(load(frame.lines), ALL), 0) ^ ALL) & 255
     for cell in range(16):
         if state.occupied >> cell & 1:
-            lines = lines & (load(_THROUGH, cell) ^ ALL | _VALUES[piece_at(state, cell)])
+            lines = lines & (load_like(_THROUGH, cell, lines) ^ ALL | _VALUES[piece_at(state, cell)])
+    gaps = _gaps(lines, frame.empty)
     gives = _rank_gives(lines, gaps, frame.empty, frame.available) | _outside(choices)
     if horizon - level == 1:
         return int(least(gives) != ALL)
@@ -216,19 +242,18 @@ def begin(tasks: Array, frames: Array, work: Array, state: State, horizon: int) 
         return int(least(gives) <= _NO_REPLY)
     if horizon - level == 3:
         return int(_defends_last_three(task, lines, gaps, frame.empty, frame.available, gives))
-    _enter(frame, work, level * ROWS_A_FRAME, lines, gives)
+    _enter(frame, lines, gives)
     return UNKNOWN
 
 
 @compiled
-def advance(tasks: Array, frames: Array, work: Array, table: Array, node_limit: int) -> int:
+def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
     """Go on with the search until it has an answer, as from `begin`, or the task's count of nodes is reached."""
     task = tasks[0]
     level, refuted = task.level, task.refuted != 0
     while task.nodes < node_limit:
-        frame, at, depth = frames[level], level * ROWS_A_FRAME, task.horizon - level
-        ranking = at + (_GIVES if refuted else _PLACES)
-        moves = load(work, ranking)
+        frame, depth = frames[level], task.horizon - level
+        moves = load(frame.gives) if refuted else load(frame.places)
         best = least(moves)
         if best == ALL:  # Either every piece was refuted, or this piece was refuted by no cell.
             succeeded = not refuted
@@ -239,17 +264,18 @@ def advance(tasks: Array, frames: Array, work: Array, table: Array, node_limit: 
                 remember(table, row, frame.first, frame.second, succeeded, depth)
             level, refuted = level - 1, succeeded
             continue
-        store(work, ranking, moves | equal(moves, best))
         if refuted:
+            store(frame.gives, 0, moves | equal(moves, best))
             frame.piece = best & 15
-            refuted = _refutes_at_sight(task, frames, work, table, level)
+            refuted = _refutes_at_sight(task, frames, table, level)
             continue
+        store(frame.places, 0, moves | equal(moves, best))
         cell, child = best & 15, frames[level + 1]
-        lines = load(work, at + _CHILD_LINES + cell)
-        _become_child(child, frame, cell, lines, task.horizon)
+        lines = load(frame.child_lines, cell)
+        _become_child(task, child, frame, cell, lines)
         known = _known(task, child, table) if depth > _STORED_DEPTH else UNKNOWN
         if known == UNKNOWN:
-            _enter(child, work, at + ROWS_A_FRAME, lines, load(work, at + _CHILD_GIVES + cell))
+            _enter(child, lines, load(frame.child_gives, cell))
             level += 1
         refuted = known != 0
     task.level, task.refuted = level, refuted

@@ -40,7 +40,9 @@ class Solution:
         return [action for action, value in self.actions.items() if value == self.value]
 
     def _ask(self, question: Callable[[Solver, State], Answer]) -> Answer:
-        solver = Solver(self._memory_mb, shipped_book() if self._book else None, self._progress)
+        solver = Solver(
+            self._memory_mb, shipped_book(bool(self._state["squares"])) if self._book else None, self._progress
+        )
         answer = question(solver, self._state)
         self.nodes += solver.nodes
         return answer
@@ -50,7 +52,12 @@ class Solution:
 
 
 def solve_position(
-    position: str, *, memory_mb: int = DEFAULT_MEMORY_MB, book: bool = True, progress: Progress | None = None
+    position: str,
+    *,
+    squares: bool = False,
+    memory_mb: int = DEFAULT_MEMORY_MB,
+    book: bool = True,
+    progress: Progress | None = None,
 ) -> Solution:
     """Solve a position text with a table of at most `memory_mb`. `book=False` searches even the opening.
 
@@ -58,4 +65,4 @@ def solve_position(
     """
     if progress is not None and not callable(progress):
         raise FourfoldError(f"progress must be a function of the number of nodes, not {shown(progress)}")
-    return Solution(Quarto().load(position)[0], memory_mb, book, progress)
+    return Solution(Quarto(squares=squares).load(position)[0], memory_mb, book, progress)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +11,7 @@ from fourfold.arrays import Array, State
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.status import LIVE, WON
 from fourfold.games.quarto import rules
-from fourfold.games.quarto.layout import NO_PIECE
+from fourfold.games.quarto.layout import NO_PIECE, STATE
 from fourfold.games.quarto.solver import proof, table
 from fourfold.games.quarto.solver.book import Book
 
@@ -56,9 +57,10 @@ def last_placements(state: State) -> tuple[int, int]:
 
 
 class Solver:
-    """Solves states one at a time, and keeps what it has proved. Each thread needs its own.
+    """Solves states one at a time, and keeps what it has proved. It reads from each state whether squares count.
 
     The table is made on first use and grows with the work, up to `memory_mb`. Copies and pickles leave it behind.
+    Threads may share a solver, but then take turns.
     """
 
     def __init__(
@@ -67,19 +69,14 @@ class Solver:
         self.memory_mb = whole_number("memory_mb", memory_mb, 1, MAX_MEMORY_MB)
         self.book = book or Book()
         self.progress = progress
-        self._tasks = np.zeros(1, proof.TASK)
-        self._frames = np.zeros(16, proof.FRAME)
-        self._work = np.zeros((16 * proof.ROWS_A_FRAME, 16), np.uint16)
+        #: How many boards have been looked at.
+        self.nodes = 0
         self._table: Array | None = None
-        self._slice_end = _SLICE_NODES
+        self._rows, self._slice_end = _FIRST_ROWS, _SLICE_NODES
+        self._table_lock = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.memory_mb, self.book, self.progress)
-
-    @property
-    def nodes(self) -> int:
-        """How many boards have been looked at."""
-        return int(self._tasks["nodes"][0])
 
     def value(self, state: State) -> int:
         """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
@@ -105,9 +102,7 @@ class Solver:
 
     def wins_by(self, state: State, horizon: int) -> bool:
         """Tell whether the player who would make placement number `horizon`, 16 at most, can force a win by then."""
-        if state["squares"]:
-            raise FourfoldError("the solver does not know the squares")
-        depth = horizon - placed(state)
+        depth = whole_number("the horizon", horizon, -16, 16) - placed(state)
         if state["status"] != LIVE:
             return bool(state["status"] == WON and depth >= 0 and depth % 2 == 0)
         if depth <= 0:
@@ -120,9 +115,18 @@ class Solver:
         return self._giver_succeeds(state, horizon) == giver_attacks
 
     def _giver_succeeds(self, state: State, horizon: int) -> bool:
-        answer = proof.begin(self._tasks, self._frames, self._work, state, horizon)
+        tasks, frames = np.zeros(1, proof.TASK), np.empty(16, proof.FRAMES[bool(state["squares"])])
+        answer = proof.begin(tasks, frames, state, horizon) if state.dtype == STATE else proof.INVALID
+        if answer == proof.INVALID:
+            raise FourfoldError("the solver was given a state that no game of Quarto can be in")
+        task = tasks[0]
+        self.nodes += int(task["nodes"])
         while answer == table.UNKNOWN:
-            answer = proof.advance(self._tasks, self._frames, self._work, self._grown_table(), self._slice_end)
+            with self._table_lock:
+                entries = self._grown_table()
+                task["nodes"], task["table_rows"] = self.nodes, self._rows
+                answer = proof.advance(tasks, frames, entries, self._slice_end)
+                self.nodes = int(task["nodes"])
             if self.nodes >= self._slice_end:
                 self._slice_end = self.nodes + _SLICE_NODES
                 if self.progress:
@@ -130,14 +134,12 @@ class Solver:
         return bool(answer)
 
     def _grown_table(self) -> Array:
-        task = self._tasks[0]
         if self._table is None:
-            most_rows = 1 << (self.memory_mb * 2**20 // table.ROW_BYTES).bit_length() - 1
             try:
-                task["table_rows"], self._table = _FIRST_ROWS, table.new_table(most_rows)
+                self._table = table.new_table(1 << (self.memory_mb * 2**20 // table.ROW_BYTES).bit_length() - 1)
             except MemoryError:
                 raise FourfoldError(f"this machine cannot spare {self.memory_mb:,} MB for the solver") from None
-        while (rows := int(task["table_rows"])) < len(self._table) and task["nodes"] > rows * _NODES_A_ROW:
-            table.double(self._table, rows)
-            task["table_rows"] = 2 * rows
+        while self._rows < len(self._table) and self.nodes > self._rows * _NODES_A_ROW:
+            table.double(self._table, self._rows)
+            self._rows *= 2
         return self._table
