@@ -89,7 +89,7 @@ def test_its_runs_and_zips_play_the_same(name, expected):
 @pytest.mark.parametrize(("name", "expected"), INTERFACE["pretrained"].items())
 def test_its_pretrained_agents_play_the_same(name, expected):
     game, _, options = seeded_games.GAMES[name]
-    assert outcomes("pretrained", game=game, **options) == expected
+    assert outcomes("pretrained-v0", game=game, **options) == expected
 
 
 @pytest.mark.parametrize(("algo", "game"), [("ppo", "uno-quatro"), ("alphazero", "quarto")])

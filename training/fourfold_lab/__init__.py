@@ -11,28 +11,36 @@ from fourfold_lab.games.uno_quatro import UnoQuatroKit
 from fourfold_lab.kits import KITS
 
 if TYPE_CHECKING:
-    from fourfold_lab.adapters.sb3_policy import load_maskable_ppo
-    from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
-    from fourfold_lab.evaluation.evaluation import evaluate
-    from fourfold_lab.evaluation.tournaments import tournament
-    from fourfold_lab.trainers.training import train
-
-__all__ = ["VersusVecEnv", "evaluate", "load_maskable_ppo", "tournament", "train"]
+    from fourfold_lab.adapters.sb3_policy import BoardPolicy as BoardPolicy
+    from fourfold_lab.adapters.sb3_policy import load_maskable_ppo as load_maskable_ppo
+    from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv as VersusVecEnv
+    from fourfold_lab.evaluation.evaluation import evaluate as evaluate
+    from fourfold_lab.evaluation.tournaments import tournament as tournament
+    from fourfold_lab.models.custom import network as network
+    from fourfold_lab.models.custom import save_checkpoint as save_checkpoint
+    from fourfold_lab.models.onnx_export import export as export
+    from fourfold_lab.trainers.training import train as train
 
 KITS.update({"quarto": QuartoKit, "uno-quatro": UnoQuatroKit})
 
+#: Each name's module, and what that needs from the train extra.
 _HOMES = {
-    "VersusVecEnv": "adapters.sb3_vec_env",
-    "evaluate": "evaluation.evaluation",
-    "load_maskable_ppo": "adapters.sb3_policy",
-    "tournament": "evaluation.tournaments",
-    "train": "trainers.training",
+    "BoardPolicy": ("adapters.sb3_policy", "torch", "sb3_contrib"),
+    "VersusVecEnv": ("adapters.sb3_vec_env", "torch", "sb3_contrib"),
+    "evaluate": ("evaluation.evaluation",),
+    "export": ("models.onnx_export", "torch"),
+    "load_maskable_ppo": ("adapters.sb3_policy", "torch", "sb3_contrib"),
+    "network": ("models.custom", "torch"),
+    "save_checkpoint": ("models.custom", "torch"),
+    "tournament": ("evaluation.tournaments",),
+    "train": ("trainers.training",),
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in ("VersusVecEnv", "load_maskable_ppo"):
-        require_extra("train", "torch", "sb3_contrib")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    module, *needs = _HOMES[name]
+    require_extra("train", *needs)
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

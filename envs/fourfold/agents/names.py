@@ -20,6 +20,8 @@ from fourfold.core.registry import find_game
 from fourfold.core.seeding import checked_seed, child_seed
 
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
+#: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
+PRETRAINED_VERSION = 1
 _FACTORY = re.compile(r"(?P<module>[^\W\d][\w.]*|.+\.py):(?P<factory>[^\W\d][\w.]*)")
 
 
@@ -54,9 +56,25 @@ def checked_agent(
 def label(name: Any) -> str:
     """Return what reports call an agent that is given by name or as an object."""
     if isinstance(name, str | os.PathLike):
-        return str(os.fspath(name))
+        return re.sub(
+            r"^\s*pretrained(?=\s*$|@[0-9]+\s*$)", f"pretrained-v{PRETRAINED_VERSION}", os.fspath(name), flags=re.I
+        )
     own_name = getattr(name, "name", None)
     return own_name if isinstance(own_name, str) else type(name).__name__
+
+
+def pretrained_version(name: str) -> int | None:
+    match = re.fullmatch(r"pretrained(?:-v([0-9]{1,6}))?", name.lower())
+    return None if match is None else int(match[1] or PRETRAINED_VERSION)
+
+
+def is_builtin(name: str) -> bool:
+    return name.lower() in NAMES or pretrained_version(name) is not None
+
+
+def is_factory(name: str) -> bool:
+    """Tell whether a name is `module:factory` or `path/file.py:factory`, and no file's."""
+    return _FACTORY.fullmatch(name) is not None and not os.path.exists(name)  # noqa: PTH110
 
 
 def split_budget(name: str) -> tuple[str, int | None]:
@@ -77,12 +95,12 @@ def _plain_agent(name: str, game: Game | None, seed: int | None, options: LoadOp
         return ScriptedAgent(word, _required(game, name), seed)
     if word == "perfect":
         return _required(game, name).perfect_agent(seed)
-    if (factory := _FACTORY.fullmatch(name)) and not os.path.exists(name):  # noqa: PTH110
-        return _users_agent(factory["module"], factory["factory"], _required(game, name), seed)
+    if is_factory(name):
+        return _users_agent(name, _required(game, name), seed)
     for loader in entry_points(group="fourfold.agents"):
         if (agent := loader.load()(name, game, seed, options)) is not None:
             return cast(Agent, agent)
-    raise FourfoldError(f"{unknown('agent', name, NAMES)} A checkpoint, a run folder or module:factory works too.")
+    raise FourfoldError(f"{unknown('agent', name, NAMES)} A model's file, a run folder or module:factory works too.")
 
 
 def _required(game: Game | None, name: str) -> Game:
@@ -91,8 +109,9 @@ def _required(game: Game | None, name: str) -> Game:
     return game
 
 
-def _users_agent(module: str, factory: str, game: Game, seed: int | None) -> Agent:
-    name = f"{module}:{factory}"
+def import_factory(name: str, kind: str) -> Any:
+    """Import `module:factory`. `kind` says in errors what it makes."""
+    module, _, factory = name.rpartition(":")
     # A console script, unlike `python -m`, does not look in the current folder.
     folder = str(Path(module).resolve().parent if module.endswith(".py") else Path.cwd())
     if folder not in sys.path:
@@ -100,14 +119,19 @@ def _users_agent(module: str, factory: str, game: Game, seed: int | None) -> Age
     try:
         found: Any = importlib.import_module(Path(module).stem if module.endswith(".py") else module)
     except (Exception, SystemExit) as error:
-        raise AgentError(f"agent {name} could not be imported: {error_text(error)}") from error
+        raise AgentError(f"{kind} {name} could not be imported: {error_text(error)}") from error
     for attribute in factory.split("."):
         if not hasattr(found, attribute):
             known = [key for key in dir(found) if not key.startswith("_") and callable(getattr(found, key))]
             raise unknown(f"factory in {module}:", attribute, known[:30])
         found = getattr(found, attribute)
+    return found
+
+
+def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
+    factory = import_factory(name, "agent")
     try:
-        agent = found(game, child_seed(None) if seed is None else seed)
+        agent = factory(game, child_seed(None) if seed is None else seed)
     except (Exception, SystemExit) as error:
         raise AgentError(f"agent {name}, called with (game, seed), raised {error_text(error)}") from error
     return cast(Agent, CheckedAgent(agent, name, game).agent)

@@ -4,13 +4,18 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold_lab import evaluate, train
+from fourfold_lab import evaluate, network, save_checkpoint, train
 from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.models.loading import model_path
+from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.networks import restored_network
+from fourfold_lab.models.samples import sample_positions
 from paths import FIXTURES
 
 CHECKPOINT = FIXTURES / "checkpoint-v1-quarto.safetensors"
@@ -98,7 +103,7 @@ def architecture(**changes):
         (raw(lambda data: b""), "cut short"),
         (raw(lambda data: data[:100]), "cut short"),
         (raw(lambda data: data[:-1]), "cut short"),
-        (raw(lambda data: b"\xff" * 7 + data[7:]), "absurd size"),
+        (raw(lambda data: b"\xff" * 7 + data[7:]), "damaged"),
         (raw(lambda data: data.replace(b'"shape":[8]', b'"shape":[9]')), "damaged"),
         (raw(lambda data: data[:20] + b"\x00" + data[21:]), "damaged"),
         (raw(lambda data: pickle.dumps(RunsCode())), "not a safetensors file"),
@@ -134,11 +139,62 @@ def test_a_checkpoint_plays_only_its_own_game_and_table_size():
 
 @pytest.mark.parametrize(("name", "options"), PRETRAINED)
 def test_pretrained_agents_beat_careful_and_their_settings_are_valid(name, options, tmp_path):
-    from fourfold_lab.models.loading import pretrained_path
-
     game = fourfold.game(name, **options)
-    path = pretrained_path(game)
+    path = model_path("pretrained", game)
     assert path.stat().st_size < 2_000_000
     assert evaluate("pretrained", game, "careful", games=720, seed=3).results[0].interval[0] > 1 / game.players
     run = train(name, tmp_path, config=path.with_suffix(".toml"), steps=0, eval_games=2)
     assert (run.game, run.settings.architecture) == (game, read_checkpoint(path).architecture)
+
+
+@pytest.mark.parametrize("game", ["quarto", "uno-quatro"])
+@pytest.mark.parametrize("name", ["pretrained", "pretrained-v0"])
+def test_numpy_answers_as_torch_does(name, game):
+    in_numpy = fourfold.agent(name, game)
+    in_torch = NetworkAgent(restored_network(read_checkpoint(model_path(name, in_numpy.game))))
+    assert not isinstance(in_numpy.network, torch.nn.Module)
+    positions = sample_positions(in_numpy.game, 300)
+    for found, expected in zip(in_numpy.evaluate(*positions), in_torch.evaluate(*positions), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_results_name_the_pretrained_version():
+    evaluation = evaluate("Pretrained@2", "quarto", "pretrained,pretrained-v0", games=2)
+    names = [evaluation.agent, *(result.opponent for result in evaluation.results)]
+    assert names == ["pretrained-v1@2", "pretrained-v1", "pretrained-v0"]
+    assert_refused(run_here("eval", "pretrained-v9", "--game", "quarto"), "newest")
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_values_that_ppo_never_trained_are_not_shown(players):
+    agent = fourfold.agent("pretrained-v0", fourfold.game("uno-quatro", players=players))
+    values = agent.evaluate(*sample_positions(agent.game, 50))[1]
+    assert values[:, 0].std() > 0.1
+    np.testing.assert_allclose(values[:, 1:], -values[:, :1].repeat(players - 1, axis=1) / (players - 1), atol=1e-6)
+
+
+def test_a_run_without_its_best_checkpoint_is_refused_and_resuming_restores_it(tmp_path):
+    out = shutil.copytree(FIXTURES / "run-v1-ppo", tmp_path / "run")
+    best = read_checkpoint(out / "best.safetensors").training["steps"]
+    (out / "best.safetensors").unlink()
+    assert_refused(run_here("eval", out), "has no best.safetensors", "last.safetensors")
+    train("quarto", out, resume=True)
+    assert read_checkpoint(out / "best.safetensors").training["steps"] == best
+
+
+@pytest.mark.parametrize("name", [r"C:\runs\model", "C:/runs/model", r"runs\model"])
+def test_a_missing_windows_path_is_not_taken_for_a_factory(name):
+    assert_refused(run_here("eval", name), "there is no checkpoint")
+
+
+def test_models_of_different_options_need_the_flag(tmp_path, caplog):
+    game = fourfold.game("quarto", squares=True)
+    save_checkpoint(network("mlp", game, width=4), game, squares := tmp_path / "squares.safetensors")
+    assert evaluate(squares, "quarto", "random", games=2).game == game
+    assert_refused(run_here("eval", squares, "--against", CHECKPOINT), "different squares", "--squares")
+    assert evaluate(squares, against=CHECKPOINT, games=2, squares=True).game == game
+    assert "was trained on quarto-v0, and now plays quarto-v0 (squares=True)" in caplog.text
+
+
+def test_the_device_may_be_in_capitals():
+    assert evaluate(FIXTURES / "checkpoint-v1-mlp.safetensors", against="random", games=6, device="CPU").results

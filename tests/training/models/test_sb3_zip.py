@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -30,7 +30,7 @@ QUARTO, UNO = "fourfold/Quarto-v0", "fourfold/UnoQuatro-v0"
 
 def saved_model(folder, algorithm, env_id=QUARTO, policy="MlpPolicy", **arguments):
     """Save a model whose weights, biases too, are large enough for every layer and activation to matter."""
-    extra = {"buffer_size": 1} if algorithm is DQN else {}
+    extra = {"buffer_size": 1} if algorithm in (DQN, QRDQN) else {}
     model = algorithm(policy, gymnasium.make(env_id), policy_kwargs=arguments, seed=0, **extra)
     for parameter in model.policy.parameters():
         nn.init.normal_(parameter, std=0.3)
@@ -58,7 +58,10 @@ def assert_same_moves(agent, model, random_actions):
     with torch.no_grad():
         tensor = torch.as_tensor(observations)
         is_q = isinstance(model, DQN)
-        scores = model.q_net(tensor) if is_q else model.policy.get_distribution(tensor).distribution.logits
+        if isinstance(model, QRDQN):
+            scores = model.quantile_net(tensor).mean(dim=1)
+        else:
+            scores = model.q_net(tensor) if is_q else model.policy.get_distribution(tensor).distribution.logits
     assert np.array_equal(moves, np.where(masks, scores.numpy(), -np.inf).argmax(axis=1))
 
 
@@ -106,6 +109,7 @@ def random_state():
         (PPO, QUARTO, {"activation_fn": nn.SiLU}),
         (A2C, UNO, {}),
         (DQN, QUARTO, {}),
+        (QRDQN, QUARTO, {"n_quantiles": 5}),
         (DQN, UNO, {"net_arch": [16], "activation_fn": nn.Tanh}),
     ],
 )
@@ -203,6 +207,7 @@ class Tanh(nn.Module):
         (MaskablePPO, {"features_extractor_class": Narrow}, "extractor.*Narrow"),
         (PPO, {"features_extractor_class": Narrow, "share_features_extractor": False}, "extractor.*Narrow"),
         (MaskablePPO, {"policy": OwnPolicy}, "policy class"),
+        (QRDQN, {"features_extractor_class": Narrow, "n_quantiles": 3}, "extractor.*Narrow"),
         (MaskablePPO, {"activation_fn": Tanh}, "activation.*Tanh"),
         (DQN, {"activation_fn": lambda: nn.ELU(0.3)}, "activation.*lambda"),
     ],

@@ -5,6 +5,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -12,10 +13,14 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, load_maskable_ppo, train
 from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.models.samples import sample_positions
 from fourfold_lab.trainers.runs import RunFolder
 
 SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}
-ALGOS = {"ppo": SMALL | {"pool_every": 1, "past_share": 0.5}, "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1}}
+ALGOS = {
+    "ppo": SMALL | {"pool_every": 1, "past_share": 0.5},
+    "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1},
+}
 each_algo = pytest.mark.parametrize("settings", ALGOS.values(), ids=ALGOS)
 
 
@@ -78,9 +83,10 @@ def test_eval_all_scores_every_kept_checkpoint(learned):
 def test_a_checkpoint_loads_into_maskable_ppo_and_trains_on(learned, tmp_path):
     env = gymnasium.make("fourfold/Quarto-v0", on_illegal="raise")
     model = load_maskable_ppo(learned.path, env, n_steps=64, n_epochs=1, seed=0)
-    step = fourfold.batch("quarto", 1).reset(position="013./.c../..../..9. 8")
-    own = fourfold.agent(learned.path).act(step.observation, step.action_mask)
-    assert model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0] == own
+    observations, masks = sample_positions(learned.game, 200)
+    own = fourfold.agent(learned.path).evaluate(observations, masks)[0]
+    loaded = model.policy.get_distribution(torch.tensor(observations), masks).distribution.probs.detach()
+    np.testing.assert_allclose(loaded, own, atol=1e-4)
     before = model.policy.parameters_to_vector()
     model.learn(64).save(tmp_path / "more.zip")
     assert not np.array_equal(model.policy.parameters_to_vector(), before)
@@ -94,13 +100,15 @@ def test_a_checkpoint_loads_into_maskable_ppo_and_trains_on(learned, tmp_path):
 
 @each_algo
 def test_the_same_seed_and_steps_give_the_same_weights(tmp_path, settings):
-    runs = [
-        train("uno-quatro", tmp_path / str(i), steps=500, seed=seed, players=3, **settings)
-        for i, seed in enumerate((1, 1, 2))
-    ]
-    assert np.array_equal(weights(runs[0].last), weights(runs[1].last))
-    assert not np.array_equal(weights(runs[0].last), weights(runs[2].last))
-    assert evaluate(f"{runs[0].path}@4", "uno-quatro", "random", games=6).game.players == 3
+    """Runs that begin from one checkpoint can differ only if the seed also reaches the games and the learning."""
+    first, again = (train("uno-quatro", tmp_path / name, steps=300, seed=1, players=3, **settings) for name in "ab")
+    untrained = min((first.path / "checkpoints").iterdir())
+    other = train("uno-quatro", tmp_path / "c", init=untrained, steps=300, seed=2, **settings)
+    assert np.array_equal(weights(first.last), weights(again.last))
+    assert not np.array_equal(weights(first.last), weights(untrained))
+    assert not np.array_equal(weights(first.last), weights(other.last))
+    fresh = train("uno-quatro", tmp_path / "d", steps=0, seed=2, players=3, **settings)
+    assert not np.array_equal(weights(fresh.last), weights(untrained))
 
 
 @each_algo

@@ -2,32 +2,60 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.core.game import Game
+from fourfold.arrays import Array
+from fourfold.core.game import Game, Rules
 from fourfold.core.registry import find_game
+from fourfold.jit.decorators import compiled
+from fourfold.jit.masks import write_mask
 from fourfold_lab.models.architectures import Architecture
-from fourfold_lab.models.networks import new_network
+from fourfold_lab.models.networks import ModuleNetwork, new_network, outside_torch
 
 
 class ActorCritic(nn.Module):
     """Maps observations `[..., D]` of any dtype to logits `[..., A]` and values `[..., players]`.
 
-    Values are for each seat in turn from the acting one. `network` is `symmetric` or `mlp`.
+    Values are for each seat in turn from the acting one. `network` is `symmetric`, `board` or `mlp`.
     """
 
     def __init__(self, game: Game | str, network: str = "symmetric", width: int = 64, depth: int = 2) -> None:
         super().__init__()
         self.game = find_game(game)
-        seed = int(torch.randint(2**31, ()))  # So that torch.manual_seed decides the weights, as for any module.
-        self.network = new_network(self.game, Architecture(network, width, depth), seed)
+        self.network = new_network(self.game, Architecture(network, width, depth), int(torch.randint(2**31, ())))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        observations = torch.as_tensor(observations)
-        rows = observations.detach().reshape(-1, self.game.observation_size).to("cpu", torch.int8).numpy()
-        logits, values = self.network.heads(
-            torch.from_numpy(self.network.encode(rows)).to(self.network.device), torch.empty(0)
-        )
+        game, network, observations = self.game, self.network, torch.as_tensor(observations)
+        rows = observations.reshape(-1, game.observation_size).to(network.device)
+        if isinstance(network, ModuleNetwork):  # It reads the masks, and gives only the acting seat's value.
+            logits, values = network.heads(rows, legal_actions(game, rows))
+            values = torch.cat([values, *[-values / (game.players - 1)] * (game.players - 1)], dim=1)
+        else:
+            logits, values = network.heads(network.encode_tensor(rows), rows.new_empty(0))
         leading = observations.shape[:-1]
-        return logits.view(*leading, self.game.action_count), values.view(*leading, self.game.players)
+        return logits.view(*leading, game.action_count), values.view(*leading, game.players)
+
+
+def legal_actions(game: Game, observations: Tensor) -> Tensor:
+    """Work out the masks of observations `[n, D]`. A row that `game` shows to no acting player gets an empty one."""
+    masks = np.zeros((len(observations), game.action_count), np.bool_)
+    _mask_loop(game.rules(), game.action_count)(game.new_states(1), outside_torch(observations), masks)
+    return torch.from_numpy(masks).to(observations.device)
+
+
+@functools.cache
+def _mask_loop(rules: Rules, action_count: int) -> Callable[..., None]:
+    restore = rules.restore
+
+    @compiled
+    def write_masks(scratch: Array, observations: Array, masks: Array) -> None:
+        for row in range(len(observations)):
+            if restore(scratch[0], observations[row]):
+                write_mask(masks[row], scratch[0].legal, action_count)
+
+    return write_masks

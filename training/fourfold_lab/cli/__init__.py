@@ -23,6 +23,7 @@ COMMANDS: dict[str, type[TyperCommand]] = {
     "solve": TyperCommand,
     "play": WithGameFlags,
     "replay": TyperCommand,
+    "export": WithGameFlags,
     "book": TyperCommand,
 }
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import io
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fourfold_lab.evaluation.labels import short_labels
-from fourfold_lab.files import write_whole
 from fourfold_lab.plots import save_plot
 
 
@@ -40,28 +37,3 @@ def draw_curves(
         axes.grid(alpha=0.25)
         axes.legend(loc="best", frameon=False)
         save_plot(figure, path)
-
-
-def write_events(folder: Path, history: Sequence[Mapping[str, float]], first: int) -> None:
-    """Write rows from `first` on to the run's event file. From 0 it is rewritten, which mends a cut-off one.
-
-    TensorBoard's own writer works on a thread, and hangs its caller when that thread meets a full disk.
-    """
-    from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.summary.writer.record_writer import RecordWriter
-
-    events = [] if first else [Event(wall_time=time.time(), file_version="brain.Event:2")]
-    for row in history[first:]:
-        events.append(Event(wall_time=time.time() - history[-1]["seconds"] + row["seconds"], step=int(row["steps"])))
-        for name, value in row.items():
-            if name != "steps":
-                events[-1].summary.value.add(tag=name.replace("score_", "score/", 1), simple_value=value)
-    records = io.BytesIO()
-    for event in events:
-        RecordWriter(records).write(event.SerializeToString())
-    path = folder / "events.out.tfevents.fourfold"
-    if first:
-        with path.open("ab") as file:
-            file.write(records.getvalue())
-    else:
-        write_whole(path, records.getvalue())

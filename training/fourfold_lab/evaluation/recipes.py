@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from fourfold.agents.checks import error_text
-from fourfold.agents.names import NAMES, label, make_agent, split_budget
+from fourfold.agents.names import is_builtin, label, make_agent, split_budget
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.files import read_bytes
-from fourfold_lab.models.loading import stored_path
+from fourfold_lab.models.loading import model_path
 from fourfold_lab.parallel.jobs import SharedBytes
 
 
@@ -85,7 +85,7 @@ def recipe_for(agent: Any, options: LoadOptions) -> Recipe:
     name = os.fspath(agent).strip()
     base = split_budget(name)[0]
     with contextlib.suppress(FourfoldError):  # Another package's loader knows the name.
-        if base.lower() not in NAMES and (path := stored_path(base)):
+        if base.lower() not in is_builtin and (path := model_path(base, None)):
             statistics = (
                 SentFile.read(options.vecnormalize) if options.vecnormalize and path.suffix.lower() == ".zip" else None
             )

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, require_extra, shown
+from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import find_game
-from fourfold_lab.files import read_bytes, write_whole
+from fourfold_lab.files import write_whole
 from fourfold_lab.models.architectures import Architecture
 
 FORMAT = "fourfold-checkpoint"
@@ -34,88 +38,114 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)
     trainer_state: dict[str, Array] = field(default_factory=dict)
     path: Path | None = None
+    #: For a user's network, its answers in a few fixed positions.
+    probe: list[float] | None = None
+    #: Whether the factory that it names may be imported.
+    trusted: bool = True
 
-    def playable(self, game: Game | None) -> Game:
-        """Return the game to play, which may differ from the checkpoint's in any option but the number of players."""
-        if game is None:
-            return self.game
-        if game.id != self.game.id:
-            raise FourfoldError(f"the checkpoint {self.path} is for {self.game.id}, not {game.id}")
-        if game.players != self.game.players:
-            raise FourfoldError(f"the checkpoint {self.path} is for {self.game.players} players, not {game.players}")
-        return game
+    def playable(self, game: Game | str | None) -> Game:
+        return playable(self.game, game, f"the checkpoint {self.path}")
+
+    def named_in_errors(self) -> AbstractContextManager[None]:
+        return prefixed_errors(f"cannot use the checkpoint {self.path}")
+
+    def require_tensors(self, expected: Mapping[str, tuple[tuple[int, ...], str]]) -> None:
+        """Check the weights against each expected tensor's shape and type."""
+        found = {name: (array.shape, str(array.dtype)) for name, array in self.weights.items()}
+        maker = f"{self.architecture.network} now has" if self.architecture.is_factory else "its architecture declares"
+        for name in sorted(expected.keys() | found.keys()):
+            if expected.get(name) != found.get(name):
+                raise FourfoldError(
+                    f"its tensor {shown(name)} is {found.get(name, 'missing')}, "
+                    f"but {maker} {expected.get(name, 'no such tensor')}"
+                )
+
+    def require_finite(self) -> None:
+        for name, array in (self.weights | self.trainer_state).items():
+            # A user's network may keep an attention mask of -inf.
+            if (np.isnan(array) if self.architecture.is_factory else ~np.isfinite(array)).any():
+                raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")
+
+
+def playable(own: Game, game: Game | str | None, subject: str) -> Game:
+    """Return the game for a model of `own` to play. A name means its own, and a `Game` must have as many players."""
+    if game is not None and (named := find_game(game)).id != own.id:
+        raise FourfoldError(f"{subject} is for {own.id}, not {named.id}")
+    if not isinstance(game, Game):
+        return own
+    if game.players != own.players:
+        raise FourfoldError(f"{subject} is for {own.players} players, not {game.players}")
+    return game
+
+
+@contextmanager
+def prefixed_errors(prefix: str) -> Iterator[None]:
+    try:
+        yield
+    except FourfoldError as error:
+        raise type(error)(f"{prefix}: {error}") from error.__cause__
+
+
+def game_metadata(game: Game) -> dict[str, str]:
+    return {"game": game.name, "game_version": str(game.version), "options": json.dumps(game.options)}
+
+
+def game_in(metadata: Mapping[str, str]) -> Game:
+    return find_game(f"{metadata.get('game')}-v{metadata.get('game_version')}", **_json(metadata, "options", dict))
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    from safetensors.numpy import save
-
     metadata = {
         "format": FORMAT,
         "format_version": str(FORMAT_VERSION),
-        "game": checkpoint.game.name,
-        "game_version": str(checkpoint.game.version),
-        "options": json.dumps(checkpoint.game.options),
+        **game_metadata(checkpoint.game),
         "architecture": json.dumps(asdict(checkpoint.architecture)),
         "seat_values": json.dumps(checkpoint.seat_values),
         "training": json.dumps(checkpoint.training),
+        **({"probe": json.dumps(checkpoint.probe)} if checkpoint.probe else {}),
     }
     tensors = checkpoint.weights | {TRAINER_PREFIX + name: array for name, array in checkpoint.trainer_state.items()}
     write_whole(path, save({name: np.asarray(array, order="C") for name, array in tensors.items()}, metadata))
 
 
-def read_checkpoint(path: Path) -> Checkpoint:
-    require_extra("train", "safetensors")
-    data = read_bytes(path, "checkpoint", MAX_CHECKPOINT_BYTES)
-    try:
-        return _parse(data, path)
-    except FourfoldError as error:
-        raise FourfoldError(f"cannot load the checkpoint {path}: {error}") from None
+def read_checkpoint(path: Path, trust_code: bool = False) -> Checkpoint:
+    with prefixed_errors(f"cannot load the checkpoint {path}"):
+        try:
+            if path.stat().st_size > MAX_CHECKPOINT_BYTES:
+                raise FourfoldError(f"it is over the limit of {MAX_CHECKPOINT_BYTES // 2**20:,} MB")
+            with safe_open(path, "numpy") as file:
+                metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in list(file.keys())}
+        except OSError as error:
+            raise FourfoldError(error.strerror or str(error)) from None
+        except (SafetensorError, TypeError, ValueError, AttributeError) as error:
+            raise FourfoldError(f"it is not a safetensors file, or is cut short or damaged ({error})") from None
+        checkpoint = replace(_parse(metadata, tensors), path=path, trusted=trust_code)
+        checkpoint.require_finite()
+    return checkpoint
 
 
-def _parse(data: bytes, path: Path) -> Checkpoint:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load
-
-    metadata = _metadata(data)
+def _parse(metadata: Mapping[str, str], tensors: dict[str, Array]) -> Checkpoint:
     if "format_version" not in metadata or metadata.get("format") != FORMAT:
         raise FourfoldError("it is a safetensors file, but fourfold did not write it")
     version = _json(metadata, "format_version", int)
     if version != FORMAT_VERSION:
         advice = "is newer than this fourfold reads; upgrade fourfold" if version > FORMAT_VERSION else "does not exist"
         raise FourfoldError(f"its format version, {shown(version)}, {advice}")
-    game = find_game(f"{metadata.get('game')}-v{metadata.get('game_version')}", **_json(metadata, "options", dict))
+    game, training = game_in(metadata), _json(metadata, "training", dict)
     architecture = Architecture.from_json(_json(metadata, "architecture", dict))
-    try:
-        tensors = load(data)
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise FourfoldError(f"it is cut short or damaged: its tensors do not fit its header ({error})") from None
-    for name, array in tensors.items():
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
-            raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")
     state = {name: tensors.pop(name) for name in list(tensors) if name.startswith(TRAINER_PREFIX)}
     state = {name.removeprefix(TRAINER_PREFIX): array for name, array in state.items()}
-    training = _json(metadata, "training", dict)
-    # Version 1 does not say, but only one of its trainers taught every seat's value.
-    seat_values = (
-        _json(metadata, "seat_values", bool) if "seat_values" in metadata else training.get("algo") == "alphazero"
+    # The first release's files do not say, but only one of its trainers taught every seat's value.
+    seat_values = _json(
+        {"seat_values": json.dumps(training.get("algo") == "alphazero"), **metadata}, "seat_values", bool
     )
-    return Checkpoint(game, architecture, tensors, seat_values, training, state, path)
+    probe = _json(metadata, "probe", list) if architecture.is_factory else None
+    if not all(isinstance(answer, float) for answer in probe or ()):
+        raise FourfoldError("its metadata has no valid probe")
+    return Checkpoint(game, architecture, tensors, seat_values, training, state, probe=probe)
 
 
-def _metadata(data: bytes) -> dict[str, Any]:
-    size = int.from_bytes(data[:8], "little")
-    if len(data) > 8 and data[8:9] != b"{":
-        raise FourfoldError("it is not a safetensors file")
-    if len(data) < 8 + size or len(data) <= 8:
-        raise FourfoldError(f"it is cut short, or its header declares an absurd size: it has only {len(data):,} bytes")
-    try:
-        metadata = json.loads(data[8 : 8 + size]).get("__metadata__")
-    except (ValueError, RecursionError):
-        raise FourfoldError("its header is damaged") from None
-    return metadata if isinstance(metadata, dict) else {}
-
-
-def _json(metadata: dict[str, Any], key: str, kind: type) -> Any:
+def _json(metadata: Mapping[str, str], key: str, kind: type) -> Any:
     try:
         value = json.loads(metadata[key])
     except (KeyError, TypeError, ValueError, RecursionError):

@@ -1,93 +1,187 @@
-"""Finds the stored agents that fourfold itself does not know. `load` is the package's `fourfold.agents` entry point.
+"""Turns the name of a stored model into an agent. `load` is the package's `fourfold.agents` entry point.
 
-This module imports neither the trainers nor `judge`, and torch only once a file has been found sound.
+torch is imported only for a model that needs it, and only once its file has been found sound.
 """
 
 from __future__ import annotations
 
+import json
+import logging
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.names import NAMES, label, make_agent, split_budget
-from fourfold.core.agent import Agent, LoadOptions
-from fourfold.core.errors import FourfoldError, require_extra
+from fourfold.agents.names import (
+    PRETRAINED_VERSION,
+    is_builtin,
+    is_factory,
+    label,
+    make_agent,
+    pretrained_version,
+    split_budget,
+)
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, require_extra, shown
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold_lab.kits import kit_for
-from fourfold_lab.models.checkpoints import read_checkpoint
-from fourfold_lab.models.run_layout import best_checkpoint
-from fourfold_lab.models.sb3_archive import zip_game
+from fourfold_lab.models import run_layout as layout
+from fourfold_lab.models.architectures import network_kind
+from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint
+from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.sb3_archive import Archive, opened_zip
+
+logger = logging.getLogger("fourfold")
 
 
-def load(name: str, game: Game | None, seed: int | None, options: LoadOptions) -> Agent | None:
-    """Load `pretrained`, a checkpoint, a run folder or an SB3 zip. None if the name is none of these."""
-    path = pretrained_path(game) if name.lower() == "pretrained" else stored_path(name)
+def load(name: str, game: Game | None, seed: int | None, options: LoadOptions) -> NetworkAgent | None:
+    """Load `pretrained`, a checkpoint, a run folder, an SB3 zip or an ONNX file. None if the name is none of these."""
+    path = model_path(name, game)
     if path is None:
         return None
-    require_extra("train", "torch", "safetensors")
     if path.suffix.lower() == ".zip":
+        require_extra("train", "torch")
         from fourfold_lab.models.sb3_zip import load_zip
 
         return load_zip(path, game, seed, options)
-    checkpoint = read_checkpoint(path)
-    game = checkpoint.playable(game)
-    from fourfold_lab.models.network_agent import NetworkAgent
+    if path.suffix.lower() == ".onnx":
+        require_extra("onnx", "onnx", "onnxruntime")
+        from fourfold_lab.models.onnx_models import OnnxModel
+
+        model = OnnxModel(path, game)
+        return NetworkAgent(model, seed, options.sample, model.uses_masks)
+    checkpoint = read_checkpoint(path, options.trust_pickle)
+    game, in_numpy = checkpoint.playable(game), network_kind(checkpoint.architecture.network).in_numpy
+    if game.without_limits() != checkpoint.game.without_limits():
+        logger.warning("%s was trained on %s, and now plays %s.", shown(label(name), 200), checkpoint.game, game)
+    if in_numpy and options.device.strip().lower() == "cpu":
+        with checkpoint.named_in_errors():
+            return NetworkAgent(in_numpy(checkpoint, game), seed, options.sample)
+    require_extra("train", "torch")
     from fourfold_lab.models.networks import restored_network, torch_device
 
     return NetworkAgent(restored_network(checkpoint, game).to(torch_device(options.device)), seed, options.sample)
 
 
-def stored_game(name: str) -> Game | None:
-    """Return the game of the checkpoint or run folder of that name, if it is one."""
-    path = None if name.lower() in NAMES else stored_path(name)
-    return None if path is None or path.suffix.lower() == ".zip" else read_checkpoint(path).game
+def stored_checkpoint(name: str, game: Game | str | None, trust_code: bool) -> Checkpoint:
+    """Read the weights of one of fourfold's networks, to train them further."""
+    path = model_path(name, None if game is None else find_game(game))
+    if path is None:
+        raise FourfoldError(f"there is no checkpoint or run folder at {name}")
+    if path.suffix.lower() == ".onnx":
+        raise FourfoldError(f"{path} can play but not learn; name the checkpoint that it was exported from")
+    if path.suffix.lower() != ".zip":
+        return read_checkpoint(path, trust_code)
+    from fourfold_lab.models.sb3_zip import zip_checkpoint
+
+    return zip_checkpoint(path, trust_code)
 
 
-def stored_path(name: str) -> Path | None:
+def model_path(name: str, game: Game | None) -> Path | None:
     """Return the file that a name stands for. None if it does not look like a path."""
+    if (version := pretrained_version(name)) is not None:
+        return _pretrained_path(game, version)
     path = Path(name).expanduser() if name.startswith("~/") else Path(name)
-    if not name or (":" in name and not os.path.exists(path)):  # noqa: PTH110
+    if not name or is_builtin(name) or is_factory(name):
         return None
     if os.path.isdir(path):  # noqa: PTH112
-        return best_checkpoint(path)
+        return _best_checkpoint(path)
     for candidate in (path, Path(f"{path}.zip")):  # SB3 users save and load without the ending.
         if os.path.exists(candidate):  # noqa: PTH110
             return candidate
-    if path.suffix or len(path.parts) > 1:
+    if "\\" in name or (":" not in name and (path.suffix or len(path.parts) > 1)) or name[1:3] == ":/":
         raise FourfoldError(f"there is no checkpoint or run folder at {name}")
     return None
 
 
-def pretrained_path(game: Game | None) -> Path:
+def _pretrained_path(game: Game | None, version: int) -> Path:
+    """A version that did not better a game's weights keeps those of the one before."""
     if game is None:
         raise FourfoldError("agent pretrained needs a game: give one, as with --game quarto or --game uno-quatro")
-    folder = kit_for(game).pretrained
-    if folder is None or not (path := folder / f"v0-{game.players}p.safetensors").exists():
-        raise FourfoldError(f"there is no pretrained agent for {game}")
-    return path
+    if version > PRETRAINED_VERSION:
+        raise FourfoldError(f"the newest pretrained agents of this fourfold are pretrained-v{PRETRAINED_VERSION}")
+    if folder := kit_for(game).pretrained:
+        # An option has weights of its own if some file is named for it, as with v1-2p-squares.
+        own = [name for name in game.changed_options if any(folder.glob(f"*-{name}.safetensors"))]
+        for earlier in range(version, -1, -1):
+            if (path := folder / ("-".join([f"v{earlier}", f"{game.players}p", *own]) + ".safetensors")).exists():
+                return path
+    raise FourfoldError(f"there is no pretrained-v{version} agent for {game}")
+
+
+def _best_checkpoint(folder: Path) -> Path:
+    if (folder / layout.BEST).exists():
+        with suppress(OSError, ValueError, KeyError, TypeError):  # The description is no more than a courtesy.
+            about = json.loads((folder / layout.RUN).read_bytes())
+            if about["best_steps"] == 0 < about["steps"]:
+                logger.warning("The best checkpoint in %s is that of step 0; %s is its latest.", folder, layout.LAST)
+        return folder / layout.BEST
+    # A run that was killed in its first save has just the one network.
+    if (folder / layout.STATE).exists() and read_checkpoint(folder / layout.STATE).training.get("steps") == 0:
+        return folder / layout.STATE
+    if others := [folder / name for name in (layout.LAST, layout.STATE) if (folder / name).exists()]:
+        raise FourfoldError(f"the run in {folder} has no {layout.BEST}; name a checkpoint, such as {others[0]}")
+    raise FourfoldError(f"{folder} is a folder, but no run folder: it holds no {layout.BEST}")
 
 
 def game_of(agents: Iterable[Any], game: Game | str | None, options: Mapping[str, Any]) -> Game:
-    """Settle the game. What is not given comes from the first agent that knows its own, such as a checkpoint."""
+    """Settle the game. What is not given comes from the agents that know their own, which must agree on it."""
+    agents = list(agents)
+    owns = [(label(agent), *_own_game(agent)) for agent in agents]
+    if len(normalised := {name.partition("@")[0] for name, _, facts in owns if "normalised" in facts}) > 1:
+        raise FourfoldError(
+            f"{' and '.join(sorted(normalised))} each need statistics of their own, and --vecnormalize takes one file; "
+            "first join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+        )
     if isinstance(game, Game):
         return find_game(game, **options)
-    agents = list(agents)
-    named = None if game is None else find_game(game, **options)
-    for agent in agents:
-        is_name = isinstance(agent, str | os.PathLike)
-        own = _stored_game(split_budget(os.fspath(agent))[0]) if is_name else getattr(agent, "game", None)
-        if isinstance(own, Game) and (named is None or named.id == own.id):
-            return find_game(own, **options)
-    if named is not None:
-        return named
-    own = getattr(make_agent(agents[0], None, 0, LoadOptions()), "game", None)  # This names a misspelt agent.
-    if not isinstance(own, Game):
-        raise FourfoldError(f"agent {label(agents[0])} needs a game: give one, as with --game quarto")
-    return find_game(own, **options)
+    known = [(name, own, facts) for name, own, facts in owns if own is not None]
+    if game is None and not known:
+        own = getattr(make_agent(agents[0], None, 0, LoadOptions()), "game", None)  # This names a misspelt agent.
+        if not isinstance(own, Game):
+            raise FourfoldError(f"agent {label(agents[0])} needs a game: give one, as with --game quarto")
+        return find_game(own, **options)
+    settled = find_game(known[0][1] if game is None else game, **options)
+    known = [each for each in known if each[1].id == settled.id]  # The others are refused when they are loaded.
+    for option in [name for name in settled.declared() if name not in options]:
+        values = [(name, own.options[option]) for name, own, facts in known if f"unknown {option}" not in facts]
+        flag = f"--{option.replace('_', '-')}"
+        if known and not values:
+            raise FourfoldError(f"{known[0][0]} does not say how many played in its training; give {flag}")
+        for name, value in values:
+            if value != values[0][1] and option not in settled.limit_options:
+                raise FourfoldError(
+                    f"{values[0][0]} and {name} were trained with different {option}; choose with {flag}"
+                )
+        if values:
+            settled = find_game(settled, **{option: values[0][1]})
+    return settled
 
 
-def _stored_game(name: str) -> Game | None:
-    path = None if name.lower() in NAMES else stored_path(name)
-    return zip_game(path) if path and path.suffix.lower() == ".zip" else stored_game(name)
+def _own_game(agent: Any) -> tuple[Game | None, set[str]]:
+    """Return the game that an agent was made for, if it has one, and what else its file tells."""
+    if not isinstance(agent, str | os.PathLike):
+        own = getattr(agent, "game", None)
+        return own if isinstance(own, Game) else None, set() if getattr(agent, "knows_players", True) else {
+            "unknown players"
+        }
+    name = split_budget(os.fspath(agent))[0]
+    path = None if is_builtin(name) else model_path(name, None)
+    if path is None:
+        return None, set()
+    if path.suffix.lower() == ".onnx":
+        require_extra("onnx", "onnx", "onnxruntime")
+        from fourfold_lab.models.onnx_models import stated_game
+
+        return stated_game(path), set()
+    if path.suffix.lower() != ".zip":
+        return read_checkpoint(path).game, set()
+    with opened_zip(path) as archive:
+        return archive.playable(None), _zip_facts(archive)
+
+
+def _zip_facts(archive: Archive) -> set[str]:
+    facts = {"normalised": archive.is_normalised(), "unknown players": not archive.knows_players()}
+    return {fact for fact, holds in facts.items() if holds}

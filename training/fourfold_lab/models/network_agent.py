@@ -1,59 +1,84 @@
-"""A network as an agent."""
+"""Any model as an agent, whether it runs on torch, NumPy or ONNX Runtime."""
 
 from __future__ import annotations
 
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 
 from fourfold.agents.checks import checked_inputs
 from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
 from fourfold.core.seeding import streams
-from fourfold_lab.models.networks import require_finite
 
 #: Rows for one forward pass, which bounds its memory.
 _CHUNK = 1024
 
 
-class Assessor(Protocol):
+class NotFiniteError(FourfoldError):
+    """A network's weights, outputs or loss are NaN or infinite."""
+
+
+class Model(Protocol):
     game: Game
 
-    def assess(self, observations: Array, masks: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return logits `[n, A]`, and values `[n]` or `[n, players]`."""
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Return logits `[n, A]`, and values `[n]`, or `[n, players]` for each seat in turn from the acting one."""
 
 
 class NetworkAgent:
     """Plays the most likely legal action, or with `sample` draws one from its own random stream."""
 
     name = "network"
+    #: False if the model's file does not say how many played, so that `game` has only the default number.
+    knows_players = True
 
-    def __init__(self, network: Assessor, seed: int | None = None, sample: bool = False) -> None:
-        self.network, self.game, self.sample = network, network.game, sample
+    def __init__(self, network: Model, seed: int | None = None, sample: bool = False, uses_masks: bool = True) -> None:
+        self.network, self.game, self.sample, self.uses_masks = network, network.game, sample, uses_masks
         self.seed(seed)
 
     def seed(self, seed: int | None) -> None:
         self._random = np.random.default_rng(streams(seed, 2))
+        #: For a model that was trained without masks: how many of its own choices were illegal, and of how many.
+        self.masked_choices = None if self.uses_masks else (0, 0)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        logits = self._assess(observations, action_masks)[0].numpy()
+        logits, _, masks = self._predict(observations, action_masks)
         if self.sample:
             logits = logits + self._random.gumbel(size=logits.shape)
-        actions: Array = logits.argmax(axis=1)
+        actions: Array = np.where(masks, logits, -np.inf).argmax(axis=1)
+        if self.masked_choices is not None:
+            illegal, total = self.masked_choices
+            own_is_legal = masks[np.arange(len(masks)), logits.argmax(axis=1)]
+            self.masked_choices = illegal + int((~own_is_legal).sum()), total + len(masks)
         return actions
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        logits, values = self._assess(observations, action_masks)
-        return logits.softmax(dim=1).numpy(), values.clamp(-1, 1).numpy()
+        logits, values, masks = self._predict(observations, action_masks)
+        return softmax(np.where(masks, logits, -np.inf)), values.clip(-1, 1)
 
-    def _assess(self, observations: Any, action_masks: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    def _predict(self, observations: Any, action_masks: Any) -> tuple[Array, Array, Array]:
         observations, masks = checked_inputs(self.game, observations, action_masks)
-        with torch.inference_mode():
-            parts = [
-                self.network.assess(observations[first : first + _CHUNK], masks[first : first + _CHUNK])
-                for first in range(0, max(len(masks), 1), _CHUNK)
-            ]
-            logits, values = (torch.cat(tensors).cpu() for tensors in zip(*parts, strict=True))
-            require_finite(logits, values)
-            return logits.masked_fill(torch.from_numpy(~masks), -torch.inf), values
+        parts = [
+            self.network.predict(observations[first : first + _CHUNK], masks[first : first + _CHUNK])
+            for first in range(0, len(masks), _CHUNK)
+        ] or [(np.zeros(masks.shape, np.float32), np.zeros((0, self.game.players), np.float32))]
+        logits, values = map(np.concatenate, zip(*parts, strict=True))
+        if not (np.isfinite(logits[masks]).all() and np.isfinite(values).all()):
+            raise NotFiniteError("the network's outputs are NaN or infinite")
+        return logits, values, masks
+
+
+def softmax(logits: Array) -> Array:
+    weights: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
+def learned_values(values: Array, players: int, seat_values: bool) -> Array:
+    """Return `[n, players]`. Where only the acting seat's value was trained, the others share its opposite."""
+    if seat_values and values.shape[1] == players:
+        return values
+    shares: Array = values[:, :1].clip(-1, 1) * np.array([1, *[-1 / (players - 1)] * (players - 1)], np.float32)
+    return shares

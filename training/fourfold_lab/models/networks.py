@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -10,21 +12,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fourfold.agents.checks import error_text
 from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.encoding import UNIT, Encoder
+from fourfold_lab.models.network_agent import NotFiniteError, learned_values
+from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.symmetric import IMPOSSIBLE as IMPOSSIBLE
+from fourfold_lab.models.symmetric import SUMMARY_SIZE, require_own_masks
 
-#: The logit of an action that is not legal.
-IMPOSSIBLE = -1e8
-#: How many numbers each action passes on to the value.
-_SUMMARY = 16
-
-
-class NotFiniteError(FourfoldError):
-    """A network's weights, outputs or loss are NaN or infinite."""
+#: How many positions a checkpoint of a user's network remembers its answers to.
+_PROBE_POSITIONS = 8
 
 
 def require_finite(*tensors: Tensor) -> None:
@@ -48,37 +49,58 @@ class Network(nn.Module, ABC):
         """Compute the part that is not learned, from int8 `[n, D]`."""
         return observations
 
+    def encode_tensor(self, observations: Tensor) -> Tensor:
+        return observations
+
     @abstractmethod
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Return logits `[n, A]`, which the caller masks, and values `[n, 1]` or `[n, players]`, acting seat first."""
 
     def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.heads(self.encode_tensor(observations), action_masks)
-        return logits.masked_fill(~action_masks, IMPOSSIBLE), values[:, 0]
+        masks = action_masks.bool()
+        logits, values = self.heads(self.encode_tensor(observations), masks)
+        return _widened(logits).masked_fill(~masks, IMPOSSIBLE), values[:, 0]
 
-    def encode_tensor(self, observations: Tensor) -> Tensor:
-        return observations
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Answer as an agent does: with dropout off, BatchNorm's statistics fixed, and no gradient."""
+        was_training = self.training
+        try:
+            with torch.no_grad():
+                inputs = (torch.tensor(array, device=self.device) for array in (self.encode(observations), masks))
+                logits, values = (self.eval() if was_training else self).heads(*inputs)
+        finally:
+            if was_training:
+                self.train()
+        all_values = learned_values(values.float().cpu().numpy(), self.game.players, self.seat_values)
+        return logits.float().cpu().numpy(), all_values
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def assess(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
-        inputs = (torch.from_numpy(array).to(self.device) for array in (self.encode(observations), masks))
-        logits, values = self.heads(*inputs)
-        if not self.seat_values:  # The rewards sum to zero, so the other seats share the opposite of this one's value.
-            others = self.game.players - 1
-            values = values[:, :1].clamp(-1, 1) * values.new_tensor([1, *[-1 / others] * others])
-        return logits, values
+    @property
+    def dtype(self) -> torch.dtype:
+        return next(self.parameters()).dtype
 
     def arrays(self) -> dict[str, Array]:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.state_dict().items()}
 
-    def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.game, self.architecture, self.arrays(), self.seat_values)
+    def load_arrays(self, weights: dict[str, Array], assign: bool = False) -> None:
+        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()}, assign=assign)
 
-    def load_arrays(self, weights: dict[str, Array]) -> None:
-        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    def checkpoint(self) -> Checkpoint:
+        probe = self.probe() if self.architecture.is_factory else None
+        return Checkpoint(self.game, self.architecture, self.arrays(), self.seat_values, probe=probe)
+
+    def probe(self) -> list[float]:
+        """Return its answers in a few fixed positions. They show whether the code behind the weights has changed."""
+        observations, masks = sample_positions(self.game, _PROBE_POSITIONS)
+        with seeded_torch(0):
+            logits, values = self.predict(observations, masks)
+        answers = np.concatenate([logits[masks], values[:, 0]])
+        if not np.isfinite(answers).all():
+            raise NotFiniteError(f"the network {self.architecture.network} gives NaN or infinite outputs")
+        return [float(answer) for answer in answers]
 
 
 class SymmetricNetwork(Network):
@@ -90,27 +112,22 @@ class SymmetricNetwork(Network):
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__(game, architecture)
         self._encoder = Encoder(game, architecture.features)
-        width = architecture.width
+        width, size = architecture.width, SUMMARY_SIZE
         self.trunk = _stack(self._encoder.shape[1] - 1, width, architecture.depth, lambda: nn.ReLU(inplace=True))
-        self.head = _linear(width, 2 + _SUMMARY, 1.0)
-        self.value = nn.Sequential(_linear(_SUMMARY, 2 * _SUMMARY), nn.ReLU(), _linear(2 * _SUMMARY, game.players, 0.1))
+        self.head = _linear(width, 2 + size, 1.0)
+        self.value = nn.Sequential(_linear(size, 2 * size), nn.ReLU(), _linear(2 * size, game.players, 0.1))
         with torch.no_grad():
             self.head.weight[:2] *= 0.01
-
-    def encode_tensor(self, observations: Tensor) -> Tensor:
-        return torch.from_numpy(self.encode(observations.detach().to("cpu", torch.int8).numpy())).to(self.device)
 
     def encode(self, observations: Array) -> Array:
         return self._encoder(observations).reshape(len(observations), int(np.prod(self._encoder.shape)))
 
-    def assess(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
-        logits, values = super().assess(observations, masks)
-        require_finite(logits)
-        if (wrong := ((logits > IMPOSSIBLE).cpu().numpy() != masks).any(axis=1)).any():
-            raise FourfoldError(
-                f"row {wrong.argmax()} is not an observation and action mask that {self.game} shows to the player "
-                "who is to act"
-            )
+    def encode_tensor(self, observations: Tensor) -> Tensor:
+        return torch.from_numpy(self.encode(outside_torch(observations))).to(self.device)
+
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        logits, values = super().predict(observations, masks)
+        require_own_masks(self.game, logits, masks)
         return logits, values
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,14 +135,16 @@ class SymmetricNetwork(Network):
         rows = encoded.reshape(count * slots, row_size)
         used = rows[:, 0].nonzero()[:, 0]
         rows = rows.index_select(0, used)
-        scores = self.head(self.trunk(rows[:, 1:].float().mul_(1 / UNIT)))
+        scores = _widened(self.head(self.trunk(rows[:, 1:].to(self.dtype) * (1 / UNIT))))
+
         cells = used // slots * self.game.action_count + rows[:, 0].long() - 1
         logits = scores.new_full((count * self.game.action_count,), IMPOSSIBLE)
         logits = logits.index_copy(0, cells, scores[:, 0].clamp(min=IMPOSSIBLE / 2))
+
         attention = scores.new_full((count * slots,), IMPOSSIBLE).index_copy(0, used, scores[:, 1])
         weights = attention.view(count, slots).softmax(dim=1).view(-1).index_select(0, used)
-        summary = scores.new_zeros(count, _SUMMARY).index_add(0, used // slots, scores[:, 2:] * weights[:, None])
-        return logits.view(count, self.game.action_count), self.value(summary)
+        summary = scores.new_zeros(count, SUMMARY_SIZE).index_add(0, used // slots, scores[:, 2:] * weights[:, None])
+        return logits.view(count, self.game.action_count), self.value(summary.to(self.dtype))
 
 
 class MlpNetwork(Network):
@@ -138,20 +157,36 @@ class MlpNetwork(Network):
         self.value = _stack(*shape).append(_linear(architecture.width, game.players, 1.0))
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = encoded.float()
+        inputs = encoded.to(self.dtype)
         return self.policy(inputs), self.value(inputs)
 
 
 class ModuleNetwork(Network):
-    """Wraps a plain torch module: a game's board network, or a user's own."""
+    """Wraps a plain torch module, a game's board network or a user's own, and checks what it returns."""
 
-    def __init__(self, game: Game, architecture: Architecture, module: nn.Module) -> None:
+    def __init__(self, game: Game, architecture: Architecture, module: object) -> None:
         super().__init__(game, architecture)
+        if not isinstance(module, nn.Module) or not any(True for _ in module.parameters()):
+            raise self._fault(f"must be a torch module with parameters, not {shown(module)}")
+        for name, tensor in module.state_dict().items():
+            if not isinstance(tensor, Tensor) or tensor.dtype == torch.bfloat16:
+                raise self._fault(f"holds {shown(name)}, but a checkpoint stores only tensors, and no bfloat16")
         self.module = module
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.module(encoded.float(), masks)
-        return logits, values[:, None]
+        try:
+            outputs = self.module(encoded.to(self.dtype), masks)
+        except Exception as error:
+            raise self._fault(f"raised {error_text(error)} when called with (observations, action_masks)") from error
+        parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+        found = [list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
+        if found != (expected := [list(masks.shape), [masks.shape[0]]]):
+            raise self._fault(f"must return logits and values of shapes {expected}, but returned {found}")
+        # A module may mask with -inf, which would turn the entropy into NaN.
+        return _widened(parts[0]).masked_fill(~masks, IMPOSSIBLE), parts[1][:, None]
+
+    def _fault(self, what: str) -> FourfoldError:
+        return FourfoldError(f"the network {self.architecture.network} {what}")
 
 
 def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
@@ -166,36 +201,70 @@ def _stack(inputs: int, width: int, depth: int, activation: Any) -> nn.Sequentia
     return nn.Sequential(*(part for size in sizes for part in (_linear(*size), activation())))
 
 
-def new_network(game: Game, architecture: Architecture, seed: int) -> Network:
-    """Make a network with fresh weights, leaving torch's global generator as it was."""
+def _widened(tensor: Tensor) -> Tensor:
+    """Half precision, as under autocast, cannot hold `IMPOSSIBLE`."""
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+def outside_torch(observations: Tensor) -> Array:
+    """Hand observations to compiled code, as int8."""
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        raise FourfoldError(
+            "this module computes part of its input outside torch, so a trace would freeze one input into it; "
+            "trace fourfold_lab.network('board', game) or 'mlp' instead"
+        )
+    return observations.detach().to("cpu", torch.int8).contiguous().numpy()
+
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Seed torch's generator for the block, and then give the caller's back as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return network_kind(architecture.network).build(game, architecture)
+        yield
+
+
+def new_network(game: Game, architecture: Architecture, seed: int | None = None) -> Network:
+    """Make a network with fresh weights. Without a seed, torch's global generator decides them, as for any module."""
+    with nullcontext() if seed is None else seeded_torch(seed):
+        network = network_kind(architecture.network).build(game, architecture)
+        if architecture.is_factory:
+            network.probe()  # A faulty module fails here, and lazy layers take their shapes.
+    return network
 
 
 def restored_network(checkpoint: Checkpoint, game: Game | None = None) -> Network:
-    """Make a checkpoint's network. Its declared sizes are checked against its tensors before any memory is taken."""
-    with torch.device("meta"):
-        network = network_kind(checkpoint.architecture.network).build(game or checkpoint.game, checkpoint.architecture)
-    expected = {name: (tuple(tensor.shape), "float32") for name, tensor in network.state_dict().items()}
-    found = {name: (array.shape, str(array.dtype)) for name, array in checkpoint.weights.items()}
-    for name in sorted(expected.keys() | found.keys()):
-        if expected.get(name) != found.get(name):
+    """Make a checkpoint's network, in eval mode, to play `game` if that has other options than its own."""
+    architecture, game = checkpoint.architecture, game or checkpoint.game
+    sized_first = network_kind(architecture.network).builds_on_meta
+    with checkpoint.named_in_errors():
+        if architecture.is_factory and not checkpoint.trusted:
             raise FourfoldError(
-                f"cannot load the checkpoint {checkpoint.path}: its tensor {shown(name)} is "
-                f"{found.get(name, 'missing')}, but its architecture declares {expected.get(name, 'no such tensor')}"
+                f"its network is made by {architecture.network}, and importing that runs code; if you trust it, give "
+                "--trust-code (trust_code=True in Python)"
             )
-    network.load_state_dict({name: torch.tensor(array) for name, array in checkpoint.weights.items()}, assign=True)
+        with torch.device("meta") if sized_first else nullcontext():
+            network = new_network(game, architecture, 0)
+        tensors = network.state_dict().items()
+        checkpoint.require_tensors({name: (tuple(t.shape), str(t.dtype).removeprefix("torch.")) for name, t in tensors})
+        network.load_arrays(checkpoint.weights, assign=sized_first)
+        if checkpoint.probe and game == checkpoint.game and not answers_agree(network.probe(), checkpoint.probe):
+            raise FourfoldError(f"{architecture.network} has changed: with the same weights, it answers differently")
     network.seat_values = checkpoint.seat_values
-    return network
+    return network.eval()
+
+
+def answers_agree(found: Any, expected: Any) -> bool:
+    """Allow for the rounding of another device or runtime."""
+    tolerance = 2e-3 * np.abs(expected).max() + 1e-5
+    return np.shape(found) == np.shape(expected) and bool(np.allclose(found, expected, rtol=0, atol=tolerance))
 
 
 def torch_device(name: str) -> torch.device:
     """Return a device that works here."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        device = torch.device(name.lower())
+        spelt = name.strip().lower()
+        device = torch.device(spelt if spelt != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # torch raises many kinds here, AssertionError among them.
         raise FourfoldError(f"the device {shown(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from fourfold.core.errors import FourfoldError
-
 RUN = "run.json"
 SETTINGS = "settings.toml"
 METRICS = "metrics.csv"
@@ -12,17 +10,9 @@ CURVE = "curve.png"
 BEST = "best.safetensors"
 LAST = "last.safetensors"
 STATE = "resume.safetensors"
+POSITIONS = "positions.txt"
 KEPT = "checkpoints"
 LOCK = ".lock"
-
-
-def best_checkpoint(folder: Path) -> Path:
-    for name in (BEST, LAST, STATE):
-        if (folder / name).exists():
-            return folder / name
-    if (folder / RUN).exists():
-        raise FourfoldError(f"the run in {folder} has no checkpoint yet; continue it with --resume")
-    raise FourfoldError(f"{folder} is a folder, but no run folder: it holds no {BEST}")
 
 
 def kept_checkpoint(folder: Path, steps: int) -> Path:

@@ -20,12 +20,21 @@ from typing import Any
 import numpy as np
 
 from fourfold.agents.checks import error_text
+from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import GAMES, find_game
 from fourfold_lab.files import read_bytes
+from fourfold_lab.models.checkpoints import playable, prefixed_errors
 
+#: The attribute in which fourfold's observation spaces name their game and its options.
+SPACE_TAG = "fourfold_game"
+_OWN_POLICIES = (
+    ("fourfold_lab.learn.policy", "NetworkPolicy"),
+    ("fourfold_lab.adapters.sb3_policy", "NetworkPolicy"),
+    ("fourfold_lab.adapters.sb3_policy", "BoardPolicy"),
+)
 _MAX_SETTINGS_BYTES = 2**28
 
 
@@ -50,42 +59,101 @@ class Archive:
             return []
 
     def playable(self, game: Game | None) -> Game:
-        """Return the game to play: `game` if the spaces fit it, and without one, the game that they do fit."""
+        """Return the game to play: `game` if the zip fits it, and without one, the game that it was trained on."""
+        own = self._trained_on()
+        if self.is_ours():
+            return playable(own, game, "it")
+        if game is not None and game.id != own.id:
+            raise FourfoldError(f"it is for {own.id}, not {game.id}")
+        if game is None and (players := self._players(own)):
+            return find_game(own, players=players)
+        return game or own
+
+    def is_ours(self) -> bool:
+        """Tell whether the policy is one of fourfold's networks."""
+        return tuple(self.literals("policy_class")) in _OWN_POLICIES
+
+    def uses_masks(self) -> bool:
+        """Tell whether MaskablePPO trained it."""
+        return "Maskable" in str(self.settings.get("rollout_buffer_class")) or "maskable" in str(
+            self.literals("policy_class")
+        )
+
+    def knows_players(self) -> bool:
+        own = self._trained_on()
+        return self.is_ours() or "players" not in own.declared() or self._players(own) is not None
+
+    def is_normalised(self) -> bool:
+        """Tell whether it was trained under VecNormalize, unless it shows that only the rewards were normalised."""
+        if self.settings.get("_last_original_obs") is None:
+            return False
+        if (seen := self._observation("_last_obs")) is not None:
+            return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
+        return "exploration_rate" not in self.settings  # DQN keeps an original observation in any case.
+
+    def is_transformed(self) -> bool:
+        """Tell whether a wrapper other than VecNormalize changed its observations."""
+        seen, space = self._observation("_last_obs"), self.setting("observation_space")
+        if self.is_normalised():
+            seen = self._observation("_last_original_obs")
+        return "-" in str(space.get("low_repr")) or (seen is not None and not _is_whole(seen))
+
+    def _trained_on(self) -> Game:
+        fitting, tag = self._fitting(), self.setting("observation_space").get(SPACE_TAG)
+        if self.is_ours() and "game" in (arguments := self.setting("policy_kwargs")):
+            tag = json.dumps({"id": arguments["game"], "options": arguments.get("options")})
+        return tagged_game(tag) or fitting
+
+    def _fitting(self) -> Game:
         shape, actions = self.setting("observation_space").get("_shape"), self.setting("action_space")
-        for kind in GAMES.values():
-            sizes = (shape, str(actions.get("n")), str(actions.get("start", 0)))
-            if sizes == ([kind.observation_size], str(kind.action_count), "0"):
-                if game is not None and game.name != kind.name:
-                    raise FourfoldError(f"it is for {kind().id}, not {game.id}")
-                return game or self._with_players(kind())
+        sizes = (shape, str(actions.get("n")), str(actions.get("start", 0)))
+        for game in (kind() for kind in GAMES.values()):
+            if sizes == ([game.observation_size], str(game.action_count), "0"):
+                return game
         raise FourfoldError(
             f"it was not trained on one of fourfold's Gymnasium ids as they come: its observations have shape "
             f"{shown(shape)}, and its number of actions is {shown(actions.get('n'))}"
         )
 
-    def _with_players(self, game: Game) -> Game:
-        """The spaces do not tell the number of players, but the last observation of training does."""
-        for value in self.literals("_last_obs") if "players" in game.declared() else ():
-            if not isinstance(value, str) and value and len(value) % game.observation_size == 0:
-                observation = np.frombuffer(value, np.int8, game.observation_size)
-                if ((observation >= 0) & (observation <= game.observation_high())).all():
-                    return find_game(game, players=max(2, int(game.views(observation)["players"][0])))
-        return game
+    def _players(self, game: Game) -> int | None:
+        """Read it from an observation of training. The space's tag can be stale, since `load(env=)` keeps the old."""
+        for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
+            seen = self._observation(name)
+            if seen is not None and _is_whole(seen) and seen.size == game.observation_size:
+                players = game.views(seen).get("players")
+                if players is not None and players[0] >= 2:
+                    return int(players[0])
+        return None
+
+    def _observation(self, name: str) -> Array | None:
+        """Return the first row of a pickled array of observations."""
+        literals, size = self.literals(name), self._fitting().observation_size
+        kind = next((value for value in literals if value in ("i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8")), None)
+        for value in literals if kind else ():
+            if not isinstance(value, str) and len(value) >= size * np.dtype(kind).itemsize:
+                return np.frombuffer(value, kind, size)
+        return None
+
+
+def _is_whole(observation: Array) -> bool:
+    return bool(((observation >= 0) & (observation == observation.round())).all())
+
+
+def tagged_game(tag: object) -> Game | None:
+    """Return the game that an observation space names in its attribute `SPACE_TAG`."""
+    try:
+        named = json.loads(str(tag))
+        return find_game(named["id"], **named["options"])
+    except (json.JSONDecodeError, RecursionError, KeyError, TypeError):
+        return None
 
 
 @contextmanager
 def opened_zip(path: Path) -> Iterator[Archive]:
     """Give the archive. Errors raised in the block name the file."""
     data = read_bytes(path, "SB3 zip", MAX_CHECKPOINT_BYTES)
-    try:
+    with prefixed_errors(f"cannot load the SB3 zip {path}"):
         yield _parse(data)
-    except FourfoldError as error:
-        raise type(error)(f"cannot load the SB3 zip {path}: {error}") from error.__cause__
-
-
-def zip_game(path: Path) -> Game:
-    with opened_zip(path) as archive:
-        return archive.playable(None)
 
 
 def _parse(data: bytes) -> Archive:

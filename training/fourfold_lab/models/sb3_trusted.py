@@ -1,4 +1,4 @@
-"""Rebuilds an SB3 policy that has custom classes. This unpickles, so it runs only under `--trust-pickle`."""
+"""SB3's custom policies and saved VecNormalize statistics. Both are pickles, and load only with `--trust-code`."""
 
 from __future__ import annotations
 
@@ -18,6 +18,9 @@ from torch import Tensor, nn
 
 from fourfold.agents.checks import error_text
 from fourfold.core.errors import FourfoldError, require_extra
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_CHECKPOINT_BYTES
+from fourfold_lab.files import read_bytes
 from fourfold_lab.models.sb3_archive import Archive
 
 
@@ -28,11 +31,41 @@ class _CustomPolicy(nn.Module):
 
     def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor | None]:
         policy = self.policy
-        if hasattr(policy, "q_net"):
-            return policy.q_net(observations), None
+        for name in ("q_net", "quantile_net"):
+            if hasattr(policy, name):
+                return getattr(policy, name)(observations), None
         takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
         masks = {"action_masks": legal.cpu().numpy()} if takes_masks else {}
         return policy.get_distribution(observations, **masks).distribution.logits, policy.predict_values(observations)
+
+
+class _Normaliser(nn.Module):
+    """What `VecNormalize.normalize_obs` does, in its own double precision."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, saved: Any) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(saved.obs_rms.mean))
+        self.register_buffer("deviation", torch.tensor(np.sqrt(saved.obs_rms.var + saved.epsilon)))
+        self.limit = float(saved.clip_obs)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return ((observations.to(self.mean.dtype) - self.mean) / self.deviation).float().clamp(-self.limit, self.limit)
+
+
+def unpickled_normaliser(path: Path, game: Game) -> nn.Module:
+    require_extra("train", "stable_baselines3")
+    data = read_bytes(path, "VecNormalize file", MAX_CHECKPOINT_BYTES)
+    try:
+        saved = pickle.loads(data)
+        normaliser = _Normaliser(saved) if saved.norm_obs else nn.Identity()
+    except Exception as error:
+        raise FourfoldError(f"{path} is not what VecNormalize.save() writes ({error_text(error)})") from None
+    if isinstance(normaliser, _Normaliser) and normaliser.mean.shape != (game.observation_size,):
+        raise FourfoldError(f"the statistics in {path} are not those of {game.title}")
+    return normaliser
 
 
 def unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:

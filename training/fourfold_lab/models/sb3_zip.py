@@ -20,23 +20,28 @@ from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold_lab.models.architectures import Architecture
+from fourfold_lab.models.architectures import Architecture, tuned_settings
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.networks import Network, restored_network, torch_device
+from fourfold_lab.models.networks import restored_network, torch_device
 from fourfold_lab.models.sb3_archive import Archive, opened_zip
+from fourfold_lab.models.sb3_trusted import unpickled_normaliser, unpickled_policy
 
 _ACTOR_CRITICS = (
     "stable_baselines3.common.policies.ActorCriticPolicy",
     "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy",
 )
-_Q_POLICY = "stable_baselines3.dqn.policies.DQNPolicy"
-_OWN_POLICIES = (["fourfold_lab.learn.policy", "NetworkPolicy"], ["fourfold_lab.adapters.sb3_policy", "NetworkPolicy"])
+#: Policies that give action values, and where their layers are.
+_Q_POLICIES = {
+    "stable_baselines3.dqn.policies.DQNPolicy": "q_net.q_net.",
+    "sb3_contrib.qrdqn.policies.QRDQNPolicy": "quantile_net.quantile_net.",
+}
 _FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 _TORCH_CLASS = r"<class 'torch\.nn\.modules\.(?:activation\.(?!Multihead)|linear\.(?=Identity'))(\w+)'>"
 _ACTIVATION = re.compile(rf"{_TORCH_CLASS}|functools\.partial\({_TORCH_CLASS}(?:, (.{{1,200}}))?\)")
 #: Action values span only -1 to 1, so as logits they would be nearly uniform. A power of two keeps their order.
 _Q_SHARPNESS = 8
+_IF_TRUSTED = "if you trust it, give --trust-code (or --trust-pickle; in Python, fourfold.agent(..., trust_code=True))"
 
 
 class _NeedsCodeError(Exception):
@@ -44,21 +49,26 @@ class _NeedsCodeError(Exception):
 
 
 class ZipNetwork(nn.Module):
-    """Gives `NetworkAgent` the outputs of `policy`: logits and values, or action values and None."""
+    """Normalises observations as in training, and asks `policy` for logits and values, or action values and None."""
 
-    def __init__(self, game: Game, policy: nn.Module) -> None:
+    def __init__(self, game: Game, policy: nn.Module, normaliser: nn.Module) -> None:
         super().__init__()
-        self.game, self.policy = game, policy
+        self.game, self.policy, self.normaliser = game, policy, normaliser
 
-    def assess(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
-        device = next(self.parameters()).device
-        legal = torch.as_tensor(np.asarray(masks) != 0, device=device)
-        scores, values = self.policy(torch.as_tensor(observations.astype(np.float32), device=device), legal)
+    def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
+        scores, values = self.policy(self.normaliser(observations), legal)
+        if values is None:  # QRDQN gives several quantiles of each action's value, and DQN one.
+            scores = scores.reshape(legal.shape[0], -1, legal.shape[1]).mean(dim=1)
+            scores, values = scores * _Q_SHARPNESS, scores.masked_fill(~legal, -torch.inf).amax(dim=1)
         if scores.shape != legal.shape:
             raise FourfoldError(f"it scores {scores.shape[-1]} actions, not {legal.shape[-1]}")
-        if values is None:
-            scores, values = scores * _Q_SHARPNESS, scores.masked_fill(~legal, -torch.inf).amax(dim=1)
-        return scores, values.reshape(len(scores)).clamp(-1, 1)
+        return scores, values.reshape(legal.shape[0])
+
+    @torch.no_grad()
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        device = next(self.parameters()).device
+        scores, values = self(torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device))
+        return scores.cpu().numpy(), values.cpu().numpy()
 
 
 class _StockPolicy(nn.Module):
@@ -71,26 +81,62 @@ class _StockPolicy(nn.Module):
 
 
 def load_zip(path: Path, game: Game | None, seed: int | None, options: LoadOptions) -> NetworkAgent:
-    """Load a MaskablePPO, PPO, A2C or DQN zip. Without `game`, its spaces tell which it plays."""
+    """Load a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip. Without `game`, it plays the one it was trained on."""
     device = torch_device(options.device)
     with opened_zip(path) as archive:
-        game = archive.playable(game)
+        own_game = archive.playable(game)
+        if archive.is_ours():
+            network = restored_network(_own_checkpoint(archive, path, options.trust_pickle), own_game)
+            return NetworkAgent(network.to(device), seed, options.sample)
         weights = _weights(archive)
-        if archive.literals("policy_class") in _OWN_POLICIES:
-            return NetworkAgent(_own_network(archive, weights, game, path).to(device), seed, options.sample)
+        _require_playable(archive, weights)
+        normaliser = _normaliser(archive, own_game, options)
         try:
             policy = _stock_policy(archive, weights)
         except _NeedsCodeError as part:
             if not options.trust_pickle:
-                raise FourfoldError(
-                    f"it needs {part}. Loading that runs code from the file; if you trust it, give --trust-pickle"
-                ) from None
-            from fourfold_lab.models.sb3_trusted import unpickled_policy
-
+                raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {_IF_TRUSTED}") from None
             policy = unpickled_policy(archive, weights)
-        network = ZipNetwork(game, policy).to(device).eval().requires_grad_(False)
-        _try_out(network)
-    return NetworkAgent(network, seed, options.sample)
+        model = ZipNetwork(own_game, policy, normaliser).to(device).eval().requires_grad_(False)
+        _try_out(model)
+        agent = NetworkAgent(model, seed, options.sample, archive.uses_masks())
+        agent.knows_players = game is not None or archive.knows_players()
+    return agent
+
+
+def zip_checkpoint(path: Path, trust_code: bool) -> Checkpoint:
+    with opened_zip(path) as archive:
+        if not archive.is_ours():
+            raise FourfoldError("its policy is none of fourfold's networks; train it further with SB3's own load()")
+        return _own_checkpoint(archive, path, trust_code)
+
+
+def _require_playable(archive: Archive, weights: dict[str, Tensor]) -> None:
+    """Refuse what no flag can mend."""
+    reasons = {
+        "its policy is recurrent, and agents are shown one position at a time": any("lstm" in name for name in weights)
+        and "recurrent" in str(archive.literals("policy_class")).lower(),
+        "ARS learns no values or probabilities": "n_delta" in archive.settings,
+        "a wrapper changed the observations that it was trained on": archive.is_transformed(),
+    }
+    for reason, holds in reasons.items():
+        if holds:
+            raise FourfoldError(f"{reason}. To score it, load it in an agent of your own, named as module:factory")
+
+
+def _normaliser(archive: Archive, game: Game, options: LoadOptions) -> nn.Module:
+    # A DQN that was saved again without training shows neither way, so the user's word decides.
+    is_unsure = archive.settings.get("_last_obs") is None and options.vecnormalize is not None
+    if not (archive.is_normalised() or is_unsure):
+        return nn.Identity()
+    if options.vecnormalize is None:
+        raise FourfoldError(
+            "it was trained under VecNormalize, whose statistics a zip does not hold. Give the file that its save() "
+            "wrote: --vecnormalize FILE --trust-code (in Python, vecnormalize=FILE, trust_code=True)"
+        )
+    if not options.trust_pickle:
+        raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {_IF_TRUSTED}")
+    return unpickled_normaliser(Path(options.vecnormalize), game)
 
 
 def _weights(archive: Archive) -> dict[str, Tensor]:
@@ -116,11 +162,15 @@ def _is_weight(name: object, tensor: object) -> bool:
     return tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_complex())
 
 
-def _own_network(archive: Archive, weights: dict[str, Tensor], game: Game, path: Path) -> Network:
-    """Rebuild the network of a model that came from `load_maskable_ppo`."""
-    architecture = Architecture.from_json(archive.setting("policy_kwargs").get("architecture"))
-    arrays = {name.removeprefix("network."): tensor.detach().float().numpy() for name, tensor in weights.items()}
-    return restored_network(Checkpoint(game, architecture, arrays, path=path))
+def _own_checkpoint(archive: Archive, path: Path, trust_code: bool) -> Checkpoint:
+    """Read the network of a `BoardPolicy`, or of a model that came from `load_maskable_ppo`."""
+    game, arguments = archive.playable(None), archive.setting("policy_kwargs")
+    if "architecture" in arguments:
+        architecture = Architecture.from_json(arguments["architecture"])
+    else:  # A `BoardPolicy` has these sizes unless its arguments give others.
+        architecture = Architecture.from_settings("board", tuned_settings(game, "ppo", "board") | arguments)
+    arrays = {name.removeprefix("network."): tensor.detach().numpy() for name, tensor in _weights(archive).items()}
+    return Checkpoint(game, architecture, arrays, path=path, trusted=trust_code)
 
 
 def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
@@ -128,17 +178,16 @@ def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
     if not names:
         raise FourfoldError("its policy_class is damaged")
     policy_class = ".".join(map(str, names)) if len(names) == 2 else archive.setting("policy_class").get("__module__")
-    if len(names) != 2 or policy_class not in (*_ACTOR_CRITICS, _Q_POLICY):
+    if len(names) != 2 or policy_class not in (*_ACTOR_CRITICS, *_Q_POLICIES):
         raise _NeedsCodeError(f"a custom policy class, from {shown(policy_class, 100)}")
     arguments = archive.setting("policy_kwargs")
     if (extractor := arguments.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
         raise _NeedsCodeError(f"the custom features extractor {shown(extractor, 100)}")
-    is_q = policy_class == _Q_POLICY
     activation = _activation(arguments["activation_fn"]) if "activation_fn" in arguments else None
     try:
         with torch.device("meta"):  # Layers made here draw no random numbers.
-            if is_q:
-                return _StockPolicy(_layers(weights, "q_net.q_net.", None, activation or nn.ReLU), None)
+            if body := _Q_POLICIES.get(str(policy_class)):
+                return _StockPolicy(_layers(weights, body, None, activation or nn.ReLU), None)
             return _StockPolicy(
                 _layers(weights, "mlp_extractor.policy_net.", "action_net.", activation or nn.Tanh),
                 _layers(weights, "mlp_extractor.value_net.", "value_net.", activation or nn.Tanh),
@@ -183,9 +232,8 @@ def _try_out(network: ZipNetwork) -> None:
     game = network.game
     observations = np.tile(game.observation_high(), (2, 1))
     try:
-        with torch.no_grad():
-            scores, values = network.assess(observations, np.ones((2, game.action_count), np.bool_))
+        scores, values = network.predict(observations, np.ones((2, game.action_count), np.bool_))
     except Exception as error:
         raise FourfoldError(f"its network does not run on {game.title} ({error_text(error)})") from error
-    if not scores.isfinite().all() or not values.isfinite().all():
+    if not (np.isfinite(scores).all() and np.isfinite(values).all()):
         raise FourfoldError("its network gives NaN or infinite outputs")

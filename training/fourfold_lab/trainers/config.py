@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,8 @@ from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SETTINGS_BYTES
 from fourfold.core.registry import GAMES, find_game
 from fourfold_lab.files import read_text
-from fourfold_lab.kits import kit_for
-from fourfold_lab.models.architectures import network_kind
+from fourfold_lab.models.architectures import tuned_settings
+from fourfold_lab.models.checkpoints import prefixed_errors
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
 from fourfold_lab.trainers.ppo import PpoSettings
 from fourfold_lab.trainers.settings import Settings
@@ -22,6 +24,8 @@ from fourfold_lab.trainers.settings import Settings
 TRAINERS: dict[str, type[Settings]] = {kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)}
 DEFAULT_ALGO = PpoSettings.algo
 _BUDGETS = ("minutes", "steps")
+#: Values, after the words that name their file in errors, if they come from one.
+Source = tuple[str, Mapping[str, Any]]
 
 
 def trainer_named(algo: object) -> type[Settings]:
@@ -46,6 +50,26 @@ def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[d
     return options, trainer.checked(settings)
 
 
+def merged(sources: Sequence[Source], algo: str) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
+    """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
+    trainer = trainer_named([algo, *(values["algo"] for _, values in sources if "algo" in values)][-1])
+    options: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    for name, values in sources:
+        with prefixed_errors(f"in {name}") if name else nullcontext():
+            own_options, own_settings = split_options(values, trainer)
+        options, settings = options | own_options, overlaid(settings, own_settings)
+    return trainer, options, settings
+
+
+def with_first_pretrained(stored: dict[str, Any]) -> dict[str, Any]:
+    """In the settings and metrics of a run folder of version 1, `pretrained` meant what is now `pretrained-v0`."""
+    pinned = re.sub(
+        r'("|, *|"score_)pretrained(?=["@,])', r"\1pretrained-v0", json.dumps(stored, default=str), flags=re.I
+    )
+    return dict(json.loads(pinned))
+
+
 def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Lay settings over others. A budget in either unit replaces the one below."""
     replaced = _BUDGETS if changes.keys() & _BUDGETS else ()
@@ -58,7 +82,7 @@ def complete_settings(game: Game, trainer: type[Settings], given: Mapping[str, A
     defaults = {"minutes": 1.0, "eval_against": given.get("against") or game.baselines}
     if "baselines" in trainer.declared() and "greedy" not in game.baselines:
         defaults["baselines"] = game.baselines
-    defaults |= kit_for(game).tuned_settings(trainer.algo, network) | network_kind(network).settings
+    defaults |= tuned_settings(game, trainer.algo, network)
     return trainer(**overlaid(defaults, given))
 
 
@@ -69,7 +93,7 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FourfoldError(f"the settings file {path} is not valid TOML: {error}") from None
     values: dict[str, Any] = {}
-    try:
+    with prefixed_errors(f"in the settings file {path}"):
         for key, entry in document.items():
             for name, value in entry.items() if isinstance(entry, dict) else [(key, entry)]:
                 name = name.strip().lower().replace("-", "_")
@@ -78,8 +102,6 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
                 values[name] = value
         if (named := find_game(values.pop("game", game))).id != game.id:
             raise FourfoldError(f"it is for {named.id}, not {game.id}")
-    except FourfoldError as error:
-        raise FourfoldError(f"in the settings file {path}: {error}") from None
     return values
 
 

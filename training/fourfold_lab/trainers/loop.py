@@ -7,39 +7,57 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import torch
 
+from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.seeding import child_seed
-from fourfold_lab.evaluation.curves import draw_curves, write_events
-from fourfold_lab.evaluation.evaluation import agent_list, evaluate
-from fourfold_lab.models import run_layout as layout
+from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.models.checkpoints import Checkpoint
-from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.networks import NotFiniteError, new_network, require_finite, restored_network, torch_device
+from fourfold_lab.models.network_agent import NetworkAgent, NotFiniteError
+from fourfold_lab.models.networks import (
+    Network,
+    new_network,
+    require_finite,
+    restored_network,
+    seeded_torch,
+    torch_device,
+)
+from fourfold_lab.trainers.curves import Curves
 from fourfold_lab.trainers.learner import Learner, Matchup
-from fourfold_lab.trainers.runs import SCORE, Run, RunFolder, scores_in
+from fourfold_lab.trainers.opponents import Opponents
+from fourfold_lab.trainers.runs import SCORE, Run, RunFolder
 
 #: The most training that a kill can lose.
 SAVE_SECONDS = 30
-_WEIGHTS, _LEARNING, _SCORING = range(3)
+_WEIGHTS, _LEARNING, _SCORING, _OPPONENTS, _DROPOUT = range(5)
 
 
-def run_training(run: Run, folder: RunFolder, stored: Checkpoint | None, progress: Callable[[Run], None]) -> None:
-    """Train until the budget is spent or a signal asks to stop. `stored` is the state to resume from."""
-    torch_device(run.settings.device)
-    with _torch_threads(run.settings.threads):
-        learner = _learner(run, stored)
-        with learner.resources:
-            trainer = _Trainer(run, folder, learner)
-            if stored is None:
+def run_training(
+    run: Run,
+    folder: RunFolder,
+    start: Checkpoint | None,
+    opponents: Opponents,
+    options: LoadOptions,
+    progress: Callable[[Run], None],
+) -> None:
+    """Train until the budget is spent or a signal asks to stop. `start` is the state to resume, or the `init`."""
+    settings, is_new = run.settings, not run.history
+    torch_device(settings.device)
+    with _torch_threads(settings.threads), seeded_torch(child_seed(settings.seed, _DROPOUT, run.steps)):
+        learner = _learner(run, start, opponents)
+        with learner.resources, closing(Curves(run, folder.path)) as curves:
+            trainer = _Trainer(run, folder, learner, curves, opponents.for_scoring(run.game, settings), options)
+            if is_new:
                 trainer.score()  # The untrained control. It also meets a bad opponent before any file is written.
             with _stop_on_signal(run):
-                (folder.save if stored else folder.create)(run, trainer.checkpoint())
-                trainer.publish_curves(0)
+                (folder.create if is_new else folder.save)(run, trainer.checkpoint())
+                curves.publish()
                 try:
                     trainer.spend_budget(progress)
                 except (NotFiniteError, AgentError) as error:
@@ -51,26 +69,50 @@ def run_training(run: Run, folder: RunFolder, stored: Checkpoint | None, progres
                     ) from None
 
 
-def _learner(run: Run, stored: Checkpoint | None) -> Learner:
+def _learner(run: Run, start: Checkpoint | None, opponents: Opponents) -> Learner:
     settings = run.settings
-    seed = child_seed(settings.seed, _LEARNING, run.steps)
-    if stored is None:
-        network = new_network(run.game, settings.architecture, child_seed(settings.seed, _WEIGHTS))
-    else:
-        network = restored_network(stored)
-    learner = settings.learner(network, Matchup(agent_list(settings.in_use().get("against", ""))), seed)
-    if stored is not None:
+    agents, weights = opponents.for_training(run.game, settings, child_seed(settings.seed, _OPPONENTS, run.steps))
+    matchup, seed = Matchup(agents, weights, run.positions), child_seed(settings.seed, _LEARNING, run.steps)
+    learner = settings.learner(_network(run, start), matchup, seed)
+    if start is not None and run.history:
         try:
-            learner.restore(stored.trainer_state)
+            learner.restore(start.trainer_state)
         except (KeyError, ValueError, TypeError) as error:
             learner.resources.close()
-            raise FourfoldError(f"cannot resume from {stored.path}: its trainer state is damaged ({error})") from None
+            raise FourfoldError(f"cannot resume from {start.path}: its trainer state is damaged ({error})") from None
     return learner
 
 
+def _network(run: Run, start: Checkpoint | None) -> Network:
+    if start is not None and start.game.players == run.game.players:
+        return restored_network(start, run.game)
+    if start is None:
+        return new_network(run.game, run.settings.architecture, child_seed(run.settings.seed, _WEIGHTS))
+    # With another number of players, a layer that gives each seat's value keeps just the acting seat's row.
+    learned = restored_network(start).arrays()
+    network = new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))
+    fresh = network.arrays()
+    for name in fresh.keys() & learned.keys():
+        if len(learned[name].shape) and (len(learned[name]), len(fresh[name])) == (
+            start.game.players,
+            run.game.players,
+        ):
+            learned[name] = np.concatenate([learned[name][:1], fresh[name][1:]])
+    return restored_network(replace(start, game=run.game, weights=learned, probe=None, seat_values=False))
+
+
 class _Trainer:
-    def __init__(self, run: Run, folder: RunFolder, learner: Learner) -> None:
-        self._run, self._folder, self._learner = run, folder, learner
+    def __init__(
+        self,
+        run: Run,
+        folder: RunFolder,
+        learner: Learner,
+        curves: Curves,
+        rivals: dict[str, Any],
+        options: LoadOptions,
+    ) -> None:
+        self._run, self._folder, self._learner, self._curves = run, folder, learner, curves
+        self._rivals, self._options = rivals, options
         self._unlogged: list[dict[str, float]] = []
 
     def spend_budget(self, progress: Callable[[Run], None]) -> None:
@@ -110,10 +152,14 @@ class _Trainer:
         """Add a row to the history. Its games come from one seed, so that rows differ by the network alone."""
         run, settings = self._run, self._run.settings
         agent, seed = NetworkAgent(self._learner.network), child_seed(settings.seed, _SCORING)
-        results = evaluate(agent, run.game, settings.eval_against, settings.eval_games, seed).results
+        loading: dict[str, Any] = {"trust_code": self._options.trust_pickle, "vecnormalize": self._options.vecnormalize}
+        rivals = list(self._rivals.values())
+        results = evaluate(
+            agent, run.game, rivals, settings.eval_games, seed, positions=run.positions, **loading
+        ).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
-        row |= {SCORE + result.opponent: result.score for result in results}
+        row |= {SCORE + name: result.score for name, result in zip(self._rivals, results, strict=True)}
         for name in self._unlogged[0] if self._unlogged else ():
             row[name] = sum(metrics[name] for metrics in self._unlogged) / len(self._unlogged)
         self._unlogged.clear()
@@ -122,7 +168,7 @@ class _Trainer:
     def _keep(self) -> None:
         self.score()
         self._folder.save(self._run, self.checkpoint())
-        self.publish_curves(len(self._run.history) - 1)
+        self._curves.publish()
 
     def _save(self) -> None:
         # Finite weights can still overflow, so the network must play before it replaces a good checkpoint.
@@ -131,13 +177,6 @@ class _Trainer:
 
     def checkpoint(self) -> Checkpoint:
         return replace(self._learner.network.checkpoint(), trainer_state=self._learner.state())
-
-    def publish_curves(self, first_new_row: int) -> None:
-        run = self._run
-        write_events(run.path / layout.TENSORBOARD, run.history, first_new_row)
-        scores = {name: [scores_in(row)[name] for row in run.history] for name in scores_in(run.history[0])}
-        steps = [row["steps"] for row in run.history]
-        draw_curves(run.path / layout.CURVE, f"{run.settings.algo} on {run.game}", steps, scores, 1 / run.game.players)
 
 
 @contextmanager

@@ -6,8 +6,6 @@ written after it and again on resuming, so a kill at any moment loses only the w
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import os
 import re
@@ -21,14 +19,22 @@ from filelock import FileLock, Timeout
 
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
-from fourfold_lab.files import PARTIAL_SUFFIX, write_whole
+from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold_lab.files import PARTIAL_SUFFIX, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from fourfold_lab.trainers.config import complete_settings, settings_toml, split_options, trainer_named
+from fourfold_lab.trainers.config import (
+    complete_settings,
+    settings_toml,
+    split_options,
+    trainer_named,
+    with_first_pretrained,
+)
 from fourfold_lab.trainers.settings import Settings
 from fourfold_lab.versions import installed_versions
 
-RUN_FORMAT_VERSION = 1
+#: Version 2 renamed settings, whose old names still read, and names the version of a pretrained opponent.
+RUN_FORMAT_VERSION = 2
 RUNS = Path("runs")
 #: In a row of metrics, this and an opponent's name head the score against it.
 SCORE = "score_"
@@ -46,6 +52,10 @@ class Run:
     seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
     interrupted: bool = False
+    #: Where its first weights came from: the name, the digest of that file, and how those were trained.
+    origin: dict[str, Any] | None = None
+    #: The position texts that its games start from.
+    positions: list[str] | None = None
 
     @property
     def progress(self) -> float:
@@ -97,7 +107,8 @@ class RunFolder:
     """A context manager that holds the folder's lock once `create` or `reopen` has taken it."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.name = path
+        self.path = path.absolute()  # A user's agent may change the current folder.
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
@@ -117,10 +128,11 @@ class RunFolder:
         if self.path.exists():
             self._lock()
             require_unused(self.path)
+            _write_start(self.path, run, checkpoint)
         else:
             staged = self.path.with_name(f".{self.path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
             try:
-                write_checkpoint(staged / layout.STATE, _with_run(checkpoint, run))
+                _write_start(staged, run, checkpoint)
                 staged.rename(self.path)
             except OSError:
                 require_unused(self.path)
@@ -129,33 +141,50 @@ class RunFolder:
                 shutil.rmtree(staged, ignore_errors=True)
             self._lock()
         self.save(run, checkpoint)
+        self.write_settings(run)
 
-    def reopen(self) -> tuple[Run, Checkpoint]:
+    def write_settings(self, run: Run) -> None:
+        write_whole(self.path / layout.SETTINGS, settings_toml(run.game, run.settings))
+
+    def reopen(self, trust_code: bool = False) -> tuple[Run, Checkpoint]:
         if not (self.path / layout.STATE).is_file():
             raise FourfoldError(f"there is no run to resume in {self.path}: it has no {layout.STATE}")
         self._lock()
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink()
-        checkpoint = read_checkpoint(self.path / layout.STATE)
+        checkpoint = read_checkpoint(self.path / layout.STATE, trust_code)
         stored = checkpoint.training.get("run")
-        if not isinstance(stored, dict) or stored.get("format_version") != RUN_FORMAT_VERSION:
+        if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
+        if stored["format_version"] == 1:
+            stored = with_first_pretrained(stored)
         trainer = trainer_named(stored["settings"]["algo"])
         settings = complete_settings(checkpoint.game, trainer, split_options(stored["settings"], trainer)[1])
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
-        return Run(self.path, checkpoint.game, settings, history=stored["history"], **counters), checkpoint
+        run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
+        run.origin = checkpoint.training.get("init")
+        if settings.positions:
+            run.positions = read_text(self.path / layout.POSITIONS, "run's positions", MAX_POSITIONS_BYTES).splitlines()
+        return run, checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:
         write_checkpoint(self.path / layout.STATE, _with_run(checkpoint, run))
         plain = replace(checkpoint, training=_training(run), trainer_state={})
-        write_checkpoint(run.last, plain)
+        write_checkpoint(self.path / layout.LAST, plain)
         if run.is_scored:
             write_checkpoint(layout.kept_checkpoint(self.path, run.steps), plain)
+        best = self.path / layout.BEST
         if run.best_row["steps"] == run.steps:
-            write_checkpoint(run.best, plain)
-        write_whole(self.path / layout.SETTINGS, settings_toml(run.game, run.settings))
+            write_checkpoint(best, plain)
+        elif not best.exists() and (kept := layout.kept_checkpoint(self.path, int(run.best_row["steps"]))).exists():
+            write_whole(best, kept.read_bytes())
         write_whole(self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
-        write_whole(self.path / layout.METRICS, _metrics_csv(run.history))
+
+
+def _write_start(folder: Path, run: Run, checkpoint: Checkpoint) -> None:
+    if run.positions:  # A copy, so that the run resumes with the same ones whatever becomes of their file.
+        write_whole(folder / layout.POSITIONS, "".join(f"{position}\n" for position in run.positions))
+    write_checkpoint(folder / layout.STATE, _with_run(checkpoint, run))
 
 
 def _training(run: Run) -> dict[str, Any]:
@@ -166,6 +195,7 @@ def _training(run: Run) -> dict[str, Any]:
         "steps": run.steps,
         "games": run.games,
         "seconds": run.seconds,
+        **({"init": run.origin} if run.origin else {}),
     }
 
 
@@ -187,11 +217,3 @@ def _description(run: Run) -> dict[str, Any]:
         "best_steps": run.best_row["steps"],
         "versions": installed_versions(),
     }
-
-
-def _metrics_csv(history: list[dict[str, float]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in history for name in row)))
-    writer.writeheader()
-    writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
-    return text.getvalue()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
-from fourfold_lab.models.architectures import MAX_DEPTH, MAX_WIDTH, Architecture, network_name
+from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDTH, Architecture, network_name
 
 if TYPE_CHECKING:
     from fourfold_lab.models.networks import Network
@@ -15,6 +17,16 @@ if TYPE_CHECKING:
 
 #: The most positions that a rollout or the replay buffer may hold: about 3 GB.
 MAX_POSITIONS = 2**21
+
+
+def _weights_text(weights: Any) -> str:
+    try:
+        numbers = [float(part) for part in (filter(None, weights.split(",")) if isinstance(weights, str) else weights)]
+    except (TypeError, ValueError):
+        numbers = [-1.0]
+    if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
+        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {shown(weights)}")
+    return ",".join(map(str, numbers))
 
 
 class Settings(Configurable, ABC):
@@ -31,9 +43,14 @@ class Settings(Configurable, ABC):
     threads: int = option(1, "torch's threads.", 1, MAX_THREADS)
 
     network: str = option("symmetric", "symmetric, board, mlp, or module:factory for your own.", parse=network_name)
-    width: int = option(64, "Units in each hidden layer.", 1, MAX_WIDTH)
-    depth: int = option(2, "Hidden layers.", 1, MAX_DEPTH)
-    features: int = option(1, "The version of the computed features that a symmetric network reads.", 1, 100)
+    width: int = option(DEFAULT_SIZES["width"], "Units in each hidden layer.", 1, MAX_WIDTH)
+    depth: int = option(DEFAULT_SIZES["depth"], "Hidden layers.", 1, MAX_DEPTH)
+    features: int = option(
+        DEFAULT_SIZES["features"], "The version of the computed features that a symmetric network reads.", 1, 100
+    )
+
+    init: str = option("", "Start from these weights: pretrained, a checkpoint or a run folder.")
+    positions: str = option("", "Start every game from one of the positions in this file.")
 
     learning_rate: float = option(4e-3, "Adam's rate at the start; it falls linearly to 5%.", 0, 1e30)
     batch_size: int = option(512, "Positions in one gradient step.", 2, MAX_POSITIONS)
@@ -69,6 +86,14 @@ class Settings(Configurable, ABC):
         def __getattr__(self, name):
             """Answer to a setting's earlier name."""
             return object.__getattribute__(self, self.aliases().get(name, name))
+
+
+class VersusSettings(Settings):
+    """For a trainer that can also learn against given opponents."""
+
+    against: str = option("", "Train against just these agents, instead of in self-play.")
+    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
+    sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
 
 
 def annealed(value: float, progress: float) -> float:

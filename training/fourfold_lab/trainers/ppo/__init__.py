@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from fourfold.core.errors import FourfoldError
 from fourfold.core.options import option
-from fourfold_lab.trainers.settings import MAX_POSITIONS, Settings
+from fourfold_lab.trainers.settings import MAX_POSITIONS, VersusSettings
 
 if TYPE_CHECKING:
     from fourfold_lab.models.networks import Network
     from fourfold_lab.trainers.learner import Learner, Matchup
 
 
-class PpoSettings(Settings):
+class PpoSettings(VersusSettings):
     algo = "ppo"
 
-    against: str = option("", "Train against just these agents, instead of in self-play.")
     baselines: str = option("greedy", "The baselines in the self-play pool.")
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
     past_share: float = option(0.0, "Of the other games, the share against earlier selves.", 0, 1)

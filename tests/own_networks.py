@@ -1,0 +1,51 @@
+"""Networks as users write them, sound and faulty."""
+
+import torch
+from torch import nn
+
+
+class Net(nn.Module):
+    """It notes its modes, and has what tends to break a trainer: BatchNorm, dropout, idle weights and -inf."""
+
+    modes = set()  # noqa: RUF012
+    width, activation = 16, nn.ReLU
+
+    def __init__(self, game):
+        super().__init__()
+        layers = nn.LazyLinear(self.width), nn.BatchNorm1d(self.width), self.activation(), nn.Dropout(0.1)
+        self.body, self.unused = nn.Sequential(*layers), nn.Linear(1, 1)
+        self.policy, self.value = nn.Linear(self.width, game.action_count), nn.Linear(self.width, 1)
+        self.value.bias.requires_grad_(False)
+
+    def forward(self, observations, action_masks):
+        assert (observations.dtype, action_masks.dtype) == (torch.float32, torch.bool)
+        if not torch.compiler.is_compiling():
+            self.modes.add((self.training, torch.is_grad_enabled()))
+        hidden = self.body(observations)
+        return self.policy(hidden).masked_fill(~action_masks, -torch.inf), self.value(hidden)[:, 0]
+
+
+class ColumnValues(Net):
+    def forward(self, *inputs):
+        logits, values = super().forward(*inputs)
+        return logits, values[:, None]
+
+
+class OnlyLogits(Net):
+    def forward(self, *inputs):
+        return super().forward(*inputs)[0]
+
+
+class NotANumber(Net):
+    def forward(self, *inputs):
+        logits, values = super().forward(*inputs)
+        return logits * torch.nan, values
+
+
+class NoMasks(Net):
+    def forward(self, observations):
+        return observations
+
+
+def no_module(game):
+    return 3

@@ -1,0 +1,66 @@
+"""Networks for a user's own training loop: getting one, and saving it as a checkpoint."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from torch import nn
+
+from fourfold.agents.names import is_factory
+from fourfold.core.errors import FourfoldError
+from fourfold.core.game import Game
+from fourfold.core.registry import find_game
+from fourfold_lab.files import check_outputs
+from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name, tuned_settings
+from fourfold_lab.models.checkpoints import write_checkpoint
+from fourfold_lab.models.loading import stored_checkpoint
+from fourfold_lab.models.networks import ModuleNetwork, Network, new_network, restored_network
+
+
+def network(
+    name: str | os.PathLike[str],
+    game: Game | str | None = None,
+    *,
+    width: int | None = None,
+    depth: int | None = None,
+    trust_code: bool = False,
+) -> Network:
+    """Return a torch module: `logits, values = module(observations, action_masks)`, with illegal actions masked.
+
+    `symmetric`, `board`, `mlp` and `module:factory` give fresh weights; `pretrained`, a checkpoint and a run folder
+    give theirs, in eval mode.
+    """
+    name = os.fspath(name)
+    if name.lower() in NETWORKS or is_factory(name):
+        if game is None:
+            raise FourfoldError(f"a new {name} network needs a game")
+        game, name = find_game(game), network_name(name)
+        sizes = {key: value for key, value in {"width": width, "depth": depth}.items() if value is not None}
+        return new_network(game, Architecture.from_settings(name, tuned_settings(game, "ppo", name) | sizes))
+    if width is not None or depth is not None:
+        raise FourfoldError(f"{name} has a width and a depth of its own")
+    checkpoint = stored_checkpoint(name, game, trust_code)
+    # The call returns only the acting seat's value, so further training leaves the others behind.
+    return restored_network(replace(checkpoint, seat_values=False), checkpoint.playable(game))
+
+
+def save_checkpoint(
+    module: nn.Module, game: Game | str, path: str | os.PathLike[str], network: str | None = None
+) -> None:
+    """Save a module from `fourfold_lab.network`, or your own with the `network="module:factory"` that makes it."""
+    inner = module if network else getattr(module, "network", module)  # As in `ActorCritic` and the SB3 policies.
+    if not isinstance(inner, Network):
+        if not (isinstance(network, str) and is_factory(network)):
+            raise FourfoldError('to save your own module, name the function that makes it: network="module:factory"')
+        inner = ModuleNetwork(find_game(game), Architecture.from_settings(network, {}), module)
+    if Path(path).suffix.lower() in (".zip", ".onnx"):
+        raise FourfoldError(f"{path} would be taken for another kind of model; end its name in .safetensors")
+    check_outputs(checkpoint=Path(path))
+    checkpoint = replace(inner.checkpoint(), path=Path(path))
+    checkpoint.playable(game)
+    with checkpoint.named_in_errors():
+        checkpoint.require_finite()
+    restored_network(checkpoint)  # What cannot be opened again is refused now.
+    write_checkpoint(Path(path), checkpoint)

@@ -1,0 +1,101 @@
+"""Writes a torch model as ONNX, and checks the result against the original."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fourfold.agents.checks import error_text
+from fourfold.agents.names import label, make_agent
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, require_extra
+from fourfold.core.game import Game
+from fourfold_lab.files import check_outputs, write_whole
+from fourfold_lab.models.architectures import network_kind
+from fourfold_lab.models.checkpoints import game_metadata
+from fourfold_lab.models.loading import game_of
+from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.networks import answers_agree
+from fourfold_lab.models.samples import sample_positions
+
+CHECKED_POSITIONS = 512
+
+
+def export(
+    agent: Any,
+    path: str | os.PathLike[str],
+    game: Game | str | None = None,
+    *,
+    trust_code: bool = False,
+    vecnormalize: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> None:
+    """Write a checkpoint, a run or an SB3 zip to one ONNX file. Nothing is written unless it answers as they do."""
+    path, name = Path(path).absolute(), label(agent)
+    if path.suffix.lower() != ".onnx":
+        raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")
+    require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
+    from fourfold_lab.models.onnx_models import FORMAT, FORMAT_VERSION, OnnxModel
+
+    check_outputs([agent, vecnormalize], onnx=path)
+    game = game_of([agent], game, options)
+    original = make_agent(agent, game, 0, LoadOptions(False, trust_code, "cpu", vecnormalize))
+    module = original.network if isinstance(original, NetworkAgent) else None
+    if (architecture := getattr(module, "architecture", None)) and network_kind(architecture.network).in_numpy:
+        raise FourfoldError(
+            f"{name} reads features that fourfold's compiled code computes, which ONNX cannot hold. It plays without "
+            "torch as it is; to export a network, train one with --network board"
+        )
+    if not isinstance(original, NetworkAgent) or not isinstance(module, torch.nn.Module):
+        raise FourfoldError(f"{name} is no torch network; name a checkpoint, a run folder or an SB3 zip")
+
+    observations, masks = sample_positions(game, CHECKED_POSITIONS)
+    model = _traced(name, module.eval(), torch.tensor(observations[1::64]).float(), torch.tensor(masks[1::64]))
+    about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "uses_masks": json.dumps(original.uses_masks)}
+    for key, value in (about | game_metadata(game)).items():
+        model.metadata_props.add(key=key, value=value)
+    data = model.SerializeToString()
+
+    exported = NetworkAgent(OnnxModel(path, game, data))
+    (priors, values), (own_priors, own_values) = (each.evaluate(observations, masks) for each in (exported, original))
+    if not (
+        answers_agree(priors, own_priors) and answers_agree(values, np.reshape(own_values, (len(masks), -1))[:, 0])
+    ):
+        raise FourfoldError(f"as ONNX, {name} answers differently from the original, so {path} is not written")
+    write_whole(path, data)
+
+
+def _traced(name: str, module: torch.nn.Module, *example: torch.Tensor) -> Any:
+    from fourfold_lab.models.onnx_models import INPUTS, OUTPUTS
+
+    rows = {0: torch.export.Dim.DYNAMIC}
+    level = logging.root.manager.disable
+    try:
+        logging.disable(logging.WARNING)  # The exporter remarks on every library that it does not find.
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                module,
+                example,
+                input_names=INPUTS,
+                output_names=OUTPUTS,
+                dynamic_shapes=(rows, rows),
+                dynamo=True,
+                verbose=False,
+            )
+    except Exception as error:
+        raise FourfoldError(f"torch cannot write {name} as ONNX ({error_text(error.__cause__ or error)})") from error
+    finally:
+        logging.disable(level)
+    assert program is not None
+    model = program.model_proto
+    # The exporter notes each node's stack trace, which holds the paths of this machine.
+    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.input, *model.graph.output):
+        del part.metadata_props[:]
+    return model

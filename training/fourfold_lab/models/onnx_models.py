@@ -1,0 +1,123 @@
+"""An ONNX file as a model. It runs without torch, runs no code of the file's, and reads no other file."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fourfold.agents.checks import error_text
+from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_CHECKPOINT_BYTES
+from fourfold_lab.files import read_bytes
+from fourfold_lab.models.checkpoints import game_in, playable, prefixed_errors
+from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.samples import sample_positions
+
+# ONNX Runtime reports to its maker unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError, Message
+
+FORMAT, FORMAT_VERSION = "fourfold-onnx", 1
+INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "value")
+
+
+class OnnxModel:
+    """Pickles with its bytes, so that it can go to a worker."""
+
+    def __init__(self, path: Path, game: Game | None, data: bytes | None = None) -> None:
+        self._path = path
+        self._data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES) if data is None else data
+        with prefixed_errors(f"cannot load the ONNX file {path}"):
+            metadata = _metadata(self._data)
+            if own := _game(metadata):
+                game = playable(own, game, "it")
+            if game is None:
+                raise FourfoldError("it does not say which game it plays; give --game")
+            self.game = game
+            self.uses_masks = metadata.get("uses_masks") != json.dumps(False)
+            self._session = _session(self._data)
+            self._inputs = [each.name for each in self._session.get_inputs()]
+            outputs = [each.name for each in self._session.get_outputs()]
+            # An exporter drops an input that the model does not read, so the mask may be missing.
+            if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
+                raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {shown(self._inputs)} to {shown(outputs)}")
+            for count in (1, 3):
+                NetworkAgent(self).act(*sample_positions(game, count))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._path, self.game, self._data)
+
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        given = dict(zip(INPUTS, (observations.astype(np.float32), masks), strict=True))
+        try:
+            logits, values = self._session.run(list(OUTPUTS), {name: given[name] for name in self._inputs})
+        except Exception as error:  # ONNX Runtime's errors have no common class.
+            raise FourfoldError(
+                f"it must run on float32 observations [n, {observations.shape[1]}] and bool masks "
+                f"[n, {masks.shape[1]}], for any n ({error_text(error)})"
+            ) from None
+        found = [f"{np.asarray(part).dtype} {list(np.shape(part))}" for part in (logits, values)]
+        are_floats = all(np.asarray(part).dtype.kind == "f" for part in (logits, values))
+        if (
+            not are_floats
+            or np.shape(logits) != masks.shape
+            or np.shape(values) not in ((len(masks),), (len(masks), 1))
+        ):
+            raise FourfoldError(f"it must give float logits {list(masks.shape)} and values [{len(masks)}], not {found}")
+        return logits, values.reshape(-1)
+
+
+def stated_game(path: Path) -> Game | None:
+    data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES)
+    with prefixed_errors(f"cannot load the ONNX file {path}"):
+        return _game(_metadata(data))
+
+
+def _metadata(data: bytes) -> dict[str, str]:
+    try:
+        model = onnx.ModelProto.FromString(data)
+    except DecodeError:
+        raise FourfoldError("it is not ONNX, or is cut short or damaged") from None
+    if _names_other_files(model):
+        raise FourfoldError("it keeps data in other files; export it as one file, as with external_data=False")
+    return {entry.key: entry.value for entry in model.metadata_props}
+
+
+def _names_other_files(part: Message) -> bool:
+    """Look through all of a model: tensors also sit in attributes, subgraphs and functions."""
+    if isinstance(part, onnx.TensorProto):
+        return part.data_location == onnx.TensorProto.EXTERNAL or bool(part.external_data)
+    if isinstance(part, onnx.NodeProto) and part.op_type == "EPContext":  # It names a compiled model.
+        return True
+    children = [value for field, value in part.ListFields() if field.message_type]
+    return any(
+        _names_other_files(item) for child in children for item in ([child] if isinstance(child, Message) else child)
+    )
+
+
+def _game(metadata: dict[str, str]) -> Game | None:
+    if metadata.get("format") != FORMAT:
+        return None
+    if metadata.get("format_version") != str(FORMAT_VERSION):
+        raise FourfoldError(f"this fourfold reads version {FORMAT_VERSION} of its metadata; upgrade fourfold")
+    return game_in(metadata)
+
+
+def _session(data: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    # One thread rounds alike on every worker. Errors are raised, so they need not be logged too.
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    try:
+        return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise FourfoldError(f"ONNX Runtime refuses it ({error_text(error)})") from None

@@ -1,0 +1,80 @@
+"""A run's metrics as a CSV file, a picture and TensorBoard events. None of them is worth ending a run for."""
+
+from __future__ import annotations
+
+import csv
+import io
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+from fourfold.core.errors import FourfoldError
+from fourfold_lab.evaluation.curves import draw_curves
+from fourfold_lab.files import write_whole
+from fourfold_lab.models import run_layout as layout
+from fourfold_lab.trainers.runs import Run, scores_in
+
+#: The event file of a run folder of version 1, and a name that TensorBoard reads before those of its own writer.
+_OLD_EVENTS, _OLD_EVENTS_FIRST = "events.out.tfevents.fourfold", "events.out.tfevents.0000000000.fourfold"
+
+logger = logging.getLogger("fourfold")
+
+
+class Curves:
+    def __init__(self, run: Run, folder: Path) -> None:
+        self._run, self._folder = run, folder
+        #: How many rows of the history have their events.
+        self._published = len(run.history)
+        self._events: Any = None
+        self._warned: set[Path] = set()
+
+    def publish(self) -> None:
+        """Bring all three up to date. What cannot be written now is tried again next time."""
+        run, history = self._run, self._run.history
+        with self._attempt(layout.METRICS) as path:
+            text = io.StringIO()
+            writer = csv.DictWriter(text, list(dict.fromkeys(name for row in history for name in row)))
+            writer.writeheader()
+            writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
+            write_whole(path, text.getvalue())
+        with self._attempt(layout.CURVE) as path:
+            scores = {name: [scores_in(row)[name] for row in history] for name in scores_in(history[0])}
+            steps = [row["steps"] for row in history]
+            draw_curves(path, f"{run.settings.algo} on {run.game}", steps, scores, 1 / run.game.players)
+        with self._attempt(layout.TENSORBOARD) as path:
+            self._write_events(path)
+
+    def _write_events(self, folder: Path) -> None:
+        if self._events is None:
+            with suppress(FileNotFoundError):
+                (folder / _OLD_EVENTS).rename(folder / _OLD_EVENTS_FIRST)
+            folder.mkdir(exist_ok=True)
+            self._events = EventFileWriter(str(folder))
+        for row in self._run.history[self._published :]:
+            event = Event(wall_time=time.time(), step=int(row["steps"]))
+            for name in row.keys() - {"steps"}:
+                event.summary.value.add(tag=name.replace("score_", "score/", 1), simple_value=row[name])
+            self._events.add_event(event)
+            self._events.flush()
+            self._published += 1
+
+    @contextmanager
+    def _attempt(self, name: str) -> Iterator[Path]:
+        path = self._folder / name
+        try:
+            yield path
+        except (FourfoldError, OSError) as error:
+            if path not in self._warned:
+                self._warned.add(path)
+                logger.warning("Training goes on, though %s is not up to date: %s", path, error)
+
+    def close(self) -> None:
+        if self._events is not None:
+            with self._attempt(layout.TENSORBOARD):
+                self._events.close()
