@@ -13,7 +13,7 @@ from commands import assert_refused, run_here
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.intervals import mean_interval, rate_interval
-from fourfold_lab.evaluation.records import read_records
+from fourfold_lab.evaluation.records import read_records, scan_records
 from fourfold_lab.evaluation.summaries import evaluation_sections, tournament_sections
 
 POSITIONS = {
@@ -280,7 +280,7 @@ def test_each_position_is_played_from_every_seat_with_no_opening(tmp_path, game,
     (file := tmp_path / "mine.txt").write_text("\n".join(texts))
     arguments = ["--game", game, "--positions", file, "--games", 601]
     result = run_here("eval", "random", "--against", "random", *arguments, "--json", "--record", tmp_path / "r")
-    starts = Counter((each.positions[0], each.subject, each.opening) for each in read_records(tmp_path / "r"))
+    starts = Counter((each.positions[0], each.subject, each.opening) for each in scan_records(tmp_path / "r"))
     assert starts == {(text, seat, 0): 101 for text in texts for seat in (0, 1)}
     document, given = json.loads(result.stdout), evaluate("random", game, "random", 601, positions=texts).to_json()
     assert document["results"] == json.loads(json.dumps(given["results"]))

@@ -12,6 +12,9 @@ def command(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=shared.AGENT_HELP)],
     positions: shared.Positions = None,
     column: shared.Column = None,
+    squares: Annotated[
+        bool | None, typer.Option(help="Count 2×2 squares as lines. A checkpoint knows its own game.")
+    ] = None,
     examples: Annotated[int, typer.Option(help="How many mistakes to show.")] = 6,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
@@ -31,6 +34,7 @@ def command(
         return grade(
             agent,
             positions,
+            squares=squares,
             column=column,
             seed=seed,
             examples=examples,

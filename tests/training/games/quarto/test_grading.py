@@ -14,8 +14,9 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
 from fourfold_lab.cli import app
+from fourfold_lab.games.quarto.grade_views import grade_sections
 from fourfold_lab.games.quarto.grading import grade
-from fourfold_lab.games.quarto.solved import SHIPPED, Solved
+from fourfold_lab.games.quarto.solved import SHIPPED, SHIPPED_SQUARES, Solved
 from paths import FIXTURES, ROOT
 
 GAME = fourfold.game("quarto")
@@ -101,6 +102,36 @@ def test_baselines_grade_as_their_definitions_imply():
     assert random["all"].rate == pytest.approx(random["all"].by_chance, abs=0.03)
     assert greedy["one_move"].mistakes == careful["one_move"].mistakes == 0 < random["one_move"].mistakes
     assert 0 < careful["all"].interval[1] < greedy["all"].interval[0] < greedy["all"].interval[1] < random["all"].rate
+
+
+def test_squares_are_graded_by_their_own_values_and_positions():
+    position = "01../2.../..../.... 3"  # b2 completes a square.
+
+    class Completes:
+        def act(self, observations, action_masks):
+            return np.full(len(observations), 5)
+
+    assert grade(Lowest(), [position], squares=True).rates["one_move"].mistakes == 1
+    assert grade(Completes(), [position], squares=True).rates["all"].rate == 0
+    assert grade(Lowest(), [position]).rates["one_move"].positions == 0
+
+    solved = Solved.read(SHIPPED_SQUARES)
+    assert solved.states["squares"].all()
+    assert solved.to_text() == SHIPPED_SQUARES.read_text()
+    assert np.array_equal(Solved.by_search(solved.states[50::37]).values, solved.values[50::37])
+    document = json.loads(run("grade", "greedy", "--squares", "--json"))
+    assert (document["options"]["squares"], document["positions"]) == (True, len(solved.states))
+    assert document["rates"]["one_move"]["mistakes"] == 0 < document["rates"]["deeper"]["mistakes"]
+    assert '" --squares --actions' in run("grade", "greedy", "--squares")
+
+
+def test_a_rare_mistake_and_masking_both_show():
+    class Unmasked(Lowest):
+        masked_choices = (1, 4000)
+
+    sections = grade_sections(grade(Unmasked(), ["..../012./..../.... 3"] + [".012/..../..../.... 3"] * 199))
+    assert sections[1].table.rows == [("Unmasked", "4,000", "1", "0.03%")]
+    assert sections[2].table.rows[0][2].startswith("0.5% ")
 
 
 def test_json_follows_the_seed():

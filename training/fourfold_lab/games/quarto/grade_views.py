@@ -5,23 +5,30 @@ from __future__ import annotations
 from pathlib import Path
 
 from fourfold.games.quarto.solver.solution import VALUE_WORDS
+from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
+from fourfold_lab.evaluation.summaries import labelled, masked_sections
 from fourfold_lab.games.quarto.grading import KINDS, Grade, Rate
 from fourfold_lab.plots import check_plot_path, save_plot
+from fourfold_lab.printing import percent
 
 
 def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
+    return "-" if share is None else percent(share, 1)
 
 
 def _interval(rate: Rate) -> str:
-    return "-" if rate.interval is None else f"{100 * rate.interval[0]:.1f}–{rate.interval[1]:.1%}"
+    return "-" if rate.interval is None else f"{percent(rate.interval[0], 1)[:-1]}–{percent(rate.interval[1], 1)}"
 
 
 def _brief(rate: Rate) -> str:
-    return (
-        "-" if rate.interval is None else f"{rate.rate:.0%} ({100 * rate.interval[0]:.0f}–{100 * rate.interval[1]:.0f})"
-    )
+    if rate.interval is None:
+        return "-"
+    return f"{percent(rate.mistakes / rate.positions)} ({'–'.join(percent(end)[:-1] for end in rate.interval)})"
+
+
+def _title(grade: Grade) -> str:
+    return f"Mistakes of {short_labels([grade.agent])[0]} in Quarto{' with squares' * grade.game.options['squares']}"
 
 
 def _plot(rates: dict[str, Rate]) -> Plot:
@@ -30,6 +37,7 @@ def _plot(rates: dict[str, Rate]) -> Plot:
 
 
 def grade_sections(grade: Grade) -> list[Section]:
+    labels, full_names = labelled([grade.agent])
     overall = [
         (
             KINDS[kind],
@@ -47,7 +55,7 @@ def grade_sections(grade: Grade) -> list[Section]:
     ]
     examples = [
         (
-            f'fourfold solve "{example.position}" --actions',
+            f'fourfold solve "{example.position}"{" --squares" * grade.game.options["squares"]} --actions',
             example.played.partition(" (")[0],
             f"{VALUE_WORDS[example.value_before]} to {VALUE_WORDS[example.value_after]}",
             KINDS[example.kind],
@@ -56,13 +64,14 @@ def grade_sections(grade: Grade) -> list[Section]:
     ]
     sections = [
         Section(
-            f"Mistakes of {grade.agent} in Quarto",
+            _title(grade),
             Table(("kind", "positions", "mistakes", "rate", "95% interval", "by chance"), overall),
             f"Seed {grade.seed}. Some action lowers the value in {grade.rates['all'].positions:,} of the "
             f"{grade.positions:,} positions {f'in {grade.source}' if grade.source else 'shipped'}. "
             "Each rate is among those where its kind is possible.",
             _plot({KINDS[kind]: rate for kind, rate in grade.rates.items()}),
         ),
+        *masked_sections([(labels[grade.agent], grade.masked_choices)]),
         Section(
             "By pieces placed",
             Table(("placed", "positions", *KINDS.values()), stages),
@@ -70,6 +79,7 @@ def grade_sections(grade: Grade) -> list[Section]:
             _plot({f"{count} placed": rates["all"] for count, rates in grade.by_placed.items()}),
         ),
         Section("Examples", Table(("position", "played", "value", "kind"), examples)),
+        *full_names,
     ]
     return [section for section in sections if section.table and section.table.rows]
 
@@ -94,5 +104,5 @@ def write_plot(grade: Grade, path: Path) -> None:
         axes.grid(alpha=0.3)
         axes.legend()
     panels[0].set_ylabel("mistakes, with 95% intervals")
-    figure.suptitle(f"Mistakes of {grade.agent} in Quarto", parse_math=False)
+    figure.suptitle(_title(grade), parse_math=False)
     save_plot(figure, path)

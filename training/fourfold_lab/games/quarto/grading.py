@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -13,15 +14,18 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.errors import whole_number
+from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SEED
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe
 from fourfold.games.quarto.solver.solver import after, placed, wins_at_once
 from fourfold_lab.evaluation.intervals import rate_interval
-from fourfold_lab.evaluation.position_files import read_positions
-from fourfold_lab.games.quarto.solved import ILLEGAL, Solved
+from fourfold_lab.evaluation.position_files import Positions, position_set
+from fourfold_lab.evaluation.results import MaskedChoices
+from fourfold_lab.games.quarto.solved import ILLEGAL, SHIPPED, SHIPPED_SQUARES, Solved
+from fourfold_lab.models.loading import game_of
 
 #: The ways in which mistakes are split, and what tables call them.
 KINDS = {"all": "all", "gives": "gives", "placements": "placements", "one_move": "one-move", "deeper": "deeper"}
@@ -57,24 +61,27 @@ class Example:
 class Grade:
     agent: str
     seed: int
-    #: The file of positions; None for the shipped ones.
+    #: The file of positions, "the list given", or None for the shipped ones.
     source: str | None
     #: All that were read. Those in which no action lowers the value are not graded.
     positions: int
     rates: dict[str, Rate]
     by_placed: dict[int, dict[str, Rate]]
     examples: list[Example]
+    game: Game
+    masked_choices: MaskedChoices | None
 
     def to_json(self) -> dict[str, Any]:
         document = asdict(self)
         document["by_placed"] = [{"placed": count, **rates} for count, rates in document["by_placed"].items()]
-        return {"game": Quarto.name, "version": Quarto.version, **document}
+        return {**document, "game": self.game.name, "version": self.game.version, "options": self.game.options}
 
 
 def grade(
     agent: Any,
-    positions: str | os.PathLike[str] | None = None,
+    positions: Positions | None = None,
     *,
+    squares: bool | None = None,
     column: str | None = None,
     seed: int = 0,
     examples: int = 6,
@@ -85,21 +92,25 @@ def grade(
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
 ) -> Grade:
-    """Grade an agent, given by name or as an object, on the shipped positions or those in a file."""
+    """Grade an agent, given by name or as an object, on the shipped positions or on your own.
+
+    `squares` is the game's option. Without it, a checkpoint is graded in its own game.
+    """
     seed, examples = whole_number("seed", seed, 0, MAX_SEED), whole_number("examples", examples, 0, 10**9)
-    if column is not None and positions is None:
-        raise FourfoldError("--column goes with --positions")
-    states = (
-        None
-        if positions is None
-        else np.concatenate([Quarto().load(text) for text in read_positions(positions, Quarto(), column)])
-    )
-    player = checked_agent(agent, Quarto(), seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
-    player.seed(seed)
-    solved = Solved.read() if states is None else Solved.by_search(states, lambda n, of: progress(n, of, "solving"))
-    graded = solved.mistakes.any(axis=1)
-    count, solved = len(solved.states), Solved(solved.states[graded], solved.values[graded])
-    actions = _actions(player, solved, progress)
+    game = game_of([agent], "quarto", {} if squares is None else {"squares": squares})
+    own = position_set(positions, game, column)
+    with contextlib.chdir(os.curdir):  # The caller stays in its folder, wherever the agent goes.
+        player = checked_agent(agent, game, seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
+        player.seed(seed)
+        if own:
+            states = np.concatenate([game.load(text) for text in own.texts])
+            solved = Solved.by_search(states, lambda done, total: progress(done, total, "solving"))
+        else:
+            solved = Solved.read(SHIPPED_SQUARES if game.options["squares"] else SHIPPED)
+        graded = solved.mistakes.any(axis=1)
+        count, solved = len(solved.states), Solved(solved.states[graded], solved.values[graded])
+        actions = _actions(player, solved, progress)
+    masked = getattr(player.agent, "masked_choices", None)
 
     mistakes, one_move = solved.mistakes, _one_move_blunders(solved)
     giving = (solved.states["hand"] == NO_PIECE)[:, None]
@@ -116,11 +127,13 @@ def grade(
     return Grade(
         agent=player.name,
         seed=seed,
-        source=None if positions is None else os.fspath(positions),
+        source=(own.file or "the list given") if own else None,
         positions=count,
         rates=rates(slice(None)),
         by_placed={stage: rates(stages == stage) for stage in sorted(set(stages.tolist()))},
-        examples=[_example(solved, rows[0], int(actions[rows[0]]), one_move) for rows in shown],
+        examples=[_example(game, solved, rows[0], int(actions[rows[0]]), one_move) for rows in shown],
+        game=game,
+        masked_choices=masked and MaskedChoices.of(*masked),
     )
 
 
@@ -157,8 +170,8 @@ def _rate(marked: Array, legal: Array, actions: Array) -> Rate:
     return Rate(trials, hits, hits / trials, rate_interval(hits, trials), by_chance)
 
 
-def _example(solved: Solved, row: int, action: int, one_move: Array) -> Example:
-    game, state, values = Quarto(), solved.states[row], solved.values[row]
+def _example(game: Game, solved: Solved, row: int, action: int, one_move: Array) -> Example:
+    state, values = solved.states[row], solved.values[row]
     return Example(
         position=game.position(state),
         action=action,

@@ -17,8 +17,12 @@ from fourfold.games.quarto.solver.solver import Solver, legal_actions
 from fourfold_lab.files import read_text
 
 SHIPPED = Path(__file__).with_name("solved.tsv")
+SHIPPED_SQUARES = Path(__file__).with_name("solved-squares.tsv")
 ILLEGAL = -2
-_HEADER = ["# fourfold solved Quarto positions, format 1", "position\tvalues"]
+#: Without and with squares, since values do not carry over from one game to the other.
+_HEADERS = [
+    [f"# fourfold solved Quarto positions{rules}, format 1", "position\tvalues"] for rules in ("", " with squares")
+]
 #: The sign of a value, from ILLEGAL up. A row has one for each cell, or for each piece if a give is due.
 _SIGNS = ".-=+"
 
@@ -30,7 +34,7 @@ class Solved(NamedTuple):
 
     @classmethod
     def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Solved:
-        solver = Solver(book=shipped_book())
+        solver = Solver(book=shipped_book(bool(states["squares"].any())))
         values = np.full((len(states), Quarto.action_count), ILLEGAL, np.int8)
         for row, state in enumerate(states):
             for action, value in solver.action_values(state).items():
@@ -41,9 +45,9 @@ class Solved(NamedTuple):
     @classmethod
     def read(cls, path: Path = SHIPPED) -> Solved:
         lines = read_text(path, "solved positions", MAX_POSITIONS_BYTES).splitlines()
-        if lines[:2] != _HEADER:
-            raise FourfoldError(f"{path} does not begin with {_HEADER[0]!r}")
-        game, rows = Quarto(), [line.split("\t") for line in lines[2:]]
+        if lines[:2] not in _HEADERS:
+            raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
+        game, rows = Quarto(squares=lines[:2] == _HEADERS[True]), [line.split("\t") for line in lines[2:]]
         states = np.empty(len(rows), game.state_dtype)
         values = np.full((len(rows), game.action_count), ILLEGAL, np.int8)
         for row, (position, signs) in enumerate(rows):
@@ -57,7 +61,7 @@ class Solved(NamedTuple):
             "".join(_SIGNS[value - ILLEGAL] for value in row) for row in self.values.reshape(-1, 2, 16).max(axis=1)
         )
         rows = (f"{Quarto().position(state)}\t{text}" for state, text in zip(self.states, signs, strict=True))
-        return "\n".join([*_HEADER, *rows, ""])
+        return "\n".join([*_HEADERS[bool(self.states["squares"].any())], *rows, ""])
 
     @property
     def mistakes(self) -> Array:
