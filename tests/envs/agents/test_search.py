@@ -95,9 +95,41 @@ def test_search_finishes_a_turn_of_two_actions_with_the_winning_swap():
 
 def test_hidden_hands_are_sampled_afresh_for_each_simulation():
     game, guide = fourfold.game("uno-quatro"), Flat()
-    SearchAgent(game, 200, guide, seed=0).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
+    SearchAgent(game, 200, guide, 0, Gumbel(8, 0.3)).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
     hands = {game.views(leaf[0])["hand"].tobytes() for leaf in guide.calls}
     assert len(hands) > 180
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_guide_values_only_the_own_next_decision_and_all_actions_meet_the_same_deals(players):
+    game, guide = fourfold.game("uno-quatro", players=players), Flat()
+    hands = "/".join(["R4,G1,Y2", "G3,Y1,B1", "R2,B0,B3"][:players])
+    SearchAgent(game, 120, guide, seed=0).act(*view(game, f"-/-/-/-/-/-/- {hands} 0 place"))
+    leaves = game.views(np.concatenate(guide.calls[1:]))
+    assert (leaves["board"][:, :4].sum(axis=(1, 2, 3)) <= players).all()
+    # A leaf holds what is left of the first hand, unless a Minus 2 took it, and the tile that was drawn.
+    first = {tile.tobytes() for tile in game.views(guide.calls[0][0])["hand"]}
+    held = [{tile.tobytes() for tile in hand if tile.any()} for hand in leaves["hand"]]
+    assert all(len(tiles & first) == 2 for tiles in held if len(tiles) == 3)
+    drawn = [frozenset(tiles - first) for tiles in held]
+    assert len(set(drawn[:6]) - {frozenset()}) <= 1
+    assert len(set(drawn)) > 10
+
+
+def test_unvisited_actions_get_the_gumbel_papers_mixed_value():
+    """Two of three gives are tried once each, and are worth 0.2 and -0.4. The root's own value is 0.1."""
+    game, priors = fourfold.game("quarto"), np.zeros(32)
+    priors[16:19] = [0.7, 0.299, 0.001]
+
+    class Guide(Flat):
+        def evaluate(self, observations, masks):
+            hand = game.views(observations)["hand"]
+            return masks * (priors + 1e-9), np.where(hand.any(axis=1), np.where(hand[:, 0], 0.4, -0.2), 0.1)
+
+    policy = SearchAgent(game, 2, Guide(), 0, Gumbel(2, 0.1)).search(*view(game, "..../..../..../.... -")).policies[0]
+    mixed = (0.1 + 2 * (0.7 * 0.2 - 0.299 * 0.4) / 0.999) / 3
+    expected = priors[16:19] * np.exp((50 + 1) * 0.1 * np.array([0.2, -0.4, mixed]) / 2)
+    np.testing.assert_allclose(policy[16:19], expected / expected.sum(), rtol=1e-3)
 
 
 def test_values_go_to_the_right_seats_at_a_table_of_three():
@@ -105,7 +137,7 @@ def test_values_go_to_the_right_seats_at_a_table_of_three():
     game = fourfold.game("uno-quatro", players=3)
     guide = Flat(lambda masks: (masks.astype(float), np.tile([-0.5, 1.0, -0.5], (len(masks), 1))))
     position = "-/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1/R0,R2,B0 0 place"
-    values = SearchAgent(game, 10, guide, seed=0).search(*view(game, position)).values
+    values = SearchAgent(game, 10, guide, 0, Gumbel(8, 0.3)).search(*view(game, position)).values
     np.testing.assert_allclose(values, [[-0.5, -0.5, 1.0]])
 
 

@@ -20,6 +20,13 @@ DEFAULT_SIMULATIONS = 1000
 _GROUP_NODES = 400_000
 
 
+class Gumbel(NamedTuple):
+    """Root selection by sequential halving: sample `considered` actions, and halve them until one is left."""
+
+    considered: int
+    value_scale: float
+
+
 class _Style(NamedTuple):
     #: PUCT's constant, where the root's player acts and where another does.
     own_exploration: float
@@ -28,6 +35,8 @@ class _Style(NamedTuple):
     gain_weight: float = 1.0
     #: Priors are raised to this power.
     prior_power: float = 1.0
+    #: With this, the root halves its likeliest actions, and `careful` plays the other seats.
+    halving: Gumbel | None = None
 
 
 #: Playouts are noisier than a network, and come with flat priors.
@@ -35,13 +44,17 @@ _PLAYOUTS = _Style(3.0, 3.0)
 _GUIDED = _Style(1.5, 1.5)
 #: Without chance, one overlooked reply loses. So the search stays with few actions and tries hard to refute them.
 _CAUTIOUS = _Style(0.3, 0.8, gain_weight=0.1, prior_power=0.7)
+#: Another seat's value knows nothing of the root player's hand, so a leaf is always that player's own next decision.
+#: Below the root, results are too noisy to steer by, and the priors choose.
+_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 0.6))
 
 
-class Gumbel(NamedTuple):
-    """Root selection for self-play: sample `considered` actions, and halve them until one is left."""
-
-    considered: int
-    value_scale: float
+def _style_for(game: Game, guide: Any, gumbel: Gumbel | None) -> _Style:
+    if guide is None:
+        return _PLAYOUTS
+    if gumbel:
+        return _GUIDED
+    return _CAUTIOUS if game.perfect_information else _HIDDEN if game.tactics() else _GUIDED
 
 
 class Searched(NamedTuple):
@@ -69,9 +82,9 @@ class SearchAgent:
         self.game, self.guide = game, guide
         self.simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
-        self._gumbel = gumbel
-        self._style = _PLAYOUTS if guide is None else _CAUTIOUS if game.perfect_information and not gumbel else _GUIDED
-        self._schedule = halving_schedule(game.max_legal, self.simulations if gumbel else 0)
+        self._style = _style_for(game, guide, gumbel)
+        self._halving = gumbel or self._style.halving
+        self._schedule = halving_schedule(game.max_legal, self.simulations if self._halving else 0)
         self._reader = StateReader(game)
         self.seed(seed)
 
@@ -102,12 +115,15 @@ class SearchAgent:
         trees = np.zeros(size, tree_dtype(game.max_legal))
         trees["players"], trees["budget"] = game.players, self.simulations
         trees["own_exploration"], trees["others_exploration"], trees["gain_weight"] = self._style[:3]
-        if self._gumbel:
-            trees["considered"], trees["value_scale"] = self._gumbel
-            trees["gumbels"] = self._random.gumbel(size=(size, game.max_legal))
+        if self._halving:
+            trees["considered"], trees["value_scale"] = self._halving
+            if self._style.halving:
+                trees["scripts_others"] = True
+            else:
+                trees["gumbels"] = self._random.gumbel(size=(size, game.max_legal))
         nodes = np.empty((size, self.simulations + 1), node_dtype(game.max_legal))
-        tables = np.zeros((size, 2 << (self.simulations + 1).bit_length()), np.int32)
-        forest = (trees, nodes, tables, self._schedule, np.repeat(roots, 2).reshape(size, 2))
+        hash_tables = np.zeros((size, 2 << (self.simulations + 1).bit_length()), np.int32)
+        forest = (trees, nodes, hash_tables, self._schedule, np.repeat(roots, 2).reshape(size, 2))
         if self.guide is None:
             for row in range(size):
                 loops.play_out(row, *forest)

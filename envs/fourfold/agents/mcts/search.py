@@ -21,7 +21,7 @@ from fourfold.agents.scripted import NO_TACTICS
 from fourfold.arrays import Array, State
 from fourfold.core.game import Game, Rules, Tactics
 from fourfold.core.status import LIVE, WON
-from fourfold.jit.bits import lowest_bit, random_below, random_bit
+from fourfold.jit.bits import lowest_bit, mix, random_below, random_bit
 from fourfold.jit.decorators import compiled, inlined
 from fourfold.jit.masks import write_mask
 
@@ -45,7 +45,7 @@ def _set_values(tree: State, seat: int, value: float) -> None:
 
 
 @inlined
-def _worth(tree: State, seat: int) -> float:
+def _weighted_value(tree: State, seat: int) -> float:
     """Return a seat's value as the tree weighs it: what favours the root's player counts by its gain_weight."""
     return float(tree.values[seat] * (tree.gain_weight if tree.values[0] > 0 else 1.0))
 
@@ -57,13 +57,19 @@ def _is_done(tree: State, nodes: Array) -> bool:
     return bool(tree.size and (tree.simulations >= tree.budget or root.result != UNPROVEN or forced))
 
 
+@inlined
+def _visits_due(tree: State, root: State, schedule: Array) -> int:
+    """Return how often the action that sequential halving tries next has been tried before."""
+    return int(schedule[min(tree.considered, root.edges), tree.simulations])
+
+
 @compiled
 def _back_up(tree: State, nodes: Array, proven: bool) -> None:
     """Add `tree.values` along the path. A proof climbs for as long as it settles each node."""
     for depth in range(tree.depth - 1, -1, -1):
         node, edge = nodes[tree.path_nodes[depth]], tree.path_edges[depth]
         node.visits[edge] += 1
-        node.totals[edge] += _worth(tree, node.seat)
+        node.totals[edge] += _weighted_value(tree, node.seat)
         if proven:
             prove(node, edge, round(tree.values[node.seat]))
             proven = node.result != UNPROVEN
@@ -134,26 +140,31 @@ def search_loops(game: Game) -> SearchLoops:
 @functools.cache
 def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) -> SearchLoops:
     apply, observe, resample, view_key = rules.apply, rules.observe, rules.resample, rules.view_key
-    greedy_actions = tactics.greedy_actions
+    greedy_actions, careful_action = tactics.greedy_actions, tactics.careful_action
 
     @compiled
-    def descend(tree: State, nodes: Array, table: Array, schedule: Array, state: State) -> int:
+    def descend(tree: State, nodes: Array, hash_table: Array, schedule: Array, state: State) -> int:
         """Walk from the root. Return the new node that needs a value, or else back up what the walk met."""
         resample(state)
         tree.depth = 0
         while state.status == LIVE and tree.depth < MAX_DEPTH:
+            if not can_prove and tree.scripts_others and state.seat:
+                apply(state, careful_action(state))
+                continue
             key = view_key(state)
-            slot = np.int64(key >> np.uint64(1)) & len(table) - 1
-            while table[slot] and nodes[table[slot] - 1].key != key:  # The table is never more than half full.
-                slot = slot + 1 & len(table) - 1
-            is_new = table[slot] == 0
+            slot = np.int64(key >> np.uint64(1)) & len(hash_table) - 1
+            while (
+                hash_table[slot] and nodes[hash_table[slot] - 1].key != key
+            ):  # It is never more than half full.
+                slot = slot + 1 & len(hash_table) - 1
+            is_new = hash_table[slot] == 0
             if is_new:
-                table[slot] = tree.size + 1
+                hash_table[slot] = tree.size + 1
                 nodes[tree.size].key = key
                 # Leaving out what greedy would not play loses nothing: it takes a win, and avoids a loss at once.
                 actions, verdict = greedy_actions(state)
                 _add_node(tree, nodes[tree.size], state, actions, verdict)
-            index = table[slot] - 1
+            index = hash_table[slot] - 1
             node = nodes[index]
             if node.result != UNPROVEN:
                 _set_values(tree, state.seat, float(node.result))
@@ -162,7 +173,7 @@ def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) ->
             if is_new:
                 return int(index)
             if tree.depth == 0 and tree.considered:
-                edge = gumbel_edge(tree, node, schedule[min(tree.considered, node.edges), tree.simulations])
+                edge = gumbel_edge(tree, node, _visits_due(tree, node, schedule))
             else:
                 edge = puct_edge(tree, node)
             if not state.legal >> node.actions[edge] & 1:  # Two views with one key.
@@ -175,25 +186,27 @@ def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) ->
         return _NO_LEAF
 
     @compiled
-    def next_leaf(row: int, trees: Array, nodes: Array, tables: Array, schedule: Array, states: Array) -> bool:
+    def next_leaf(row: int, trees: Array, nodes: Array, hash_tables: Array, schedule: Array, states: Array) -> bool:
         """Simulate until a leaf needs a value. False once the tree is done. `states[r]` is (root, leaf)."""
         tree = trees[row]
         for _ in range(tree.budget + 1):
             if _is_done(tree, nodes[row]):
                 break
             stream = states[row, 1].rng
+            if tree.scripts_others and tree.size:  # Each action's nth try meets the same deal, so that luck cancels.
+                stream = mix(states[row, 0].rng + np.uint64(_visits_due(tree, nodes[row, 0], schedule)))
             states[row, 1] = states[row, 0]
             states[row, 1].rng = stream
-            tree.leaf = descend(tree, nodes[row], tables[row], schedule, states[row, 1])
+            tree.leaf = descend(tree, nodes[row], hash_tables[row], schedule, states[row, 1])
             if tree.leaf != _NO_LEAF:
                 return True
         return False
 
     @compiled
-    def play_out(row: int, trees: Array, nodes: Array, tables: Array, schedule: Array, states: Array) -> None:
+    def play_out(row: int, trees: Array, nodes: Array, hash_tables: Array, schedule: Array, states: Array) -> None:
         """Search one tree to its end, valuing each leaf by one game of `greedy` against itself."""
         tree, state = trees[row], states[row, 1]
-        while next_leaf(row, trees, nodes, tables, schedule, states):
+        while next_leaf(row, trees, nodes, hash_tables, schedule, states):
             value = 0
             for _ in range(_PLAYOUT_STEPS):
                 actions, value = greedy_actions(state)
@@ -204,14 +217,14 @@ def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) ->
                     break
             _set_values(tree, state.seat, float(value))
             leaf = nodes[row, tree.leaf]
-            leaf.value = _worth(tree, leaf.seat)
+            leaf.value = _weighted_value(tree, leaf.seat)
             _back_up(tree, nodes[row], False)
 
     @compiled
     def gather_leaves(
         trees: Array,
         nodes: Array,
-        tables: Array,
+        hash_tables: Array,
         schedule: Array,
         states: Array,
         rows: Array,
@@ -221,7 +234,7 @@ def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) ->
         """Advance every tree to its next leaf, and list the leaves as their acting players see them."""
         count = 0
         for row in range(len(trees)):
-            if next_leaf(row, trees, nodes, tables, schedule, states):
+            if next_leaf(row, trees, nodes, hash_tables, schedule, states):
                 state = states[row, 1]
                 observe(state, state.seat, observations[count])
                 write_mask(masks[count], state.legal, action_count)
@@ -246,5 +259,5 @@ def _accept_values(trees: Array, nodes: Array, rows: Array, priors: Array, value
             leaf.priors[edge] /= total
         for ahead in range(tree.players):
             tree.values[(leaf.seat + ahead) % tree.players] = values[index, ahead]
-        leaf.value = _worth(tree, leaf.seat)
+        leaf.value = _weighted_value(tree, leaf.seat)
         _back_up(tree, nodes[rows[index]], False)

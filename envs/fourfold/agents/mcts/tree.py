@@ -37,6 +37,7 @@ def tree_dtype(edges: int) -> np.dtype[Any]:
         [
             *((name, "f8") for name in ("own_exploration", "others_exploration", "gain_weight", "value_scale")),
             *((name, "i8") for name in ("players", "budget", "considered", "simulations", "size", "depth", "leaf")),
+            ("scripts_others", "?"),
             ("values", "f8", (MAX_SEATS,)),
             ("root_values", "f8", (MAX_SEATS,)),
             ("root_totals", "f8", (edges, MAX_SEATS)),
@@ -103,12 +104,27 @@ def _most_visits(node: State) -> int:
     return most
 
 
+@inlined
+def _mixed_value(node: State) -> float:
+    """Mix a node's first estimate with its visited actions' values by their priors: v_mix of the paper's appendix D."""
+    visits, priors, total = 0, 0.0, 0.0
+    for edge in range(node.edges):
+        if node.visits[edge]:
+            visits += node.visits[edge]
+            priors += node.priors[edge]
+            total += node.priors[edge] * edge_value(node, edge, 0.0)
+    return float(node.value + (visits * total / priors if visits else 0.0)) / (1 + visits)
+
+
 @compiled
 def improved_logit(tree: State, node: State, edge: int) -> float:
-    """Return log prior + sigma(completed Q), the improved policy of Danihelka et al. 2022, section 4."""
+    """Return log prior + sigma(completed Q), the improved policy of Danihelka et al. 2022, section 4.
+
+    Q is halved, since the paper's values span 1 and these span 2. A proven win or loss outweighs all else.
+    """
     if node.results[edge] == 1 or node.results[edge] == -1:
         return 100.0 * float(node.results[edge])
-    value = edge_value(node, edge, _visits_and_mean(node)[1])
+    value = edge_value(node, edge, 0.0 if node.visits[edge] else _mixed_value(node))
     return float(math.log(node.priors[edge]) + (_VISIT_OFFSET + _most_visits(node)) * tree.value_scale * value / 2)
 
 
