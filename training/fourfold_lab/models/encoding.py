@@ -12,10 +12,16 @@ import numpy as np
 from fourfold.arrays import Array
 from fourfold.core.game import Game, Rules
 from fourfold.jit.bits import lowest_bit
-from fourfold.jit.decorators import compiled
+from fourfold.jit.decorators import compiled, inlined
 from fourfold_lab.kits import Features, kit_for
 
 UNIT = 32
+
+
+@inlined
+def add(row: Array, feature: int, amount: int) -> None:
+    """Add to a feature, which stops at the most that a byte holds."""
+    row[feature] = min(row[feature] + amount, 255)
 
 
 class Encoder:

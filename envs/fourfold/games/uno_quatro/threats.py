@@ -59,7 +59,7 @@ def line_enders(cells: int) -> int:
 
 
 @inlined
-def _enders_after_a_swap(cells: int) -> int:
+def enders_after_a_swap(cells: int) -> int:
     enders = 0
     for swap in range(_SWAP_LANES):
         enders |= swapped(line_enders(swapped(cells, swap)), swap)
@@ -67,7 +67,7 @@ def _enders_after_a_swap(cells: int) -> int:
 
 
 @inlined
-def _wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
+def wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
     """Return where a Push tile makes a line of this trait if it has the trait, and where any Push tile does."""
     with_trait = with_any = 0
     for tray in range(_TRAY_LANES):
@@ -91,10 +91,10 @@ def find_threats(board: Array, effects: int, win_before_action: bool, threats: A
         if count_bits(cells) >= 3:
             plain = line_enders(cells) & landing
             if effects >> SWAPS & 1:
-                by_swap = _enders_after_a_swap(cells)
+                by_swap = enders_after_a_swap(cells)
                 by_any_swap |= landing if by_swap & cells else 0
             if effects >> PUSHES & 1:
-                by_push, with_any = _wins_by_push(cells, landing & ~BOTTOM)
+                by_push, with_any = wins_by_push(cells, landing & ~BOTTOM)
                 by_push |= plain if win_before_action else plain & BOTTOM
                 by_any_push |= with_any
         threats[trait] = threats[MINUS * TRAITS + trait] = plain

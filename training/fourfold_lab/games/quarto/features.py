@@ -1,7 +1,7 @@
 """Quarto's computed features. All are counts that the game's 12,288 symmetries leave unchanged.
 
 They describe the board and the pool after an action, and the opponent's next placement. Once half the board is full
-they also hold `careful`'s lookahead, of two more turns each.
+they also hold `careful`'s lookahead, of two more turns each. Version 2 appends those of `exchanges`.
 A value is one of the eight such as tall or short. It is hot if three in a line with a gap share it, and a piece is
 safe if it has no hot value.
 """
@@ -17,7 +17,9 @@ from fourfold.games.quarto.rules import piece_at
 from fourfold.games.quarto.tactics import WITHOUT, Board, board_of, placed
 from fourfold.jit.bits import count_bits, lowest_bit, stack_words
 from fourfold.jit.decorators import compiled, inlined
-from fourfold_lab.models.encoding import UNIT
+from fourfold_lab.games.quarto import exchanges
+from fourfold_lab.games.quarto.exchanges import describe_exchanges
+from fourfold_lab.models.encoding import UNIT, add
 
 FIELDS = (
     Field("action", (1,)),
@@ -48,9 +50,12 @@ _, KIND, BOARD, SAFE, LINE_VALUES, LINE_KINDS, WARM, PIECE, REPLIES, GIVES_WITHO
     field_offsets(FIELDS)
 )
 
+#: By version.
+ROW_SIZES = {1: ROW_SIZE, 2: ROW_SIZE + exchanges.SIZE}
+
 _REPLY_KINDS = 10
-#: With fewer pieces placed, the lookahead costs much and finds little.
-_LOOKAHEAD_FROM = 8
+#: With fewer pieces placed, the lookahead and the exchanges cost much and find little.
+_LOOKAHEAD_FROM, _EXCHANGES_FROM = 8, 6
 _LINES = np.array(lines_of(True))
 #: How many of those lines count, without and with `squares`.
 _LINE_COUNTS = (len(lines_of(False)), len(_LINES))
@@ -103,17 +108,17 @@ def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Arra
             spare = count_bits(pool & ~WITHOUT[value]) - (4 - count)
             if spare >= 0:
                 feasible |= value
-                row[LINE_VALUES + 4 * (count - 1) + min(spare, 3)] += (_EACH // 2, _EACH, 2 * _EACH)[count - 1]
+                add(row, LINE_VALUES + 4 * (count - 1) + min(spare, 3), _EACH << count >> 2)
         alive |= feasible
         if count == 0 or not feasible:
             row[LINE_KINDS + (count > 0)] += _EACH
         elif count == 2:
             warm |= feasible
-            row[LINE_KINDS + 1 + count_bits(feasible)] += 2 * _EACH
+            add(row, LINE_KINDS + 1 + count_bits(feasible), 2 * _EACH)
     empty = 0
     for cell in range(16):
         empty += cells[cell] == _EMPTY
-        row[BOARD + 3] += 2 * _EACH if staying_hot[cell] else 0
+        add(row, BOARD + 3, 2 * _EACH if staying_hot[cell] else 0)
         hot_twice |= hot & staying_hot[cell]
         hot |= staying_hot[cell]
     for cell in range(16):
@@ -167,7 +172,7 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         if count == 3 and shared & values:
             row[KIND + 2] = UNIT
         elif count == 1 or count == 2:
-            row[PIECE + count - 1] += _EACH // 2 * count_bits(shared & values)
+            add(row, PIECE + count - 1, _EACH // 2 * count_bits(shared & values))
             row[PIECE + 2] += _EACH if count == 2 and shared and not shared & values else 0
     rarest, commonest = 8, 0
     for attribute in range(4):
@@ -183,6 +188,8 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
 
 @compiled
 def _look_ahead(board: Board, available: int, safe: int, row: Array) -> None:
+    if len(row) > ROW_SIZE:
+        describe_exchanges(board, available, safe, row[ROW_SIZE:])
     while safe and count_bits(board[2]) >= _LOOKAHEAD_FROM:
         feature = LOOKAHEAD + rank_gives(board, available, safe & -safe, LOSES_AT_ONCE) - LOSES_NEXT
         row[feature] += _EACH if row[feature] else 2 * UNIT
@@ -222,13 +229,14 @@ def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> No
 
 @compiled
 def describe_actions(state: State, rows: Array) -> None:
-    """Fill zeroed rows whose first byte names an action."""
+    """Fill zeroed rows whose first byte names an action. Their length tells the version."""
     cells = _new_cells()
     for cell in range(16):
         cells[cell] = values_of(piece_at(state, cell)) if state.occupied >> cell & 1 else _EMPTY
     for index in range(len(rows)):
-        action: int = rows[index, 0] - 1
+        row = rows[index] if count_bits(state.occupied) >= _EXCHANGES_FROM else rows[index, :ROW_SIZE]
+        action: int = row[0] - 1
         if action >= GIVE:
-            _describe_give(state, cells, action - GIVE, rows[index])
+            _describe_give(state, cells, action - GIVE, row)
         else:
-            _describe_placement(state, cells, action, rows[index])
+            _describe_placement(state, cells, action, row)

@@ -1,7 +1,8 @@
 """UNO Quatro's computed features. Mirroring the board, or renaming colours or numbers, leaves them unchanged.
 
-They describe the board and the own hand after an action, and which tiles would win the turn after. They look no
-further. Danger is the share of unseen tiles that would win; a turn is safe if the next player holds none of them.
+They describe the board and the own hand after an action, and which tiles would win the turn after. Version 2
+appends those of `next_drop`. Danger is the share of unseen tiles that would win; a turn is safe if the next
+player holds none of them.
 """
 
 from fourfold.arrays import Array, State
@@ -44,7 +45,9 @@ from fourfold.games.uno_quatro.turns import (
 )
 from fourfold.jit.bits import count_bits
 from fourfold.jit.decorators import compiled, inlined
-from fourfold_lab.models.encoding import UNIT
+from fourfold_lab.games.uno_quatro import next_drop
+from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop, new_memo
+from fourfold_lab.models.encoding import UNIT, add
 
 FIELDS = (
     Field("action", (1,)),
@@ -73,6 +76,8 @@ FIELDS = (
     Field("table", (11,)),
 )
 _, KIND, ENDINGS, OWN_THREATS, THREATS, ROOM, KEPT, WINDOWS, TRAIT_COUNTS, TABLE, ROW_SIZE = field_offsets(FIELDS)
+#: By version.
+ROW_SIZES = {1: ROW_SIZE, 2: ROW_SIZE + next_drop.SIZE}
 
 #: What one more of a counted thing adds to its feature.
 _EACH = UNIT // 4
@@ -80,11 +85,6 @@ _EACH = UNIT // 4
 _WHOLE = 2 * UNIT
 _FLAT_STEPS = (ACROSS, RISING, FALLING)
 _FLAT_STARTS = (ACROSS_STARTS, RISING_STARTS, FALLING_STARTS)
-
-
-@inlined
-def _add(row: Array, feature: int, amount: int) -> None:
-    row[feature] = min(row[feature] + amount, 255)
 
 
 @inlined
@@ -185,8 +185,8 @@ def _describe_board(board: Array, held: int, row: Array) -> None:
             flat = _windows(cells, occupied ^ cells, _FLAT_STEPS[direction], _FLAT_STARTS[direction])
             two, three, blocked = two + flat[0], three + flat[1], blocked + flat[2]
         for window, amount in enumerate((2 * stacked[0], 4 * stacked[1], two, 2 * three, 2 * blocked)):
-            _add(row, WINDOWS + 5 * kind + window, _EACH * amount)
-            _add(row, WINDOWS + 10 + window, _EACH * amount * (held >> trait & 1))
+            add(row, WINDOWS + 5 * kind + window, _EACH * amount)
+            add(row, WINDOWS + 10 + window, _EACH * amount * (held >> trait & 1))
     row[TABLE] = _EACH // 2 * count_bits(occupied)
     row[TABLE + 1], row[TABLE + 2] = _EACH * count_bits(BOTTOM & ~occupied), 2 * _EACH * count_bits(TOP & occupied)
 
@@ -200,9 +200,10 @@ def _kind(state: State, action: int) -> int:
 
 @compiled
 def describe_actions(state: State, rows: Array) -> None:
-    """Fill zeroed rows whose first byte names an action."""
+    """Fill zeroed rows whose first byte names an action. Their length tells the version."""
     board, threats, endings = new_board(), new_threats(), new_endings()
-    kept, unseen = new_tile_list(), new_tile_list()
+    kept, unseen, memo = new_tile_list(), new_tile_list(), new_memo()
+    memo[:] = 0
     list_unseen(state, unseen)
     by_effect = 0
     for item in range(1, unseen[0] + 1):
@@ -221,6 +222,8 @@ def describe_actions(state: State, rows: Array) -> None:
         if find_threats(board, ALL_EFFECTS, state.win_before_action != 0, threats):
             _describe_threats(threats, kept, unseen, row, THREATS)
         _describe_board(board, _describe_tiles(board, threats, kept, unseen, row), row)
+        if len(row) > ROW_SIZE:
+            describe_next_drop(board, kept, unseen, hand_size, memo, row[ROW_SIZE:])
         board[OCCUPIED] |= landings(board[OCCUPIED])
         if find_threats(board, ALL_EFFECTS, state.win_before_action != 0, threats):
             _describe_threats(threats, kept, unseen, row, THREATS + 6)

@@ -1,0 +1,184 @@
+"""What version 2 of UNO Quatro's features adds: how safe the next drop can be, and whether it lets a kept tile win.
+
+A set of tiles here is a word with a bit for each unseen tile, and then one for each kept tile. To be quick, the next
+tile is dropped without its Swap or Push, and a tile that would win after it is taken to fit.
+"""
+
+import numpy as np
+
+from fourfold.arrays import Array
+from fourfold.core.game import Field, field_offsets
+from fourfold.games.uno_quatro.board import around, landings
+from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAY, TRAYS
+from fourfold.games.uno_quatro.rules import colour_plane, number_plane
+from fourfold.games.uno_quatro.threats import OCCUPIED, enders_after_a_swap, line_enders, wins_by_push
+from fourfold.games.uno_quatro.turns import chance_of_none
+from fourfold.jit.bits import count_bits, lowest_bit, mix, stack_words
+from fourfold.jit.decorators import compiled, inlined
+from fourfold_lab.models.encoding import UNIT, add
+
+FIELDS = (
+    # Trays that can grow by one without letting any tile win; whether those are odd; trays that let a kept tile win.
+    Field("trays", (3,)),
+    # Kept tiles: the safe drops of plain ones and of others; those with a safe drop; those with no drop; the drops that
+    # set up another kept tile; and the most danger that a plain one must leave.
+    Field("own_drops", (6,)),
+    # The share of unseen tiles that fit nowhere. Of Swap tiles, the share with a safe drop, and that hand over a win.
+    Field("other_tiles", (3,)),
+    # Means over unseen plain tiles: their safe drops; whether just one is; whether any is; the least danger; and the
+    # share of all drops, and of the safest, that hand over a win.
+    Field("plain_tiles", (6,)),
+    # If the next player drops their safest plain tile: the chance of no safe drop; the danger that they leave; the
+    # chance that they hand over a win; the chance of no plain drop at all.
+    Field("next_hand", (4,)),
+)
+TRAY_COUNTS, OWN_DROPS, OTHER_TILES, PLAIN_TILES, NEXT_HAND, SIZE = field_offsets(FIELDS)
+
+_EACH = UNIT // 4
+#: Dangers are counted up to this many tiles.
+_MOST_DANGER = 11
+#: Shares of up to seven drops are whole multiples of one in this.
+_PARTS = 420
+#: A memo's slot holds a trait's cells, then where it would win: plainly, by a swap, by its own push and by any push.
+_SLOTS, _SLOT = 128, 5
+new_memo = stack_words(_SLOTS * _SLOT)
+#: Sets of tiles: for each trait, then for each effect.
+_new_sets = stack_words(TRAITS + 4)
+_new_winners, _new_sums = stack_words(TRAYS * TRAITS), stack_words(SIZE)
+_new_levels = stack_words(_MOST_DANGER + 1)
+
+
+@inlined
+def _tile(kept: Array, unseen: Array, item: int) -> int:
+    return unseen[item + 1] if item < unseen[0] else kept[item - unseen[0] + 1]  # type: ignore[no-any-return]
+
+
+@inlined
+def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> int:
+    """Return the tiles that would win by a line of one trait. Most of a state's actions ask about the same cells."""
+    if count_bits(cells) < 3:
+        return 0
+    at = (np.int64(mix(cells)) & _SLOTS - 1) * _SLOT
+    if memo[at] != cells:
+        memo[at], memo[at + 1], memo[at + 2] = cells, line_enders(cells), enders_after_a_swap(cells)
+        memo[at + 3], memo[at + 4] = wins_by_push(cells, BOARD ^ BOTTOM)
+    alike, swaps, pushes = sets[trait], sets[TRAITS + SWAPS], sets[TRAITS + PUSHES]
+    winners: int = alike & ~pushes if memo[at + 1] & landing else 0
+    winners |= swaps if memo[at + 2] & cells else swaps & alike if memo[at + 2] & landing else 0
+    winners |= pushes if memo[at + 4] & landing else pushes & alike if memo[at + 3] & landing else 0
+    return winners
+
+
+@compiled
+def _list_winners(board: Array, sets: Array, own: int, memo: Array, winners: Array, row: Array) -> int:
+    """Fill in the tiles that would win after a drop, by its tray and a trait of its tile. Return those that win now."""
+    occupied, now, quiet = board[OCCUPIED], 0, 0
+    for trait in range(TRAITS):
+        now |= _winners(board[trait], landings(occupied), sets, trait, memo)
+    for tray in range(TRAYS):
+        cell = landings(occupied) & TRAY << HEIGHT * tray
+        if cell:
+            landing, after_any = landings(occupied | cell), 0
+            for trait in range(TRAITS):
+                after_any |= _winners(board[trait], landing, sets, trait, memo)
+            for trait in range(TRAITS):
+                winners[TRAITS * tray + trait] = after_any | _winners(board[trait] | cell, landing, sets, trait, memo)
+            quiet += after_any == 0
+            row[TRAY_COUNTS + 2] += _EACH if after_any & own else 0
+    row[TRAY_COUNTS], row[TRAY_COUNTS + 1] = _EACH * quiet, UNIT * (quiet & 1)
+    return now
+
+
+@inlined
+def _judge_drops(board: Array, winners: Array, tile: int, feared: int, own: int) -> tuple[int, int, int, int, int]:
+    """Count a tile's drops, the safe ones, and those that let an own tile win.
+
+    Then comes the least danger, and the `_PARTS` of the drops with that danger that let an own tile win.
+    """
+    colour, number, occupied = colour_plane(tile), number_plane(tile), board[OCCUPIED]
+    cells = landings(occupied) & (around(board[colour] | board[number]) | ~around(occupied))
+    drops, safe, gifts, least, safest, safest_gifts = count_bits(cells), 0, 0, _MOST_DANGER, 0, 0
+    while cells:
+        first = TRAITS * (lowest_bit(cells) // HEIGHT)
+        cells &= cells - 1
+        tiles = winners[first + colour] | winners[first + number]
+        danger, gift = min(count_bits(tiles & feared), _MOST_DANGER), int(tiles & own != 0)
+        safe, gifts = safe + (danger == 0), gifts + gift
+        if danger < least:
+            least, safest, safest_gifts = danger, 0, 0
+        if danger == least:
+            safest, safest_gifts = safest + 1, safest_gifts + gift
+    return drops, safe, gifts, least, _PARTS * safest_gifts // safest if safest_gifts else 0
+
+
+@compiled
+def _describe_kept(board: Array, winners: Array, kept: Array, own: int, row: Array) -> None:
+    for slot in range(kept[0]):
+        tile, others = kept[slot + 1], own ^ (own & -own) << slot
+        drops, safe, gifts, least, _ = _judge_drops(board, winners, tile, ~own, others)
+        moves_trays = tile & 3 == SWAPS or tile & 3 == PUSHES
+        row[OWN_DROPS + moves_trays] += _EACH * safe
+        row[OWN_DROPS + 2] += UNIT * (safe > 0)
+        row[OWN_DROPS + 3] += UNIT * (drops == 0)
+        row[OWN_DROPS + 4] += _EACH * gifts
+        row[OWN_DROPS + 5] = max(row[OWN_DROPS + 5], 0 if moves_trays else _EACH * least)
+
+
+@compiled
+def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own: int, hand: int, row: Array) -> None:
+    """Describe the drops of the unseen tiles that do not win `now`, and of a hand of that many of them."""
+    sums, tiles_at, gifts_at = _new_sums(), _new_levels(), _new_levels()
+    sums[:] = tiles_at[:] = gifts_at[:] = 0
+    losing, swaps, plain = unseen[0] - count_bits(now & ~own), 0, 0
+    for item in range(unseen[0]):
+        tile = unseen[item + 1]
+        if now >> item & 1 or tile & 3 == PUSHES:
+            continue
+        drops, safe, gifts, least, forced = _judge_drops(board, winners, tile, ~(1 << item), own)
+        if not drops:
+            sums[OTHER_TILES] += 4 * _PARTS
+        elif tile & 3 == SWAPS:
+            swaps += 1
+            sums[OTHER_TILES + 1] += _PARTS * (safe > 0)
+            sums[OTHER_TILES + 2] += 2 * forced
+        else:
+            plain += 1
+            tiles_at[least] += 1
+            gifts_at[least] += forced
+            sums[PLAIN_TILES] += _PARTS // 2 * safe
+            sums[PLAIN_TILES + 1] += 2 * _PARTS * (safe == 1)
+            sums[PLAIN_TILES + 2] += 2 * _PARTS * (safe > 0)
+            sums[PLAIN_TILES + 3] += _PARTS // 3 * least
+            sums[PLAIN_TILES + 4] += 3 * _PARTS * gifts // drops
+            sums[PLAIN_TILES + 5] += 3 * forced
+    for feature in range(OTHER_TILES, NEXT_HAND):
+        tiles = losing if feature == OTHER_TILES else swaps if feature < PLAIN_TILES else plain
+        row[feature] = UNIT * sums[feature] // (_PARTS * max(tiles, 1))
+
+    safer, none_safer, danger, gift = 0, 1.0, 0.0, 0.0
+    for least in range(_MOST_DANGER + 1):
+        if tiles_at[least]:
+            safer += tiles_at[least]
+            chance = none_safer - chance_of_none(safer, losing, hand)
+            danger += chance * least
+            gift += chance * gifts_at[least] / (_PARTS * tiles_at[least])
+            none_safer -= chance
+    row[NEXT_HAND] = int(2 * UNIT * chance_of_none(tiles_at[0], losing, hand))
+    add(row, NEXT_HAND + 1, int(UNIT * 16 * danger / max(unseen[0], 1)))
+    row[NEXT_HAND + 2], row[NEXT_HAND + 3] = int(4 * UNIT * gift), int(2 * UNIT * max(none_safer, 0.0))
+
+
+@compiled
+def describe_next_drop(board: Array, kept: Array, unseen: Array, hand_size: int, memo: Array, row: Array) -> None:
+    """Fill a zeroed row of `SIZE`. The `memo` starts zeroed, and serves all actions of a state."""
+    sets, winners = _new_sets(), _new_winners()
+    sets[:] = 0
+    for item in range(unseen[0] + kept[0]):
+        tile = _tile(kept, unseen, item)
+        sets[colour_plane(tile)] |= 1 << item
+        sets[number_plane(tile)] |= 1 << item
+        sets[TRAITS + (tile & 3)] |= 1 << item
+    own = (1 << kept[0]) - 1 << unseen[0]
+    now = _list_winners(board, sets, own, memo, winners, row)
+    _describe_kept(board, winners, kept, own, row)
+    _describe_unseen(board, winners, unseen, now, own, hand_size, row)
