@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fourfold.core.errors import whole_number
+from fourfold.games.quarto import Quarto
 from fourfold_lab.kits import Features, Kit, Oracle, Scenes
 
+if TYPE_CHECKING:
+    from torch import nn
+
 _TUNED: dict[str, dict[str, Any]] = {
-    "ppo": {"minutes": 2.0, "gae_lambda": 0.7},
+    "ppo": {"minutes": 2.0, "gae_lambda": 0.6, "opening_actions": 12},
     "alphazero": {
         "minutes": 2.0,
         "learning_rate": 3e-3,
@@ -21,6 +25,18 @@ _TUNED: dict[str, dict[str, Any]] = {
         "opening_actions": 16,
     },
 }
+#: What a board network changes.
+_TUNED_BOARD: dict[str, dict[str, Any]] = {
+    "ppo": {
+        "learning_rate": 5e-3,
+        "batch_size": 256,
+        "n_envs": 256,
+        "gae_lambda": 0.5,
+        "ent_coef": 0.05,
+        "vf_coef": 4.0,
+    },
+    "alphazero": {"num_simulations": 16},
+}
 
 
 class QuartoKit(Kit):
@@ -28,13 +44,18 @@ class QuartoKit(Kit):
     page = Path(__file__).with_name("play")
 
     def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
-        return _TUNED[algo]
+        return _TUNED[algo] | (_TUNED_BOARD[algo] if network == "board" else {})
+
+    def board_network(self, width: int, depth: int) -> nn.Module:
+        from fourfold_lab.games.quarto.board import QuartoBoard
+
+        return QuartoBoard(cast(Quarto, self.game).lines, width, depth)
 
     def features(self, version: int) -> Features:
         from fourfold_lab.games.quarto import features
 
-        whole_number("the features' version", version, 1, 1)
-        return Features(features.ROW_SIZE, features.describe_actions)
+        whole_number("the features' version", version, 1, len(features.ROW_SIZES))
+        return Features(features.ROW_SIZES[version], features.describe_actions)
 
     def scenes(self) -> Scenes:
         from fourfold_lab.games.quarto.play import scene

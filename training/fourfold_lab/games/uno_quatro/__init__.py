@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fourfold.arrays import Array, State
 from fourfold.core.errors import whole_number
 from fourfold_lab.kits import Features, Kit, Scenes
+
+if TYPE_CHECKING:
+    from torch import nn
 
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
@@ -20,6 +23,11 @@ _TUNED: dict[str, dict[str, Any]] = {
         "buffer_size": 8000,
     },
 }
+#: What a board network changes.
+_TUNED_BOARD: dict[str, dict[str, Any]] = {
+    "ppo": {"width": 48, "learning_rate": 6e-3, "batch_size": 256, "n_envs": 128, "vf_coef": 2.0},
+    "alphazero": {"width": 48},
+}
 
 
 class UnoQuatroKit(Kit):
@@ -27,13 +35,18 @@ class UnoQuatroKit(Kit):
     page = Path(__file__).with_name("play")
 
     def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
-        return _TUNED[algo]
+        return _TUNED[algo] | (_TUNED_BOARD[algo] if network == "board" else {})
+
+    def board_network(self, width: int, depth: int) -> nn.Module:
+        from fourfold_lab.games.uno_quatro.board import UnoQuatroBoard
+
+        return UnoQuatroBoard(self.game, width, depth)
 
     def features(self, version: int) -> Features:
         from fourfold_lab.games.uno_quatro import features
 
-        whole_number("the features' version", version, 1, 1)
-        return Features(features.ROW_SIZE, features.describe_actions)
+        whole_number("the features' version", version, 1, len(features.ROW_SIZES))
+        return Features(features.ROW_SIZES[version], features.describe_actions)
 
     def recorded_step(self, before: State, action: int, played: Array, recorded: str) -> Array | None:
         from fourfold_lab.games.uno_quatro.chance import recorded_step
