@@ -30,6 +30,8 @@ class Scenes(Protocol):
     def motion(self, before: State, action: int) -> dict[str, Any]: ...
     def narrate(self, before: State, action: int, after: State, viewer: int | None) -> str: ...
     def winning_words(self, state: State) -> str: ...
+    def legend(self, state: State) -> str:
+        """Say what a reader of the moves needs to know about this game, if anything."""
 
 
 class Oracle(Protocol):
@@ -38,6 +40,8 @@ class Oracle(Protocol):
     def value(self, state: State, deadline: float) -> int | None: ...
     def action_value(self, state: State, action: int, deadline: float) -> int | None: ...
     def action_values(self, state: State, deadline: float) -> dict[int, int | None]: ...
+    def command(self, state: State) -> str:
+        """Return the shell command that solves a live state."""
 
 
 class Kit:
@@ -72,6 +76,14 @@ class Kit:
 
     def oracle(self) -> Oracle | None:
         return None
+
+    def require_display(self, web: bool) -> None:
+        """Raise unless the game can be shown in the browser, or else in the terminal."""
+        if web and self.page is None:
+            raise self.game.lacks("page for the browser")
+        self.scenes()
+        if not web and type(self.game).draw_text is Game.draw_text:
+            raise self.game.lacks("text drawing")
 
 
 #: By the game's name.

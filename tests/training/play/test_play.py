@@ -13,12 +13,14 @@ import numpy as np
 import pytest
 
 import fourfold
-from commands import COMMAND, run_here
+from commands import COMMAND, assert_refused, run_here
 from fourfold import FourfoldError
 from fourfold.core.errors import AgentError
-from fourfold_lab.evaluation.records import read_records
+from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.games.quarto.play import oracle
+from fourfold_lab.kits import KITS
 from fourfold_lab.play.session import Setup
+from paths import FIXTURES
 
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
 QUARTO_START, THREE_TALL = "..../..../..../.... -", "135./c.../.a../e0.8"
@@ -171,6 +173,24 @@ def test_uno_quatro_is_played_to_the_end_from_the_last_seat(tmp_path, players):
     assert not re.search(rf"player_[0-{players - 2}]: [^#-]", out)
 
 
+def test_only_the_first_ending_of_a_game_is_recorded(tmp_path):
+    flags = ("--position", f"{THREE_TALL} 7", "--seat", 1, "--record", tmp_path / "g.jsonl")
+    code, out = play("d1\nundo\nd1\n", "quarto", *flags)
+    assert (code, out.count("You win"), out.count("first ending counts")) == (0, 2, 1)
+    assert len(read_records(tmp_path / "g.jsonl")) == 1
+
+
+@pytest.mark.parametrize(("failures", "expected_code"), [(1, 0), (2, 2)])
+def test_a_game_that_cannot_be_recorded_is_shown_and_tried_again_at_the_end(tmp_path, failures, expected_code):
+    flags = ("--position", f"{THREE_TALL} 7", "--seat", 1, "--record", tmp_path / "g.jsonl")
+    with mock.patch.object(
+        RecordWriter, "write", side_effect=[*[FourfoldError("disk full")] * failures, None]
+    ) as write:
+        code, out = play("d1\n", "quarto", *flags)
+    assert re.search(r"You win.*A game is not recorded: disk full", out, re.DOTALL)
+    assert (code, write.call_count) == (expected_code, 2)
+
+
 def test_colour_is_a_choice_and_typed_text_stays_text():
     assert "\x1b[" in play("", "quarto", "--colour")[1]
     assert "\x1b" not in play("\x1b[31m [red]\n", "quarto")[1]
@@ -257,8 +277,27 @@ def test_verdicts_are_the_solvers_and_wait_for_no_longer_than_asked():
     assert verdicts[16 + 7] == -1
 
 
+def test_each_of_the_two_quartos_gets_its_own_verdicts():
+    position, found = "c.../.13./.5../e0.8 -", []
+    for squares in (False, True):
+        setup = Setup(fourfold.game("quarto", squares=squares), "random", position=position)
+        found.append(setup.adviser.verdicts(setup.deal(1).view(), 60))
+        assert found[-1] == fourfold.solve(position, squares=squares).actions
+    assert found[0] != found[1]
+
+
+@pytest.mark.parametrize(("flags", "part"), [((), "scenes for play and replay"), (("--web",), "page for the browser")])
+def test_a_game_with_no_display_is_refused_before_anything_starts(tmp_path, monkeypatch, flags, part):
+    if flags:
+        pytest.importorskip("fastapi")
+    monkeypatch.delitem(KITS, "quarto")
+    assert_refused(run_here("play", "quarto", "--record", tmp_path / "g.jsonl", *flags), f"Quarto has no {part}")
+    assert not (tmp_path / "g.jsonl").exists()
+    assert_refused(run_here("replay", FIXTURES / "record-v2.jsonl", *flags), f"Quarto has no {part}")
+
+
 def test_a_long_search_is_left_at_its_deadline_and_the_solver_stays_right(monkeypatch):
-    monkeypatch.setattr(oracle, "shipped_book", lambda: None)
+    monkeypatch.setattr(oracle, "shipped_book", lambda squares: None)
     bookless = oracle.SolverOracle()
     assert bookless.value(QUARTO.load(QUARTO_START)[0], time.monotonic() + 0.05) is None
     assert bookless.value(QUARTO.load(f"{THREE_TALL} 7")[0], time.monotonic() + 60) == 1

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import re
+import shlex
 import sys
 from unittest import mock
 
@@ -13,7 +14,7 @@ import fourfold
 from commands import run_here
 from fourfold.interfaces.rendering import picture
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play import replays
+from fourfold_lab.play import animation, replays
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "record-v1.jsonl"
@@ -76,6 +77,49 @@ def test_no_losses_is_an_answer(record_of):
     assert "holds no losses of 'patient'" in out
 
 
+def test_a_file_of_several_subjects_without_a_loss_asks_for_an_agent(record_of):
+    """The first release wrote tournaments like this, with each match's first agent as the subject."""
+    wins = [dataclasses.replace(BLUNDER, agents=agents, subject=0) for agents in (("a", "b"), ("a", "c"), ("b", "c"))]
+    code, out = run("replay", record_of(*wins), "--losses")
+    assert code == 2
+    assert "name one with --agent: a, b, c" in out
+
+
+def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_of):
+    first, second = (f"experiments/a-sweep-over-learning-rates/{run}/best.safetensors" for run in ("slow", "fast"))
+    path = record_of(*(dataclasses.replace(BLUNDER, agents=(first, other)) for other in (second, first)))
+    assert "slow/best v fast/best: slow/best won" in run("replay", path, "--list")[1]
+    assert listed(path, "--agent", "fast/best") == listed(path, "--agent", second) == [1]
+    assert f"player_1 is {second}" in run("replay", path)[1]
+    move, _, seats = animation.captions(replays.ReplayList(path).open(2), 1, {})
+    assert move == "1/3  slow/best (seat 1) placed it on c4"
+    assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
+
+
+def test_the_opening_is_nobodys_move_and_nobodys_mistake(record_of):
+    replay = replays.ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
+    assert animation.captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
+    assert replay.words(2).startswith("hasty gave")
+    assert 1 not in dict(replay.review(60).mistakes)
+
+
+def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
+    positions = ("c.../.13./.5../e0.8 -", "c.../.13./.5../e0.8 7", "c.../.13./.57./e0.8 -")
+    record = GameRecord(fourfold.game("quarto", squares=True), ("a", "b"), (16 + 7, 10), positions, "won", 0, 1)
+    code, out = run("replay", record_of(BLUNDER, record), "--game", 2)
+    assert code == 0
+    assert "a wins with four tall solid pieces in a 2x2 block." in out
+    command = shlex.split(re.findall("^fourfold solve .*", out, re.MULTILINE)[1])
+    assert command[2:4] == [positions[1], "--squares"]
+    assert re.search(r"place on c3 +10 +win", run(*command[1:])[1])
+
+
+def test_an_action_that_does_not_exist_is_told():
+    replay = replays.ReplayList(FIXTURES / "record-v2.jsonl").open(2)
+    assert replay.frame(replay.last)["words"] == "careful tried to play action -1, which is illegal"
+    assert replay.review(60) == ([], 0)
+
+
 def test_commands_step_through_a_game_and_on_to_the_next():
     code, out = run("replay", FIXTURE, "--game", 3, lines="\n\nb\n7\ne\n\nwhat\ng 9\np\nq\n")
     assert code == 0
@@ -96,7 +140,7 @@ def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
 
 def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
     replay = replays.ReplayList(FIXTURE).open(2)
-    assert replay.review(0) == ([], 26)
+    assert replay.review(0) == ([], 26 - replay.record.opening)
     review, expected = replay.review(600), []
     for step in range(13, replay.last + 1):
         solution = fourfold.solve(replay.record.positions[step - 1])
@@ -126,7 +170,7 @@ def test_a_long_file_opens_from_the_game_asked_for(record_of, monkeypatch):
     monkeypatch.setattr(replays, "MAX_LISTED", 2)
     path = record_of(*[BLUNDER] * 6)
     assert (listed(path), listed(path, "--game", 4)) == ([1, 2], [4, 5])
-    assert "--game N opens those from N on" in run("replay", path, "--list")[1]
+    assert "2 of 6 games are open; --game N opens those from N on" in run("replay", path, "--list")[1]
 
 
 @pytest.mark.parametrize("number", [1, 3])

@@ -16,6 +16,7 @@ from commands import COMMAND
 from fourfold import FourfoldError
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import TILE_NAMES
+from fourfold_lab.kits import KITS
 from fourfold_lab.play.session import Setup
 
 pytest.importorskip("fastapi")
@@ -187,7 +188,8 @@ def test_open_games_are_limited_and_only_finished_or_left_ones_make_room(connect
 
 def test_every_static_file_is_served_and_names_no_other_site(connect):
     client = connect(Setup(QUARTO, "random"))
-    for file in Path(server.__file__).with_name("static").iterdir():
+    pages = [file for kit in KITS.values() if kit.page for file in kit.page.iterdir() if file.suffix in (".js", ".css")]
+    for file in (*Path(server.__file__).with_name("static").iterdir(), *pages):
         text = client.get(f"/static/{file.name}").raise_for_status().text
         assert set(re.findall(r"https?://[^/]+", text)) <= {"http://www.w3.org"}  # SVG's namespace.
         assert "innerHTML" not in text

@@ -1,102 +1,22 @@
-"""The pages in real Chromium, found on PATH or in FOURFOLD_CHROMIUM. FOURFOLD_SCREENSHOTS names a folder for shots."""
+"""The play page in a real browser."""
 
-import contextlib
-import dataclasses
-import os
 import re
-import shutil
-import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fourfold
 from fourfold_lab.evaluation.records import RecordWriter, read_records
-from fourfold_lab.play.replays import ReplayList
 from fourfold_lab.play.session import Setup
-from paths import FIXTURES
+from pages import DESKTOP, PHONE, expect, press, settled, shoot
 
 pytestmark = pytest.mark.browser
-playwright = pytest.importorskip("playwright.sync_api")
-pytest.importorskip("fastapi")
-expect = playwright.expect
 
-FIXTURE = FIXTURES / "record-v1.jsonl"
-DESKTOP, PHONE = {"width": 1280, "height": 760}, {"width": 375, "height": 740}
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
-PATIENCE_MS = 90_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = (os.environ.get("FOURFOLD_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "install Chromium, or name it in FOURFOLD_CHROMIUM"
-    expect.set_options(timeout=PATIENCE_MS)
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-
-
-@contextlib.contextmanager
-def served(app):
-    from fourfold_lab.play.web.server import listen, new_server
-
-    with listen(0) as listener:
-        server = new_server(app)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a page on a setup or a shelf. Afterwards, no script may have failed, nor any request have left."""
-    from fourfold_lab.play.web.playing import play_app
-    from fourfold_lab.play.web.replaying import replay_app
-
-    problems = []
-    with contextlib.ExitStack() as stack:
-
-        def open_page(source, size=DESKTOP, motion="reduce"):
-            address = stack.enter_context(served((play_app if isinstance(source, Setup) else replay_app)(source)))
-            context = stack.enter_context(
-                browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion=motion)
-            )
-            context.set_default_timeout(PATIENCE_MS)
-            context.on("weberror", lambda error: problems.append(str(error.error)))
-            context.on("console", lambda line: "Content Security" in line.text and problems.append(line.text))
-            context.on("request", lambda sent: address not in sent.url and problems.append(sent.url))
-            context.on("dialog", lambda dialog: dialog.accept())
-            page = context.new_page()
-            page.goto(address)
-            expect(page.locator("#status")).not_to_be_empty()
-            return page
-
-        yield open_page
-    assert not problems
-
-
-def shoot(page, name):
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "the page scrolls sideways"
-    if folder := os.environ.get("FOURFOLD_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}.png", animations="disabled")
-
-
-def settled(page):
-    """Wait until the person is to act or the game is over, and return the game's revision."""
-    expect(page.locator("#table")).to_have_attribute("aria-busy", "false")
-    return int(page.locator("#table").get_attribute("data-revision"))
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    return settled(page)
+UNO_4 = fourfold.game("uno-quatro", players=4)
+#: Placing on d1 wins.
+NEAR_WIN = "135./..../..../2... 0"
+STUCK = "R0/G1/Y2/R3s/G0m/Y1/R2 B4s,B5,B5m/Y0s,Y3,B1/G3,G4,R4/R5,Y5,B0 0 discard"
 
 
 def is_over(page):
@@ -117,11 +37,10 @@ def follow_hint(page):
         button.click()
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-@pytest.mark.parametrize("game", [QUARTO, fourfold.game("uno-quatro", players=4)], ids=str)
+@pytest.mark.parametrize(("game", "size"), [(QUARTO, DESKTOP), (UNO_4, PHONE)], ids=["quarto", "uno-quatro"])
 def test_a_game_is_played_to_the_end_by_clicking(visit, game, size):
     setup = Setup(game, "greedy", seat=1, seed=4)
-    records, page = recording(setup), visit(setup, size, "no-preference" if size == DESKTOP else "reduce")
+    records, page = recording(setup), visit(setup, size)
     shown = False
     while (revision := settled(page)) >= 0 and not is_over(page):
         if revision >= (13 if game == QUARTO else 6) and not shown:
@@ -144,7 +63,7 @@ def test_a_game_is_played_to_the_end_by_clicking(visit, game, size):
 
 
 def test_quarto_by_keyboard_with_a_refusal_undo_and_a_win(visit):
-    page = visit(Setup(QUARTO, "careful", position="135./..../..../2... 0", seat=1))
+    page = visit(Setup(QUARTO, "careful", position=NEAR_WIN, seat=1), motion="no-preference")
     assert settled(page) == 0
     expect(page.locator(".cell.legal")).to_have_count(12)
     assert press(page, "a", "1") == 0
@@ -157,9 +76,11 @@ def test_quarto_by_keyboard_with_a_refusal_undo_and_a_win(visit):
     press(page, "ArrowRight")
     press(page, "ArrowDown", "Enter")
     expect(page.locator("#log li").last).to_have_text("You placed it on d2")
+    press(page, "3")
+    expect(page.locator("#message")).to_have_text("The tall dark round solid piece is already on b1.")
     press(page, "7", "Enter")
     expect(page.locator("#status")).to_contain_text("careful wins with four")
-    expect(page.locator("#tally")).to_have_text("0 won · 0 drawn · 1 lost")
+    expect(page.locator("#tally")).to_have_text("1 won · 0 drawn · 0 lost")
 
 
 def test_uno_quatro_by_keyboard_with_tiles_that_drop_and_trays_that_swap(visit):
@@ -191,7 +112,10 @@ def test_discarding_drawing_and_pushing_have_buttons(visit):
     page.tap("[data-slot='1']")
     shoot(page, "uno-quatro-discard")
     page.tap("#discard")
-    assert (settled(page), press(page, "Enter")) == (1, 2)
+    assert settled(page) == 1
+    expect(page.locator("[data-slot='2']")).to_have_accessible_name("Empty slot")
+    expect(page.locator("#legend")).to_contain_text("m for Minus 2")
+    assert press(page, "Enter") == 2
     expect(page.locator("#status")).to_contain_text("You drew")
     assert press(page, "p") > 3
     expect(page.locator("#log li").first).to_have_text("You discarded Y5")
@@ -221,18 +145,29 @@ def test_a_reload_keeps_the_game_and_two_tabs_are_two_games(visit):
     expect(first.locator("#status")).to_contain_text("Place the")
 
 
+def test_an_arrow_key_in_the_seat_menu_keeps_the_game_and_the_focus(visit):
+    page = visit(Setup(QUARTO, "random", seed=0))
+    page.focus("#seat")
+    assert press(page, "ArrowDown") == 0
+    expect(page.locator("#message")).to_contain_text("Your next game starts from that seat")
+    expect(page.locator("#seat")).to_be_focused()
+    assert press(page, "n") == 1
+
+
 class Even:
     name = "<img src=x onerror=alert(1)>"
+    value = -0.25
 
     def act(self, observations, action_masks):
         return action_masks.argmax(axis=1)
 
     def evaluate(self, observations, action_masks):
-        return action_masks / action_masks.sum(axis=1, keepdims=True), np.full(len(observations), -0.25)
+        return action_masks / action_masks.sum(axis=1, keepdims=True), np.full(len(observations), self.value)
 
 
 def test_analysis_shows_probabilities_value_and_verdicts_and_a_name_stays_text(visit):
-    page = visit(Setup(QUARTO, Even(), position="135./c.../.a../e0.8 7", seat=1))
+    agent = Even()
+    page = visit(Setup(QUARTO, agent, position="135./c.../.a../e0.8 7", seat=1))
     settled(page)
     page.keyboard.press("i")
     expect(page.locator("#value")).to_contain_text("−0.25")
@@ -240,34 +175,108 @@ def test_analysis_shows_probabilities_value_and_verdicts_and_a_name_stays_text(v
     expect(page.locator("#subtitle")).to_have_text(f"against {Even.name}")
     assert page.locator("main img").count() == 0
     shoot(page, "quarto-value")
+    agent.value = -0.001
+    press(page, "i", "i")
+    expect(page.locator("#value")).to_contain_text("+0.00")
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_replay_steps_filters_marks_mistakes_and_saves_a_gif(visit, size, tmp_path):
-    records = read_records(FIXTURE)
-    with RecordWriter(tmp_path / "games.jsonl") as writer:
-        for record in (*records, dataclasses.replace(records[0], end="drawn")):
-            writer.write(record)
-    page = visit(ReplayList(tmp_path / "games.jsonl"), size)
-    page.check("#losses")
-    expect(page.locator("#games option")).to_have_count(2)
-    expect(page.locator("#status")).to_have_text("0/26 · The start")
-    expect(page.locator("#mistake")).to_have_text("Next mistake (7)")
-    page.click("#mistake")
-    expect(page.locator("#message")).to_contain_text("turns a draw into a loss")
-    page.reload()
-    expect(page.locator("#status")).to_contain_text("12/26")
-    expect(page.locator("#log .mistake")).to_have_count(7)
-    shoot(page, "replay-quarto")
-    page.keyboard.press("n")
-    expect(page.locator("#title")).to_have_text("UNO Quatro")
-    for key in ("End", "ArrowLeft", "ArrowLeft", " "):
-        page.keyboard.press(key)
-    expect(page.locator("#message")).to_contain_text("wins with four")
-    assert page.locator(".paint-back").count() == 0
-    shoot(page, "replay-uno-quatro")
-    with page.expect_download() as saved:
-        page.click("#gif")
-    assert Path(saved.value.path()).read_bytes().startswith(b"GIF89a")
-    page.select_option("#games", "4")
-    expect(page.locator("#message")).to_contain_text("game 4: it is marked drawn")
+def centre(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def double_click(page, selector):
+    """The second click waits for the answer to the first, which is the worst case."""
+    page.mouse.move(*centre(page, selector))
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        revision = settled(page)
+    return revision
+
+
+def double_tap(page, selector):
+    """Two single clicks that are stamped at the same time, so that a slow machine cannot pull them apart."""
+    page.evaluate(
+        """([x, y]) => window.taps = [0, 4].map(
+            (slip) => new MouseEvent("click", { bubbles: true, detail: 1, clientX: x + slip, clientY: y }))""",
+        centre(page, selector),
+    )
+    for _ in range(2):
+        page.evaluate("() => { const tap = taps.shift(); document.elementFromPoint(tap.x, tap.y).dispatchEvent(tap) }")
+        revision = settled(page)
+    return revision
+
+
+@pytest.mark.parametrize("twice", [double_click, double_tap])
+def test_one_gesture_makes_one_move(visit, twice):
+    page = visit(Setup(UNO_4, "random", position=STUCK, seed=0), PHONE)
+    assert twice(page, "#discard") == 1
+    draw = page.locator("#draw").bounding_box()
+    page.click("h1")
+    assert twice(page, "#draw") == 2
+    assert page.locator("#pass").bounding_box()["y"] >= draw["y"] + draw["height"]
+    page = visit(Setup(UNO, "random", position="-/-/-/-/-/-/- R4s/B0 0 place", seed=0))
+    assert twice(page, "[data-tray='2']") == 1
+    expect(page.locator("#status")).to_have_text("Swap two trays")
+    assert page.locator(".lifted").count() == 0
+
+
+def test_a_game_that_ends_again_after_undo_counts_once_in_the_record_and_the_tally(visit):
+    setup = Setup(QUARTO, "careful", position=NEAR_WIN, seat=1)
+    records, page = recording(setup), visit(setup)
+    for keys in ("d1", "u", "d1"):
+        press(page, *keys)
+    expect(page.locator("#message")).to_have_text("Only this game's first ending counts.")
+    assert (len(records), page.inner_text("#tally")) == (1, "1 won · 0 drawn · 0 lost")
+    for keys in ("n", "d1"):
+        press(page, *keys)
+    assert (len(records), page.inner_text("#tally")) == (2, "2 won · 0 drawn · 0 lost")
+
+
+@pytest.mark.parametrize(
+    ("position", "keys", "hint", "move"),
+    [
+        ("-/-/G2s/-/-/-/- R1p,G1s,B5m/Y0s,Y3,B1 0 place", "a7", "pass", "You left it in the tray"),
+        ("R0/R2/R5/-/-/-/- R4,G4/Y1 0 drawn:R4", "", "place R4 in tray 4", "You placed R4 in tray 4"),
+        ("R0/R2/R5/G1s/-/-/R4 B5/Y1 0 swap", "2", "swap trays 4 and 7", "You swapped trays 4 and 7"),
+    ],
+    ids=["pass", "place", "swap"],
+)
+def test_enter_takes_the_hint(visit, position, keys, hint, move):
+    page = visit(Setup(UNO, "random", position=position, seed=0))
+    press(page, *keys)
+    page.focus("#hint")
+    page.keyboard.press("h")
+    expect(page.locator("#message")).to_have_text(f"Try this: {hint}.")
+    press(page, "Enter")
+    expect(page.locator("#log .mine").last).to_have_text(move)
+
+
+def test_a_failed_record_shows_the_won_game_and_can_be_tried_again(visit, tmp_path):
+    setup, path = Setup(QUARTO, "careful", position=NEAR_WIN, seat=1), tmp_path / "games.jsonl"
+    setup.on_record = RecordWriter(path).write
+    page = visit(setup)
+    path.unlink()
+    path.mkdir()
+    assert press(page, "d", "1") == 1
+    expect(page.locator(".cell.winning")).to_have_count(4)
+    expect(page.locator("#message")).to_contain_text("A game is not recorded: cannot record to")
+    expect(page.locator("#tally")).to_be_empty()
+    path.rmdir()
+    page.click("#retry")
+    expect(page.locator("#tally")).to_have_text("1 won · 0 drawn · 0 lost")
+    expect(page.locator("#retry")).to_be_hidden()
+    assert len(read_records(path)) == 1
+
+
+def test_a_winning_square_is_hinted_drawn_and_named(visit):
+    page = visit(Setup(fourfold.game("quarto", squares=True), "random", position="c.../.13./.5../e..8 7", seat=1))
+    expect(page.locator("#legend")).to_contain_text("2x2")
+    page.keyboard.press("h")
+    expect(page.locator("#message")).to_have_text("Try this: place on c3; it forces a win.")
+    press(page, "Enter")
+    expect(page.locator("#status")).to_have_text("You win with four tall solid pieces in a 2x2 block!")
+    corner, outline = (page.locator(selector).bounding_box() for selector in ("[data-action='5']", ".squares i"))
+    assert outline == pytest.approx(corner | {"width": 2 * corner["width"], "height": 2 * corner["height"]}, abs=1)
+    shoot(page, "quarto-square")

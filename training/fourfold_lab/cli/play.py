@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import one_of
+from fourfold.core.errors import FourfoldError, one_of
 from fourfold_lab.cli import declared, shared, viewing
 
 
@@ -31,13 +31,17 @@ def command(
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from fourfold_lab.evaluation.records import RecordWriter
+    from fourfold_lab.files import check_outputs
+    from fourfold_lab.kits import kit_for
     from fourfold_lab.models.loading import game_of
     from fourfold_lab.play.console import Console
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal import play_in_terminal
 
     viewing.check_web_flags(web, port, open_browser)
+    check_outputs([against, vecnormalize], record=record)
     chosen = game_of([against], game, declared.given(context))
+    kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(
         chosen,
@@ -50,6 +54,7 @@ def command(
     with ExitStack() as stack:
         if record is not None:
             setup.on_record = stack.enter_context(RecordWriter(record)).write
+        stack.callback(setup.tally.flush)
         if web:
             from fourfold_lab.play.web.playing import play_app
             from fourfold_lab.play.web.server import serve
@@ -57,3 +62,5 @@ def command(
             serve(play_app(setup), port, viewing.wants_browser(open_browser))
         else:
             play_in_terminal(setup, Console(colour))
+    if setup.tally.error:
+        raise FourfoldError(setup.tally.error)

@@ -8,7 +8,7 @@ import typer
 
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.cli import viewing
-from fourfold_lab.files import check_writable, write_whole
+from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.printing import printable
 
 _GIF_REVIEW_SECONDS = 60.0
@@ -31,15 +31,16 @@ def command(
     colour: viewing.Colour = None,
 ) -> None:
     """Step through recorded games, with Quarto's mistakes marked."""
+    from fourfold_lab.kits import kit_for
     from fourfold_lab.play import animation, replays, stepping
     from fourfold_lab.play.console import Console
 
     if only_list + web + (gif is not None) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
     viewing.check_web_flags(web, port, open_browser)
-    if gif is not None and gif.suffix.lower() != ".gif":  # This also keeps the record from being overwritten.
+    if gif is not None and gif.suffix.lower() != ".gif":
         raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
-    check_writable(gif)
+    check_outputs([file], gif=gif)
     console = Console(colour)
     try:
         listed = replays.ReplayList(file, losses=losses, agent=agent, start=number)
@@ -48,8 +49,8 @@ def command(
             raise
         console.say(str(answer))
         return
-    if not listed.complete:
-        typer.echo(f"Only {replays.MAX_LISTED:,} of the games are open; --game N opens those from N on.", err=True)
+    if len(listed.records) < listed.chosen.total:
+        typer.echo(printable(f"{listed.heading(listed.chosen)} are open; --game N opens those from N on."), err=True)
     if only_list:
         stepping.list_games(listed, console)
     elif gif is not None:
@@ -60,6 +61,7 @@ def command(
         from fourfold_lab.play.web.replaying import replay_app
         from fourfold_lab.play.web.server import serve
 
+        kit_for(listed.records[listed.start].game).require_display(web)
         serve(replay_app(listed), port, viewing.wants_browser(open_browser))
     elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
         stepping.Stepper(listed, console).print_rest()

@@ -1,4 +1,4 @@
-"""Hints and analysis. They rest on the person's own observation alone, so they cannot betray a hidden tile."""
+"""Hints and analysis. They use only the person's own observation, so they cannot reveal a hidden tile."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.pool import AgentPool
 
-#: An agent that has no `evaluate` is asked up to this often, for about this long.
+#: An agent that has no `evaluate` is sampled up to this many times, for about this long.
 _TRIES, _TRY_SECONDS = 256, 0.4
 _HINT_SECONDS = 2.0
 
@@ -53,17 +53,18 @@ class Adviser:
 
     def __init__(self, game: Game, agent: Any, options: LoadOptions | None = None) -> None:
         self._game = game
-        self._agents, self._helpers = AgentPool(agent, game, options), AgentPool("careful", game)
+        self._agents, self._hint_agents = AgentPool(agent, game, options), AgentPool(game.baselines[-1], game)
         self._oracle = kit_for(game).oracle()
 
     def opinion(self, view: PlayerView) -> Opinion:
         """Say what the agent would do in the person's place."""
+        name = self._agents.label
         with self._agents.lend(0) as agent:
             if hasattr(agent.agent, "evaluate"):
-                (weights, value), note = self._evaluated(agent, view), f"What {agent.name} makes of your position"
+                (weights, value), note = self._priors_and_value(agent, view), f"What {name} makes of your position"
             else:
-                weights, value = self._tried(agent, view), None
-                note = f"What {agent.name} chose in your place, in {weights.sum():.0f} tries"
+                weights, value = self._sampled_counts(agent, view), None
+                note = f"What {name} chose in your place, in {weights.sum():.0f} tries"
         state, shares = self._state(view), weights / (weights.sum() or 1)
         legal = np.flatnonzero(view.masks[0]).tolist()
         choices = [Choice(action, self._game.describe(state, action), float(shares[action])) for action in legal]
@@ -76,9 +77,9 @@ class Adviser:
         return dict(self._oracle.action_values(self._state(view), time.monotonic() + seconds))
 
     def hint(self, view: PlayerView) -> Hint:
-        """Suggest what `careful` would do, unless the solver soon finds better."""
-        with self._helpers.lend(0) as helper:
-            action = int(helper.act(*view)[0])
+        """Suggest what the strongest baseline would do, unless the solver soon finds a better action."""
+        with self._hint_agents.lend(0) as agent:
+            action = int(agent.act(*view)[0])
         verdicts = self.verdicts(view, _HINT_SECONDS)
         known = {choice: value for choice, value in verdicts.items() if value is not None}
         best, reason = max(known.values(), default=-1), ""
@@ -91,7 +92,7 @@ class Adviser:
     def _state(self, view: PlayerView) -> State:
         return StateReader(self._game).read(*view)[0]
 
-    def _evaluated(self, agent: CheckedAgent, view: PlayerView) -> tuple[Array, float]:
+    def _priors_and_value(self, agent: CheckedAgent, view: PlayerView) -> tuple[Array, float]:
         try:
             priors, values = agent.agent.evaluate(view.observations.copy(), view.masks.copy())
             weights = np.where(view.masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
@@ -102,7 +103,7 @@ class Adviser:
             raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
         return weights, value
 
-    def _tried(self, agent: CheckedAgent, view: PlayerView) -> Array:
+    def _sampled_counts(self, agent: CheckedAgent, view: PlayerView) -> Array:
         counts = np.bincount(agent.act(*view), minlength=self._game.action_count)
         deadline = time.monotonic() + _TRY_SECONDS  # The first call may have waited for the compiler.
         while (tries := int(counts.sum())) < _TRIES and time.monotonic() < deadline:

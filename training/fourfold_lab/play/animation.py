@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 from fourfold.core.errors import FourfoldError, require_extra
 from fourfold.interfaces.rendering import picture
-from fourfold_lab.play.replays import Replay, Review, seating
+from fourfold_lab.play.replay import Replay, Review
+from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_STEPS = 2000
 _STEP_MS, _MISTAKE_MS, _END_MS = 900, 2500, 4000
-_CAPTION_HEIGHT = 56
-_CAPTION, _WARNING = (238, 241, 247), (255, 138, 128)
+_MARGIN, _ROW_HEIGHT, _FONT_SIZE = 22, 25, 17
+_TEXT_COLOUR, _MISTAKE_COLOUR = (238, 241, 247), (255, 138, 128)
 
 
 def gif(replay: Replay, review: Review) -> bytes:
@@ -31,21 +32,28 @@ def gif(replay: Replay, review: Review) -> bytes:
     return file.getvalue()
 
 
-def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
-    from PIL import Image, ImageDraw, ImageFont
+def captions(replay: Replay, step: int, mistakes: dict[int, str]) -> list[str]:
+    """Return the rows under a frame: the move, a mistake or the ending, and who sits where."""
+    ending = replay.narrator.ending(replay.states[step]) if step == replay.last else ""
+    seats = [f"player_{seat} is {name}" for seat, name in enumerate(replay.narrator.names)]
+    pairs = ["; ".join(seats[first : first + 2]) for first in range(0, len(seats), 2)]
+    return [f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending), *pairs]
 
-    font = ImageFont.load_default(17)
+
+def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
+    from PIL import Image, ImageDraw
 
     def captioned(step: int) -> Image.Image:
-        board = Image.fromarray(picture(replay.game, replay.states[step]))
-        frame = Image.new("RGB", (board.width, board.height + _CAPTION_HEIGHT), board.getpixel((0, 0)))
+        board, rows = Image.fromarray(picture(replay.game, replay.states[step])), captions(replay, step, mistakes)
+        frame = Image.new("RGB", (board.width, board.height + _ROW_HEIGHT * len(rows) + 6), board.getpixel((0, 0)))
         frame.paste(board)
-        ending = replay.narrator.ending(replay.states[step]) if step == replay.last else seating(replay.record)
-        lines = (f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending))
-        for row, line in enumerate(lines):
-            colour = _WARNING if row and step in mistakes else _CAPTION
-            plain = "".join(char for char in line[:200] if char.isprintable())
-            ImageDraw.Draw(frame).text((22, board.height - 4 + 25 * row), plain, colour, font)
+        draw = ImageDraw.Draw(frame)
+        for row, text in enumerate(map(printable, rows)):
+            colour = _MISTAKE_COLOUR if row == 1 and step in mistakes else _TEXT_COLOUR
+            # A long row is set smaller, so that none of it is cut off.
+            overflow = draw.textlength(text, font_size=_FONT_SIZE) / (board.width - 2 * _MARGIN)
+            size = _FONT_SIZE / max(overflow, 1)
+            draw.text((_MARGIN, board.height - 4 + _ROW_HEIGHT * row), text, colour, font_size=size)
         return frame
 
     # One palette for all frames keeps still parts from flickering, and the file small.

@@ -1,4 +1,4 @@
-"""A game's course in words and scenes, from one viewer's side. Play and replay tell it alike."""
+"""Turns states and actions into words and into frames for the browser. Play and replay share it."""
 
 from __future__ import annotations
 
@@ -7,20 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourfold.arrays import State
+from fourfold.core.errors import shown
 from fourfold.core.game import Game
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.kits import kit_for
 
 VERDICTS = {1: "win", 0: "draw", -1: "loss"}
+_OPENING = "The random opening"
 
 
 def is_legal(state: State, action: int) -> bool:
-    return bool(int(state["legal"]) >> action & 1)
+    return action >= 0 and bool(int(state["legal"]) >> action & 1)
 
 
-def seat_names(agents: Sequence[str]) -> list[str]:
+def seat_names(labels: Sequence[str]) -> list[str]:
     """Tell apart the seats that one agent fills."""
-    return [f"{agent} #{seat}" if agents.count(agent) > 1 else agent for seat, agent in enumerate(agents)]
+    return [f"{label} (seat {seat})" if labels.count(label) > 1 else label for seat, label in enumerate(labels)]
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,13 @@ class Narrator:
     #: The seat whose hidden tiles may be told, and which is called "you". None tells everything.
     viewer: int | None
 
-    def step(self, before: State, action: int, after: State) -> str:
-        name = self.names[before["seat"]]
+    def step(self, before: State, action: int, after: State, opening: bool = False) -> str:
+        """Put one action into words. An action of the `opening` was nobody's choice."""
+        name = _OPENING if opening else self.names[before["seat"]]
         if not is_legal(before, action):
-            return f"{name} tried to {self.game.describe(before, action)}, which is illegal"
+            exists = 0 <= action < self.game.action_count
+            words = self.game.describe(before, action) if exists else f"play action {shown(action)}"
+            return f"{name} tried to {words}, which is illegal"
         return f"{name} {kit_for(self.game).scenes().narrate(before, action, after, self.viewer)}"
 
     def ending(self, state: State) -> str:
@@ -50,10 +55,11 @@ class Narrator:
 
     def frame(self, state: State, before: State | None = None, action: int | None = None) -> dict[str, Any]:
         """Describe a state for the browser, with the motion that led to it."""
-        shown, over = kit_for(self.game).scenes(), bool(state["status"] != LIVE)
-        motion = shown.motion(before, action) if action is not None and is_legal(before, action) else None
+        scenes, over = kit_for(self.game).scenes(), bool(state["status"] != LIVE)
+        motion = scenes.motion(before, action) if action is not None and is_legal(before, action) else None
         return {
-            "scene": shown.scene(state, self.viewer),
+            "scene": scenes.scene(state, self.viewer),
+            "legend": scenes.legend(state),
             "motion": motion,
             "names": list(self.names),
             "viewer": self.viewer,

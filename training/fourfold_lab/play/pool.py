@@ -10,13 +10,15 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.names import checked_agent, label
 from fourfold.core.agent import LoadOptions
 from fourfold.core.game import Game
+from fourfold_lab.evaluation.labels import short_labels
 
 
 class AgentPool:
-    """Grows only while all its instances are thinking, so that many open games do not each hold a table or network."""
+    """Adds an instance only when all are busy, so that open games do not each hold a search tree or network."""
 
     def __init__(self, agent: Any, game: Game, options: LoadOptions | None = None) -> None:
         self.name = label(agent)
+        (self.label,) = short_labels([self.name])
         self._agent, self._game, self._options = agent, game, options
         self._idle: list[CheckedAgent] = []
 

@@ -19,6 +19,7 @@ from fourfold_lab.evaluation.records import ENDS, GameRecord
 from fourfold_lab.play.advice import Adviser, PlayerView
 from fourfold_lab.play.narration import Narrator, is_legal, seat_names
 from fourfold_lab.play.pool import AgentPool
+from fourfold_lab.play.tally import Tally
 
 HUMAN = "human"
 _DEALS, _SEATS, _REPLIES = range(3)
@@ -46,6 +47,7 @@ class Setup:
         self.adviser = Adviser(game, against, options)
         #: Called with each finished game.
         self.on_record: Callable[[GameRecord], None] | None = None
+        self.tally = Tally(lambda record: self.on_record(record) if self.on_record else None)
         self._dealt = 0
 
     def deal(self, seat: int | None) -> Session:
@@ -63,17 +65,19 @@ class Step(NamedTuple):
 
 
 class Session:
-    """Threads may share one. Whoever reads several things that must agree holds `lock`."""
+    """Safe to share between threads. Hold `lock` to read several properties from the same moment."""
 
     def __init__(self, setup: Setup, seat: int, seed: int) -> None:
         self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
         self._games = GameArray(self.game, 1, seed, "raise")
         self._games.start(self._games.all_rows, setup.start)
-        names = seat_names(["You" if other == seat else setup.opponents.name for other in range(self.game.players)])
+        names = seat_names(["You" if other == seat else setup.opponents.label for other in range(self.game.players)])
         self.narrator = Narrator(self.game, names, seat)
         self.steps: list[Step] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
+        #: How often the game has ended. Undo allows more than once, but only the first ending counts.
+        self.endings = 0
         self.lock = threading.RLock()
 
     @property
@@ -92,8 +96,13 @@ class Session:
     def can_undo(self) -> bool:
         return self.game.perfect_information and any(step.before["seat"] == self.seat for step in self.steps)
 
+    @property
+    def notice(self) -> str:
+        """Why the game on the board will not reach the tally and the record, if it will not."""
+        return "Only this game's first ending counts." if self.endings > self.over else ""
+
     def view(self) -> PlayerView:
-        """Return what the person sees on their turn, which is all that advice may rest on."""
+        """Return what the person sees on their turn, which is all that advice may use."""
         with self.lock:
             self._require_my_turn()
             return PlayerView(*self._look())
@@ -147,8 +156,9 @@ class Session:
         self._games.play(self._games.all_rows, np.array([action], np.int64))
         self.steps.append(Step(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
-        if self.over and self._setup.on_record:
-            self._setup.on_record(self._record())
+        self.endings += self.over
+        if self.over and self.endings == 1:
+            self._setup.tally.add(self._record())
 
     def _record(self) -> GameRecord:
         game, last = self.game, self.state

@@ -5,10 +5,11 @@ from __future__ import annotations
 from fourfold.core.captions import BOLD, DIM, WINNING
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.interfaces import rendering
-from fourfold_lab.play.advice import Adviser
+from fourfold_lab.kits import kit_for
 from fourfold_lab.play.console import Console
 from fourfold_lab.play.narration import VERDICTS
-from fourfold_lab.play.session import Session, Setup
+from fourfold_lab.play.session import Setup
+from fourfold_lab.printing import percent
 
 _COMMANDS = {
     "hint": "suggest a move",
@@ -24,15 +25,21 @@ _ALIASES = {"h": "hint", "?": "help", "u": "undo", "q": "quit", "exit": "quit", 
 _ANALYSIS_SECONDS = 5.0
 
 
+def _percent(share: float) -> str:
+    """A network's tiny probabilities would take many digits."""
+    return "<1%" if 0 < share < 0.005 else percent(share)
+
+
 def play_in_terminal(setup: Setup, console: Console) -> None:
     """Play games until the person quits or the input ends."""
-    while _TerminalGame(setup.deal(setup.seat), setup.adviser, console).run():
+    while _TerminalGame(setup, console).run():
         console.say()
 
 
 class _TerminalGame:
-    def __init__(self, session: Session, adviser: Adviser, console: Console) -> None:
-        self._session, self._adviser, self._console = session, adviser, console
+    def __init__(self, setup: Setup, console: Console) -> None:
+        self._session = session = setup.deal(setup.seat)
+        self._adviser, self._tally, self._console = setup.adviser, setup.tally, console
         self._moves = session.game.moves()
         self._can_undo = session.game.perfect_information
 
@@ -42,6 +49,8 @@ class _TerminalGame:
         rivals = ", ".join(name for seat, name in enumerate(session.narrator.names) if seat != session.seat)
         console.say(f"{session.game.title}: you are player_{session.seat}, against {rivals}.", BOLD)
         console.say("Type 'help' for the rules and moves, 'hint' for advice, or 'quit'.", DIM)
+        if legend := kit_for(session.game).scenes().legend(session.state):
+            console.say(legend, DIM)
         while True:
             while not session.over and not session.my_turn:
                 session.reply()
@@ -56,7 +65,7 @@ class _TerminalGame:
                     console.say("The game is left unfinished.")
                 return word == "new"
             if word in _COMMANDS or not word or session.over:
-                self._answer(word)
+                self._run_command(word)
             else:
                 self._move(line or "")
 
@@ -70,19 +79,21 @@ class _TerminalGame:
         console.show("\n" + rendering.text(session.game, session.state, session.seat, console.colour))
         if session.over:
             console.say(session.narrator.ending(session.state), WINNING)
+            if session.notice:
+                console.say(session.notice, DIM)
+            if self._tally.error:
+                console.say(f"{self._tally.error}. Recording is tried again after the next game, and when you quit.")
 
     def _move(self, text: str) -> None:
-        session, revision = self._session, self._session.revision
+        session = self._session
         try:
             session.act(self._moves.parse(session.state, text))
         except FourfoldError as error:
-            if session.revision != revision:  # The move was played, and recording it failed.
-                raise
             self._console.say(str(error))
         else:
             self._console.say(f"{session.steps[-1].words}.")
 
-    def _answer(self, command: str) -> None:
+    def _run_command(self, command: str) -> None:
         session, console = self._session, self._console
         try:
             if command == "help":
@@ -116,6 +127,6 @@ class _TerminalGame:
         for action, words, probability in opinion.choices:
             value = verdicts.get(action)
             verdict = VERDICTS[value] if value is not None else "not solved yet; ask again" if verdicts else ""
-            console.say(f"  {words:{width}} {probability:5.0%}  {verdict}".rstrip())
+            console.say(f"  {words:{width}} {_percent(probability):>5}  {verdict}".rstrip())
         if opinion.value is not None:
-            console.say(f"Its value for you, from -1 to +1: {opinion.value:+.2f}")
+            console.say(f"Its value for you, from -1 to +1: {opinion.value:+z.2f}")

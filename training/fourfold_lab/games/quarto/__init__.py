@@ -65,4 +65,4 @@ class QuartoKit(Kit):
     def oracle(self) -> Oracle:
         from fourfold_lab.games.quarto.play.oracle import SolverOracle
 
-        return SolverOracle()
+        return SolverOracle(self.game.options["squares"])

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.session import Session, Setup
+from fourfold_lab.play.tally import Tally
 from fourfold_lab.play.web.server import new_app
 
 MAX_OPEN_GAMES = 64
@@ -75,7 +76,7 @@ class OpenGames:
             self._used.pop(key, None)
 
 
-def _view(session: Session) -> Json:
+def _view(session: Session, tally: Tally) -> Json:
     with session.lock:
         state = session.state
         view = session.narrator.frame(state, *(session.steps[-1][:2] if session.steps else ()))
@@ -85,6 +86,9 @@ def _view(session: Session) -> Json:
             "legal": session.legal_actions(),
             "revision": session.revision,
             "can_undo": session.can_undo,
+            "notice": session.notice,
+            "tally": dict(tally.counts),
+            "record_error": tally.error,
             "log": [{"mine": bool(step.before["seat"] == session.seat), "words": step.words} for step in session.steps],
         }
 
@@ -95,9 +99,9 @@ def _require_current(session: Session, revision: int) -> None:
 
 
 def play_app(setup: Setup) -> FastAPI:
-    app, games, game = new_app(), OpenGames(setup), setup.game
+    app, games, game, tally = new_app(), OpenGames(setup), setup.game, setup.tally
 
-    def sight(key: str, revision: int) -> PlayerView:
+    def player_view(key: str, revision: int) -> PlayerView:
         session = games.find(key)
         with session.lock:
             _require_current(session, revision)
@@ -111,6 +115,7 @@ def play_app(setup: Setup) -> FastAPI:
             "title": game.title,
             "players": game.players,
             "opponent": setup.opponents.name,
+            "label": setup.opponents.label,
             "seat": setup.seat,
             "solved": game.perfect_information,
         }
@@ -118,11 +123,11 @@ def play_app(setup: Setup) -> FastAPI:
     @app.post("/api/games")
     def start(body: NewGame) -> Json:
         key = games.open(body.seat)
-        return {"key": key, **_view(games.find(key))}
+        return {"key": key, **_view(games.find(key), tally)}
 
     @app.get("/api/games/{key}")
     def show(key: str) -> Json:
-        return _view(games.find(key))
+        return _view(games.find(key), tally)
 
     @app.delete("/api/games/{key}")
     def close(key: str) -> Json:
@@ -135,34 +140,40 @@ def play_app(setup: Setup) -> FastAPI:
         with session.lock:
             _require_current(session, body.revision)
             session.act(body.action)
-            return _view(session)
+            return _view(session, tally)
 
     @app.post("/api/games/{key}/reply")
     def reply(key: str, body: AtRevision) -> Json:
         session = games.find(key)
         _require_current(session, body.revision)
         session.reply()
-        return _view(session)
+        return _view(session, tally)
 
     @app.post("/api/games/{key}/undo")
     def undo(key: str, body: _Body) -> Json:
         session = games.find(key)
         with session.lock:
             session.undo()
-            return _view(session)
+            return _view(session, tally)
+
+    @app.post("/api/record")
+    def record(body: _Body) -> Json:
+        """Try again to record the games that could not be written."""
+        tally.flush()
+        return {}
 
     @app.get("/api/games/{key}/hint")
     def hint(key: str, revision: int) -> Json:
-        return setup.adviser.hint(sight(key, revision))._asdict()
+        return setup.adviser.hint(player_view(key, revision))._asdict()
 
     @app.get("/api/games/{key}/opinion")
     def opinion(key: str, revision: int) -> Json:
-        found = setup.adviser.opinion(sight(key, revision))
+        found = setup.adviser.opinion(player_view(key, revision))
         return {**found._asdict(), "choices": [choice._asdict() for choice in found.choices]}
 
     @app.get("/api/games/{key}/verdicts")
     def verdicts(key: str, revision: int) -> Json:
         """Give what the solver has so far; the page asks again while any is null."""
-        return {"verdicts": setup.adviser.verdicts(sight(key, revision), _SOLVER_SLICE_SECONDS)}
+        return {"verdicts": setup.adviser.verdicts(player_view(key, revision), _SOLVER_SLICE_SECONDS)}
 
     return app

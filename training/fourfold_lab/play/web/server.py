@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import secrets
 import socket
 import sys
 import threading
@@ -24,7 +25,7 @@ from fourfold_lab.printing import printable
 
 LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8044
 MAX_BODY_BYTES = 1024
-#: Any port passes, for SSH tunnels: it is the name that a rebinding site cannot fake.
+#: Any port is allowed, for SSH tunnels. Checking the name is enough to stop DNS rebinding.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _STATIC = Path(__file__).parent / "static"
 #: Stated here, since some systems' own tables call scripts plain text, which browsers then refuse to run.
@@ -46,11 +47,13 @@ class Guard:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        # An old tab tells by this header that another command has taken over its address.
+        self._headers = {**_HEADERS, "Fourfold-Server": secrets.token_hex(8)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         if scope["type"] != "http":

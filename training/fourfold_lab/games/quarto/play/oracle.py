@@ -1,4 +1,4 @@
-"""The solver in slices of time, so that nobody waits long for it. Asking again goes on from what it has proved."""
+"""The solver with a deadline, so that nobody waits long. Asking again reuses what it has already proved."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from fourfold.games.quarto.layout import GIVE
 from fourfold.games.quarto.solver.book import shipped_book
 from fourfold.games.quarto.solver.solver import Solver, after, legal_actions
 
-_REMEMBERED = 100_000
+_MAX_CACHED = 100_000
 
 
 class _OutOfTimeError(Exception):
@@ -19,15 +19,18 @@ class _OutOfTimeError(Exception):
 
 
 class SolverOracle:
-    """Threads may share one. A deadline is a reading of `time.monotonic`, and None stands for not known yet."""
+    """Values for one of the two games, with squares or without. Threads may share one.
 
-    def __init__(self) -> None:
-        self._solver = Solver(book=shipped_book(), progress=self._watch_clock)
+    A deadline is a reading of `time.monotonic`, and None stands for not known yet.
+    """
+
+    def __init__(self, squares: bool = False) -> None:
+        self._solver = Solver(book=shipped_book(squares), progress=self._check_deadline)
         self._lock = threading.Lock()
         self._deadline = 0.0
         self._values: dict[str, int] = {}
 
-    def _watch_clock(self, nodes: int) -> None:
+    def _check_deadline(self, nodes: int) -> None:
         if time.monotonic() > self._deadline:
             raise _OutOfTimeError
 
@@ -40,7 +43,7 @@ class SolverOracle:
         if seconds <= 0 or not self._lock.acquire(timeout=seconds):
             return None
         try:
-            if len(self._values) >= _REMEMBERED:
+            if len(self._values) >= _MAX_CACHED:
                 self._values.clear()
             self._deadline = deadline
             value = self._values[position] = self._solver.value(state)
@@ -57,3 +60,6 @@ class SolverOracle:
 
     def action_values(self, state: State, deadline: float) -> dict[int, int | None]:
         return {action: self.action_value(state, action, deadline) for action in legal_actions(state)}
+
+    def command(self, state: State) -> str:
+        return f'fourfold solve "{notation.write(state)}"{" --squares" if state["squares"] else ""} --actions'

@@ -14,7 +14,7 @@ export const KEYS = [
 ];
 
 const GIVE = 16;
-const SIXTEEN = [...Array(16).keys()];
+const INDICES = [...Array(16).keys()];
 const WORDS = [["short", "tall"], ["light", "dark"], ["round", "square"], ["solid", "hollow"]];
 const pieceName = (piece) => WORDS.map((pair, bit) => pair[(piece >> bit) & 1]).join(" ");
 const cellName = (cell) => "abcd"[cell % 4] + ((cell >> 2) + 1);
@@ -45,30 +45,34 @@ function drawPiece(piece) {
   return svg("svg", attributes, oval("shadow", 75, 32), body, hole);
 }
 
+/** Outline the 2x2 block whose top left cell is `first`. */
+function drawSquare([first]) {
+  const outline = html("i");
+  outline.style.gridArea = `${(first >> 2) + 1} / ${(first % 4) + 1} / span 2 / span 2`;
+  return outline;
+}
+
 export function board(root, act) {
   let frame, column;
   let notes = {};
 
   const spot = (kind, action) => html("button", { class: kind, "data-action": action, onclick: () => act(action) });
-  const cells = SIXTEEN.map((cell) => spot("cell", cell));
-  const shelf = SIXTEEN.map((piece) => spot("spare", GIVE + piece));
+  const cells = INDICES.map((cell) => spot("cell", cell));
+  const shelf = INDICES.map((piece) => spot("spare", GIVE + piece));
   const spots = [...cells, ...shelf];
   const shelfGrid = html("div", { class: "shelf", role: "group", "aria-label": "Pieces left" }, shelf);
   const [held, holder, heldWords] = [html("div", { class: "held" }), html("b"), html("span")];
   const edge = (kind, marks) => html("div", { class: kind, "aria-hidden": "true" }, [...marks].map((mark) => html("i", {}, mark)));
   const grid = html("div", { class: "cells", role: "group", "aria-label": "Board" }, cells);
-  root.className = "quarto";
-  fill(
-    root,
-    woodGrain(),
-    html("div", { class: "board" }, edge("files", "abcd"), edge("ranks", "1234"), grid),
-    html("div", { class: "side" }, html("div", { class: "hand" }, held, html("p", {}, holder, heldWords)), shelfGrid),
-  );
+  const squares = html("div", { class: "squares" });
+  const slab = html("div", { class: "board" }, edge("files", "abcd"), edge("ranks", "1234"), squares, grid);
+  const side = html("div", { class: "side" }, html("div", { class: "hand" }, held, html("p", {}, holder, heldWords)), shelfGrid);
+  fill(root, html("div", { class: "quarto" }, woodGrain(), html("div", { class: "fit" }, slab), side));
 
-  function label() {
+  function drawBadges() {
     for (const [action, button] of spots.entries()) {
       button.querySelector(".badge")?.remove();
-      button.append(badge(notes[action]) ?? "");
+      button.append(badge(notes[action]));
     }
   }
 
@@ -85,6 +89,7 @@ export function board(root, act) {
       const left = scene.available.includes(piece);
       fill(button, left && drawPiece(piece), html("small", {}, piece.toString(16)));
       button.title = left ? pieceName(piece) : "";
+      button.classList.toggle("gone", !left);
       button.setAttribute("aria-label", `${pieceName(piece)}${left ? "" : ": gone"}`);
     }
     for (const [action, button] of spots.entries()) {
@@ -92,14 +97,16 @@ export function board(root, act) {
       button.classList.remove("suggested");
       button.tabIndex = legal.includes(action) ? 0 : -1;
     }
+    fill(squares, scene.winning_squares.map(drawSquare));
     grid.classList.toggle("decided", scene.winning.length > 0);
     shelfGrid.classList.toggle("active", legal[0] >= GIVE);
     const mine = frame.seat === frame.viewer;
     const verb = scene.hand === null ? "give" : "place";
-    holder.textContent = frame.over ? "Game over" : `${frame.names[frame.seat]} ${verb}${mine ? "" : "s"}`;
+    const player = frame.in_opening ? "The random opening" : frame.names[frame.seat];
+    holder.textContent = holder.title = frame.over ? "Game over" : `${player} ${verb}${mine ? "" : "s"}`;
     heldWords.textContent = scene.hand !== null ? pieceName(scene.hand) : frame.over ? "" : "one of these pieces";
     fill(held, drawPiece(scene.hand));
-    label();
+    drawBadges();
   }
 
   function fly(piece, from) {
@@ -124,8 +131,10 @@ export function board(root, act) {
   function key(name) {
     if (frame.scene.hand === null) {
       if (!/^[0-9a-f]$/.test(name)) return false;
-      shelf[parseInt(name, 16)].focus();
-      say(`Enter gives ${pieceName(parseInt(name, 16))}.`);
+      const piece = parseInt(name, 16);
+      const cell = frame.scene.cells.indexOf(piece);
+      shelf[piece].focus();
+      say(cell < 0 ? `Enter gives ${pieceName(piece)}.` : `The ${pieceName(piece)} piece is already on ${cellName(cell)}.`);
     } else if (/^[a-d]$/.test(name)) {
       column = "abcd".indexOf(name);
       say(`Column ${name}; now a row, from 1 to 4.`);
@@ -135,7 +144,7 @@ export function board(root, act) {
   }
 
   function arrow(name) {
-    if (!name.startsWith("arrow") || !frame.legal.length || document.activeElement.matches("ol")) return false;
+    if (!name.startsWith("arrow") || !frame.legal.length) return false;
     const [group, box] = frame.legal[0] < GIVE ? [cells, grid] : [shelf, shelfGrid];
     const width = getComputedStyle(box).gridTemplateColumns.split(" ").length;
     const at = group.indexOf(document.activeElement);
@@ -151,7 +160,7 @@ export function board(root, act) {
 
   function annotate(next) {
     notes = next;
-    label();
+    drawBadges();
   }
 
   return { show, key, arrow, suggest, annotate };

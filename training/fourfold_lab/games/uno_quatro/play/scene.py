@@ -66,3 +66,7 @@ def winning_words(state: State) -> str:
     """Name a winning line, as in `four red tiles`."""
     traits = [f"{word} tiles" for word in COLOUR_WORDS.values()] + [f"{number}s" for number in range(6)]
     return next(f"four {trait}" for trait, cells in zip(traits, state["planes"], strict=False) if line_starts(cells))
+
+
+def legend(state: State) -> str:
+    return "A tile's code is its colour (R, G, Y, B), its number, and s for Swap, p for Push or m for Minus 2."

@@ -6,22 +6,20 @@ export const RULES = [
   "Whoever ends a turn with four of one colour or number in a line wins. The tiles on the board are everyone's.",
   "↔ Swap: exchange two trays. ↓ Push: the tray's bottom tile goes to the bag. −2: the next player keeps one tile.",
   "If nothing fits, you may discard a tile and draw another.",
-  "▲ is red, ■ green, ● yellow and ✦ blue.",
+  "▲ is red, ■ green, ● yellow and ✦ blue. In text, G4m is a green 4 with Minus 2; s stands for Swap, and p for Push.",
 ];
 export const KEYS = [
   ["A S D", "pick a tile"],
   ["1–7", "drop it, or pick trays to swap"],
   ["← →", "move about"],
-  ["Enter", "discard, draw or push out"],
+  ["Enter", "take the hint; or discard, draw or push out"],
   ["P", "pass"],
 ];
 
 const [TRAYS, DISCARD, DRAW, PASS, SWAP, PUSH_OUT] = [7, 21, 24, 25, 26, 47];
-const SEVEN = [...Array(TRAYS).keys()];
-const PAIRS = SEVEN.flatMap((left) => SEVEN.slice(left + 1).map((right) => [left, right]));
+const ALL_TRAYS = [...Array(TRAYS).keys()];
+const PAIRS = ALL_TRAYS.flatMap((left) => ALL_TRAYS.slice(left + 1).map((right) => [left, right]));
 const swapOf = (one, other) => SWAP + PAIRS.findIndex((pair) => pair.includes(one) && pair.includes(other));
-/** Controls that have their own use for Enter. */
-const OWN_ENTER = "button:not([aria-pressed=true]), summary";
 const COLOURS = { R: "red", G: "green", Y: "yellow", B: "blue" };
 const EFFECTS = { s: " swap", p: " push", m: " minus 2" };
 const SYMBOLS = {
@@ -61,26 +59,25 @@ export function board(root, act) {
   let frame, slot, firstTray, suggested;
   let notes = {};
 
-  const trays = SEVEN.map((tray) => html("button", { class: "tray", "data-tray": tray, onclick: () => pickTray(tray) }));
-  const slots = [0, 1, 2].map((at) => html("button", { class: "slot", "data-slot": at, onclick: () => pickTile(at) }));
-  const deed = (id, words, action) => html("button", { id, onclick: () => act(action()) }, words);
-  const deeds = [
-    [deed("discard", "Discard", () => DISCARD + slot), () => DISCARD + slot],
-    [deed("draw", "Draw", () => DRAW), () => DRAW],
-    [deed("push", "Push out", () => PUSH_OUT), () => PUSH_OUT],
-    [deed("pass", "Pass", () => PASS), () => PASS],
-  ];
+  const trays = ALL_TRAYS.map((tray) => html("button", { class: "tray", "data-tray": tray, onclick: () => pickTray(tray) }));
+  const slots = [0, 1, 2].map((at) => html("button", { class: "slot", "data-slot": at, onclick: () => pressSlot(at) }));
+  const actionButtons = [
+    ["discard", "Discard", () => DISCARD + slot],
+    ["draw", "Draw", () => DRAW],
+    ["push", "Push out", () => PUSH_OUT],
+    ["pass", "Pass", () => PASS],
+  ].map(([id, words, action]) => [html("button", { id, onclick: () => act(action()) }, words), action]);
   const [rivals, bag] = [html("div", { class: "rivals" }), html("span", { class: "bag" })];
   const own = html("div", { class: "seat own" }, html("b", {}, "You"), html("div", { class: "tiles" }, slots));
-  const numbers = html("div", { class: "base", "aria-hidden": "true" }, SEVEN.map((tray) => html("i", {}, tray + 1)));
+  const numbers = html("div", { class: "base", "aria-hidden": "true" }, ALL_TRAYS.map((tray) => html("i", {}, tray + 1)));
   const rack = html("div", { class: "trays", role: "group", "aria-label": "Trays" }, trays);
-  const actions = html("div", { class: "deeds" }, deeds.map(([button]) => button), bag);
-  root.className = "uno-quatro";
-  fill(root, html("div", { class: "rack" }, rack, numbers), html("div", { class: "side" }, rivals, own, actions));
+  const actions = html("div", { class: "actions" }, actionButtons.map(([button]) => button), bag);
+  const side = html("div", { class: "side" }, rivals, own, actions);
+  fill(root, html("div", { class: "uno-quatro" }, html("div", { class: "fit" }, html("div", { class: "rack" }, rack, numbers)), side));
 
   const isLegal = (action) => frame.legal.includes(action);
   const swapping = () => isLegal(SWAP);
-  const usable = (at) => isLegal(DISCARD + at) || SEVEN.some((tray) => isLegal(TRAYS * at + tray));
+  const usable = (at) => isLegal(DISCARD + at) || ALL_TRAYS.some((tray) => isLegal(TRAYS * at + tray));
 
   /** The action that a click on a tray would play now, if any. */
   function actionAt(tray) {
@@ -88,18 +85,31 @@ export function board(root, act) {
     return firstTray === null || firstTray === tray ? null : swapOf(firstTray, tray);
   }
 
+  /** The action that Enter plays, if any: the hint, or else the usual way to go on. Passing is that only when forced. */
+  function enterAction() {
+    if (suggested !== null) return suggested;
+    return [DISCARD + slot, DRAW, PUSH_OUT].find(isLegal) ?? (frame.legal.length === 1 && isLegal(PASS) ? PASS : null);
+  }
+
   function pickTile(at) {
     if (!frame.legal.length || at >= frame.scene.hands[frame.viewer].length) return;
+    if (at !== slot) suggested = null;
     slot = at;
-    mark();
+    showChoices();
     if (!usable(at) && frame.scene.phase === "place") say("That tile fits nowhere just now.");
+  }
+
+  /** A tile that is picked with Tab and Enter gives up the focus, so that the next Enter discards it. */
+  function pressSlot(at) {
+    pickTile(at);
+    if (isLegal(DISCARD + at)) slots[at].blur();
   }
 
   function pickTray(tray) {
     if (!frame.legal.length || actionAt(tray) !== null) return act(actionAt(tray));
     firstTray = firstTray === tray ? null : tray;
     say(firstTray === null ? "" : `Tray ${tray + 1}, and which other?`);
-    mark();
+    showChoices();
   }
 
   function draw() {
@@ -112,11 +122,13 @@ export function board(root, act) {
     rack.classList.toggle("decided", scene.winning.length > 0);
     const acting = (seat) => (frame.over ? frame.winner : frame.seat) === seat;
     const order = names.map((_, at) => (at + (viewer ?? -1) + 1) % names.length).filter((seat) => seat !== viewer);
+    // The seat comes first, since a narrow panel cuts off the end of a long name.
+    const heading = (seat) => `Seat ${seat}: ${names[seat].replace(` (seat ${seat})`, "")}`;
     const panel = (seat) =>
       html(
         "div",
         { class: `seat ${acting(seat) ? "acting" : ""}`, title: names[seat] },
-        html("b", {}, names[seat]),
+        html("b", {}, heading(seat)),
         html("div", { class: "tiles" }, scene.hands[seat].map(drawTile)),
       );
     fill(rivals, order.map(panel));
@@ -126,15 +138,15 @@ export function board(root, act) {
       const name = scene.hands[viewer]?.[at];
       fill(button, name && drawTile(name));
       button.disabled = !name;
+      button.setAttribute("aria-label", (button.title = name ? `${tileWords(name)} (${name})` : "Empty slot"));
     }
     bag.textContent = `${scene.bag} in the bag`;
-    mark();
+    showChoices();
   }
 
   /** Show what can be done with the tile or tray that is picked. */
-  function mark() {
+  function showChoices() {
     for (const extra of root.querySelectorAll(".ghost, .badge")) extra.remove();
-    const tagged = (button, note) => button.append(badge(note) ?? "");
     for (const [tray, button] of trays.entries()) {
       const action = actionAt(tray);
       button.classList.toggle("legal", swapping() || isLegal(action));
@@ -143,18 +155,18 @@ export function board(root, act) {
       button.tabIndex = button.matches(".legal") ? 0 : -1;
       if (!swapping() && isLegal(action))
         button.append(stacked(frame.scene.hands[frame.viewer][slot], frame.scene.trays[tray].length, "ghost"));
-      tagged(button, notes[action]);
+      button.append(badge(notes[action]));
     }
     for (const [at, button] of slots.entries()) {
       const picking = slots.some((_, each) => usable(each));
       button.setAttribute("aria-pressed", picking && at === slot);
       button.classList.toggle("idle", picking && !usable(at));
-      const chances = [DISCARD + at, ...SEVEN.map((tray) => TRAYS * at + tray)].map((action) => notes[action]?.probability ?? 0);
-      tagged(button, { probability: chances.reduce((sum, chance) => sum + chance) });
+      const chances = [DISCARD + at, ...ALL_TRAYS.map((tray) => TRAYS * at + tray)].map((action) => notes[action]?.probability ?? 0);
+      button.append(badge({ probability: chances.reduce((sum, chance) => sum + chance) }));
     }
-    for (const [button, action] of deeds) {
+    for (const [button, action] of actionButtons) {
       button.hidden = !isLegal(action());
-      button.classList.toggle("primary", action() !== PASS || frame.legal.length === 1);
+      button.classList.toggle("primary", action() === enterAction());
       button.classList.toggle("suggested", action() === suggested);
     }
   }
@@ -208,12 +220,11 @@ export function board(root, act) {
   }
 
   function key(name) {
-    const mainDeed = deeds.find(([button]) => button.matches(".primary:not([hidden])"));
     if (/^[asd]$/.test(name)) pickTile("asd".indexOf(name));
     else if (/^[1-7]$/.test(name)) pickTray(name - 1);
     else if (name === "p") act(PASS);
     else if (name === "escape" && firstTray !== null) pickTray(firstTray);
-    else if (name === "enter" && mainDeed && !document.activeElement.matches(OWN_ENTER)) mainDeed[0].click();
+    else if (name === "enter" && enterAction() !== null) act(enterAction());
     else return false;
     return true;
   }
@@ -227,14 +238,15 @@ export function board(root, act) {
   }
 
   function suggest(action) {
-    suggested = action;
+    [suggested, firstTray] = [action, null];
+    document.activeElement.blur(); // Or Enter would press that control, and not take the hint.
     if (action < DRAW) slot = action < DISCARD ? Math.floor(action / TRAYS) : action - DISCARD;
-    mark();
+    showChoices();
   }
 
   function annotate(next) {
     notes = next;
-    if (frame) mark();
+    if (frame) showChoices();
   }
 
   return { show, key, arrow, suggest, annotate };

@@ -19,14 +19,14 @@ export function analysisPanel(board, setup) {
     for (const [action, verdict] of Object.entries(verdicts)) notes[action] = { verdict };
     for (const { action, probability } of opinion?.choices ?? []) notes[action] = { ...notes[action], probability };
     board.annotate(notes);
-    if (!opinion) return write(note(`Asking ${setup.opponent}…`));
+    if (!opinion) return write(note(`Asking ${setup.label}…`));
     const rows = opinion.choices.map(({ action, words, probability }) => {
       const verdict = VERDICTS[verdicts[action]];
       const tag = setup.solved && html("b", { class: `verdict ${verdict ?? ""}` }, verdict ?? "…");
       return html("li", {}, bar(probability, "share"), html("span", {}, words), html("b", {}, percent(probability)), tag);
     });
     const { value } = opinion;
-    const signed = value !== null && `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+    const signed = value !== null && `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
     write(
       note(`${opinion.note}.${setup.solved ? " Win, draw and loss (W, D, L) are exact, under best play." : ""}`),
       signed && html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), html("b", {}, signed)),
@@ -37,21 +37,21 @@ export function analysisPanel(board, setup) {
   async function show(on, view, path) {
     const found = (latest = { opinion: null, verdicts: {} });
     const ask = (what) => api("GET", `${path}/${what}?revision=${view.revision}`);
-    const learn = (news) => found === latest && draw(Object.assign(found, news));
+    const update = (news) => found === latest && draw(Object.assign(found, news));
     panel.hidden = !on;
     board.annotate({});
     if (!on) return;
     if (!view.legal.length) return write(note(view.over ? "The game is over." : "It continues on your turn."));
     async function solve() {
       while (setup.solved && found === latest) {
-        learn(await ask("verdicts"));
+        update(await ask("verdicts"));
         if (!Object.values(found.verdicts).includes(null)) return;
         await pause(100);
       }
     }
     draw(found);
     try {
-      await Promise.all([ask("opinion").then((opinion) => learn({ opinion })), solve()]);
+      await Promise.all([ask("opinion").then((opinion) => update({ opinion })), solve()]);
     } catch (error) {
       if (found !== latest || error.status === 409) return;
       latest = null;

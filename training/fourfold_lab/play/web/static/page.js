@@ -1,11 +1,11 @@
 // What the play page, the replay page and the boards share. Text only ever enters the page as text.
 
 export const byId = (id) => document.getElementById(id);
-export const calm = matchMedia("(prefers-reduced-motion: reduce)");
+export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const VERDICTS = { 1: "win", 0: "draw", "-1": "loss" };
-
-function filled(node, attributes, children) {
+const [DOUBLE_CLICK_MS, DOUBLE_CLICK_PIXELS] = [400, 16];
+function populate(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
@@ -15,9 +15,9 @@ function filled(node, attributes, children) {
 }
 
 const present = (children) => children.flat().filter((child) => child !== false && child != null);
-export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) => populate(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const fill = (node, ...children) => node.replaceChildren(...present(children));
 
 export function toggle(id, words, onchange) {
@@ -43,11 +43,32 @@ export function showHelp(rules, keys) {
   fill(byId("help-text"), rules.map((rule) => html("p", {}, rule)), html("dl", {}, ...rows));
 }
 
+/** Fill the card of texts that are too long for the rest of the page. One click selects a text, for copying. */
+export function showDetails(rows) {
+  const entries = rows.filter(([, text]) => text).map(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]);
+  fill(byId("details"), html("dl", {}, ...entries));
+}
+
+const styleSheets = {};
+
+/** Load a game's script and style sheet. */
+export async function loadGame(name) {
+  styleSheets[name] ??= new Promise((done) =>
+    document.head.append(html("link", { rel: "stylesheet", href: `/static/${name}.css`, onload: done, onerror: done })),
+  );
+  return (await Promise.all([import(`./${name}.js`), styleSheets[name]]))[0];
+}
+
+let server;
+
 export async function request(method, path, body) {
   const json = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(path, { method, ...json }).catch(() => {
     throw new Error("The server does not answer. Is fourfold still running?");
   });
+  const answering = response.headers.get("Fourfold-Server");
+  server ??= answering;
+  if (answering && answering !== server) throw new Error("Another fourfold command now serves this address. Reload the page.");
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: `The server failed (${response.status}).` }));
   throw Object.assign(new Error(error), { status: response.status });
@@ -55,32 +76,56 @@ export async function request(method, path, body) {
 
 export const api = async (...args) => (await request(...args)).json();
 
-/** Call `handle` with each plain key, in lower case. It returns whether it used the key. */
+/** Call `handle` with each plain key, in lower case, unless the focused control needs it. It returns whether it used the key. */
 export function onKey(handle) {
+  const ownKeys = { "select, ol": ["ArrowUp", "ArrowDown"], "select, button, summary, [type=checkbox]": [" ", "Enter"] };
   document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=range]")) return;
+    const taken = Object.entries(ownKeys).some(([controls, keys]) => event.target.matches(controls) && keys.includes(event.key));
+    if (taken || event.ctrlKey || event.metaKey || event.altKey) return;
     if (handle(event.key.toLowerCase(), event)) event.preventDefault();
   });
+  // A clicked control gives up the focus, or Space and Enter would press it again.
+  document.addEventListener("click", (event) => event.detail && !event.target.closest("select") && document.activeElement.blur());
 }
 
-/** Run an animation, unless the person wants none; the promise is kept either way. */
+/** Drop the later clicks of a double click or tap inside `node`: by then they would hit the next move's control. */
+export function ignoreDoubleClicks(node) {
+  let first;
+  function onClick(event) {
+    if (!event.detail) return; // The keyboard made it.
+    const soon = first && (event.detail > 1 || event.timeStamp - first.timeStamp < DOUBLE_CLICK_MS);
+    const near = first && Math.hypot(event.x - first.x, event.y - first.y) < DOUBLE_CLICK_PIXELS;
+    if (!(soon && near && node.contains(event.target))) first = event;
+    else {
+      event.stopPropagation();
+      document.activeElement.blur();
+    }
+  }
+  document.addEventListener("click", onClick, { capture: true });
+}
+
+/** Run an animation, unless the person asked for reduced motion. The promise resolves either way. */
 export function animate(node, keyframes, options) {
-  if (!node || calm.matches) return Promise.resolve();
+  if (!node || reducedMotion.matches) return Promise.resolve();
   return node.animate(keyframes, { fill: "backwards", ...options }).finished.catch(() => {});
 }
 
-export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+/** Only 0 and 1 themselves print as 0% and 100%. */
+export function percent(share) {
+  const rounded = Math.round(100 * share);
+  return rounded === 0 && share > 0 ? "<1%" : rounded === 100 && share < 1 ? ">99%" : `${rounded}%`;
+}
 
-/** The small label on a cell, piece or tray: the agent's probability and the solver's verdict. */
-export function badge(note) {
-  if (!note) return null;
-  const verdict = VERDICTS[note.verdict];
-  const words = [verdict?.[0].toUpperCase(), note.probability >= 0.005 && percent(note.probability)].filter(Boolean);
-  return words.length ? html("span", { class: `badge ${verdict ?? ""}` }, words.join(" ")) : null;
+/** The small label on a cell, piece or tray: the solver's verdict and the agent's probability. */
+export function badge({ verdict, probability } = {}) {
+  const word = VERDICTS[verdict];
+  const letter = word && html("b", {}, word[0].toUpperCase());
+  const share = probability >= 0.005 && html("i", {}, percent(probability));
+  return letter || share ? html("span", { class: `badge ${word ?? ""}` }, letter, letter && share && " ", share) : "";
 }
 
 export function celebrate() {
-  if (calm.matches) return;
+  if (reducedMotion.matches) return;
   for (let count = 0; count < 70; count++) {
     const scrap = html("i", { class: `confetti paint-${"RGYB"[count % 4]}` });
     scrap.style.left = `${100 * Math.random()}%`;

@@ -1,6 +1,7 @@
 // Playing. The server holds the game; this page shows its view of it, and paces the agent's moves.
 import { analysisPanel } from "./analysis.js";
-import { announce, api, byId, calm, celebrate, fill, html, onKey, pause, say, showHelp, toggle } from "./page.js";
+import { announce, api, byId, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
+import { pause, reducedMotion, say, showDetails, showHelp, toggle } from "./page.js";
 
 const THINKING_MS = 450;
 const SEATS = ["first", "second", "third", "fourth"];
@@ -15,34 +16,37 @@ function claim(key) {
 }
 
 export async function start(setup) {
-  const game = await import(`./${setup.game}.js`);
-  // Another command may now be serving at this address; its seats and scores are its own.
+  const game = await loadGame(setup.game);
+  // Another command may now be serving at this address; the stored choices are not for it.
   if (sessionStorage.setup !== JSON.stringify(setup)) sessionStorage.clear();
   sessionStorage.setup = JSON.stringify(setup);
-  const results = JSON.parse(sessionStorage.results ?? "{}");
   let key, view;
-  // Each errand takes the page over from the one before, whose late answers are then dropped.
-  let errand = 0;
+  // Counts the calls of `run`. Each takes the page over from the one before, whose late answers are dropped.
+  let latestRun = 0;
   let waiting = false;
-
+  let seatByKeyboard = false;
   const path = (tail = "") => `/api/games/${key}${tail}`;
   const board = game.board(byId("table"), act);
   const analysis = analysisPanel(board, setup);
   const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
   const seat = html("select", { id: "seat", "aria-label": "Your seat", onchange: changeSeat }, seats);
   seat.append(html("option", { value: "random" }, "Random seat"));
+  seat.onkeydown = seat.onpointerdown = (event) => void (seatByKeyboard = event.type === "keydown");
   seat.value = sessionStorage.seat ?? setup.seat ?? "random";
   const again = html("button", { id: "new", onclick: newGame }, "New game");
   const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
   const undo = html("button", { id: "undo", onclick: takeBack, hidden: !setup.solved }, "Undo");
-  const retry = html("button", { id: "retry", class: "primary", onclick: resume, hidden: true }, "Try again");
+  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true }, "Try again");
   const [analysisLabel, analysing] = toggle("analyse", "Analysis", switchAnalysis);
   const tally = html("span", { id: "tally" });
   analysing.checked = sessionStorage.analysing === "true";
 
   document.title = `${setup.title} · fourfold`;
   byId("title").textContent = setup.title;
-  byId("subtitle").textContent = `against ${setup.opponent}`;
+  byId("subtitle").textContent = `against ${setup.label}`;
+  byId("subtitle").title = setup.opponent;
+  if (setup.label !== setup.opponent) showDetails([["Opponent", setup.opponent]]);
+  ignoreDoubleClicks(byId("table"));
   fill(byId("choices"), seat, again);
   fill(byId("controls"), retry, hint, undo, analysisLabel, tally);
   const keys = [["H", "hint"], ...(setup.solved ? [["U", "undo"]] : []), ["I", "analysis"], ["N", "new game"]];
@@ -55,8 +59,8 @@ export async function start(setup) {
 
   /** Fetch a view and show it, then the agent's moves one by one until the person is to act. */
   async function run(fetchView, animated) {
-    const mine = ++errand;
-    const current = () => mine === errand;
+    const thisRun = ++latestRun;
+    const current = () => thisRun === latestRun;
     setWaiting(true);
     retry.hidden = true;
     try {
@@ -71,12 +75,12 @@ export async function start(setup) {
           return;
         }
         const reply = api("POST", path("/reply"), { revision: view.revision });
-        [next] = await Promise.all([reply, moving.then(() => pause(calm.matches ? 50 : THINKING_MS))]);
+        [next] = await Promise.all([reply, moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS))]);
         animated = true;
       }
     } catch (error) {
       if (!current()) return;
-      if (error.status === 409) return resume();
+      if (error.status === 409) return run(reopen, false);
       say(error.message, "problem");
       retry.hidden = error.status === 404 || (error.status === 400 && view?.legal.length > 0);
       setWaiting(false);
@@ -96,23 +100,20 @@ export async function start(setup) {
     else announce(mine ? view.status : `${view.names[view.seat]} is thinking`, mine ? "mine" : "thinking");
     fill(byId("log"), view.log.map((step) => html("li", { class: step.mine && "mine" }, step.words)));
     const lastOwn = view.log.findLastIndex((step) => step.mine);
-    say(view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`).join(" "));
+    const replies = view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`);
+    if (view.record_error) say(view.record_error, "problem");
+    else say([...replies, view.notice].join(" ").trim());
+    retry.hidden = !view.record_error;
+    byId("legend").textContent = view.legend;
+    const counts = Object.entries(view.tally).flatMap(([kind, count]) => [" · ", html("span", {}, `${count} ${kind}`)]);
+    fill(tally, Object.values(view.tally).some(Boolean) && counts.slice(1));
     hint.disabled = !mine;
     undo.disabled = !view.can_undo;
     again.classList.toggle("primary", view.over);
     byId("table").dataset.revision = view.revision;
-    count(view.over ? result : undefined);
     const moving = board.show(view, animated);
     showAnalysis();
     return moving;
-  }
-
-  function count(result) {
-    results[key] = result;
-    sessionStorage.results = JSON.stringify(results);
-    const all = Object.values(results).filter(Boolean);
-    const totals = ["won", "drawn", "lost"].map((kind) => `${all.filter((each) => each === kind).length} ${kind}`);
-    tally.textContent = all.length ? totals.join(" · ") : "";
   }
 
   function act(action) {
@@ -123,29 +124,34 @@ export async function start(setup) {
     run(() => api("POST", path("/undo"), {}), false);
   }
 
-  function resume() {
-    return run(key ? () => api("GET", path()) : deal, false);
+  /** Fetch this tab's game, or a new one if the server no longer has it. */
+  function reopen() {
+    return key ? api("GET", path()).catch((error) => (error.status === 404 ? deal() : Promise.reject(error))) : deal();
+  }
+
+  function tryAgain() {
+    run(() => api("POST", "/api/record", {}).then(reopen), false);
   }
 
   const underWay = () => view && !view.over && view.log.some((step) => step.mine);
 
   function newGame() {
-    again.blur();
+    again.blur(); // Or Enter, which plays moves, would start yet another game.
     if (!underWay() || confirm("Leave this game and start another?")) run(deal, false);
   }
 
   function changeSeat() {
     sessionStorage.seat = seat.value;
-    seat.blur();
-    if (underWay()) say("Your next game starts from that seat.");
+    // The arrow keys change a menu at every press, on the way to the seat that is wanted.
+    if (seatByKeyboard || underWay()) say("Your next game starts from that seat. N starts it.");
     else newGame();
   }
 
   async function deal() {
-    const mine = errand;
+    const thisRun = latestRun;
     if (key) await api("DELETE", path());
     const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
-    if (mine === errand) claim((key = sessionStorage.game = dealt.key));
+    if (thisRun === latestRun) claim((key = sessionStorage.game = dealt.key));
     else await api("DELETE", `/api/games/${dealt.key}`);
     return dealt;
   }
@@ -175,6 +181,5 @@ export async function start(setup) {
   }
 
   if (sessionStorage.game && (await claim(sessionStorage.game))) key = sessionStorage.game;
-  const reopen = () => api("GET", path()).catch((error) => (error.status === 404 ? deal() : Promise.reject(error)));
-  await run(key ? reopen : deal, false);
+  await run(reopen, false);
 }

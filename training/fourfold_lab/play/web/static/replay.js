@@ -1,5 +1,6 @@
 // Replaying. The address holds the game and the step, so that a reload or a link comes back to them.
-import { announce, api, byId, fill, html, onKey, pause, request, say, showHelp, toggle } from "./page.js";
+import { announce, api, byId, fill, html, loadGame, onKey, pause, request, say, showDetails, showHelp, toggle } from "./page.js";
+
 
 const STEP_MS = 700;
 const KEYS = [
@@ -21,23 +22,17 @@ export async function start(setup) {
   const slider = html("input", { type: "range", "aria-label": "Step", oninput: () => jump(Number(slider.value)) });
   const play = button("play", "Play", "Play or pause", autoplay);
   const mistake = button("mistake", "Next mistake", "Next mistake", nextMistake);
+  const gif = button("gif", "GIF", "Save as a GIF", saveGif);
+  const controls = [button("back", "‹", "Step back", () => jump(step - 1)), play, button("forward", "›", "Step forward", () => jump(step + 1)), slider, mistake, gif];
   const last = () => replay.frames.length - 1;
 
   document.title = `${setup.file} · fourfold`;
-  byId("subtitle").textContent = setup.file;
-  losses.disabled = !setup.games.some((game) => game.loss);
+  losses.checked = setup.losses_only;
+  losses.disabled = setup.losses_only || !setup.losses.length;
   fill(byId("choices"), lossesLabel, chooser);
-  fill(
-    byId("controls"),
-    button("back", "‹", "Step back", () => jump(step - 1)),
-    play,
-    button("forward", "›", "Step forward", () => jump(step + 1)),
-    slider,
-    mistake,
-    button("gif", "GIF", "Save as a GIF", saveGif),
-  );
-  onKey((name, event) => {
-    if (name === " " && event.target.matches("button, input, summary")) return false;
+  fill(byId("controls"), controls);
+  addEventListener("hashchange", openAddress);
+  onKey((name) => {
     const command = {
       arrowleft: () => jump(step - 1),
       arrowright: () => jump(step + 1),
@@ -45,44 +40,65 @@ export async function start(setup) {
       end: () => jump(Infinity),
       " ": autoplay,
       m: nextMistake,
-      n: () => turn(1),
-      p: () => turn(-1),
+      n: () => openNeighbour(1),
+      p: () => openNeighbour(-1),
     }[name];
     command?.();
     return command;
   });
 
+  /** Fill the menu, and say what it lists. */
   function list() {
-    const games = setup.games.filter((game) => game.loss || !losses.checked);
-    fill(chooser, games.map((game) => html("option", { value: game.number }, `${game.number}. ${game.summary}`)));
-    return games.map((game) => game.number);
+    const kind = losses.checked ? "losses" : "games";
+    byId("subtitle").textContent = byId("subtitle").title = `${setup.headings[kind]} in ${setup.file}`;
+    fill(chooser, setup[kind].map((game) => html("option", { value: game.number }, `${game.number}. ${game.summary}`)));
+    chooser.value = number;
   }
 
   function filter() {
-    const numbers = list();
-    if (numbers.includes(number)) chooser.value = number;
-    else open(numbers[0]);
+    list();
+    if (!chooser.value) open(Number(chooser.options[0].value));
   }
 
-  function turn(direction) {
+  function openNeighbour(direction) {
     const option = chooser.options[chooser.selectedIndex + direction];
     if (option) open(Number(option.value));
+  }
+
+  /** Open the game and step that the address names, in whichever list holds that game. */
+  function openAddress() {
+    const [, game = setup.start, at = 0] = /^#(\d{1,9})(?:\.(\d+))?/.exec(location.hash) ?? [];
+    const holds = (games) => games.some((each) => each.number === Number(game));
+    if (holds(setup.games) !== holds(setup.losses)) losses.checked = holds(setup.losses);
+    list();
+    return open(Number(game), Number(at));
+  }
+
+  /** Take away all that belongs to the game that was shown. */
+  function clear() {
+    for (const id of ["status", "table", "log", "legend", "details", "help-text"]) fill(byId(id));
+    for (const control of controls) control.disabled = true;
+    byId("title").textContent = "Replay";
+    slider.value = 0;
+    mistake.hidden = true;
   }
 
   async function open(wanted, firstStep = 0) {
     stop();
     chooser.value = number = wanted;
-    chooser.blur();
-    replay = null;
+    history.replaceState(null, "", `#${number}.${firstStep}`);
+    [replay, mistakes] = [null, {}];
     try {
       const loaded = await api("GET", `/api/replays/${wanted}`);
-      const game = await import(`./${loaded.game}.js`);
+      const game = await loadGame(loaded.game);
       if (wanted !== number) return;
-      [replay, mistakes, board] = [loaded, {}, game.board(byId("table"), () => {})];
+      [replay, board] = [loaded, game.board(byId("table"), () => {})];
       byId("title").textContent = replay.title;
       showHelp(game.RULES, KEYS);
+      for (const control of controls) control.disabled = false;
       slider.max = last();
       mistake.hidden = !replay.solved;
+      mistake.textContent = "Next mistake (…)";
       show(firstStep, false);
       let unjudged = replay.solved;
       while (unjudged && replay === loaded) {
@@ -90,11 +106,11 @@ export async function start(setup) {
         if (replay !== loaded) return;
         ({ mistakes, unjudged } = review);
         mistake.textContent = `Next mistake (${Object.keys(mistakes).length}${unjudged ? "…" : ""})`;
-        tell();
+        describeStep();
       }
     } catch (error) {
       if (wanted !== number) return;
-      if (!replay) for (const id of ["status", "table", "log"]) fill(byId(id));
+      if (!replay) clear();
       say(error.message, "problem");
     }
   }
@@ -102,11 +118,14 @@ export async function start(setup) {
   function show(wanted, animated) {
     slider.value = step = Math.max(0, Math.min(wanted, last()));
     history.replaceState(null, "", `#${number}.${step}`);
-    tell();
+    describeStep();
+    const { position, command, legend } = replay.frames[step];
+    byId("legend").textContent = legend;
+    showDetails([["Position", position], ["Solve it", command], ...replay.agents.map((agent, seat) => [`Seat ${seat}`, agent])]);
     return board.show(replay.frames[step], animated);
   }
 
-  function tell() {
+  function describeStep() {
     const frame = replay.frames[step];
     announce(`${step}/${last()} · ${frame.words}`);
     if (mistakes[step]) say([mistakes[step], frame.over ? frame.status : ""].join(" "), "problem");
@@ -148,18 +167,17 @@ export async function start(setup) {
     if (playing === mine) stop();
   }
 
-  async function saveGif(event) {
+  async function saveGif() {
     const download = `game-${number}.gif`;
-    event.target.disabled = true;
+    gif.disabled = true;
     try {
       const href = URL.createObjectURL(await (await request("GET", `/api/replays/${number}/gif`)).blob());
       html("a", { href, download }).click();
     } catch (error) {
       say(error.message, "problem");
     }
-    event.target.disabled = false;
+    gif.disabled = !replay;
   }
 
-  const [linkedGame, linkedStep] = location.hash.slice(1).split(".").map(Number);
-  await (list().includes(linkedGame) ? open(linkedGame, Math.trunc(linkedStep) || 0) : open(setup.start));
+  await openAddress();
 }

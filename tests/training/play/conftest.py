@@ -1,0 +1,66 @@
+"""Real browsers: Chromium from PATH or FOURFOLD_CHROMIUM, or else the Firefox that FOURFOLD_FIREFOX names."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+
+from fourfold_lab.play.session import Setup
+from pages import DESKTOP, PATIENCE_MS, PHONE, expect, served
+
+#: Firefox would otherwise call home in the background.
+FIREFOX_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    pytest.importorskip("fastapi")
+    playwright.expect.set_options(timeout=PATIENCE_MS)
+    with playwright.sync_playwright() as driver:
+        if firefox := os.environ.get("FOURFOLD_FIREFOX"):
+            yield driver.firefox.launch(
+                channel="moz-firefox", executable_path=shutil.which(firefox), firefox_user_prefs=FIREFOX_OFFLINE
+            )
+            return
+        names = (os.environ.get("FOURFOLD_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+        program = next(filter(None, map(shutil.which, names)), None)
+        assert program, "install Chromium, or name it in FOURFOLD_CHROMIUM"
+        yield driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page on a Setup, a ReplayList or an address. No script may fail, and no request may go elsewhere."""
+    from fourfold_lab.play.web.playing import play_app
+    from fourfold_lab.play.web.replaying import replay_app
+
+    problems = []
+    with contextlib.ExitStack() as stack:
+
+        def open_page(source, size=DESKTOP, motion="reduce"):
+            address = source
+            if not isinstance(source, str):
+                address = stack.enter_context(served((play_app if isinstance(source, Setup) else replay_app)(source)))
+            context = stack.enter_context(
+                browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion=motion)
+            )
+            context.set_default_timeout(PATIENCE_MS)
+            context.on("weberror", lambda error: problems.append(str(error.error)))
+            context.on("console", lambda line: "Content Security" in line.text and problems.append(line.text))
+            context.on("request", lambda sent: address not in sent.url and problems.append(sent.url))
+            context.on("dialog", lambda dialog: dialog.accept())
+            page = context.new_page()
+            page.goto(address)
+            expect(page.locator("#status")).not_to_be_empty()
+            return page
+
+        yield open_page
+    assert not problems
