@@ -77,19 +77,17 @@ def recipe_for(agent: Any, options: LoadOptions) -> Recipe:
         try:
             pickled = SharedBytes(cloudpickle.dumps(agent))
         except Exception as error:
-            advice = "name it as module:factory instead"
-            raise AgentError(
-                f"agent {label(agent)} cannot be sent to workers ({error_text(error)}); {advice}"
-            ) from error
+            problem = f"agent {label(agent)} cannot be sent to workers ({error_text(error)})"
+            raise AgentError(f"{problem}; name it as module:factory instead") from error
         return Recipe(label(agent), pickled=pickled, key=f"{pickled.digest}-{id(agent)}")
     name = os.fspath(agent).strip()
     base = split_budget(name)[0]
     with contextlib.suppress(FourfoldError):  # Another package's loader knows the name.
-        if base.lower() not in is_builtin and (path := model_path(base, None)):
-            statistics = (
-                SentFile.read(options.vecnormalize) if options.vecnormalize and path.suffix.lower() == ".zip" else None
+        if not is_builtin(base) and (path := model_path(base, None)):
+            statistics = options.vecnormalize if path.suffix.lower() == ".zip" else None
+            return Recipe(
+                name.removeprefix(base), SentFile.read(path), SentFile.read(statistics) if statistics else None
             )
-            return Recipe(name.removeprefix(base), SentFile.read(path), statistics)
     module = base.rpartition(":")[0]
     stem = Path(module).stem if module.endswith(".py") else module
     file = getattr(sys.modules.get(stem), "__file__", None)
