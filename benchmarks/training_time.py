@@ -5,31 +5,33 @@ import time
 from collections import Counter
 from unittest import mock
 
-from sb3_contrib import MaskablePPO
 from timing import table
 
+import fourfold
 from fourfold.agents.checks import CheckedAgent
-from fourfold.core.registry import GAMES
-from fourfold_lab import VersusVecEnv, train
+from fourfold.interfaces.game_array import GameArray
+from fourfold_lab import train
 from fourfold_lab.models.encoding import Encoder
+from fourfold_lab.trainers.ppo.learner import PpoLearner
+from fourfold_lab.trainers.ppo.rollouts import Games
 
-#: Time inside a part's function counts for it, less the time of any other part that it calls.
+#: Time inside a part's functions counts for it, less the time of any other part that they call.
 PARTS = {
-    "Environment stepping": (VersusVecEnv, "step_wait"),
-    "Computed features, for the learner and its selves": (Encoder, "__call__"),
-    "Opponents' networks and baselines": (CheckedAgent, "act"),
-    "The learner's actions, and SB3's bookkeeping": (MaskablePPO, "collect_rollouts"),
-    "Gradient steps": (MaskablePPO, "train"),
+    "Environment stepping": (GameArray, "start", "look", "play"),
+    "Computed features": (Encoder, "__call__"),
+    "Baselines": (CheckedAgent, "act"),
+    "The learner's actions, and returns": (Games, "rollout"),
+    "Gradient steps": (PpoLearner, "improve"),
 }
-WARM_UP_STEPS, STEPS = 30_000, 130_000
+WARM_UP_STEPS, STEPS = 8000, 70_000
 
 
-def profile(game):
+def profile(game, network):
     seconds, stack, steps = Counter(), [], []
 
     def timed(part, function):
         def wrapper(*arguments, **keywords):
-            if not stack and function.__name__ not in ("collect_rollouts", "train"):  # Scoring a checkpoint.
+            if not stack and function.__name__ != "improve":  # Scoring a checkpoint.
                 return function(*arguments, **keywords)
             stack.append(part)
             start = time.process_time()
@@ -48,16 +50,17 @@ def profile(game):
             seconds.clear()
             steps.append(run.steps)
 
-    for part, (owner, name) in PARTS.items():
-        mock.patch.object(owner, name, timed(part, getattr(owner, name))).start()
+    for part, (owner, *names) in PARTS.items():
+        for name in names:
+            mock.patch.object(owner, name, timed(part, getattr(owner, name))).start()
     with tempfile.TemporaryDirectory() as out:
-        run = train(game, out, steps=STEPS, evaluations=1, eval_games=2, progress=progress)
+        run = train(game, out, network=network, steps=STEPS, evaluations=1, eval_games=2, progress=progress)
     mock.patch.stopall()
     total = seconds.total()
     return [*(f"{seconds[part] / total:.0%}" for part in PARTS), f"{round((run.steps - steps[0]) / total, -2):,.0f}"]
 
 
 if __name__ == "__main__":
-    columns = [profile(name) for name in GAMES]
-    header = ["Share of PPO's time", *(game.title for game in GAMES.values())]
-    print(table(header, list(zip([*PARTS, "Steps a second"], *columns, strict=True))))
+    runs = [(fourfold.game(name), network) for network in ("symmetric", "board") for name in ("quarto", "uno-quatro")]
+    header = ["Share of PPO's time", *(f"{game.title}, `{network}`" for game, network in runs)]
+    print(table(header, list(zip([*PARTS, "Steps a second"], *(profile(*run) for run in runs), strict=True))))

@@ -96,8 +96,9 @@ def test_search_finishes_a_turn_of_two_actions_with_the_winning_swap():
 def test_hidden_hands_are_sampled_afresh_for_each_simulation():
     game, guide = fourfold.game("uno-quatro"), Flat()
     SearchAgent(game, 200, guide, 0, Gumbel(8, 0.3)).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
-    hands = {game.views(leaf[0])["hand"].tobytes() for leaf in guide.calls}
-    assert len(hands) > 180
+    leaves = game.views(np.concatenate(guide.calls))
+    first_replies = leaves["board"][:, :4].sum(axis=(1, 2, 3)) == 2
+    assert len({hand.tobytes() for hand in leaves["hand"][first_replies]}) > 150
 
 
 @pytest.mark.parametrize("players", [2, 3])

@@ -46,7 +46,7 @@ _GUIDED = _Style(1.5, 1.5)
 _CAUTIOUS = _Style(0.3, 0.8, gain_weight=0.1, prior_power=0.7)
 #: Another seat's value knows nothing of the root player's hand, so a leaf is always that player's own next decision.
 #: Below the root, results are too noisy to steer by, and the priors choose.
-_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 0.6))
+_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 1.5))
 
 
 def _style_for(game: Game, guide: Any, gumbel: Gumbel | None) -> _Style:

@@ -127,8 +127,8 @@ class UnoQuatroBoard(BoardNetwork):
         tiles = torch.cat([seen["board"][:, :TRAITS].flatten(2).transpose(1, 2), seen["hand"][:, :, :TRAITS]], dim=1)
         tiles = pad(tiles + tiles[:, :, :_COLOURS].sum(dim=2, keepdim=True), (0, 0, 0, 1))
         # Bytes count four times as fast, but ONNX Runtime cannot sum them.
-        exporting = torch.compiler.is_exporting() or torch.jit.is_tracing()
-        tiles = tiles if exporting else tiles.to(torch.uint8)
+        is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        tiles = tiles if is_traced or torch.compiler.is_exporting() else tiles.to(torch.uint8)
         actions = actions + (actions == PUSH_OUT) * seen["pushed_tray"].argmax(dim=1)[rows]
         sources = self.sources[actions, height.long().clamp(0, HEIGHT), (pushes > 0).long()]
         cells = tiles.flatten(0, 1).index_select(0, (sources.T + (_NOTHING + 1) * rows).flatten())

@@ -55,7 +55,6 @@ class ReplayBuffer:
 class AlphaZeroLearner(Learner):
     def __init__(self, network: Network, settings: AlphaZeroSettings, matchup: Matchup, seed: int) -> None:
         super().__init__(network, settings)
-        network.seat_values = True
         self._settings = settings
         self._random = np.random.default_rng(seed)
         self._buffer = ReplayBuffer(settings.buffer_size, network.encode)
@@ -82,6 +81,7 @@ class AlphaZeroLearner(Learner):
         steps = len(examples.values)
         with self.learning(annealed(settings.learning_rate, progress)):
             losses = [self._learn() for _ in range(math.ceil(steps * settings.n_epochs / settings.batch_size))]
+        network.seat_values = True  # Only now: a network that PPO began has learned just the acting seat's value.
         names = ("policy_loss", "value_loss", "entropy")
         return Improvement(steps, settings.n_envs, dict(zip(names, np.mean(losses, axis=0).tolist(), strict=True)))
 

@@ -77,7 +77,8 @@ class Games:
         while wanted:
             if stop():
                 return None
-            actors = np.where(games.states["seat"] == self._seat, None, self._opponent)
+            actors = self._opponent.copy()
+            actors[games.states["seat"] == self._seat] = None
             actors[self._opening_left > 0] = self._opener
             self._opening_left -= 1
             for actor in dict.fromkeys(actors):

@@ -1,0 +1,91 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import fourfold
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.names import checked_agent
+from fourfold_lab import train
+from fourfold_lab.models.architectures import Architecture
+from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.models.networks import new_network
+from fourfold_lab.trainers.learner import Matchup
+from fourfold_lab.trainers.ppo import PpoSettings
+from fourfold_lab.trainers.ppo.rollouts import Games
+
+
+def small_network(game):
+    return new_network(game, Architecture("mlp", 8, 1), seed=0)
+
+
+def rollouts(game, opponents, count=12, matchup=None, **settings):
+    games = Games(small_network(game), PpoSettings(n_envs=4, n_steps=8, **settings), matchup or Matchup(), seed=0)
+    return [games.rollout(opponents, lambda: False) for _ in range(count)]
+
+
+def test_self_play_learns_from_every_seat_and_loses_no_action(game):
+    played = rollouts(game, {None: 1.0})
+    seats = np.concatenate([rollout.decisions.seats for rollout in played])
+    assert set(seats) == set(range(game.players))
+    assert 0 < 12 * 4 * 8 - len(seats) <= 4 * game.players
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_with_lambda_one_an_action_is_worth_what_its_own_seat_was_paid(players):
+    """In one long rollout of one table, the decisions of a finished game all have rewards as their returns."""
+    game = fourfold.game("uno-quatro", players=players)
+    games = Games(small_network(game), PpoSettings(n_envs=1, n_steps=400, gae_lambda=1), Matchup(), seed=0)
+    decisions, returns, rewards = games.rollout({None: 1.0}, lambda: False)
+    seats, returns, boards = decisions.seats[::-1], returns[::-1], game.views(decisions.encoded[::-1])
+    starts = np.flatnonzero(
+        (boards["bag_size"][:, 0] == 44 - 3 * players) & (seats == 0) & (boards["phase"][:, 0] == 1)
+    )
+    starts = starts[~boards["board"][starts].any(axis=(1, 2, 3))]
+    assert len(rewards) > 3
+    for first, last in pairwise(starts[:4]):
+        winner = seats[last - 1]
+        assert returns[first:last].tolist() == np.where(seats[first:last] == winner, 1, -1 / (players - 1)).tolist()
+
+
+def test_where_nothing_is_hidden_the_other_seats_next_value_counts():
+    decisions, returns, _ = rollouts(fourfold.game("quarto"), {None: 1.0}, count=1, gae_lambda=0)[0]
+    seats, values, returns = (
+        column[decisions.rows == 0][::-1] for column in (decisions.seats, decisions.values, returns)
+    )
+    assert seats[:4].tolist() == [0, 1, 1, 0]
+    np.testing.assert_allclose(returns[:3], values[1:4] * [-1, 1, -1])
+
+
+def test_against_an_agent_only_the_learners_actions_count():
+    game = fourfold.game("quarto")
+    played = rollouts(game, {checked_agent("greedy", game, 0): 1.0}, count=30)
+    assert np.mean([reward for rollout in played for reward in rollout.rewards]) < -0.7
+
+
+def test_an_earlier_self_keeps_its_weights_for_a_whole_game(monkeypatch):
+    game, met = fourfold.game("quarto"), []
+    act = CheckedAgent.act
+
+    def noting(self, observations, *arguments):
+        placed = game.views(observations)["board"].sum() // 4
+        met.append((placed, b"".join(array.tobytes() for array in self.agent.network.arrays().values())))
+        return act(self, observations, *arguments)
+
+    monkeypatch.setattr(CheckedAgent, "act", noting)
+    settings = PpoSettings(n_envs=1, n_steps=3, baselines="", past_share=1, pool_every=1)
+    learner = settings.learner(small_network(game), Matchup(), seed=0)
+    for _ in range(40):
+        learner.improve(0, lambda: False)
+    changes = [now[0] < before[0] for before, now in pairwise(met) if now[1] != before[1]]
+    assert len(changes) > 3
+    assert all(changes)
+
+
+@pytest.mark.parametrize(("algo", "learned"), [("ppo", False), ("alphazero", True)])
+def test_a_guide_gives_only_values_that_were_trained(tmp_path, algo, learned):
+    settings = {"width": 8, "n_envs": 4, "evaluations": 1, "eval_games": 3, "eval_against": "random"}
+    run = train("uno-quatro", tmp_path, algo=algo, players=3, steps=1, **settings)
+    values = fourfold.agent(run.last).evaluate(*fourfold.batch(run.game, 5, seed=0).reset()[:2])[1]
+    assert read_checkpoint(run.last).seat_values == learned
+    assert np.allclose(values[:, 1:], -values[:, :1] / 2) != learned
