@@ -132,9 +132,3 @@ def _same_file(first: Path, second: Path | str) -> bool:
         return first.samefile(second)
     except (OSError, ValueError):
         return os.path.realpath(first) == os.path.realpath(second)
-
-
-def check_writable(path: Path | None) -> None:
-    """Being replaced by `check_outputs`."""
-    if path is not None and path.is_dir():
-        raise FourfoldError(f"cannot write {path}: it is a folder")

@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 
 import fourfold
+import fourfold_lab
 import worker_jobs
+from commands import run_here
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.limits import MAX_WORKERS
@@ -173,6 +176,26 @@ def test_a_stored_agent_needs_no_shared_disk(workers, tmp_path, budget):
     path.unlink()
     alone, spread = alone_and_spread(workers, agent, contestant("random"))
     assert alone == spread
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["model.zip", "model.onnx"])
+def test_statistics_and_masking_are_the_same_on_workers_without_the_files(workers, tmp_path, name):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    model, statistics = tmp_path / "model.zip", tmp_path / "env.pkl"
+    env = VecNormalize(fourfold_lab.VersusVecEnv("quarto", 8, seed=0))
+    PPO("MlpPolicy", env, n_steps=8, n_epochs=1, seed=0).learn(64).save(model)
+    env.save(statistics)
+    if name == "model.onnx":
+        assert run_here("export", model, tmp_path / name, "--vecnormalize", statistics, "--trust-code").returncode == 0
+    agent = Contestant(tmp_path / name, QUARTO, LoadOptions(trust_pickle=True, vecnormalize=statistics))
+    jobs.pack(abs, agent)
+    shutil.rmtree(tmp_path)
+    alone, spread = alone_and_spread(workers, agent, contestant("random"))
+    assert alone == spread
+    assert 0 < alone.masked_choices.illegal < alone.masked_choices.choices
 
 
 @pytest.mark.slow

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -51,24 +52,26 @@ def deliver(
         result, failures = partial, [error]
 
     def shown() -> list[Section]:
-        return [*sections(result), *(Section("Not all went well", note=text) for text in _messages(failures))]
+        return [*sections(result), *(Section("Failure", note=text) for text in _messages(failures))]
 
-    def write() -> None:
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except (Exception, KeyboardInterrupt) as error:
+            failures.append(error)
+
+    with attempt():
+        if draw:
+            draw(result)
+    with attempt():
         if report:
             write_report(report, title, shown(), seed)
-
-    def print_out() -> None:
+    with attempt():  # Last, since a pager may hold it up for ever.
         if as_json:
             shared.print_json(result.to_json() | ({"failures": _messages(failures)} if failures else {}))
         else:
             shared.print_sections(shown())
-
-    # Printing comes last, since a pager may hold it up for ever.
-    for output in (lambda: draw and draw(result), write, print_out):
-        try:
-            output()
-        except (Exception, KeyboardInterrupt) as error:
-            failures.append(error)
     if len(failures) > 1 and all(isinstance(error, FourfoldError | OSError) for error in failures):
         raise FourfoldError("\n".join(_messages(failures)))
     if failures:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fourfold_lab.cli import declared, shared
+from fourfold_lab.cli import shared
 from fourfold_lab.printing import printable
 
 
@@ -45,23 +45,7 @@ def command(
 
     if plot and not every_checkpoint:
         raise typer.BadParameter("--plot goes with --all")
-    settings: dict[str, Any] = {
-        "game": game,
-        "against": against,
-        "games": games,
-        "seed": seed,
-        "positions": positions,
-        "column": column,
-        "sample": sample,
-        "trust_code": trust_code,
-        "vecnormalize": vecnormalize,
-        "device": device,
-        "on_illegal": on_illegal,
-        "workers": workers,
-        "ray": ray,
-        "record": record,
-        **declared.given(context),
-    }
+    settings = shared.keywords(context, "agent", "every_checkpoint")
     outputs: dict[str, Any] = {"as_json": as_json, "report": report, "record": record, "plot": plot}
     outputs |= {"title": f"Evaluation of {agent}", "seed": seed}
     outputs["inputs"] = [agent, *agent_list(against), positions, vecnormalize]

@@ -1,5 +1,6 @@
 """`fourfold grade`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from fourfold_lab.cli import shared
 
 
 def command(
+    context: typer.Context,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=shared.AGENT_HELP)],
     positions: shared.Positions = None,
     column: shared.Column = None,
@@ -28,26 +30,11 @@ def command(
     """Count how often a Quarto agent's action lowers the exact value."""
     from fourfold_lab.cli.delivery import deliver
     from fourfold_lab.games.quarto.grade_views import grade_sections, write_plot
-    from fourfold_lab.games.quarto.grading import Grade, grade
-
-    def work(progress: shared.ShowProgress) -> Grade:
-        return grade(
-            agent,
-            positions,
-            squares=squares,
-            column=column,
-            seed=seed,
-            examples=examples,
-            sample=sample,
-            trust_code=trust_code,
-            vecnormalize=vecnormalize,
-            device=device,
-            progress=progress,
-        )
+    from fourfold_lab.games.quarto.grading import grade
 
     deliver(
         "grade",
-        work,
+        lambda show: grade(progress=show, **shared.keywords(context)),
         grade_sections,
         title=f"Grade of {agent}",
         seed=seed,
@@ -55,5 +42,5 @@ def command(
         report=report,
         inputs=[agent, positions, vecnormalize],
         plot=plot,
-        draw=lambda result: plot and write_plot(result, plot),
+        draw=plot and functools.partial(write_plot, path=plot),
     )

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
+from fourfold_lab.cli import declared
 from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
@@ -55,6 +56,12 @@ Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray clus
 _QUIET_SECONDS = 10
 
 
+def keywords(context: typer.Context, *own: str) -> dict[str, Any]:
+    """Return a command's flags as the keywords of its Python function, without the output's flags and its `own`."""
+    flags = {name: value for name, value in context.params.items() if name not in ("as_json", "report", "plot", *own)}
+    return flags | declared.given(context)
+
+
 def print_json(value: Any) -> None:
     _print_result(json.dumps(value, indent=2) + "\n")
 
@@ -80,7 +87,9 @@ def print_sections(sections: Sequence[Section]) -> None:
         if section.table:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for column, name in enumerate(section.table.header):
-                table.add_column(Text(printable(name)), justify="right" if column else "left")
+                table.add_column(
+                    Text(printable(name)), justify="right" if column and not section.table.is_text else "left"
+                )
             for row in section.table.rows:
                 table.add_row(*(Text(printable(cell)) for cell in row))
             console.print(table)

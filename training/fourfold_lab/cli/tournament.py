@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fourfold_lab.cli import declared, shared
+from fourfold_lab.cli import shared
 
 
 def command(
@@ -28,36 +28,16 @@ def command(
     """Play a round robin, and give Elo ratings and the cross table."""
     from fourfold_lab.cli.delivery import deliver
     from fourfold_lab.evaluation.summaries import tournament_sections
-    from fourfold_lab.evaluation.tournaments import Tournament, tournament
+    from fourfold_lab.evaluation.tournaments import tournament
 
-    def work(progress: shared.ShowProgress) -> Tournament:
-        return tournament(
-            agents,
-            game,
-            games,
-            seed,
-            positions=positions,
-            column=column,
-            sample=sample,
-            trust_code=trust_code,
-            vecnormalize=vecnormalize,
-            device=device,
-            workers=workers,
-            ray=ray,
-            record=record,
-            progress=progress,
-            **declared.given(context),
-        )
-
-    title, inputs = f"Tournament of {len(agents)} agents", [*agents, positions, vecnormalize]
     deliver(
         "tournament",
-        work,
+        lambda show: tournament(progress=show, **shared.keywords(context)),
         tournament_sections,
-        title=title,
+        title=f"Tournament of {len(agents)} agents",
         seed=seed,
         as_json=as_json,
         report=report,
+        inputs=[*agents, positions, vecnormalize],
         record=record,
-        inputs=inputs,
     )

@@ -59,10 +59,11 @@ def evaluate_run(
     A damaged checkpoint is passed over, and its error is raised once the others are scored.
     """
     name, simulations = split_budget(run)
-    kept, damaged = kept_checkpoints(Path(name)), []
+    kept = kept_checkpoints(Path(name))
     if not kept:
         raise FourfoldError(f"--all needs a run folder with kept checkpoints, and {name} is not one")
     history = History(run, {}, plot or Path(name) / "eval.png")
+    damaged: list[str] = []
 
     def on_games(done: int, total: int) -> None:
         if progress:

@@ -48,7 +48,8 @@ def position_set(positions: Positions | None, game: Game, column: str | None = N
         raise FourfoldError("--column goes with --positions FILE")
     if positions is None:
         return None
-    states = [game.load(text) for text in ([positions] if isinstance(positions, str) else positions)]
+    texts = [os.fspath(positions)] if isinstance(positions, str | os.PathLike) else positions
+    states = [game.load(text) for text in texts]
     if not len(states):
         raise FourfoldError("give at least one position")
     return PositionSet([game.position(state) for state in states], None)

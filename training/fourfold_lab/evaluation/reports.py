@@ -19,7 +19,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 76rem; m
 h1, h2 { line-height: 1.2; overflow-wrap: anywhere } h2 { margin-top: 2.2rem } p { color: #4b5563 }
 .table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right; white-space: pre }
-th:first-child, td:first-child, .about td { text-align: left } .about td { white-space: normal }
+th:first-child, td:first-child, .text * { text-align: left }
+.text td + td { white-space: normal; overflow-wrap: anywhere }
 svg { width: 100%; max-width: 48rem; font-size: 13px; fill: #1f2630 }
 """
 _WIDTH, _LABELS, _ROW = 760, 240, 28
@@ -28,6 +29,8 @@ _WIDTH, _LABELS, _ROW = 760, 240, 28
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    #: Text is set flush left and may wrap, unlike numbers.
+    is_text: bool = False
 
 
 class Estimate(NamedTuple):
@@ -72,7 +75,7 @@ def write_report(path: Path, title: str, sections: Sequence[Section], seed: int 
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head>\n<body><h1>{escape(title)}</h1>\n"
         + "\n".join(map(_section, sections))
-        + f'\n<h2>How this was made</h2><div class="about">{_table(Table((), about))}</div></body></html>\n',
+        + f"\n<h2>How this was made</h2>{_table(Table((), about, is_text=True))}</body></html>\n",
     )
 
 
@@ -90,7 +93,8 @@ def _table(table: Table) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
 
     header = row("th", table.header) if table.header else ""
-    return f'<div class="table"><table>{header}{"".join(row("td", cells) for cells in table.rows)}</table></div>'
+    body = "".join(row("td", cells) for cells in table.rows)
+    return f'<div class="table{" text" * table.is_text}"><table>{header}{body}</table></div>'
 
 
 def _plot(plot: Plot, title: str) -> str:

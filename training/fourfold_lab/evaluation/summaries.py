@@ -27,7 +27,7 @@ def labelled(names: Iterable[str]) -> tuple[dict[str, str], list[Section]]:
     names = list(names)
     labels = dict(zip(names, short_labels(names), strict=True))
     rows = [(label, name) for name, label in labels.items() if label != name]
-    return labels, [Section("Full names", Table(("label", "agent"), rows))] if rows else []
+    return labels, [Section("Full names", Table(("label", "agent"), rows, is_text=True))] if rows else []
 
 
 def masked_sections(choices: Iterable[tuple[str, MaskedChoices | None]]) -> list[Section]:

@@ -31,7 +31,7 @@ class ProcessPool:
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def run(self, request: Request) -> bytes:
-        # loky replaces a worker whose memory has grown, so only the worker knows whether it has the shared bytes.
+        # A worker may be new, so it is left to say whether it lacks the shared bytes.
         return self._call(request, {}) or self._call(request, request.shared)
 
     def _call(self, request: Request, shared: dict[str, bytes]) -> bytes:
@@ -50,7 +50,8 @@ class ProcessPool:
             raise WorkerLostError(exit_code[1] if exit_code else "an unknown cause") from None
 
     def _new_executor(self) -> ProcessPoolExecutor:
-        environment = {**ONE_THREAD, "PYTHONUNBUFFERED": "1"}
+        # Loading torch for a later job is no leak, though loky would replace the worker for it.
+        environment = {**ONE_THREAD, "PYTHONUNBUFFERED": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
         executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(self._lifeline,), env=environment)
         if os.name == "posix":
             # A worker inherits this thread's mask, which keeps Ctrl-C from it while it starts. The tracker's own

@@ -9,7 +9,7 @@ from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.summaries import labelled, masked_sections
 from fourfold_lab.games.quarto.grading import KINDS, Grade, Rate
-from fourfold_lab.plots import check_plot_path, save_plot
+from fourfold_lab.plots import save_plot
 from fourfold_lab.printing import percent
 
 
@@ -86,7 +86,6 @@ def grade_sections(grade: Grade) -> list[Section]:
 
 def write_plot(grade: Grade, path: Path) -> None:
     """Draw the rates by pieces placed, with their intervals."""
-    check_plot_path(path)
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
