@@ -5,7 +5,7 @@ import os
 import threading
 
 DESKTOP, PHONE = {"width": 1280, "height": 760}, {"width": 375, "height": 667}
-PATIENCE_MS = int(os.environ.get("PATIENCE", 90_000))
+PATIENCE_MS = 90_000
 
 
 def expect(locator):

@@ -1,4 +1,4 @@
-"""Real browsers: Chromium from PATH or FOURFOLD_CHROMIUM, or else the Firefox that FOURFOLD_FIREFOX names."""
+"""Real Chromium, found on PATH or in FOURFOLD_CHROMIUM."""
 
 import contextlib
 import os
@@ -9,15 +9,6 @@ import pytest
 from fourfold_lab.play.session import Setup
 from pages import DESKTOP, PATIENCE_MS, PHONE, expect, served
 
-#: Firefox would otherwise call home in the background.
-FIREFOX_OFFLINE = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.proxy.type": 0,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-}
-
 
 @pytest.fixture(scope="module")
 def browser():
@@ -25,11 +16,6 @@ def browser():
     pytest.importorskip("fastapi")
     playwright.expect.set_options(timeout=PATIENCE_MS)
     with playwright.sync_playwright() as driver:
-        if firefox := os.environ.get("FOURFOLD_FIREFOX"):
-            yield driver.firefox.launch(
-                channel="moz-firefox", executable_path=shutil.which(firefox), firefox_user_prefs=FIREFOX_OFFLINE
-            )
-            return
         names = (os.environ.get("FOURFOLD_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
         program = next(filter(None, map(shutil.which, names)), None)
         assert program, "install Chromium, or name it in FOURFOLD_CHROMIUM"

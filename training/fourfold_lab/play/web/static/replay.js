@@ -88,6 +88,8 @@ export async function start(setup) {
     chooser.value = number = wanted;
     history.replaceState(null, "", `#${number}.${firstStep}`);
     [replay, mistakes] = [null, {}];
+    // A slow answer must not leave the last game under the new one's name. A quick one should not flicker.
+    setTimeout(() => wanted === number && !replay && clear(), 300);
     try {
       const loaded = await api("GET", `/api/replays/${wanted}`);
       const game = await loadGame(loaded.game);
