@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,6 +13,7 @@ from fourfold_lab.kits import Features, Kit, Oracle, Scenes
 if TYPE_CHECKING:
     from torch import nn
 
+    from fourfold_lab.kits import Adversary
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 2.0, "gae_lambda": 0.6, "opening_actions": 12},
     "alphazero": {
@@ -66,3 +68,8 @@ class QuartoKit(Kit):
         from fourfold_lab.games.quarto.play.oracle import SolverOracle
 
         return SolverOracle(self.game.options["squares"])
+
+    def adversary(self, copy_of_agent: Callable[[int], Any], budget: int) -> Adversary:
+        from fourfold_lab.games.quarto.exploit import TrapSetter
+
+        return TrapSetter(self.game, copy_of_agent, budget)
