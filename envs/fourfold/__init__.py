@@ -7,36 +7,59 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from fourfold.aliases import AliasFinder
 from fourfold.core import errors
 from fourfold.core.agent import Agent
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
+from fourfold.core.game import Field, Game, Tactics
+from fourfold.core.options import option
 from fourfold.core.registry import find_game as game
+from fourfold.core.registry import register
+from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
 from fourfold.games.quarto import Quarto
 from fourfold.games.uno_quatro import UnoQuatro
-from fourfold.interfaces.registration import register
 
 if TYPE_CHECKING:
     from fourfold.games.quarto.solver.solution import Solution
     from fourfold.interfaces.aec import TurnEnv
     from fourfold.interfaces.batch import Batch
+    from fourfold.jit.bits import random_below
+    from fourfold.jit.decorators import bounds_checked as compiled
 
 __version__ = "0.1.0"
 __all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
+#: For writing a game. `compiled` and `random_below` load numba, so they are imported on first use.
+__all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "compiled", "option", "random_below"]
 
 sys.meta_path.append(AliasFinder())
 register(Quarto)
 register(UnoQuatro)
 
 
-def env(game: Game | str, render_mode: str | None = None, on_illegal: str = "forfeit", **options: Any) -> TurnEnv:
+def __getattr__(name: str) -> Any:
+    if name not in ("compiled", "random_below"):
+        raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
+    from fourfold.jit import bits, decorators
+
+    return decorators.bounds_checked if name == "compiled" else bits.random_below
+
+
+def env(
+    game: Game | str,
+    render_mode: str | None = None,
+    on_illegal: str = "forfeit",
+    *,
+    positions: Iterable[str] | None = None,
+    max_cycles: int | None = None,
+    **options: Any,
+) -> TurnEnv:
     """Make a PettingZoo AEC environment. `options` are the game's, such as `players=3`."""
     from fourfold.interfaces.aec import TurnEnv
 
-    return TurnEnv(game, render_mode=render_mode, on_illegal=on_illegal, **options)
+    return TurnEnv(game, render_mode, on_illegal, positions, max_cycles, **options)
 
 
 def batch(
@@ -47,12 +70,15 @@ def batch(
     autoreset: bool = True,
     on_illegal: str = "forfeit",
     threads: int | None = None,
+    positions: Iterable[str] | None = None,
     **options: Any,
 ) -> Batch:
     """Make `size` games that step together in one call, with every seat played by the caller."""
     from fourfold.interfaces.batch import Batch
 
-    return Batch(game, size, seed, autoreset=autoreset, on_illegal=on_illegal, threads=threads, **options)
+    return Batch(
+        game, size, seed, autoreset=autoreset, on_illegal=on_illegal, threads=threads, positions=positions, **options
+    )
 
 
 def agent(

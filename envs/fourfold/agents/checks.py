@@ -10,33 +10,18 @@ import numpy as np
 from fourfold.arrays import Array
 from fourfold.core.errors import AgentError, FourfoldError, shown
 from fourfold.core.game import Game
-from fourfold.core.given_arrays import given_array
+from fourfold.core.given_arrays import small_integers
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
     """Return contiguous int8 observations `[n, D]` and bool masks `[n, A]`, none of them empty."""
-    observations = _small_integers("observations", observations, game.observation_size)
-    masks = _small_integers("action masks", action_masks, game.action_count) != 0
+    observations = small_integers("observations", observations, game.observation_size)
+    masks = small_integers("action masks", action_masks, game.action_count) != 0
     if len(masks) != len(observations):
         raise FourfoldError(f"got {len(observations)} observations but {len(masks)} action masks")
     if not (has_action := masks.any(axis=1)).all():
         raise FourfoldError(f"the action mask in row {has_action.argmin()} is empty: that player is not to act")
     return observations, masks
-
-
-def _small_integers(name: str, values: Any, width: int) -> Array:
-    array = given_array(name, values)
-    if array.ndim != 2 or array.shape[1] != width:
-        raise FourfoldError(f"{name} must have shape [n, {width}], not {list(array.shape)}")
-    if array.dtype == np.int8 and array.flags.carray:
-        return array
-    if array.dtype.kind not in "biuf":
-        raise FourfoldError(f"{name} must be numbers, not {array.dtype}")
-    with np.errstate(invalid="ignore"):
-        converted = array.astype(np.int8, order="C")
-    if array.dtype != np.bool_ and not np.array_equal(converted, array):
-        raise FourfoldError(f"{name} must be whole numbers that fit int8, as the environments give them")
-    return converted
 
 
 class CheckedAgent:

@@ -34,31 +34,41 @@ class ScriptedAgent:
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
         if name not in game.baselines:
             raise game.lacks(f"{name} baseline; try random or mcts")
-        self.name, self.game = name, game
-        self._reader = StateReader(game, seed)
+        self.name, self.reader = name, StateReader(game, seed)
+
+    @property
+    def game(self) -> Game:
+        return self.reader.game
+
+    @property
+    def choose(self) -> Callable[[State], int]:
+        """The compiled function that picks an action in a state from `reader`."""
+        return _chooser(self.game.tactics() or NO_TACTICS, self.name)
 
     def seed(self, seed: int | None) -> None:
-        self._reader.seed(seed)
+        self.reader.seed(seed)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        states = self._reader.read(observations, action_masks)
-        actions = np.empty(len(states), np.int64)
-        choose_rows = _choice_loop(self.game.tactics() or NO_TACTICS, self.name)
+        states = self.reader.read(observations, action_masks)
+        actions, choose_rows = np.empty(len(states), np.int64), _choice_loop(self.choose)
         for first in range(0, len(states), _CHUNK):
             choose_rows(states[first : first + _CHUNK], actions[first : first + _CHUNK])
         return actions
 
 
 @functools.cache
-def _choice_loop(tactics: Tactics, name: str) -> Callable[..., None]:
+def _chooser(tactics: Tactics, name: str) -> Callable[[State], int]:
     greedy_actions = tactics.greedy_actions
 
     @compiled
     def greedy_action(state: State) -> int:
         return random_bit(state, greedy_actions(state)[0])
 
-    choose = {"random": _random_action, "greedy": greedy_action, "careful": tactics.careful_action}[name]
+    return {"random": _random_action, "greedy": greedy_action, "careful": tactics.careful_action}[name]
 
+
+@functools.cache
+def _choice_loop(choose: Callable[[State], int]) -> Callable[..., None]:
     @compiled
     def choose_rows(states: Array, actions: Array) -> None:
         for row in range(len(states)):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,12 +13,12 @@ import numpy as np
 from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.errors import FourfoldError, shown, whole_number
-from fourfold.core.given_arrays import given_array
+from fourfold.core.given_arrays import given_array, small_integers
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
 from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
-from fourfold.core.seeding import streams
-from fourfold.core.status import FORFEITED, WON
+from fourfold.core.seeding import checked_seed, streams
+from fourfold.core.status import COMMON_FIELDS, LIVE, payments
 
 
 class Field(NamedTuple):
@@ -48,6 +49,8 @@ class Rules(NamedTuple):
     resample: Callable[[State], None]
     #: Hash what the acting seat knows.
     view_key: Callable[[State], Any]
+    #: Tell whether the other rules are safe on a caller's state, which it may change. The second is a new state.
+    is_valid: Callable[[State, State], bool]
 
 
 class Tactics(NamedTuple):
@@ -58,28 +61,63 @@ class Tactics(NamedTuple):
     careful_action: Callable[[State], int]
 
 
+#: The registered games, by name.
+GAMES: dict[str, type[Game]] = {}
+#: What to use in place of arguments that other environments take.
+_INSTEAD = {
+    "max_cycles": "only the AEC environment takes it; give gymnasium.make max_episode_steps instead",
+    "max_episode_steps": 'gymnasium.make takes it, and make_vec with vectorization_mode="sync"; AEC takes max_cycles',
+    "seed": "give it to reset(seed=...)",
+}
+
+
 class Game(Configurable, ABC):
     """A game with its options. Instances do not change, and compare by name, version and options."""
 
     name: ClassVar[str]
-    title: ClassVar[str]
-    version: ClassVar[int]
-    gymnasium_name: ClassVar[str]
+    action_count: ClassVar[int]
+    fields: ClassVar[tuple[Field, ...]]
+    #: The state's own fields, as for `np.dtype`. Every state also has `rng`, `legal`, `seat` and `status`.
+    state_fields: ClassVar[Sequence[tuple[Any, ...]]]
+
+    version: ClassVar[int] = 0
+    players: int = 2
+    #: Two seats, no chance and nothing hidden, so that a search can prove results.
+    perfect_information: ClassVar[bool] = False
     #: Options that limit a game's length without changing how to play it.
     limit_options: ClassVar[tuple[str, ...]] = ()
+    #: How many random actions open an evaluation game.
+    opening_actions: ClassVar[int] = 0
+
+    # These follow from the above, unless a game sets them.
+    title: ClassVar[str]
+    gymnasium_name: ClassVar[str]
     state_dtype: ClassVar[np.dtype[Any]]
-    fields: ClassVar[tuple[Field, ...]]
     observation_size: ClassVar[int]
-    #: A multiple of 16, at most 48.
-    action_count: ClassVar[int]
     #: The most actions that are ever legal at once.
     max_legal: ClassVar[int]
-    #: Two seats, no chance and nothing hidden, so that a search can prove results.
-    perfect_information: ClassVar[bool]
-    #: How many random actions open an evaluation game, and the words that reports use for it.
-    opening_actions: ClassVar[int]
+    #: How reports say that evaluation games begin.
     opening_note: ClassVar[str]
-    players: int
+
+    def __init_subclass__(cls) -> None:
+        own = vars(cls)
+        derived: dict[str, Any] = {}
+        if isinstance(own.get("name"), str):
+            derived |= {"title": cls.name.title(), "gymnasium_name": cls.name.title().replace("-", "")}
+        if "action_count" in own:
+            derived["max_legal"] = cls.action_count
+        if "opening_actions" in own or not hasattr(cls, "opening_note"):
+            start = f"{cls.opening_actions} random actions" if cls.opening_actions else "a new game"
+            derived["opening_note"] = f"each deal starts from {start}"
+        try:
+            if "fields" in own:
+                derived["observation_size"] = field_offsets(cls.fields)[-1]
+            if "state_fields" in own:
+                derived["state_dtype"] = np.dtype([*COMMON_FIELDS, *cls.state_fields], align=True)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise FourfoldError(f"{cls.__name__} has bad fields or state_fields: {error}") from None
+        for name in derived.keys() - own.keys():
+            setattr(cls, name, derived[name])
 
     @property
     def id(self) -> str:
@@ -102,16 +140,55 @@ class Game(Configurable, ABC):
 
     def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
         """Read a position text into an array of one state."""
-        if not isinstance(position, str):
-            raise FourfoldError(f"a position must be text, not {shown(position)}")
-        if len(position) > MAX_POSITION_CHARS:
-            raise FourfoldError(f"a position has at most {MAX_POSITION_CHARS:,} characters, not {len(position):,}")
         states = self.new_states(1, seed)
-        try:
-            self.read_position(position, states[0], allow_finished)
-        except FourfoldError as error:
-            raise FourfoldError(f"bad {self.title} position {shown(position, 100)}: {error}") from None
+        self._read(position, states[0], allow_finished)
         return states
+
+    def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
+        """Read one or more position texts of live games into an array of states."""
+        if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
+            raise FourfoldError(f"positions must be a list of position texts, not {shown(positions)}")
+        texts = list(islice(positions, MAX_BATCH + 1))
+        states = self.new_states(whole_number("the number of positions", len(texts), 1, MAX_BATCH), seed)
+        for text, state in zip(texts, states, strict=True):
+            self._read(text, state, allow_finished=False)
+        return states
+
+    def states_from(self, observations: Any, seed: int | None = 0) -> Array:
+        """Rebuild states from the acting players' observations `[n, D]`, and nothing else.
+
+        Each acting player becomes seat 0. What they cannot see is dealt uniformly, afresh for each row.
+        """
+        from fourfold.core.states import checked_states, restored_states
+
+        observations = small_integers("observations", observations, self.observation_size)
+        return checked_states(self, restored_states(self, self.new_states(1, seed), observations))
+
+    def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
+        """Return the images of `[n, D]` under random symmetries, and `[n, A]`: what each action of a row becomes."""
+        given = given_array("observations", observations)
+        random = np.random.default_rng(checked_seed(seed))
+        images, action_map = self.random_images(small_integers("observations", given, self.observation_size), random)
+        return images.astype(given.dtype, copy=False), action_map
+
+    def show(self, observation: Any) -> str:
+        """Put the acting player's observation `[D]` into text, with the legal actions as `read_action` reads them."""
+        state = self._seen(observation)
+        legal = [self.action_words(state, action) for action in range(self.action_count) if _is_legal(state, action)]
+        lines = (
+            f"{self.title}. You are player_0, and seats are counted from you.",
+            self.draw_text(state, 0, False),
+            f"{self.moves().task(state)}. Legal actions: {'; '.join(dict.fromkeys(legal))}",
+        )
+        return "\n".join(lines)
+
+    def read_action(self, observation: Any, text: str) -> int:
+        """Return the legal action that some words mean, or raise `FourfoldError` with the reason why there is none."""
+        state, moves = self._seen(observation), self.moves()
+        action = moves.parse(state, _short_text("an action", text))
+        if not _is_legal(state, action):
+            raise FourfoldError(moves.refusal(state, action))
+        return action
 
     def position(self, state: State) -> str:
         """Write a state as position text, hidden tiles included."""
@@ -125,12 +202,7 @@ class Game(Configurable, ABC):
     def rewards(self, state: State) -> list[float]:
         """Return what each seat is paid for the state's result."""
         state = self._record(state)
-        sign = {WON: 1.0, FORFEITED: -1.0}.get(int(state["status"]))
-        if sign is None:
-            return [0.0] * self.players
-        rewards = [-sign / (self.players - 1)] * self.players
-        rewards[state["seat"]] = sign
-        return rewards
+        return payments(int(state["status"]), int(state["seat"]), self.players)
 
     def views(self, observation: Array) -> dict[str, Array]:
         """Split `[..., observation_size]` into its named, shaped fields, without copying."""
@@ -155,8 +227,11 @@ class Game(Configurable, ABC):
 
     # What a game must give. Import compiled code inside these methods, so that only games in use are loaded.
 
-    @abstractmethod
-    def rules(self) -> Rules: ...
+    def rules(self) -> Rules:
+        """By default, compile the static methods that are named as the fields of `Rules`."""
+        from fourfold.core.plain_rules import compiled_rules
+
+        return compiled_rules(type(self))
 
     @abstractmethod
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
@@ -183,6 +258,10 @@ class Game(Configurable, ABC):
     def tactics(self) -> Tactics | None:
         return None
 
+    def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        """Do the work of `random_symmetry`, on checked int8 observations."""
+        raise self.lacks("symmetries")
+
     def perfect_agent(self, seed: int | None) -> Agent:
         raise self.lacks("perfect agent; try mcts")
 
@@ -195,8 +274,37 @@ class Game(Configurable, ABC):
         raise self.lacks("pictures")
 
     @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        for name in (values.keys() & _INSTEAD.keys()) - cls.declared().keys():
+            raise FourfoldError(f"{name} is no option of {cls.name}: {_INSTEAD[name]}")
+        return super().checked(values)
+
+    @classmethod
     def _option_word(cls) -> str:
         return f"{cls.name} option"
+
+    def _read(self, position: str, state: State, allow_finished: bool) -> None:
+        _short_text("a position", position)
+        try:
+            self.read_position(position, state, allow_finished)
+            if state["status"] != LIVE and not allow_finished:
+                raise FourfoldError("the game is finished")
+        except FourfoldError as error:
+            raise FourfoldError(f"bad {self.title} position {shown(position, 100)}: {error}") from None
+
+    def _seen(self, observation: Any) -> State:
+        """Return the state behind one observation, which may come in the AEC environment's dict."""
+        array = given_array(
+            "an observation", observation.get("observation") if isinstance(observation, dict) else observation
+        )
+        if array.shape != (self.observation_size,):
+            raise FourfoldError(f"an observation must have shape [{self.observation_size}], not {list(array.shape)}")
+        return self.states_from(array[None])[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A game defined in a script reaches a worker process only as a pickle, and is then looked up by name there.
+        GAMES.setdefault(self.name, type(self))
+        vars(self).update(state)
 
     def _record(self, state: State) -> State:
         """Return one of this game's states, which may come as the array of one that `load` gives."""
@@ -216,3 +324,15 @@ class Game(Configurable, ABC):
 
     def __repr__(self) -> str:
         return f"<Game {self}>"
+
+
+def _is_legal(state: State, action: int) -> bool:
+    return bool(int(state["legal"]) >> action & 1)
+
+
+def _short_text(name: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise FourfoldError(f"{name} must be text, not {shown(text)}")
+    if len(text) > MAX_POSITION_CHARS:
+        raise FourfoldError(f"{name} has at most {MAX_POSITION_CHARS:,} characters, not {len(text):,}")
+    return text

@@ -1,14 +1,104 @@
-"""The registered games, and finding one by name. Nothing here loads compiled code."""
+"""Registering games, and finding one by name. Nothing here loads compiled code."""
 
 from __future__ import annotations
 
+import functools
+import inspect
+import logging
 import re
-from typing import Any
+from typing import Any, TypeVar
 
-from fourfold.core.errors import FourfoldError, unknown
-from fourfold.core.game import Game
+import gymnasium
+import pettingzoo
 
-GAMES: dict[str, type[Game]] = {}
+from fourfold.core.errors import FourfoldError, shown, unknown, whole_number
+from fourfold.core.game import GAMES, Game
+from fourfold.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_PLAYERS
+
+__all__ = ["GAMES", "all_games", "find_game", "register"]
+
+Kind = TypeVar("Kind", bound=type[Game])
+
+#: The interfaces take these beside a game's options.
+_KEYWORDS = {"game", "opponent", "seat", "seed", "size", "num_envs", "positions", "render_mode", "on_illegal"}
+
+
+def register(game: Kind) -> Kind:
+    """Make a subclass of `Game` known everywhere that a game is named. It works as a decorator too."""
+    if not (isinstance(game, type) and issubclass(game, Game)):
+        raise FourfoldError(f"register takes a subclass of fourfold.Game, not {shown(game)}")
+    try:
+        _check(game)
+    except FourfoldError as error:
+        raise FourfoldError(f"cannot register {game.__name__}: {error}") from None
+    GAMES[game.name] = game
+    pinned, gymnasium_id = f"{game.name}-v{game.version}", f"fourfold/{game.gymnasium_name}-v{game.version}"
+    if gymnasium_id in gymnasium.registry:
+        return game
+    gymnasium.register(
+        gymnasium_id,
+        entry_point="fourfold.interfaces.gymnasium:VersusEnv",
+        vector_entry_point="fourfold.interfaces.vector:VersusVectorEnv",
+        kwargs={"game": pinned},
+    )
+    if hasattr(pettingzoo, "register"):  # Older PettingZoo has no registry.
+        pettingzoo.register("aec", f"fourfold/{pinned}", "fourfold.interfaces.aec:TurnEnv", kwargs={"game": pinned})
+    return game
+
+
+def _check(game: type[Game]) -> None:
+    """Check all that shared code, much of it compiled, takes on trust."""
+    needed = ["name", "action_count", "fields", "state_dtype"]
+    if game.rules is Game.rules:
+        needed += ["start", "apply", "observe", "restore", *([] if game.perfect_information else ["resample"])]
+    if missing := [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__):
+        raise FourfoldError(f"it lacks {', '.join(missing).replace('state_dtype', 'state_fields')}")
+    if not isinstance(game.name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-(?!v[0-9]+$)[a-z0-9]+)*", game.name):
+        raise FourfoldError(f"its name must be lower-case words joined by '-', not {shown(game.name)}")
+    for other in GAMES.values():
+        # The same class comes again when its file is reloaded, or is both run and imported.
+        modules = {game.__module__, other.__module__} - {"__main__", "__mp_main__"}
+        is_again = game.__qualname__ == other.__qualname__ and len(modules) < 2 and "fourfold.games" not in str(modules)
+        for name in ("name", "gymnasium_name"):
+            if getattr(game, name) == getattr(other, name) and other is not game and not is_again:
+                raise FourfoldError(
+                    f"the {name} {getattr(game, name)!r} is taken by {other.__module__}.{other.__name__}"
+                )
+    whole_number("version", game.version, 0, 999_999)
+    whole_number("action_count", game.action_count, 1, MAX_ACTIONS)
+    whole_number("max_legal", game.max_legal, 1, game.action_count)
+    whole_number("the size of an observation", game.observation_size, 1, MAX_OBSERVATION)
+    for field in game.fields:
+        whole_number(f"the highest value of field {field.name}", field.high, 1, 127)
+    for count in getattr(game.players, "allowed", [game.players]):
+        whole_number("players", count, 2, MAX_PLAYERS)
+    for name, (kind, *_) in (game.state_dtype.fields or {}).items():
+        if kind.base.kind not in "biuf":
+            raise FourfoldError(f"the state field {name} must hold numbers, not {kind.base}")
+    if taken := _KEYWORDS & set(game.declared()):
+        raise FourfoldError(f"an option cannot be named {min(taken)}, which the environments use")
+
+
+@functools.cache
+def _plugin_faults() -> list[str]:
+    """Register the games in the entry point group `fourfold.games`, once, and say which could not be loaded."""
+    from importlib.metadata import entry_points
+
+    faults = []
+    for plugin in entry_points(group="fourfold.games"):
+        try:
+            if not inspect.ismodule(found := plugin.load()):  # A module registers its games itself.
+                register(found)
+        except (Exception, SystemExit) as error:
+            faults.append(f"The game plug-in {plugin.name} ({plugin.value}) failed to load: {error!r}")
+            logging.getLogger("fourfold").warning(faults[-1])
+    return faults
+
+
+def all_games() -> dict[str, type[Game]]:
+    """Return the games by name, those of installed plug-ins too."""
+    _plugin_faults()
+    return GAMES
 
 
 def find_game(game: Game | str, /, **options: Any) -> Game:
@@ -17,9 +107,10 @@ def find_game(game: Game | str, /, **options: Any) -> Game:
         return type(game)(**{**game.options, **options}) if options else game
     spelling = re.sub(r"[_ ]", "-", game.strip().lower()) if isinstance(game, str) else ""
     pinned = re.fullmatch(r"(.*)-v([0-9]{1,6})", spelling)
-    kind = GAMES.get(pinned[1] if pinned else spelling)
+    name = pinned[1] if pinned else spelling
+    kind = GAMES.get(name) or all_games().get(name)
     if kind is None:
-        raise unknown("game", game, GAMES)
+        raise FourfoldError(" ".join([str(unknown("game", game, GAMES)), *_plugin_faults()]))
     if pinned and int(pinned[2]) != kind.version:
         raise FourfoldError(f"this fourfold has version {kind.version} of {kind.name}, not version {pinned[2]}")
     return kind(**options)

@@ -19,3 +19,8 @@ def streams(seed: int | None, count: int, *purpose: int) -> Array:
 def child_seed(seed: int | None, *purpose: int) -> int:
     """Derive a seed of 31 bits, which every library accepts."""
     return int(streams(seed, 1, *purpose)[0]) >> 33
+
+
+def reset_seed(seed: object, assigned: np.random.Generator | None) -> int | None:
+    """Return a reset's seed: the one given, or else one drawn from the generator that was assigned to `np_random`."""
+    return int(assigned.integers(2**63)) if seed is None and assigned is not None else checked_seed(seed)

@@ -3,40 +3,48 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
+from fourfold.core.copying import OwnsArrays
+from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
-from fourfold.core.status import FORFEITED, TRUNCATED, WON
+from fourfold.core.seeding import reset_seed
+from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
-from fourfold.interfaces.game_array import GameArray
+from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.loops import REFUSED
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.jit.decorators import entry_point
 
 
-def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
-    """Load the position in a reset's options, if there is one. Other keys are ignored."""
-    if options is not None and not isinstance(options, Mapping):
-        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {shown(options)}')
-    position = options.get("position") if options else None
-    return None if position is None else game.load(position)
+class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
+    """One game, with agents `player_0`, `player_1`, … taking turns. Infos hold `forfeit` and `winner` (-1 if none).
 
+    `max_cycles` truncates a game after that many steps for each player.
+    """
 
-class TurnEnv(AECEnv):  # type: ignore[misc]
-    """One game, with agents `player_0`, `player_1`, … taking turns. Infos hold `forfeit` and `winner` (-1 if none)."""
+    _prepared = ("_play_one", "_look_one")
+    #: If a generator is assigned, each reset without a seed draws one from it.
+    np_random: np.random.Generator | None = None
 
     def __init__(
-        self, game: Game | str, render_mode: str | None = None, on_illegal: str = "forfeit", **options: Any
+        self,
+        game: Game | str,
+        render_mode: str | None = None,
+        on_illegal: str = "forfeit",
+        positions: Iterable[str] | None = None,
+        max_cycles: int | None = None,
+        **options: Any,
     ) -> None:
-        self.game = find_game(game, **options)
+        self._games = GameArray(find_game(game, **options), 1, None, on_illegal, positions)
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63)
         self.metadata = {
             "name": self.game.id.replace("-", "_"),
             "render_modes": list(RENDER_MODES),
@@ -45,34 +53,52 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         }
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
-        self._games = GameArray(self.game, 1, None, on_illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self.agents: list[str] = []
+        self.rewards: dict[str, float] = {}
+        self._cumulative_rewards: dict[str, float] = {}
+        self.terminations: dict[str, bool] = {}
+        self.truncations: dict[str, bool] = {}
+        self.infos: dict[str, dict[str, Any]] = {}
         self.observation_spaces = {name: spaces.masked_observation_space(self.game) for name in self.possible_agents}
         self.action_spaces = {name: spaces.action_space(self.game) for name in self.possible_agents}
         self.state_space = spaces.observation_space(self.game, copies=self.game.players)
-        self._states = self._games.states
         self._action_count = self.game.action_count
         # While the game is live, these hold the acting agent's view, so that a step needs one compiled call.
         self._acting: str | None = None
         self._observation = np.zeros(self.game.observation_size, np.int8)
         self._mask = np.zeros(self.game.action_count, np.int8)
-        self._bind()
+        self._prepare()
 
-    def _bind(self) -> None:
-        self._play_one = entry_point(self._games.loops.play_one, self._states, 0, self._observation, self._mask)
-        self._look_one = entry_point(self._games.loops.look_one, self._states, 0, self._observation, self._mask)
+    def _prepare(self) -> None:
+        example = (self._games.states, 0, self._observation, self._mask)
+        self._play_one = entry_point(self._games.loops.play_one, *example)
+        self._look_one = entry_point(self._games.loops.look_one, *example)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_play_one", "_look_one")}
+    @property
+    def game(self) -> Game:
+        return self._games.game
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        # Some object stores hand back read-only arrays, and compiled code writes to these.
-        self._observation, self._mask = self._observation.copy(), self._mask.copy()
-        self._games = copy.copy(self._games)
-        self._states = self._games.states = self._states.copy()
-        self._bind()
+    def clone(self, seed: int | None = None) -> Self:
+        """Return a copy that goes on by itself, and shares only the spaces. With a seed, its future draws differ."""
+        twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
+        twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
+        twin._games, games.states = games, original.states.take(games.all_rows)
+        twin._observation, twin._mask = self._observation.copy(), self._mask.copy()
+        twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
+        twin._cumulative_rewards = self._cumulative_rewards.copy()
+        twin.terminations, twin.truncations = self.terminations.copy(), self.truncations.copy()
+        twin.infos = infos = self.infos.copy()
+        for agent in infos:
+            infos[agent] = infos[agent].copy()
+        if seed is not None:
+            twin.np_random = None
+            games.seed(seed, games.all_rows)
+        elif self.np_random is not None:
+            twin.np_random = copy.deepcopy(self.np_random)
+        return twin
+
+    __copy__ = clone
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
@@ -84,11 +110,12 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         """Begin a game; `options={"position": text}` starts this one game from a position."""
         games = self._games
         loaded = None if options is None else load_option(self.game, options)
-        if seed is not None:
-            games.seed(seed, games.all_rows)
+        if seed is not None or self.np_random is not None:
+            games.seed(reset_seed(seed, self.np_random), games.all_rows)
+            self.np_random = self.np_random if seed is None else None
         games.start(games.all_rows, loaded)
-        seat = 0 if loaded is None else int(loaded["seat"][0])
-        self._look_one(self._states, seat, self._observation, self._mask)
+        seat = self._look_one(games.states, -1, self._observation, self._mask)
+        self._steps_left = self.max_cycles * self.game.players if self.max_cycles else -1
         self.agents = agents = self.possible_agents.copy()
         self.agent_selection = self._acting = agents[seat]
         self.rewards = dict.fromkeys(agents, 0.0)
@@ -100,30 +127,39 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
-        if self._acting is None:
+        agent = self._acting
+        if agent is None or agent != self.agent_selection or self.truncations[agent] or self.terminations[agent]:
             self._leave(action)
             return
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
-        seat = self._play_one(self._states, action, self._observation, self._mask)
-        if seat >= 0:
+        seat = self._play_one(self._games.states, action, self._observation, self._mask)
+        if seat == REFUSED:
+            self._games.illegal.meet(self._games.states[0], action)
+            self._games.play(self._games.all_rows, np.array([action], np.int64))
+        self._steps_left -= 1
+        if seat >= 0 and self._steps_left:
             self.agent_selection = self._acting = self.possible_agents[seat]
         else:
-            if seat == REFUSED:
-                self._games.illegal.meet(self._states[0], action)
-                self._games.play(self._games.all_rows, np.array([action], np.int64))
+            if seat >= 0:
+                self._truncate(agent)
             self._finish()
         if self.render_mode == "human":
             self.render()
 
+    def _truncate(self, last_agent: str) -> None:
+        state = self._games.states[0]
+        state["status"], state["legal"], state["seat"] = TRUNCATED, 0, self.possible_agents.index(last_agent)
+        self._acting = None
+
     def _finish(self) -> None:
-        state, agents = self._states[0], self.agents
+        state, agents = self._games.states[0], self.agents
         seat, status = int(state["seat"]), int(state["status"])
         self._acting = None
         # Only the last step pays, so no earlier reward is left to add or to clear.
-        self.rewards = dict(zip(agents, self.game.rewards(state), strict=True))
+        self.rewards = dict(zip(agents, payments(status, seat, len(agents)), strict=True))
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(agents, status != TRUNCATED)
         self.truncations = dict.fromkeys(agents, status == TRUNCATED)
@@ -137,9 +173,14 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         if not agents:
             self._games.require_started()
             raise OrderError("the game is over and every agent has left; call reset()")
+        agent = self.agent_selection
+        if not (self.terminations[agent] or self.truncations[agent]):
+            raise OrderError(f"agent_selection is {agent}, but {self._acting} is to act")
         if action is not None:
             raise OrderError("the game is over, so the only valid action is None")
-        agent = self.agent_selection
+        if self._acting is not None:  # A wrapper ended this agent's game, and the others cannot go on without it.
+            self._truncate(self._acting)
+            self.truncations.update({other: True for other in agents if not self.terminations[other]})
         agents.remove(agent)
         del self.terminations[agent], self.truncations[agent], self.infos[agent], self._cumulative_rewards[agent]
         self.rewards = dict.fromkeys(agents, 0.0)
@@ -152,19 +193,19 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
         self._games.require_started()
         seat = self.possible_agents.index(one_of("agent", agent, self.possible_agents))
         observation, mask = np.empty_like(self._observation), np.empty_like(self._mask)
-        self._look_one(self._states, seat, observation, mask)
+        self._look_one(self._games.states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:
-        agent = self._acting
-        if agent is not None and observe:
-            view = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
-            return view, 0.0, False, False, self.infos[agent].copy()
         if not self.agents:
             raise OrderError("no game is under way; call reset()")
         agent = self.agent_selection
+        if observe and agent == self._acting:  # The usual case, without the cost of a call.
+            view: dict[str, Array] | None = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+        else:
+            view = self.observe(agent) if observe else None
         return (
-            self.observe(agent) if observe else None,
+            view,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -187,7 +228,7 @@ class TurnEnv(AECEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         self._games.require_started()
-        return self._renderer.render(self._states[0])
+        return self._renderer.render(self._games.states[0])
 
     def close(self) -> None:
         self._renderer.close()

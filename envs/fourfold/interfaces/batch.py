@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import copy
+import threading
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.copying import OwnsArrays
+from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_THREADS
 from fourfold.core.registry import find_game
+from fourfold.core.states import as_blocks, checked_states
 from fourfold.interfaces.buffers import ByteArrays
 from fourfold.interfaces.game_array import GameArray, integer_array
 from fourfold.interfaces.threads import available_cores, run_in_slices
@@ -36,8 +41,10 @@ class Step(NamedTuple):
     forfeited: Array
 
 
-class Batch:
+class Batch(OwnsArrays):
     """With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation."""
+
+    _prepared = ("_lock",)
 
     def __init__(
         self,
@@ -48,15 +55,33 @@ class Batch:
         autoreset: bool = True,
         on_illegal: str = "forfeit",
         threads: int | None = None,
+        positions: Iterable[str] | None = None,
         **options: Any,
     ) -> None:
-        self.game = find_game(game, **options)
+        game = find_game(game, **options)
         threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
-        self._games = GameArray(self.game, size, seed, on_illegal)
-        self.size = self._games.size
+        self._games = GameArray(game, size, seed, on_illegal, positions)
         self.autoreset = bool(autoreset)
-        self._observations = ByteArrays(self.size, self.game.observation_size)
-        self._slices = max(1, min(threads, self.size * self.game.observation_size // _BYTES_PER_THREAD))
+        self._observations = ByteArrays(self.size, game.observation_size)
+        self._slices = max(1, min(threads, self.size * game.observation_size // _BYTES_PER_THREAD))
+        # Each row's legal actions, side by side, so that checking a step need not walk through all the states.
+        self._legal = np.zeros(self.size, np.int64)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        # A step releases the GIL. Two at once on the same states would corrupt them.
+        self._lock = threading.RLock()
+
+    def __copy__(self) -> Batch:
+        return copy.deepcopy(self)
+
+    @property
+    def game(self) -> Game:
+        return self._games.game
+
+    @property
+    def size(self) -> int:
+        return self._games.size
 
     def __len__(self) -> int:
         return self.size
@@ -65,41 +90,67 @@ class Batch:
         """Begin new games, or start from a position text. `where` is a bool mask or a list of rows."""
         rows = self._rows(where)
         loaded = None if position is None else self.game.load(position)
-        if seed is not None:
-            self._games.seed(seed, rows)
-        self._games.start(rows, loaded)
-        return self._step(np.full(self.size, -1, np.int64))
+        with self._lock:
+            if seed is not None:
+                self._games.seed(seed, rows)
+            self._games.start(rows, loaded)
+            return self._step(np.full(self.size, -1, np.int64))
 
     def step(self, actions: Any, where: Any = None) -> Step:
         """Play one action in each row. With `where`, give an action for each chosen row, or else for every row.
 
         If any action is refused, no game changes.
         """
-        rows, actions = self._rows(where), integer_array("actions", actions)
-        if len(actions) not in (self.size, len(rows)):
-            expected = self.size if where is None else f"{len(rows)} or {self.size}"
+        games, rows, actions = self._games, self._rows(where), integer_array("actions", actions)
+        if len(actions) not in (games.size, len(rows)):
+            expected = games.size if where is None else f"{len(rows)} or {games.size}"
             raise FourfoldError(f"expected {expected} actions, got {len(actions)}")
-        if where is None:
-            self._games.check(rows, actions)
-            return self._step(actions)
-        chosen = actions if len(actions) == len(rows) else actions[rows]
-        self._games.check(rows, chosen)
-        spread = np.full(self.size, -1, np.int64)
-        spread[rows] = chosen
-        return self._step(spread)
+        with self._lock:
+            if where is None:
+                if not games.loops.all_legal(self._legal, actions):
+                    games.check(rows, actions)
+                return self._step(actions)
+            chosen = actions if len(actions) == len(rows) else actions[rows]
+            games.check(rows, chosen)
+            spread = np.full(games.size, -1, np.int64)
+            spread[rows] = chosen
+            return self._step(spread)
+
+    def get_states(self, where: Any = None) -> Array:
+        """Return a copy of the games' states: records that hold everything, hidden tiles and random streams too."""
+        self._games.require_started()
+        with self._lock:
+            return as_blocks(self._games.states).take(self._rows(where)).view(self.game.state_dtype)
+
+    def set_states(self, states: Any, where: Any = None) -> Step:
+        """Continue from copies of some states: one for each chosen row, or one for them all.
+
+        If any is refused, no game changes.
+        """
+        games, rows, states = self._games, self._rows(where), checked_states(self.game, states)
+        if len(states) not in (1, len(rows)):
+            raise FourfoldError(f"expected one state or {len(rows)}, got {len(states)}")
+        if not games.started and len(rows) < games.size:
+            raise OrderError("the first reset or set_states must include every row")
+        with self._lock:
+            as_blocks(games.states)[slice(None) if where is None else rows] = as_blocks(states)
+            games.started = True
+            return self._step(np.full(games.size, -1, np.int64))
 
     def observe(self, seat: int) -> Array:
         """Return every row's observation `[n, D]` from one seat's side, whoever is to act."""
         self._games.require_started()
         seats = np.full(self.size, whole_number("seat", seat, 0, self.game.players - 1), np.int64)
-        return self._games.look(self._games.all_rows, seats)[0]
+        with self._lock:
+            return self._games.look(self._games.all_rows, seats)[0]
 
     def position(self, row: int = 0) -> str:
         """Return one row's position text, which shows every hand."""
         return self._games.position(row)
 
     def _step(self, actions: Array) -> Step:
-        size, game, games = self.size, self.game, self._games
+        games = self._games
+        size, game = games.size, games.game
         step = Step(
             self._observations.new(),
             np.empty((size, game.action_count), np.bool_),
@@ -109,10 +160,11 @@ class Batch:
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
         )
+        arguments = (games.states, games.positions, actions, bool(self.autoreset), self._legal, *step)
         if self._slices == 1:
-            games.loops.step_all(0, size, games.states, actions, self.autoreset, *step)
+            games.loops.step_all(0, size, *arguments)
         else:
-            run_in_slices(games.loops.step_all, size, self._slices, games.states, actions, self.autoreset, *step)
+            run_in_slices(games.loops.step_all, size, self._slices, *arguments)
         return step
 
     def _rows(self, where: Any) -> Array:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, NotIntegerError, OrderError, whole_number
+from fourfold.core.copying import OwnsArrays
+from fourfold.core.errors import FourfoldError, NotIntegerError, OrderError, shown, whole_number
 from fourfold.core.game import Game
 from fourfold.core.given_arrays import given_array
 from fourfold.core.limits import MAX_BATCH
 from fourfold.core.seeding import streams
 from fourfold.interfaces.illegal import IllegalActions
-from fourfold.interfaces.loops import Loops, loops_for
+from fourfold.interfaces.loops import loops_for
 
 
 def integer_array(name: str, values: Any) -> Array:
@@ -27,39 +28,61 @@ def integer_array(name: str, values: Any) -> Array:
     return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
 
 
-class GameArray:
-    """`rows` arguments are int64 arrays of distinct, valid rows."""
+def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
+    """Load the position in a reset's options, if there is one. Other keys are ignored."""
+    if options is not None and not isinstance(options, Mapping):
+        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {shown(options)}')
+    position = options.get("position") if options else None
+    return None if position is None else game.load(position)
 
-    def __init__(self, game: Game, size: int, seed: int | None, on_illegal: str) -> None:
+
+class GameArray(OwnsArrays):
+    """`rows` arguments are int64 arrays of distinct, valid rows. With `positions`, each new game starts from one."""
+
+    _prepared = ("loops",)
+
+    def __init__(
+        self, game: Game, size: int, seed: int | None, on_illegal: str, positions: Iterable[str] | None = None
+    ) -> None:
         self.game = game
         self.size = whole_number("the number of games in a batch", size, 1, MAX_BATCH)
         self.illegal = IllegalActions(game, on_illegal)
         self.states = game.new_states(self.size, seed)
+        self.positions = game.new_states(0) if positions is None else game.load_positions(positions)
         self.all_rows = np.arange(self.size, dtype=np.int64)
         self.started = False
         self._acting_seats = np.full(self.size, -1, np.int64)
+        self._prepare()
 
-    @functools.cached_property
-    def loops(self) -> Loops:
-        return loops_for(self.game.rules(), self.game.action_count)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "loops"}
+    def _prepare(self) -> None:
+        self.loops = loops_for(self.game.rules(), self.game.action_count)
 
     def seed(self, seed: int | None, rows: Array) -> None:
         self.states["rng"][rows] = streams(seed, self.size)[rows]
 
     def start(self, rows: Array, loaded: Array | None = None) -> None:
-        """Begin new games, or copies of one `loaded` state that keep their own random streams."""
+        """Begin new games, or copies of `loaded`, which is one state or one for each row. Each keeps its own stream."""
         if not self.started and len(rows) < self.size:
             raise OrderError("the first reset must include every row")
         self.started = True
         if loaded is None:
-            self.loops.start(self.states, rows)
+            self.loops.start(self.states, rows, self.positions)
         else:
             own_streams = self.states["rng"][rows]
             self.states[rows] = loaded
             self.states["rng"][rows] = own_streams
+
+    def play_opening(
+        self,
+        rows: Array,
+        lengths: Array | int,
+        act: Callable[[Array, Array], Array],
+        play: Callable[[Array, Array], None] | None = None,
+    ) -> None:
+        """Let `act` choose the next `lengths` actions of each row, or fewer if its game ends. `play` may play them."""
+        for step in range(int(np.max(lengths, initial=0))):
+            if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
+                (play or self.play)(live, act(*self.look(live)))
 
     def require_started(self) -> None:
         if not self.started:
@@ -68,6 +91,8 @@ class GameArray:
     def check(self, rows: Array, actions: Array) -> None:
         """Raise unless all `actions`, one for each of `rows`, may be played or may forfeit."""
         self.require_started()
+        if len(actions) != len(rows):
+            raise FourfoldError(f"expected {len(rows)} actions, got {len(actions)}")
         first_refused = self.loops.first_refused
         masked = first_refused(self.states, rows, actions, self.illegal.watching)
         if masked < 0:
@@ -78,7 +103,7 @@ class GameArray:
         self.illegal.meet(self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None)
 
     def play(self, rows: Array, actions: Array) -> None:
-        """Play actions that are in range, in live games. A masked one forfeits."""
+        """Play an action in each of some live games. One that is masked or out of range forfeits."""
         self.loops.play(self.states, rows, actions)
 
     def look(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from fourfold.agents.scripted import ScriptedAgent
 from fourfold.arrays import Array
+from fourfold.core.copying import OwnsArrays
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
-from fourfold.core.seeding import checked_seed
+from fourfold.core.seeding import checked_seed, reset_seed
+from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
-from fourfold.interfaces.aec import load_option
+from fourfold.interfaces.game_array import load_option
+from fourfold.interfaces.loops import REFUSED, reply_loop
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Versus
+from fourfold.jit.decorators import entry_point
 
 
-class VersusEnv(gymnasium.Env[Array, np.int64]):
+class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     """Returns only when the learner is to act or the game is over.
 
     Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none).
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    _prepared = ("_play_and_reply", "_buffers")
 
     def __init__(
         self,
@@ -33,56 +40,92 @@ class VersusEnv(gymnasium.Env[Array, np.int64]):
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
+        positions: Iterable[str] | None = None,
         **options: Any,
     ) -> None:
-        self.game = find_game(game, **options)
-        self._renderer = Renderer(self.game, render_mode)
+        game = find_game(game, **options)
+        self._renderer = Renderer(game, render_mode)
         self.render_mode = render_mode
-        self.observation_space = spaces.observation_space(self.game)
-        self.action_space = spaces.action_space(self.game)
-        self._versus = Versus(self.game, 1, opponent, seat, on_illegal)
-        self._over = False
+        self.observation_space = spaces.observation_space(game)
+        self.action_space = spaces.action_space(game)
+        self._versus = Versus(game, 1, opponent, seat, on_illegal, positions=positions)
+        self._action_count, self._seat = game.action_count, 0
+        #: The learner's view. The game waits for the learner exactly when `_live` is set.
+        self._observation, self._mask = np.zeros(game.observation_size, np.int8), np.zeros(game.action_count, np.int8)
+        self._live = False
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Against a scripted opponent, a whole step is one compiled call."""
+        game, opponent = self.game, self._versus.opponents[0].agent
+        self._play_and_reply: Callable[..., int] | None = None
+        if type(opponent) is ScriptedAgent and opponent.game.without_limits() == game.without_limits():
+            self._buffers = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
+            loop = reply_loop(game.rules(), game.action_count, opponent.choose)
+            self._play_and_reply = entry_point(loop, self._versus.games.states, 0, 0, *self._buffers)
+
+    @property
+    def game(self) -> Game:
+        return self._versus.game
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """Begin a game; `options={"position": text}` starts this one game from a position."""
-        seed, loaded = checked_seed(seed), load_option(self.game, options)
-        super().reset(seed=seed)
-        if seed is not None:
-            self._versus.seed(seed)
-        self._versus.restart(self._versus.games.all_rows, loaded)
-        self._over = False
+        versus, games = self._versus, self._versus.games
+        loaded = None if options is None else load_option(versus.game, options)
+        if seed is not None or self._np_random_seed == -1:  # Gymnasium's mark of an assigned `np_random`.
+            super().reset(seed=checked_seed(seed))
+            versus.seed(reset_seed(seed, self._np_random) or 0)
+        self._live = False
+        if self._play_and_reply and loaded is None and not len(games.positions):
+            games.started, versus.seats[0] = True, (seat := versus.draw_seat())
+            self._seat, self._live = seat, self._play_and_reply(games.states, seat, -1, *self._buffers) == LIVE
+        if not self._live:
+            versus.restart(games.all_rows, loaded)
+            self._look()
         return self._view(forfeit=False, winner=-1)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if self._over:
+        versus = self._versus
+        if not self._live:
+            versus.games.require_started()
             raise OrderError("the game is over; call reset()")
-        actions = np.array([whole_number("an action", action, 0, self.game.action_count - 1)], np.int64)
-        self._versus.step(self._versus.games.all_rows, actions)
-        reward, terminated, truncated, forfeit, winner = (values.item() for values in self._versus.results())
-        self._over = terminated or truncated
-        observation, info = self._view(forfeit, winner)
-        return observation, reward, terminated, truncated, info
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < self._action_count:
+            action = whole_number("an action", action, 0, self._action_count - 1)
+        states, play = versus.games.states, self._play_and_reply
+        answer = play(states, self._seat, action, *self._buffers) if play else REFUSED
+        if answer == REFUSED:
+            versus.step(versus.games.all_rows, np.array([action], np.int64))
+            self._look()
+        if answer == LIVE or (answer == REFUSED and self._live):
+            observation, info = self._view(False, -1)
+            return observation, 0.0, False, False, info
+        self._live = False
+        status, last_seat = states["status"].item(), states["seat"].item()
+        observation, info = self._view(status == FORFEITED, last_seat if status == WON else -1)
+        reward = payments(status, last_seat, versus.game.players)[self._seat]
+        return observation, reward, status != TRUNCATED, status == TRUNCATED, info
+
+    def _look(self) -> None:
+        (self._observation[:],), (self._mask[:],) = self._versus.look()
+        self._seat, self._live = self._versus.seats.item(), bool(self._versus.games.states["legal"].item())
 
     def _view(self, forfeit: bool, winner: int) -> tuple[Array, dict[str, Any]]:
-        observations, masks = self._versus.look()
         if self.render_mode == "human":
             self.render()
-        seat = self._versus.seats.item()
-        return observations[0], {
-            "action_mask": masks[0].view(np.int8),
-            "seat": seat,
-            "forfeit": forfeit,
-            "winner": winner,
-        }
+        info = {"action_mask": self._mask.copy(), "seat": self._seat, "forfeit": forfeit, "winner": winner}
+        return self._observation.copy(), info
 
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[A]`."""
-        mask: Array = self._versus.look()[1][0]
-        return mask
+        self._versus.games.require_started()
+        return self._mask.astype(np.bool_)
 
     def set_opponent(self, opponent: Any) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
+        self._prepare()
 
     def position(self) -> str:
         """Return the position text, which shows every hand."""

@@ -1,4 +1,7 @@
-"""The compiled loops under every interface. They trust their arguments: callers validate first."""
+"""The compiled loops under every interface. They trust their arguments: callers validate first.
+
+All but `step_all` keep the GIL, so threads that share an environment by mistake cannot corrupt memory.
+"""
 
 import functools
 from collections.abc import Callable
@@ -6,8 +9,10 @@ from typing import NamedTuple
 
 from fourfold.arrays import Array, State
 from fourfold.core.game import Rules
+from fourfold.core.states import copy_blank
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.bits import random_below
+from fourfold.jit.decorators import atomic, compiled, inlined
 from fourfold.jit.masks import write_mask
 
 #: `play_one` returns the seat to act while the game is live, else one of these.
@@ -16,6 +21,7 @@ ENDED, REFUSED = -1, -2
 
 class Loops(NamedTuple):
     first_refused: Callable[..., int]
+    all_legal: Callable[..., bool]
     start: Callable[..., None]
     play: Callable[..., None]
     look: Callable[..., None]
@@ -23,7 +29,7 @@ class Loops(NamedTuple):
     results: Callable[..., None]
     step_all: Callable[..., None]
     play_one: Callable[..., int]
-    look_one: Callable[..., None]
+    look_one: Callable[..., int]
 
 
 @functools.cache
@@ -33,10 +39,21 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
     @inlined
     def play_or_forfeit(state: State, action: int) -> None:
-        if state.legal >> action & 1:
+        if (action >= 0) & (action < action_count) & state.legal >> action:
             apply(state, action)
         else:
             state.status, state.legal = FORFEITED, 0
+
+    @inlined
+    def begin_or_draw(states: Array, row: int, positions: Array) -> None:
+        """Begin a new game, or else one of `positions`. The row keeps its own random stream."""
+        if len(positions):
+            drawn = random_below(states[row], len(positions))
+            stream = states[row].rng
+            states[row] = positions[drawn]
+            states[row].rng = stream
+        else:
+            begin(states[row])
 
     @inlined
     def show(state: State, seat: int, observation: Array, mask: Array) -> None:
@@ -48,7 +65,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         sign = 1.0 if state.status == WON else -1.0 if state.status == FORFEITED else 0.0
         return sign if seat == state.seat else 0.0 - sign / (players - 1)
 
-    @compiled
+    @atomic
     def first_refused(states: Array, rows: Array, actions: Array, strict: bool) -> int:
         """Find the first action that is out of range, in a finished game or, if `strict`, masked. Else -1."""
         for index in range(len(rows)):
@@ -57,24 +74,32 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
                 return index
         return -1
 
-    @compiled
-    def start(states: Array, rows: Array) -> None:
-        for row in rows:
-            begin(states[row])
+    @atomic
+    def all_legal(legal: Array, actions: Array) -> bool:
+        """Tell whether each action is in its row's bit set. With no branch, the loop is vectorised."""
+        allowed = 1
+        for row in range(len(legal)):
+            allowed &= (actions[row] >= 0) & (actions[row] < action_count) & legal[row] >> (actions[row] & 63)
+        return allowed != 0
 
-    @compiled
+    @atomic
+    def start(states: Array, rows: Array, positions: Array) -> None:
+        for row in rows:
+            begin_or_draw(states, row, positions)
+
+    @atomic
     def play(states: Array, rows: Array, actions: Array) -> None:
         for index in range(len(rows)):
             play_or_forfeit(states[rows[index]], actions[index])
 
-    @compiled
+    @atomic
     def look(states: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
         """Observe each row from `seats[row]`, or from the seat to act where that is negative."""
         for index in range(len(rows)):
             state, seat = states[rows[index]], seats[rows[index]]
             show(state, state.seat if seat < 0 else seat, observations[index], masks[index])
 
-    @compiled
+    @atomic
     def waiting(states: Array, rows: Array, seats: Array, out: Array) -> int:
         """List the live rows where another seat than `seats[row]` is to act."""
         count = 0
@@ -84,7 +109,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
                 count += 1
         return count
 
-    @compiled
+    @atomic
     def results(states: Array, seats: Array, players: int, rewards: Array, flags: Array, winners: Array) -> None:
         """Write each row's reward for `seats[row]`, its (terminated, truncated, forfeited) flags and its winner."""
         for row in range(len(states)):
@@ -100,8 +125,10 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         first: int,
         stop: int,
         states: Array,
+        positions: Array,
         actions: Array,
         autoreset: bool,
+        legal: Array,
         observations: Array,
         masks: Array,
         seats: Array,
@@ -124,11 +151,11 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
                 for seat in range(players):
                     rewards[row, seat] = reward(state, seat, players)
                 if autoreset:
-                    begin(state)
-            seats[row] = state.seat
+                    begin_or_draw(states, row, positions)
+            seats[row], legal[row] = state.seat, state.legal
             show(state, state.seat, observations[row], masks[row])
 
-    @compiled
+    @atomic
     def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:
         """Play a legal action and observe for whoever acts next."""
         state = states[0]
@@ -138,8 +165,40 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         show(state, state.seat, observation, mask)
         return state.seat if state.status == LIVE else ENDED
 
-    @compiled
-    def look_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
-        show(states[0], seat, observation, mask)
+    @atomic
+    def look_one(states: Array, seat: int, observation: Array, mask: Array) -> int:
+        """Observe from a seat, or from the seat to act if that is negative. Return the seat to act."""
+        show(states[0], states[0].seat if seat < 0 else seat, observation, mask)
+        return int(states[0].seat)
 
-    return Loops(first_refused, start, play, look, waiting, results, step_all, play_one, look_one)
+    return Loops(first_refused, all_legal, start, play, look, waiting, results, step_all, play_one, look_one)
+
+
+@functools.cache
+def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) -> Callable[..., int]:
+    """Bind one whole step against a scripted opponent, which sees only observations, just as through `act`."""
+    begin, apply, observe, restore = rules.start, rules.apply, rules.observe, rules.restore
+
+    @atomic
+    def play_and_reply(
+        states: Array, seat: int, action: int, blank: Array, seen: Array, observation: Array, mask: Array
+    ) -> int:
+        """Play the learner's action, or begin a game if that is negative. Return LIVE, ENDED or REFUSED."""
+        state = states[0]
+        if action < 0:
+            begin(state)
+        elif state.seat == seat and state.legal >> action & 1:
+            apply(state, action)
+        else:
+            return REFUSED
+        while state.status == LIVE and state.seat != seat:
+            observe(state, state.seat, observation)
+            view = copy_blank(blank, seen, 0)
+            if not restore(view, observation) or view.legal != state.legal:
+                raise RuntimeError("the game's restore() does not rebuild the state that its observe() showed")
+            apply(state, choose(view))
+        observe(state, seat, observation)
+        write_mask(mask, state.legal, action_count)
+        return LIVE if state.status == LIVE else ENDED
+
+    return play_and_reply

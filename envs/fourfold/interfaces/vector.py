@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,9 @@ from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.game import Game
 from fourfold.core.given_arrays import given_array
 from fourfold.core.registry import find_game
-from fourfold.core.seeding import checked_seed, child_seed
+from fourfold.core.seeding import checked_seed, child_seed, reset_seed
 from fourfold.interfaces import spaces
-from fourfold.interfaces.aec import load_option
-from fourfold.interfaces.game_array import integer_array
+from fourfold.interfaces.game_array import integer_array, load_option
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Results, Versus
 
@@ -42,6 +42,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        positions: Iterable[str] | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
@@ -50,7 +51,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self.metadata = {**self.metadata, "autoreset_mode": self._mode}
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal)
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, positions=positions)
         self.num_envs = self._versus.games.size
         self.single_observation_space = spaces.observation_space(self.game)
         self.single_action_space = spaces.action_space(self.game)
@@ -61,23 +62,28 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Begin games. Options: `position`, and `reset_mask` for some rows only. A list of seeds acts as one seed."""
+        versus, size = self._versus, self._versus.games.size
+        loaded = load_option(versus.game, options)
+        chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(size, np.bool_)))
+        if chosen.shape != (size,) or chosen.dtype != np.bool_:
+            raise FourfoldError(f"reset_mask must be a bool array of shape ({size},)")
+        rows = np.flatnonzero(chosen)
         if isinstance(seed, list | tuple):
-            seeds = [checked for each in seed if (checked := checked_seed(each)) is not None]
+            if len(seed) != size:
+                raise FourfoldError(f"expected one seed or a list of {size}, not of {len(seed)}")
+            seeds = [checked for row in rows if (checked := checked_seed(seed[row])) is not None]
             seed = child_seed(0, *seeds) if seeds else None
-        seed, loaded = checked_seed(seed), load_option(self.game, options)
-        chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
-        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
-            raise FourfoldError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
-        super().reset(seed=seed)
-        if seed is not None:
-            self._versus.seed(seed)
-        self._versus.restart(np.flatnonzero(chosen), loaded)
+        super().reset(seed=checked_seed(seed))
+        # Gymnasium marks an assigned `np_random` by a seed of -1.
+        if (seed := reset_seed(seed, self._np_random if self._np_random_seed == -1 else None)) is not None:
+            versus.seed(seed, None if chosen.all() else rows)
+        versus.restart(rows, loaded)
         return self._shown(self._versus.results())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         versus, actions = self._versus, integer_array("actions", actions)
-        if len(actions) != self.num_envs:
-            raise FourfoldError(f"expected {self.num_envs} actions, got {len(actions)}")
+        if len(actions) != versus.games.size:
+            raise FourfoldError(f"expected {versus.games.size} actions, got {len(actions)}")
         if self._mode is AutoresetMode.NEXT_STEP:
             over = versus.games.states["legal"] == 0
             rows = np.flatnonzero(~over)

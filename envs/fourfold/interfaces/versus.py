@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
+from fourfold.core.copying import OwnsArrays
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.seeding import child_seed, streams
@@ -29,15 +30,22 @@ class Results(NamedTuple):
     winners: Array
 
 
-class Versus:
+class Versus(OwnsArrays):
     """After every call, each game is over or waits for the learner."""
 
     def __init__(
-        self, game: Game, size: int, opponent: Any, seat: int | None, on_illegal: str, random_openings: bool = False
+        self,
+        game: Game,
+        size: int,
+        opponent: Any,
+        seat: int | None,
+        on_illegal: str,
+        random_openings: bool = False,
+        positions: Iterable[str] | None = None,
     ) -> None:
         self.game = game
-        self._opening_actions = game.opening_actions if random_openings else 0
-        self.games = GameArray(game, size, None, on_illegal)
+        self._opening_actions = game.opening_actions if random_openings and positions is None else 0
+        self.games = GameArray(game, size, None, on_illegal, positions)
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
         self.seats = np.zeros(self.games.size, np.int64)
         #: Which of the opponents fills the other seats of each row.
@@ -56,21 +64,30 @@ class Versus:
         self._thresholds = np.cumsum(shares / shares.sum())[:-1]
         self.opponent_of %= len(opponents)
 
-    def seed(self, seed: int) -> None:
-        self.games.seed(seed, self.games.all_rows)
+    def seed(self, seed: int, rows: Array | None = None) -> None:
+        """Restart every random stream, or only those of some `rows`. An opponent has one stream for all rows."""
+        self.games.seed(seed, self.games.all_rows if rows is None else rows)
         self._random = np.random.default_rng(streams(seed, 2, _SEATING))
-        for index, opponent in enumerate(self.opponents):
+        for index, opponent in enumerate(self.opponents if rows is None else ()):
             opponent.seed(child_seed(seed, _OPPONENTS, index))
 
+    def draw_seat(self) -> int:
+        """Return the learner's seat for one new game, just as `restart` would draw it."""
+        return int(self._random.integers(self.game.players)) if self._fixed_seat is None else self._fixed_seat
+
     def restart(self, rows: Array, loaded: Array | None = None) -> None:
-        """Begin games. In a `loaded` position, a learner without a fixed seat takes the seat to act."""
-        seat = self._fixed_seat if loaded is None or self._fixed_seat is not None else loaded["seat"][0]
+        """Begin games. In a position that was given, a learner without a fixed seat takes the seat to act."""
+        games = self.games
         for _ in range(_REDEALS):
-            self.games.start(rows, loaded)
-            for _ in range(self._opening_actions if loaded is None else 0):
-                masks = self.games.look(rows)[1]
-                self.games.play(rows, (masks + self._random.random(masks.shape)).argmax(axis=1))
-            self.seats[rows] = self._random.integers(self.game.players, size=len(rows)) if seat is None else seat
+            games.start(rows, loaded)
+            if self._opening_actions and loaded is None:
+                games.play_opening(rows, self._opening_actions, self._random_actions)
+            if self._fixed_seat is not None:
+                self.seats[rows] = self._fixed_seat
+            elif loaded is not None or len(games.positions):
+                self.seats[rows] = games.states["seat"][rows]
+            else:
+                self.seats[rows] = self._random.integers(self.game.players, size=len(rows))
             if len(self.opponents) > 1:
                 self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")
             self._let_opponents_play(rows)
@@ -95,6 +112,10 @@ class Versus:
         rewards, flags, winners = np.empty(size), np.empty((3, size), np.bool_), np.empty(size, np.int64)
         self.games.loops.results(self.games.states, self.seats, self.game.players, rewards, flags, winners)
         return Results(rewards, flags[0], flags[1], flags[2], winners)
+
+    def _random_actions(self, _observations: Array, masks: Array) -> Array:
+        actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=1)
+        return actions
 
     def _let_opponents_play(self, rows: Array) -> None:
         games = self.games

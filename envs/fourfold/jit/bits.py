@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -95,14 +95,14 @@ def random_bit(state: State, bits: int) -> int:
     return lowest_bit(bits)
 
 
-def stack_words(count: int) -> Callable[[], Array]:
-    """Make an intrinsic that gives `count` unset int64 words on the caller's stack. They must not be returned."""
-    array_type = types.Array(types.int64, 1, "C")
+def stack_words(count: int, dtype: type[np.integer[Any]] = np.int64) -> Callable[[], Array]:
+    """Make an intrinsic that gives `count` unset integers on the caller's stack. They must not be returned."""
+    array_type = types.Array(from_dtype(np.dtype(dtype)), 1, "C")
 
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
-        length, stride = (context.get_constant(types.intp, value) for value in (count, 8))
-        data = cgutils.alloca_once(builder, ir.IntType(64), size=count)
+        length, stride = (context.get_constant(types.intp, value) for value in (count, np.dtype(dtype).itemsize))
+        data = cgutils.alloca_once(builder, context.get_data_type(array_type.dtype), size=count)
         context.populate_array(array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
         return array._getvalue()
 

@@ -21,6 +21,8 @@ import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 from numba.core.registry import cpu_target
 
 _FOLDER = Path(__file__).parent
@@ -46,7 +48,9 @@ def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
         return value.co_code, value.co_names, _content(value.co_consts, names, seen)
     if isinstance(value, type):  # Enumerations and named tuples.
         return repr(value), repr(getattr(value, "__members__", None) or getattr(value, "_fields", None))
-    value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # Compiled functions and intrinsics.
+    if isinstance(value, Dispatcher):
+        return value.targetoptions.get("boundscheck"), _content(value.py_func, names, seen)
+    value = value._defn if isinstance(value, _Intrinsic) else value
     if not isinstance(value, FunctionType | ModuleType):
         return repr(value)
     key = (value, names) if isinstance(value, ModuleType) else value

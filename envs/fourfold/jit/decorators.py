@@ -47,6 +47,15 @@ def atomic(function: Function) -> Function:
     return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, "nogil": False}))
 
 
+def bounds_checked(function: Function) -> Function:
+    """Compile a function for a game of your own: numbers and arrays only, and it may not allocate arrays.
+
+    An index out of range raises `IndexError`.
+    """
+    plain = getattr(function, "py_func", function)
+    return cast(Function, _Dispatcher(plain, {}, {**_OPTIONS, "forceinline": False, "boundscheck": True}))
+
+
 def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """Compile for arguments like `example` and return a call that skips the type check. Callers own the types."""
     dispatcher = cast(Any, function)

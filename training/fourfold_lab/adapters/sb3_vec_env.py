@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.arrays import Array
+from fourfold.core.copying import OwnsArrays
 from fourfold.core.errors import FourfoldError, OrderError
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold.interfaces import spaces
-from fourfold.interfaces.aec import load_option
-from fourfold.interfaces.game_array import integer_array
-from fourfold.interfaces.rendering import Renderer
+from fourfold.interfaces.game_array import integer_array, load_option
+from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Versus
 
 
-class VersusVecEnv(VecEnv):
+class VersusVecEnv(OwnsArrays, VecEnv):
     """All games share one object, so `set_attr` and `env_method` act on all of them, whatever the indices.
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
     `seat`, the index of its `opponent`, and `episode` as from SB3's Monitor. Other infos are empty.
-    With `random_openings`, games begin as they do in evaluation.
+    With `random_openings`, games begin as they do in evaluation; with `positions`, each from one of those.
     """
 
     def __init__(
@@ -37,18 +37,19 @@ class VersusVecEnv(VecEnv):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         random_openings: bool = False,
+        positions: Iterable[str] | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
-        self._renderer = Renderer(self.game, render_mode and "rgb_array")
+        self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings)
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
         self._actions: Array | None = None
         self._masks: Array | None = None
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
-        self.metadata = {"render_modes": ["rgb_array"]}
+        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
         if seed is not None:
             self.seed(seed)
 
@@ -70,7 +71,9 @@ class VersusVecEnv(VecEnv):
         return self._versus.games.position(row)
 
     def reset(self) -> Array:
-        versus, loaded = self._versus, [load_option(self.game, options) for options in self._options]
+        versus, loaded = self._versus, [load_option(self._versus.game, options) for options in self._options]
+        if len(loaded) != self.num_envs:
+            raise FourfoldError(f"set_options takes one dict or a list of {self.num_envs}, not of {len(loaded)}")
         if self._seeds[0] is not None:  # One seed starts all streams: SB3's seed + row would make runs overlap.
             versus.seed(self._seeds[0])
         versus.restart(versus.games.all_rows)
@@ -119,9 +122,17 @@ class VersusVecEnv(VecEnv):
         return observations, results.rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> list[Array | None]:
-        versus = self._versus
-        versus.games.require_started()
-        return list(map(self._renderer.render, versus.games.states, versus.seats.tolist()))
+        return [self._frame(row, Renderer(self.game, "rgb_array")) for row in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """Return all games tiled for `rgb_array`, or one after another for `ansi`. The `human` window shows row 0."""
+        if self.render_mode not in ("ansi", "human") or mode not in (None, self.render_mode):
+            return super().render(mode)
+        return "\n\n".join(self.env_method("render")) if self.render_mode == "ansi" else self._frame(0, self._renderer)
+
+    def _frame(self, row: int, renderer: Renderer) -> Any:
+        self._versus.games.require_started()
+        return renderer.render(self._versus.games.states[row], int(self._versus.seats[row]))
 
     def close(self) -> None:
         self._renderer.close()
@@ -142,6 +153,8 @@ class VersusVecEnv(VecEnv):
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[rows])
+        if method_name == "render":
+            return [self._frame(row, self._renderer) for row in rows]
         if method_name == "position":
             return [self.position(row) for row in rows]
         return [getattr(self, method_name)(*args, **kwargs)] * len(rows)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fourfold.core.registry import GAMES
+from fourfold.core.registry import all_games
 from fourfold_lab.trainers.config import TRAINERS
 
 #: A keyword's name, its type and its help. Without help, its flag is hidden.
@@ -37,7 +37,7 @@ class WithGameFlags(TyperCommand):
             self.params.append(parameter)
 
     def flags(self) -> Iterator[Flag]:
-        for game in GAMES.values():
+        for game in all_games().values():
             for name, option in game.declared().items():
                 yield name, option.kind, f"{game.title}: {option.help}"
 

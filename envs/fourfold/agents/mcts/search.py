@@ -153,9 +153,7 @@ def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) ->
                 continue
             key = view_key(state)
             slot = np.int64(key >> np.uint64(1)) & len(hash_table) - 1
-            while (
-                hash_table[slot] and nodes[hash_table[slot] - 1].key != key
-            ):  # It is never more than half full.
+            while hash_table[slot] and nodes[hash_table[slot] - 1].key != key:  # It is never more than half full.
                 slot = slot + 1 & len(hash_table) - 1
             is_new = hash_table[slot] == 0
             if is_new:

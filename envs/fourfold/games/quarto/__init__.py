@@ -1,5 +1,7 @@
 """Quarto: give a piece, place a piece, and line up four that share an attribute."""
 
+import numpy as np
+
 from fourfold.arrays import Array, State
 from fourfold.core.agent import Agent
 from fourfold.core.errors import require_extra
@@ -11,18 +13,13 @@ from fourfold.games.quarto import layout
 
 class Quarto(Game):
     name = "quarto"
-    title = "Quarto"
-    version = 0
-    gymnasium_name = "Quarto"
     state_dtype = layout.STATE
     fields = layout.FIELDS
-    observation_size = layout.OBSERVATION_SIZE
     action_count = 32
     max_legal = 16
     perfect_information = True
     opening_actions = 5
     opening_note = "each deal starts from a random opening of two pieces placed and one given"
-    players = 2
 
     squares: bool = option(False, "the advanced game, in which each 2x2 square of cells is a line too.")
 
@@ -41,7 +38,7 @@ class Quarto(Game):
         from fourfold.games.quarto import observation as seen
         from fourfold.games.quarto import rules
 
-        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)
+        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key, rules.is_valid)
 
     def tactics(self) -> Tactics:
         from fourfold.games.quarto import baselines
@@ -52,6 +49,11 @@ class Quarto(Game):
         from fourfold.games.quarto.solver.perfect import PerfectAgent
 
         return PerfectAgent(self, seed)
+
+    def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        from fourfold.games.quarto import symmetry
+
+        return symmetry.random_images(observations, self.squares, random)
 
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
         from fourfold.games.quarto import notation

@@ -33,6 +33,8 @@ _WORDS = {
     for word in (name, *_SYNONYMS[name].split())
 }
 _FILLERS = {"place", "put", "play", "give", "on", "at", "the", "piece", "and", "it"}
+_DRAWINGS = [piece_text(piece, colour=False) for piece in range(16)]
+_DRAWN = re.compile("|".join(map(re.escape, _DRAWINGS)))
 
 
 def task(state: State) -> str:
@@ -42,11 +44,11 @@ def task(state: State) -> str:
 
 def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
-    drawn = {piece_text(piece, colour=False): piece for piece in range(16)}
-    if text.strip() in drawn:
-        return GIVE + drawn[text.strip()]
-    words = [word for word in re.findall(r"\w+", text.lower()) if word not in _FILLERS]
-    joined = "".join(words)
+    # A piece as the board draws it stands for its label. An "a" before a word is the article, not the label.
+    plain = _DRAWN.sub(lambda found: f" {_DRAWINGS.index(found[0]):x} ", text).lower()
+    all_words = list(dict.fromkeys(re.findall(r"\w+", re.sub(r"\ba(?= +[a-z]{3})", "", plain))))
+    words = [word for word in all_words if word not in _FILLERS]
+    joined = "" if "give" in all_words or _DRAWN.search(text) else "".join(words)
     if cell := re.fullmatch(r"([a-z])([0-9]+)", joined) or re.fullmatch(r"([a-z])([0-9])", joined[::-1]):
         if cell[1] not in "abcd" or cell[2] not in ("1", "2", "3", "4"):
             raise FourfoldError(f"There is no cell {shown(joined)}: columns run from a to d, and rows from 1 to 4.")
@@ -54,9 +56,9 @@ def parse(state: State, text: str) -> int:
     position = notation.read(state)
     labels = [int(word, 16) for word in words if re.fullmatch("[0-9a-f]", word)]
     traits = [_WORDS[word] for word in words if word in _WORDS]
-    if not words or len(labels) + len(traits) < len(words) or len(labels) > 1:
+    if not words or len(labels) + len(traits) < len(words) or len(labels) > 1 or {"place", "put"} & set(all_words):
         example = "a piece such as 'tall dark round solid'" if position.hand is None else "a cell such as 'b3'"
-        raise FourfoldError(f"I did not understand {shown(text)}. Type {example}, or 'help'.")
+        raise FourfoldError(f"I did not understand {shown(text)}. Type {example}.")
     pieces = [piece for piece in labels or range(16) if all(piece >> bit & 1 == value for bit, value in traits)]
     if not pieces:
         raise FourfoldError(f"No piece is {shown(' '.join(words))} all at once.")

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+import numpy as np
+
 from fourfold.arrays import Array, State
 from fourfold.core.errors import require_extra
 from fourfold.core.game import Game, Rules, Tactics
@@ -15,16 +17,11 @@ from fourfold.games.uno_quatro.tiles import tile_named, tile_names
 class UnoQuatro(Game):
     name = "uno-quatro"
     title = "UNO Quatro"
-    version = 0
-    gymnasium_name = "UnoQuatro"
     limit_options = ("max_turns",)
     state_dtype = layout.STATE
     fields = layout.FIELDS
-    observation_size = layout.OBSERVATION_SIZE
     action_count = 48
     max_legal = 21
-    perfect_information = False
-    opening_actions = 0
     opening_note = "each deal is a fresh shuffle"
 
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
@@ -51,14 +48,21 @@ class UnoQuatro(Game):
 
     def rules(self) -> Rules:
         from fourfold.games.uno_quatro import observation as seen
-        from fourfold.games.uno_quatro import rules
+        from fourfold.games.uno_quatro import rules, validity
 
-        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key)
+        return Rules(
+            rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key, validity.is_valid
+        )
 
     def tactics(self) -> Tactics:
         from fourfold.games.uno_quatro import baselines
 
         return Tactics(baselines.greedy_actions, baselines.careful_action)
+
+    def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        from fourfold.games.uno_quatro import symmetry
+
+        return symmetry.random_images(self, observations, random)
 
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
         from fourfold.games.uno_quatro import notation

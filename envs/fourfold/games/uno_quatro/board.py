@@ -10,6 +10,8 @@ UP_STARTS = BOTTOM * 0b000111
 ACROSS_STARTS = _LEFT
 RISING_STARTS = _LEFT & BOTTOM * 0b000111
 FALLING_STARTS = _LEFT & BOTTOM * 0b111000
+#: Multiplying by this moves the bottom cell of tray t to bit 25 + t. That works for six trays; a seventh would collide.
+_GATHER_TRAYS = sum(1 << 5 * tray for tray in range(6))
 
 
 @inlined
@@ -45,9 +47,9 @@ def landings(occupied: int) -> int:
 @inlined
 def trays_of(cells: int) -> int:
     """Return the set of trays that hold any of the cells."""
+    # The sum carries any cell of a tray into its top one, and the shift brings that to the bottom.
     marks = ((cells & ~TOP) + (BOARD ^ TOP) | cells) >> HEIGHT - 1
-    # The product moves bit 6t to bit 25 + t for the first six trays; with the seventh, its terms would collide.
-    return (marks & BOTTOM >> HEIGHT) * 0x210_8421 >> 25 & 63 | marks >> 30 & 64
+    return (marks & BOTTOM >> HEIGHT) * _GATHER_TRAYS >> 25 & 63 | marks >> 30 & 64
 
 
 @inlined

@@ -1,4 +1,16 @@
-"""UNO Quatro's numbers: tiles, cells, phases, actions, the state record and the observation's fields."""
+"""UNO Quatro's numbers: tiles, cells, phases, actions, the state record and the observation's fields.
+
+A set of cells is a bitboard, with a tray in each six bits. A state has a bitboard, or plane, for each colour, number
+and effect.
+
+    level 5     5 11 17 23 29 35 41    TOP
+          4     4 10 16 22 28 34 40
+          3     3  9 15 21 27 33 39
+          2     2  8 14 20 26 32 38
+          1     1  7 13 19 25 31 37
+          0     0  6 12 18 24 30 36    BOTTOM
+    tray        0  1  2  3  4  5  6
+"""
 
 import itertools
 
@@ -26,7 +38,7 @@ TILE_PLANES = np.array(
     ]
 )
 
-#: Cell `6 * tray + level` is that bit of a bitboard; level 0 is the bottom.
+#: The cells of tray 0, and all cells.
 TRAY = (1 << HEIGHT) - 1
 BOARD = (1 << TRAYS * HEIGHT) - 1
 BOTTOM = BOARD // TRAY

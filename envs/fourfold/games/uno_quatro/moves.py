@@ -73,7 +73,7 @@ def parse(state: State, text: str) -> int:
             raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {words}'.")
         return TRAYS * (hand.index(detail) if phase == "drawn" else fitting[0]) + tray
     if not (named := _TILE.fullmatch(words.removeprefix("discard").strip())):
-        raise FourfoldError(f"I did not understand {shown(text)}. Type {_EXAMPLES[phase]}, or 'help'.")
+        raise FourfoldError(f"I did not understand {shown(text)}. Type {_EXAMPLES[phase]}.")
     slot = _slot(hand, named[1][0].upper() + named[2] + (named[3] or "")[:1])
     if words.startswith("discard") or (phase == "discard" and not named[4]):
         return DISCARD + slot

@@ -10,16 +10,13 @@ from fourfold.games.uno_quatro.layout import (
     BAG_SIZE_AT,
     BOARD,
     BOARD_AT,
-    BOTTOM,
     DRAWN_SLOT_AT,
     HAND,
     HAND_AT,
     HAND_SIZES_AT,
     HEIGHT,
-    IN_DRAW,
     IN_DRAWN,
     IN_PUSH,
-    IN_SWAP,
     KINDS,
     MAX_PLAYERS,
     MAX_TILES,
@@ -29,12 +26,11 @@ from fourfold.games.uno_quatro.layout import (
     PUSHED_TRAY_AT,
     TILE_PLANES,
     TO_ACT_AT,
-    TRAITS,
-    TRAY,
     TRAYS,
     UNSEEN_AT,
 )
-from fourfold.games.uno_quatro.rules import draw_tile, enter, has_line, put_in_bag, tile_of
+from fourfold.games.uno_quatro.rules import draw_tile, enter, put_in_bag, tile_of
+from fourfold.games.uno_quatro.validity import board_is_valid, can_enter
 from fourfold.jit.bits import count_bits, lowest_bit, mix, pack64, unpack64
 from fourfold.jit.decorators import compiled, inlined
 from fourfold.jit.vectors import load, store
@@ -71,19 +67,10 @@ def observe(state: State, seat: int, out: Array) -> None:
 
 @compiled
 def _restore_board(state: State, observation: Array) -> bool:
-    colours = numbers = effects = clashes = 0
     for plane in range(PLANES):
-        cells = pack64(observation, BOARD_AT + _CELLS * plane) & BOARD
-        state.planes[plane] = cells
-        if plane < 4:
-            clashes, colours = clashes | colours & cells, colours | cells
-        elif plane < TRAITS:
-            clashes, numbers = clashes | numbers & cells, numbers | cells
-        else:
-            clashes, effects = clashes | effects & cells, effects | cells
-    state.occupied = colours
-    floating = colours & ~(colours << 1 | BOTTOM)
-    return not (clashes or floating or colours != numbers or effects & ~colours)
+        state.planes[plane] = pack64(observation, BOARD_AT + _CELLS * plane) & BOARD
+    state.occupied = state.planes[0] | state.planes[1] | state.planes[2] | state.planes[3]
+    return board_is_valid(state)
 
 
 @compiled
@@ -139,15 +126,9 @@ def restore(state: State, observation: Array) -> bool:
     focus = 0
     if phase == IN_DRAWN:
         focus = lowest_bit(flags >> DRAWN_SLOT_AT - PHASE_AT & 7)
-        if focus >= state.hand_sizes[0]:
-            return False
     elif phase == IN_PUSH:
         focus = lowest_bit(flags >> PUSHED_TRAY_AT - PHASE_AT & 127)
-        if focus >= TRAYS or state.occupied >> HEIGHT * focus & TRAY != 1:
-            return False
-    elif phase > IN_PUSH or (phase == IN_DRAW and (state.bag_size == 0 or state.hand_sizes[0] == HAND)):
-        return False
-    if has_line(state) and (phase < IN_SWAP or state.win_before_action):
+    if not can_enter(state, phase, focus):
         return False
     enter(state, phase, focus)
     return True

@@ -40,7 +40,7 @@ from fourfold.jit.vectors import load, loader, nonzero, or_into, store
 trait_planes = loader(TRAITS)
 
 
-# The mask tells the compiler that an index is not negative.
+# `& 127` changes no tile. It spares the test for a negative index that numba would otherwise compile in.
 @inlined
 def colour_plane(tile: int) -> int:
     return COLOUR_PLANE[tile & 127]  # type: ignore[no-any-return]
@@ -123,6 +123,7 @@ def put_in_bag(state: State, tile: int) -> None:
 def take_from_hand(state: State, seat: int, slot: int) -> int:
     hand = state.hands[seat]
     tile: int = hand[slot]
+    # Close the gap without a branch: each slot from `slot` on takes the tile after it.
     hand[0], hand[1] = hand[int(slot == 0)], hand[1 + (slot <= 1)]
     state.hand_sizes[seat] -= 1
     return tile
@@ -136,7 +137,8 @@ def draw_tile(state: State, seat: int) -> int:
     state.bag_size -= 1
     state.bag[index] = state.bag[state.bag_size]
     hand, size = state.hands[seat], state.hand_sizes[seat]
-    first, second = hand[0] | (size < 1) * 127, hand[1] | (size < 2) * 127  # Empty slots sort last.
+    # Insert it in order without a branch. An empty slot counts as 127, which sorts after every tile.
+    first, second = hand[0] | (size < 1) * 127, hand[1] | (size < 2) * 127
     hand[0], hand[1], hand[2] = min(first, tile), min(second, max(first, tile)), max(second, tile)
     state.hand_sizes[seat] += 1
     return int(first < tile) + int(second < tile)

@@ -33,6 +33,15 @@ class PerfectAgent:
         states = self._reader.read(observations, action_masks)
         return np.array([self._choose(state) for state in states], np.int64)
 
+    def action_values(self, observations: Any) -> Array:
+        """Return float32 `[n, A]`: each action's exact value for the acting player, and NaN where it is not legal."""
+        states = self.game.states_from(observations)
+        values = np.full((len(states), self.game.action_count), np.nan, np.float32)
+        for row, state in zip(values, states, strict=True):
+            for action, value in self._solver.action_values(state).items():
+                row[action] = value
+        return values
+
     def _choose(self, state: State) -> int:
         # The first best action in a random order is a uniform choice, and spares searching the others.
         actions: list[int] = self._random.permutation(legal_actions(state)).tolist()

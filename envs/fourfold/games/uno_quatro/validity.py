@@ -1,0 +1,107 @@
+"""Whether a state is sound: all that the rules take on trust when they index an array."""
+
+import numpy as np
+
+from fourfold.arrays import State
+from fourfold.core.status import LIVE
+from fourfold.games.uno_quatro.layout import (
+    BOARD,
+    BOTTOM,
+    HAND,
+    HEIGHT,
+    IN_DRAW,
+    IN_DRAWN,
+    IN_PUSH,
+    IN_SWAP,
+    KINDS,
+    MAX_PLAYERS,
+    MAX_TILES,
+    PLANES,
+    TRAITS,
+    TRAY,
+    TRAYS,
+)
+from fourfold.games.uno_quatro.rules import enter, has_line, tile_at
+from fourfold.jit.bits import count_bits, lowest_bit, stack_words
+from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.vectors import load, loader, nonzero
+
+_new_counts = stack_words(256, np.int8)
+_sixty_four = loader(64)
+
+
+@compiled
+def board_is_valid(state: State) -> bool:
+    """Each occupied cell rests on another or on the bottom, and has one colour, one number and at most one effect."""
+    colours = numbers = effects = clashes = 0
+    for plane in range(PLANES):
+        cells = state.planes[plane]
+        if plane < 4:
+            clashes, colours = clashes | colours & cells, colours | cells
+        elif plane < TRAITS:
+            clashes, numbers = clashes | numbers & cells, numbers | cells
+        else:
+            clashes, effects = clashes | effects & cells, effects | cells
+    floating = colours & ~(colours << 1 | BOTTOM)
+    return not (clashes or floating or effects & ~colours) and colours == numbers == state.occupied == colours & BOARD
+
+
+@compiled
+def can_enter(state: State, phase: int, focus: int) -> bool:
+    """Tell whether a live game can be in a phase, with that drawn slot or pushed tray."""
+    hand_size = state.hand_sizes[state.seat]
+    if phase > IN_PUSH or (has_line(state) and (phase < IN_SWAP or state.win_before_action)):
+        return False
+    if phase == IN_DRAW:
+        return bool(state.bag_size > 0 and hand_size < HAND)
+    if phase == IN_DRAWN:
+        return bool(focus < hand_size)
+    return phase != IN_PUSH or (focus < TRAYS and state.occupied >> HEIGHT * focus & TRAY == 1)
+
+
+@inlined
+def _tiles_add_up(state: State) -> bool:
+    """`off_board` must count the bag and the hands, and with the board make up the box."""
+    counts, off_board = _new_counts(), state.bag_size
+    for tile in range(len(counts)):
+        counts[tile] = 0
+    for index in range(state.bag_size):
+        counts[state.bag[index] & 255] += 1
+    for seat in range(state.players):
+        off_board += state.hand_sizes[seat]
+        for slot in range(state.hand_sizes[seat]):
+            counts[state.hands[seat, slot] & 255] += 1
+    differs, cells = False, state.occupied
+    for tile in range(KINDS):
+        differs |= counts[tile] != state.off_board[tile]
+    while cells:
+        counts[tile_at(state, lowest_bit(cells))] += 1
+        cells &= cells - 1
+    for index in range(state.box_size):
+        counts[state.box[index] & 255] -= 1
+    differs |= nonzero(_sixty_four(counts) | _sixty_four(counts[64:])) != 0
+    return not differs and off_board + count_bits(state.occupied) == state.box_size
+
+
+@compiled
+def is_valid(state: State, new: State) -> bool:
+    options = (state.players, state.win_before_action, state.max_turns, state.box_size)
+    if options != (new.players, new.win_before_action, new.max_turns, new.box_size):
+        return False
+    if nonzero(load(state.box) ^ load(new.box)) or not (0 <= state.bag_size <= MAX_TILES and state.turns >= 0):
+        return False
+    for seat in range(MAX_PLAYERS):
+        hand, size = state.hands[seat], state.hand_sizes[seat]
+        if hand[0] | hand[1] | hand[2] < 0 or not 0 <= size <= (HAND if seat < state.players else 0):
+            return False
+        if (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2]):
+            return False
+    phase, focus, legal = state.phase, state.focus, state.legal
+    if not (0 <= phase <= IN_PUSH and 0 <= focus < TRAYS and board_is_valid(state) and _tiles_add_up(state)):
+        return False
+    if state.status != LIVE:
+        return True
+    if state.turns >= state.max_turns or not can_enter(state, phase, focus):
+        return False
+    enter(state, phase, focus)
+    return bool(state.phase == phase and state.legal == legal)
