@@ -36,6 +36,35 @@ def aec_play(env: Any, steps: int) -> Work:
     return work
 
 
+def gymnasium_play(env: Any, steps: int) -> Work:
+    """Record random legal actions once, then replay them, so that only `step` and `reset` are timed."""
+    uniform, script, info = random.Random(0).random, [], env.reset(seed=0)[1]
+    for _ in range(steps):
+        legal = info.get("action_mask", np.ones(env.action_space.n)).nonzero()[0]
+        script.append(legal[int(uniform() * len(legal))])
+        *_, terminated, truncated, info = env.step(script[-1])
+        info = env.reset()[1] if terminated or truncated else info
+
+    def work() -> int:
+        env.reset(seed=0)
+        for action in script:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return steps
+
+    return work
+
+
+def repeated(call: Callable[[], object], times: int, each: int = 1) -> Work:
+    def work() -> int:
+        for _ in range(times):
+            call()
+        return times * each
+
+    return work
+
+
 def replay(start: Callable[[], Any], step: Callable[[Any], Any], steps: int, convert: Callable[[Any], Any]) -> Work:
     """Record random legal actions for a batch once, then replay them, so that only stepping is timed.
 

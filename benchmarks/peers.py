@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 import numpy as np
-from driving import aec_play, replay
+from driving import aec_play, repeated, replay
 from timing import Work
 
 
@@ -36,6 +36,15 @@ def open_spiel_play(steps: int) -> Work:
         return played
 
     return work
+
+
+def open_spiel_clone(times: int) -> Work:
+    import pyspiel
+
+    state = pyspiel.load_game("connect_four").new_initial_state()
+    for action in range(6):
+        state.apply_action(action)
+    return repeated(state.clone, times)
 
 
 def pgx_play(size: int, steps: int) -> Work:

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from timing import ALL_CORES, Work, on_all_cores, pin, rates, rounded, table
 pin(ALL_CORES[:1])  # Before any library starts its threads.
 
 import driving  # noqa: E402
+import gymnasium  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
 
@@ -28,6 +30,7 @@ import fourfold  # noqa: E402
 from fourfold.agents import BASELINES  # noqa: E402
 from fourfold.games import GAMES  # noqa: E402
 
+IDS = {name: f"fourfold/{game.gymnasium_name}-v{game.version}" for name, game in GAMES.items()}
 TITLES = [game.title for game in GAMES.values()]
 FIRST_STEPS = {
     "AEC": "env = fourfold.env('{name}'); env.reset(); env.step(env.last()[0]['action_mask'].argmax())",
@@ -65,15 +68,40 @@ def beside_peers() -> str:
     )
 
 
+def single_env() -> str:
+    works = {name: driving.gymnasium_play(gymnasium.make(IDS[name], opponent="greedy"), 3000) for name in GAMES}
+    rate = rates(works | {"peer": driving.gymnasium_play(gymnasium.make("CartPole-v1"), 3000)}, rounds=20)
+    ours = (f"{rounded(rate[name])} ({rate[name] / rate['peer']:.1f}×)" for name in GAMES)
+    return table(["Steps a second", "CartPole", *TITLES], [["`gymnasium.make`", rounded(rate["peer"]), *ours]])
+
+
+def copies() -> str:
+    works = {"peer": peers.open_spiel_clone(20_000)}
+    for name in GAMES:
+        env, batch = fourfold.env(name), fourfold.batch(name, 1024, seed=0, threads=1)
+        env.reset(seed=0)
+        step, rng = batch.reset(), np.random.default_rng(0)
+        for _ in range(100):  # By now the games are at every stage.
+            step = batch.step(driving.random_legal(step.action_mask, rng))
+        works[f"`env.clone` {name}"] = driving.repeated(env.clone, 2000)
+        works[f"`batch.get_states` {name}"] = driving.repeated(batch.get_states, 100, 1024)
+        works[f"`batch.set_states` {name}"] = driving.repeated(partial(batch.set_states, batch.get_states()), 20, 1024)
+    cost = {name: 1e9 / rate for name, rate in rates(works, rounds=15).items()}
+    rows = []
+    for call in ("`env.clone`", "`batch.get_states`", "`batch.set_states`"):
+        ours = (cost[f"{call} {name}"] for name in GAMES)
+        rows.append([call, rounded(cost["peer"]), *(f"{rounded(each)} ({each / cost['peer']:.2f}×)" for each in ours)])
+    return table(["Nanoseconds a game", "OpenSpiel's `clone`", *TITLES], rows)
+
+
 def vec_envs() -> str:
-    import gymnasium
     from stable_baselines3.common.vec_env import DummyVecEnv
 
     from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
 
     rows = []
     for name, game in GAMES.items():
-        makers = [lambda game=game: gymnasium.make(f"fourfold/{game.gymnasium_name}-v{game.version}")] * 256
+        makers = [lambda name=name: gymnasium.make(IDS[name])] * 256
         dummy = driving.vec_env_play(DummyVecEnv(makers), 5)
         rate = rates({"dummy": dummy, "native": driving.vec_env_play(VersusVecEnv(name, 256, seed=0), 50)})
         rows.append([game.title, *map(rounded, rate.values()), f"{rate['native'] / rate['dummy']:.0f}×"])
@@ -125,10 +153,10 @@ def all_cores() -> str:
     rows = []
     with on_all_cores():
         for name, game in GAMES.items():
-            works = {str(n): driving.batch_play(name, 100_000, 40, threads=n) for n in (1, len(ALL_CORES))}
+            works = {str(n): driving.batch_play(name, 65_536, 40, threads=n) for n in (1, len(ALL_CORES))}
             one, every = rates(works, rounds=5, clock=time.perf_counter).values()
             rows.append([game.title, rounded(one), rounded(every), f"{every / one:.1f}×"])
-    return table(["Steps a second, 100,000 games", "1 thread", f"{len(ALL_CORES)} threads", "Ratio"], rows)
+    return table(["Steps a second, 65,536 games", "1 thread", f"{len(ALL_CORES)} threads", "Ratio"], rows)
 
 
 def process_seconds(code: str, cache: str) -> float:
@@ -152,9 +180,8 @@ def start_up() -> str:
 
 
 def main() -> None:
-    tables = {
-        each.__name__: each for each in (machine, beside_peers, vec_envs, baselines, batch_sizes, all_cores, start_up)
-    }
+    makers = (machine, beside_peers, single_env, copies, vec_envs, baselines, batch_sizes, all_cores, start_up)
+    tables = {each.__name__: each for each in makers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--update", type=Path, metavar="PAGE", help="also replace the tables in this page")
