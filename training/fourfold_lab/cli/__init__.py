@@ -19,6 +19,8 @@ COMMANDS: dict[str, type[TyperCommand]] = {
     "train": WithTrainerFlags,
     "eval": WithGameFlags,
     "tournament": WithGameFlags,
+    "compare": WithGameFlags,
+    "exploit": WithGameFlags,
     "grade": TyperCommand,
     "solve": TyperCommand,
     "play": WithGameFlags,

@@ -96,7 +96,7 @@ class Archive:
         seen, space = self._observation("_last_obs"), self.setting("observation_space")
         if self.is_normalised():
             seen = self._observation("_last_original_obs")
-        return "-" in str(space.get("low_repr")) or (seen is not None and not _is_whole(seen))
+        return "-" in str(space.get("low")) if seen is None else not _is_whole(seen)
 
     def _trained_on(self) -> Game:
         fitting, tag = self._fitting(), self.setting("observation_space").get(SPACE_TAG)
