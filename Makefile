@@ -1,23 +1,31 @@
 # Each target installs what it needs into a virtual environment in this checkout.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
 # Two test processes, with one thread each.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 
-.PHONY: setup demo test lint test-bounds test-slow test-browser bench
+.PHONY: setup demo test lint test-slow test-browser test-integrations bench
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python $(PIP_INSTALL) -e ".[train,render,web]"
+	$(BIN)/python $(PIP_INSTALL) -e ".[train,render,web,onnx]"
 	touch $@
 
-.venv/.installed-dev: .venv/.installed
-	$(BIN)/python $(PIP_INSTALL) -e ".[train,render,web,dev]"
-	touch $@
+.venv/.installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP_INSTALL) -e ".[train,render,web,onnx,dev]"
+	touch .venv/.installed $@
+
+# A second environment that borrows .venv's packages, so that torch is installed only once.
+define borrowing_venv
+	$(PYTHON) -m venv --without-pip $(1)
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$($(1)/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
+endef
 
 # Every demo trains into a new folder, since a run is never overwritten.
 demo: setup
@@ -31,27 +39,32 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-test: lint
-	$(PYTEST)
 
-# Compiled code checks no index unless it is built to.
-test-bounds: .venv/.installed-dev
+# Compiled code checks no index unless it is built to, as it is here. The other suites run the build that users get.
+test: lint
 	NUMBA_BOUNDSCHECK=1 $(PYTEST)
 
 test-slow: .venv/.installed-dev
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow or both_builds"
 
 test-browser: .venv/.installed-dev
-	$(BIN)/pytest -q -m browser
+	$(PYTEST) -m browser
+
+test-integrations: .venv-integrations/.installed
+	OMP_NUM_THREADS=1 .venv-integrations/bin/python -m pytest -q -n 2 -m integration tests/integrations
+
+.venv-integrations/.installed: .venv/.installed-dev tests/integrations/requirements.txt tests/integrations/oldest.txt
+	$(call borrowing_venv,.venv-integrations)
+	.venv-integrations/bin/python $(PIP_INSTALL) -r tests/integrations/requirements.txt
+	$(BIN)/python $(PIP_INSTALL) --upgrade --no-deps --target .venv-integrations/oldest -r tests/integrations/oldest.txt
+	touch $@
 
 bench: .venv-bench/.installed
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/training_time.py
 	.venv-bench/bin/python benchmarks/solver.py
 
-.venv-bench/.installed: pyproject.toml constraints.txt benchmarks/requirements.txt
-	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python $(PIP_INSTALL) -e ".[train]" -r benchmarks/requirements.txt
+.venv-bench/.installed: .venv/.installed benchmarks/requirements.txt
+	$(call borrowing_venv,.venv-bench)
+	.venv-bench/bin/python $(PIP_INSTALL) -r benchmarks/requirements.txt
 	touch $@
-
-include tests/integrations/integrations.mk

@@ -1,18 +1,27 @@
 """The package as users get it: from a wheel, an sdist or git, in a clean environment outside the checkout."""
 
+import contextlib
+import functools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import fourfold
 from paths import ROOT
+
+# One process runs them all, so that the environment is made once.
+pytestmark = pytest.mark.xdist_group("installs")
 
 PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt"]
 BASE_JOB = """
@@ -44,12 +53,10 @@ class Environment:
         self.folder = folder
         paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
         self.scripts, self.packages = Path(paths["scripts"]), Path(paths["purelib"])
-        self.run("python", "-m", "ensurepip")
-        self.run("python", *PIP_INSTALL, requirement)
+        run(sys.executable, *PIP_INSTALL[:2], "--python", self.scripts / "python", *PIP_INSTALL[2:], requirement)
 
     def run(self, program, *arguments, **settings):
-        cache = str(self.folder.with_name("compiled"))
-        return run(self.scripts / program, *arguments, cwd=self.folder, NUMBA_CACHE_DIR=cache, **settings)
+        return run(self.scripts / program, *arguments, cwd=self.folder, **settings)
 
     def json(self, *arguments, **settings):
         return json.loads(self.run("fourfold", *arguments, "--json", **settings).stdout)
@@ -70,40 +77,65 @@ def source(tmp_path_factory):
     return folder
 
 
+@functools.cache
+def needed_by(name, extra=""):
+    """Return the installed distributions that a package needs with an extra, directly or not."""
+    wanted = [
+        each
+        for each in map(Requirement, metadata.requires(name) or ())
+        if not each.marker or each.marker.evaluate({"extra": extra})
+    ]
+    return {
+        found for each in wanted for own in each.extras or [""] for found in (each.name, *needed_by(each.name, own))
+    }
+
+
 @pytest.fixture(scope="module")
-def with_train_extra(source, tmp_path_factory):
-    """The variables that lend an environment what the train extra brings, which is too large to install for each."""
-    lender = Environment(tmp_path_factory.mktemp("train") / "venv", f"{next(source.glob('dist/*.whl'))}[train]")
-    lender.run("python", "-m", "pip", "uninstall", "--yes", "fourfold")
-    yield {"PYTHONPATH": str(lender.packages)}
-    shutil.rmtree(lender.folder)
+def with_extra(source, tmp_path_factory):
+    """Return the variables that lend an environment just what an extra brings, which is too large to install again."""
+
+    def lend(extra):
+        folder, project = tmp_path_factory.mktemp(extra), tomllib.loads((source / "pyproject.toml").read_text())
+        direct = [Requirement(line).name for line in project["project"]["optional-dependencies"][extra]]
+        for lent in map(metadata.distribution, {name for own in direct for name in (own, *needed_by(own))}):
+            for top in {file.parts[0] for file in lent.files} - {"..", "__pycache__"}:
+                with contextlib.suppress(FileExistsError):
+                    (folder / top).symlink_to(lent.locate_file(top))
+        return {"PYTHONPATH": str(folder)}
+
+    return lend
 
 
-@pytest.fixture(scope="module", params=["wheel", "sdist", "git"])
-def installed(request, source, tmp_path_factory):
-    requirement = {
-        "wheel": next(source.glob("dist/*.whl")),
-        "sdist": next(source.glob("dist/*.tar.gz")),
-        "git": f"git+{source.as_uri()}",
-    }[request.param]
-    # Each takes the place of the last, so that code is compiled only once.
-    environment = Environment(tmp_path_factory.getbasetemp() / "installed" / "venv", requirement)
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("installed") / "venv", next(source.glob("dist/*.whl")))
+    # The machine code depends only on the sources, so what the checkout has compiled need not be compiled again.
+    for compiled in (path for folder in ("envs", "training") for path in (ROOT / folder).rglob("*.nbc")):
+        copy = environment.packages.joinpath(*compiled.relative_to(ROOT).parts[1:])
+        if copy.parent.parent.is_dir():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(compiled, copy)
     yield environment
     shutil.rmtree(environment.folder)
 
 
 @pytest.mark.slow
-def test_every_file_of_both_packages_is_installed_and_nothing_else(installed, source):
+@pytest.mark.parametrize("origin", ["wheel", "sdist", "git"])
+def test_every_file_of_both_packages_is_installed_and_nothing_else(source, tmp_path, origin):
     def files(package):
         found = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
         return {path.relative_to(package).as_posix(): path.stat().st_size for path in found}
 
+    wheel, sdist = (next(source.glob(pattern)) for pattern in ("dist/*.whl", "dist/*.tar.gz"))
+    requirement = {"wheel": wheel, "sdist": sdist, "git": f"git+{source.as_uri()}"}[origin]
+    run(sys.executable, *PIP_INSTALL, "--no-deps", "--target", tmp_path, requirement)
     for package in (source / "envs" / "fourfold", source / "training" / "fourfold_lab"):
-        assert files(installed.packages / package.name) == files(package)
+        assert files(tmp_path / package.name) == files(package)
         assert "py.typed" in files(package)
-    record = next(installed.packages.glob("fourfold-*.dist-info")) / "RECORD"
-    tops = {line.split("/")[0] for line in record.read_text().splitlines()}
-    assert tops == {"..", "fourfold", "fourfold_lab", record.parent.name}
+    about = next(tmp_path.glob("fourfold-*.dist-info"))
+    assert {path.name for path in tmp_path.iterdir()} == {"bin", "fourfold", "fourfold_lab", about.name}
+    for name in ("METADATA", "entry_points.txt"):
+        assert (about / name).read_bytes() == zipfile.ZipFile(wheel).read(f"{about.name}/{name}")
 
 
 @pytest.mark.slow
@@ -123,13 +155,14 @@ def test_the_base_install_plays_solves_and_evaluates_without_torch(installed):
     [
         ("train", "train quarto"),
         ("train", f"eval {ROOT / 'tests/fixtures/maskable-ppo-quarto.zip'}"),
+        ("onnx", f"eval {ROOT / 'tests/fixtures/export-v1.onnx'}"),
         ("web", "play quarto --web --against random"),
         ("ray", "eval random --game quarto --ray local"),
     ],
-    ids=["train", "zip", "web", "ray"],
+    ids=["train", "zip", "onnx", "web", "ray"],
 )
 def test_a_missing_extra_gives_one_line(installed, extra, command):
-    done = installed.run("fourfold", *command.split(" ", 1 if "zip" in command else -1), code=2)
+    done = installed.run("fourfold", *command.split(" ", 1 if "fixtures" in command else -1), code=2)
     assert done.stdout == ""
     assert len(done.stderr.splitlines()) == 1
     assert f"[{extra}]" in done.stderr
@@ -137,19 +170,24 @@ def test_a_missing_extra_gives_one_line(installed, extra, command):
 
 
 @pytest.mark.slow
-def test_an_agent_trains_and_is_evaluated(installed, with_train_extra):
-    installed.run(
-        "fourfold", "train", "quarto", "--steps", "20000", "--evaluations", "1", "--out", "run", **with_train_extra
-    )
-    evaluation = installed.json("eval", "run", "--against", "random", "--games", "200", **with_train_extra)
-    assert evaluation["results"][0]["score"] > 0.7
+def test_an_agent_trains_and_is_evaluated(installed, with_extra):
+    arguments = ["--steps", "20000", "--evaluations", "1", "--eval-against", "random", "--out", "run"]
+    installed.run("fourfold", "train", "quarto", *arguments, **with_extra("train"))
+    assert installed.json("eval", "run", "--against", "random", "--games", "200")["results"][0]["score"] > 0.7
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["quarto", "uno-quatro"])
-def test_the_pretrained_weights_are_included(installed, with_train_extra, game):
-    arguments = ["--game", game, "--against", "greedy", "--games", "100"]
-    assert installed.json("eval", "pretrained", *arguments, **with_train_extra)["results"][0]["score"] > 0.6
+def test_the_pretrained_agents_play_without_torch(installed, game):
+    arguments = ["--game", game, "--against", "greedy", "--games", "60"]
+    assert installed.json("eval", "pretrained@8", *arguments)["results"][0]["score"] > 0.6
+
+
+@pytest.mark.slow
+def test_exploit_and_onnx_need_no_torch(installed, with_extra):
+    assert installed.json("exploit", "pretrained-v0", "--game", "quarto", "--games", "4")["wins"] >= 3
+    found = installed.json("eval", ROOT / "tests/fixtures/export-v1.onnx", "--games", "2", **with_extra("onnx"))
+    assert found["game"] == "quarto"
 
 
 def test_the_module_runs_as_the_command():

@@ -1,4 +1,4 @@
-"""The interfaces on the oldest Gymnasium and PettingZoo that pyproject.toml allows. Run as a script, it checks them."""
+"""The interfaces on the oldest Gymnasium, PettingZoo and Typer that pyproject.toml allows, as a script."""
 
 import os
 import re
@@ -11,9 +11,11 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import typer
 
 import fourfold
 from fourfold_lab import evaluate
+from fourfold_lab.cli import app
 
 pytestmark = pytest.mark.integration
 
@@ -24,8 +26,8 @@ def test_the_oldest_releases_work():
     environment = {**os.environ, "PYTHONPATH": str(Path(sys.prefix, "oldest"))}
     done = subprocess.run([sys.executable, __file__], env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr[-3000:]
-    versions = [version.removesuffix(".0") for version in done.stdout.split()[-2:]]
-    assert versions == [oldest["gymnasium"], oldest["pettingzoo"]]
+    versions = [version.removesuffix(".0") for version in done.stdout.split()[-3:]]
+    assert versions == [oldest["gymnasium"], oldest["pettingzoo"], oldest["typer"]]
 
 
 def check(game):
@@ -50,4 +52,5 @@ def check(game):
 if __name__ == "__main__":
     check(fourfold.game("quarto"))
     check(fourfold.game("uno-quatro", players=3))
-    print(gymnasium.__version__, pettingzoo.__version__)
+    app(["eval", "random", "--game", "uno-quatro", "--players", "3", "--games", "3"], standalone_mode=False)
+    print(gymnasium.__version__, pettingzoo.__version__, typer.__version__)

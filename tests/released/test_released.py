@@ -71,6 +71,7 @@ def test_its_routes_answer(command):
             assert client.request(method, address, params={"revision": 0}, json=body).status_code == 200, path
 
 
+@pytest.mark.both_builds
 @pytest.mark.parametrize(("name", "digest"), INTERFACE["seeded"].items())
 def test_its_seeded_games_are_the_same(name, digest):
     assert seeded_games.digest(*name.split()) == digest
@@ -86,6 +87,7 @@ def test_its_runs_and_zips_play_the_same(name, expected):
     assert outcomes(RELEASED / name) == expected
 
 
+@pytest.mark.both_builds
 @pytest.mark.parametrize(("name", "expected"), INTERFACE["pretrained"].items())
 def test_its_pretrained_agents_play_the_same(name, expected):
     game, _, options = seeded_games.GAMES[name]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -44,6 +44,13 @@ class Oracle(Protocol):
         """Return the shell command that solves a live state."""
 
 
+class Adversary(Protocol):
+    """Plays against one agent, which it may ask about positions."""
+
+    def act(self, observations: Array, action_masks: Array) -> Array: ...
+    def first_mistake(self, states: Array, actions: Sequence[int], seat: int) -> int | None: ...
+
+
 class Kit:
     """A game's subclass overrides what it has, and imports each part only when it is asked for."""
 
@@ -73,6 +80,10 @@ class Kit:
 
     def scenes(self) -> Scenes:
         raise self.game.lacks("scenes for play and replay")
+
+    def adversary(self, copy_of_agent: Callable[[int], Any], budget: int) -> Adversary | None:
+        """Return an adversary that needs no training. `copy_of_agent(seed)` gives an instance that never plays."""
+        return None
 
     def oracle(self) -> Oracle | None:
         return None

@@ -39,6 +39,7 @@ def test_metadata_names_the_format_game_and_architecture():
     assert json.loads(metadata["architecture"]) == {"network": "symmetric", "width": 8, "depth": 2, "features": 1}
 
 
+@pytest.mark.both_builds
 @pytest.mark.parametrize("name", ANSWERS)
 def test_stored_checkpoints_still_give_their_recorded_answers(name):
     """This pins the computed features too, which the weights depend on."""

@@ -24,7 +24,7 @@ from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold.core.registry import GAMES, find_game
+from fourfold.core.registry import all_games, find_game
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import playable, prefixed_errors
 
@@ -107,7 +107,7 @@ class Archive:
     def _fitting(self) -> Game:
         shape, actions = self.setting("observation_space").get("_shape"), self.setting("action_space")
         sizes = (shape, str(actions.get("n")), str(actions.get("start", 0)))
-        for game in (kind() for kind in GAMES.values()):
+        for game in (kind() for kind in all_games()):
             if sizes == ([game.observation_size], str(game.action_count), "0"):
                 return game
         raise FourfoldError(

@@ -13,7 +13,7 @@ from typing import Any
 from fourfold.core.errors import FourfoldError, one_of, unknown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SETTINGS_BYTES
-from fourfold.core.registry import GAMES, find_game
+from fourfold.core.registry import all_games, find_game
 from fourfold_lab.files import read_text
 from fourfold_lab.models.architectures import tuned_settings
 from fourfold_lab.models.checkpoints import prefixed_errors
@@ -34,7 +34,7 @@ def trainer_named(algo: object) -> type[Settings]:
 
 def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split values into the game's options and the trainer's checked settings."""
-    option_names = [name for game in GAMES.values() for name in game.declared()]
+    option_names = [name for game in all_games() for name in game.declared()]
     options = {name: value for name, value in values.items() if name in option_names}
     settings = {name: value for name, value in values.items() if name not in (*options, "algo")}
     for name, value in settings.items():
