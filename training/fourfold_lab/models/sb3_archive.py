@@ -107,7 +107,7 @@ class Archive:
     def _fitting(self) -> Game:
         shape, actions = self.setting("observation_space").get("_shape"), self.setting("action_space")
         sizes = (shape, str(actions.get("n")), str(actions.get("start", 0)))
-        for game in (kind() for kind in all_games()):
+        for game in (kind() for kind in all_games().values()):
             if sizes == ([game.observation_size], str(game.action_count), "0"):
                 return game
         raise FourfoldError(

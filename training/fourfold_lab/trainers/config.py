@@ -34,7 +34,7 @@ def trainer_named(algo: object) -> type[Settings]:
 
 def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split values into the game's options and the trainer's checked settings."""
-    option_names = [name for game in all_games() for name in game.declared()]
+    option_names = [name for game in all_games().values() for name in game.declared()]
     options = {name: value for name, value in values.items() if name in option_names}
     settings = {name: value for name, value in values.items() if name not in (*options, "algo")}
     for name, value in settings.items():
