@@ -151,7 +151,7 @@ def check_signals(folder, ray, ending):
     """Send a parent with busy workers a terminal's Ctrl-C, which it may catch, or kill -9. Nothing may be left."""
     parent = subprocess.Popen(
         [sys.executable, "-c", _WAITING_PARENT, str(folder), ray or "", ending],
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parent)},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])},
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,

@@ -42,5 +42,5 @@ def command(
         report=report,
         inputs=[agent, positions, vecnormalize],
         plot=plot,
-        draw=plot and functools.partial(write_plot, path=plot),
+        draw=functools.partial(write_plot, path=plot) if plot else None,
     )

@@ -153,23 +153,25 @@ class _RunningGames:
         self.own_seats = np.repeat(np.arange(game.players), job.deals)
         self.games = games = GameArray(game, job.deals * game.players, 0, "forfeit")
         games.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
-        starts = np.tile(np.concatenate([game.load(text) for text in job.starts]), game.players) if job.starts else None
+        starts = np.tile(game.load_positions(job.starts), game.players) if job.starts else None
         games.start(games.all_rows, starts)
         self._hashes = self._view_hashes()
         self._actions: list[list[int]] = [[] for _ in range(games.size)]
         self._positions = [[games.position(row)] for row in range(games.size) if job.recorded]
         self._opening = 0 if job.starts else game.opening_actions
         opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
-        for _ in range(self._opening):
-            self.play(games.all_rows, np.tile(opener.act(*games.look(games.all_rows[: job.deals])), game.players))
+
+        def same_for_every_seat(observations: Array, masks: Array) -> Array:
+            deals = len(masks) // game.players
+            return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
+
+        games.play_opening(games.all_rows, self._opening, same_for_every_seat, self.play)
 
     def position_in(self, rows: Array) -> Callable[[int], str]:
         return lambda index: self.games.position(rows[index])
 
     def play(self, rows: Array, actions: Array) -> None:
-        in_range = actions.view(np.uint64) < self._job.game.action_count
-        self.games.play(rows[in_range], actions[in_range])
-        self.games.states["status"][rows[~in_range]], self.games.states["legal"][rows[~in_range]] = FORFEITED, 0
+        self.games.play(rows, actions)
         self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
         if self._job.recorded:
@@ -192,6 +194,6 @@ class _RunningGames:
         for row, positions in enumerate(self._positions):
             own, state, actions = int(self.own_seats[row]), self.games.states[row], tuple(self._actions[row])
             names = tuple((job.agent if seat == own else job.opponent).name for seat in range(job.game.players))
-            end, seat = ENDS[int(state["status"])], int(state["seat"])
-            records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, self._opening))
+            end, seat, opening = ENDS[int(state["status"])], int(state["seat"]), min(self._opening, len(actions))
+            records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, opening))
         return records

@@ -48,11 +48,8 @@ def position_set(positions: Positions | None, game: Game, column: str | None = N
         raise FourfoldError("--column goes with --positions FILE")
     if positions is None:
         return None
-    texts = [os.fspath(positions)] if isinstance(positions, str | os.PathLike) else positions
-    states = [game.load(text) for text in texts]
-    if not len(states):
-        raise FourfoldError("give at least one position")
-    return PositionSet([game.position(state) for state in states], None)
+    texts = [os.fspath(positions)] if isinstance(positions, str | os.PathLike) else list(positions)
+    return PositionSet([game.position(state) for state in game.load_positions(texts)], None)
 
 
 def starts_note(game: Game, positions: PositionSet | None) -> str:

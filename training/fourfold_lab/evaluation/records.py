@@ -67,10 +67,8 @@ class GameRecord:
             before, played = states[step - 1], states[step - 1 : step].copy()
             if before["status"] != LIVE:
                 raise FourfoldError(f"step {step} comes after the end of the game")
-            if is_action := 0 <= action < game.action_count:
-                play(played, row, np.array([action], np.int64))
-            else:
-                played["status"], played["legal"] = FORFEITED, 0
+            is_action = 0 <= action < game.action_count
+            play(played, row, np.array([action if is_action else -1], np.int64))
             after = kit.recorded_step(before, action, played, recorded)
             if after is None:
                 words = game.describe(before, action) if is_action else f"action {shown(action)}"

@@ -103,7 +103,7 @@ def grade(
         player = checked_agent(agent, game, seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
         player.seed(seed)
         if own:
-            states = np.concatenate([game.load(text) for text in own.texts])
+            states = game.load_positions(own.texts)
             solved = Solved.by_search(states, lambda done, total: progress(done, total, "solving"))
         else:
             solved = Solved.read(SHIPPED_SQUARES if game.options["squares"] else SHIPPED)
