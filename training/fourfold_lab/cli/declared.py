@@ -37,7 +37,7 @@ class WithGameFlags(TyperCommand):
             self.params.append(parameter)
 
     def flags(self) -> Iterator[Flag]:
-        for game in all_games().values().values():
+        for game in all_games().values():
             for name, option in game.declared().items():
                 yield name, option.kind, f"{game.title}: {option.help}"
 
