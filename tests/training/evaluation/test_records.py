@@ -17,14 +17,14 @@ FEW_TILES = "R0 R1s R2m G3 G4p G5m Y0 Y1m Y2p B3s B4 B5 B0m R5"
 
 
 def random_game(game, seed, forfeit_at=None):
-    env, rng = fourfold.env(game), np.random.default_rng(seed)
-    env.reset(seed=seed)
-    actions, positions = [], [env.position()]
-    while (mask := env.observe(env.agent_selection)["action_mask"]).any():
+    batch, rng = fourfold.batch(game, 1, seed, autoreset=False), np.random.default_rng(seed)
+    step = batch.reset()
+    actions, positions = [], [batch.position(0)]
+    while (mask := step.action_mask[0]).any():
         actions.append(int(rng.choice(np.flatnonzero(mask == (len(actions) != forfeit_at)))))
-        env.step(actions[-1])
-        positions.append(env.position())
-    last = env._states[0]
+        step = batch.step(actions[-1:])
+        positions.append(batch.position(0))
+    last = batch.get_states()[0]
     agents = tuple(f"random {seat}" for seat in range(game.players))
     return GameRecord(game, agents, tuple(actions), tuple(positions), ENDS[last["status"]], int(last["seat"]), 0)
 
