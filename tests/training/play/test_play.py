@@ -277,6 +277,12 @@ def test_verdicts_are_the_solvers_and_wait_for_no_longer_than_asked():
     assert verdicts[16 + 7] == -1
 
 
+def test_a_hint_keeps_a_win_at_once_when_there_is_time_to_judge_only_two_actions():
+    setup = Setup(fourfold.game("quarto", squares=True), "random", position="c.../.13./.5../e..8 7")
+    with mock.patch.object(oracle.SolverOracle, "value", side_effect=[1, 1, *[None] * 16]):
+        assert setup.adviser.hint(setup.deal(1).view()).words == "Try this: place on c3; it forces a win."
+
+
 def test_each_of_the_two_quartos_gets_its_own_verdicts():
     position, found = "c.../.13./.5../e0.8 -", []
     for squares in (False, True):

@@ -108,6 +108,7 @@ def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
     record = GameRecord(fourfold.game("quarto", squares=True), ("a", "b"), (16 + 7, 10), positions, "won", 0, 1)
     code, out = run("replay", record_of(BLUNDER, record), "--game", 2)
     assert code == 0
+    assert "Quarto with squares, a v b" in out
     assert "a wins with four tall solid pieces in a 2x2 block." in out
     command = shlex.split(re.findall("^fourfold solve .*", out, re.MULTILINE)[1])
     assert command[2:4] == [positions[1], "--squares"]

@@ -273,6 +273,7 @@ def test_a_failed_record_shows_the_won_game_and_can_be_tried_again(visit, tmp_pa
 def test_a_winning_square_is_hinted_drawn_and_named(visit):
     page = visit(Setup(fourfold.game("quarto", squares=True), "random", position="c.../.13./.5../e..8 7", seat=1))
     expect(page.locator("#legend")).to_contain_text("2x2")
+    expect(page.locator("#subtitle")).to_have_text("with squares against random")
     page.keyboard.press("h")
     expect(page.locator("#message")).to_have_text("Try this: place on c3; it forces a win.")
     press(page, "Enter")

@@ -80,14 +80,17 @@ class Adviser:
         """Suggest what the strongest baseline would do, unless the solver soon finds a better action."""
         with self._hint_agents.lend(0) as agent:
             action = int(agent.act(*view)[0])
-        verdicts = self.verdicts(view, _HINT_SECONDS)
+        # The baseline's action is judged first, so that a win at once never gives way to a slower one.
+        state, deadline = self._state(view), time.monotonic() + _HINT_SECONDS
+        wins = self._oracle is not None and self._oracle.action_value(state, action, deadline) == 1
+        verdicts = {action: 1} if wins else self.verdicts(view, deadline - time.monotonic())
         known = {choice: value for choice, value in verdicts.items() if value is not None}
         best, reason = max(known.values(), default=-1), ""
         if best == 1 or (known and len(known) == len(verdicts)):
             action = action if known.get(action) == best else max(known, key=known.__getitem__)
             outlook = {1: "it forces a win", 0: "it holds the draw", -1: "though best play beats every move"}
             reason = f"; {outlook[best]}"
-        return Hint(action, f"Try this: {self._game.describe(self._state(view), action)}{reason}.")
+        return Hint(action, f"Try this: {self._game.describe(state, action)}{reason}.")
 
     def _state(self, view: PlayerView) -> State:
         return StateReader(self._game).read(*view)[0]

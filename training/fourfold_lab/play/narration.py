@@ -20,6 +20,11 @@ def is_legal(state: State, action: int) -> bool:
     return action >= 0 and bool(int(state["legal"]) >> action & 1)
 
 
+def variant(game: Game) -> str:
+    """Name the rules that are switched on, as in ` with squares`, to follow the game's title."""
+    return "".join(f" with {name}" for name, value in game.changed_options.items() if value is True)
+
+
 def seat_names(labels: Sequence[str]) -> list[str]:
     """Tell apart the seats that one agent fills."""
     return [f"{label} (seat {seat})" if labels.count(label) > 1 else label for seat, label in enumerate(labels)]

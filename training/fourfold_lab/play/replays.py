@@ -11,7 +11,7 @@ from fourfold.core.game import Game
 from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
-from fourfold_lab.play.narration import seat_names
+from fourfold_lab.play.narration import seat_names, variant
 from fourfold_lab.play.replay import Replay
 
 #: The most games that a list holds.
@@ -94,7 +94,7 @@ class ReplayList:
         names = self._seat_names(record)
         end = f"{names[record.seat]} {record.end}" if record.end in ("won", "forfeited") else record.end
         players = " v ".join(self._labels[agent] for agent in record.agents)
-        return f"{record.game.title}, {players}: {end} after {len(record.actions)} steps"
+        return f"{record.game.title}{variant(record.game)}, {players}: {end} after {len(record.actions)} steps"
 
     def open(self, number: int, web: bool = False) -> Replay:
         record = self.losses.records.get(number) or self.require(number)

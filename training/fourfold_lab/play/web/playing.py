@@ -11,6 +11,7 @@ from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel, ConfigDict
 
 from fourfold_lab.play.advice import PlayerView
+from fourfold_lab.play.narration import variant
 from fourfold_lab.play.session import Session, Setup
 from fourfold_lab.play.tally import Tally
 from fourfold_lab.play.web.server import new_app
@@ -113,6 +114,7 @@ def play_app(setup: Setup) -> FastAPI:
             "mode": "play",
             "game": game.name,
             "title": game.title,
+            "variant": variant(game),
             "players": game.players,
             "opponent": setup.opponents.name,
             "label": setup.opponents.label,

@@ -5,6 +5,7 @@ export const RULES = [
   "Each piece is tall or short, dark or light, square or round, and hollow or solid.",
   "Place the piece that you are given, then choose the piece that your opponent must place.",
   "Whoever completes a row, column or diagonal of four pieces that share an attribute wins.",
+  "In the game with squares, a 2×2 block of such pieces wins too.",
 ];
 export const KEYS = [
   ["B 3", "place on b3"],

@@ -43,7 +43,7 @@ export async function start(setup) {
 
   document.title = `${setup.title} · fourfold`;
   byId("title").textContent = setup.title;
-  byId("subtitle").textContent = `against ${setup.label}`;
+  byId("subtitle").textContent = `${setup.variant} against ${setup.label}`.trim();
   byId("subtitle").title = setup.opponent;
   if (setup.label !== setup.opponent) showDetails([["Opponent", setup.opponent]]);
   ignoreDoubleClicks(byId("table"));
