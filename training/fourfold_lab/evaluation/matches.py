@@ -69,6 +69,11 @@ class Referee:
     has_subject: bool = True
     #: Where relative paths start, even if an agent has changed directory since.
     folder: Path = field(default_factory=Path.cwd)
+    #: Smaller jobs spread a short match of slow agents over more workers. The games depend on it.
+    job_deals: int = JOB_DEALS
+    #: Called with each job's games, in order. They hold records if there is a `record` file, or `keeps_records`.
+    on_played: Callable[[Played], None] | None = None
+    keeps_records: bool = False
 
     def whole_deals(self, games: object) -> int:
         """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
@@ -89,8 +94,10 @@ class Referee:
         stream = self.workers.map(play_job, (job for pairing in pairings for job in self._jobs(pairing, deals)))
         for pairing in pairings:
             tally = Tally(self.game.players, deals_repeat=self.positions is not None)
-            for played in itertools.islice(stream, math.ceil(deals / JOB_DEALS)):
+            for played in itertools.islice(stream, math.ceil(deals / self.job_deals)):
                 tally.add(played)
+                if self.on_played:
+                    self.on_played(played)
                 try:
                     for record in played.records:
                         if writer and not failure:
@@ -104,10 +111,11 @@ class Referee:
 
     def _jobs(self, pairing: Pairing, deals: int) -> Iterator[MatchJob]:
         starts = itertools.cycle(self.positions.texts if self.positions else ())
-        for first in range(0, deals, JOB_DEALS):
-            count, seed = min(JOB_DEALS, deals - first), int(streams(pairing.seed, 1, first)[0])
+        recorded = self.keeps_records or self.record is not None
+        for first in range(0, deals, self.job_deals):
+            count, seed = min(self.job_deals, deals - first), int(streams(pairing.seed, 1, first)[0])
             own_starts = list(itertools.islice(starts, count))
-            yield MatchJob(self.game, pairing.agent, pairing.opponent, seed, count, own_starts, self.record is not None)
+            yield MatchJob(self.game, pairing.agent, pairing.opponent, seed, count, own_starts, recorded)
 
 
 @contextmanager

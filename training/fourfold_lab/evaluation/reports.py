@@ -53,12 +53,14 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """All its strings are plain text."""
+    """All its strings but `figure` are plain text."""
 
     heading: str
     table: Table | None = None
     note: str = ""
     plot: Plot | None = None
+    #: SVG markup, in which any user's text is already escaped.
+    figure: str = ""
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section], seed: int | None = None) -> None:
@@ -83,6 +85,7 @@ def _section(section: Section) -> str:
     return (
         f"<h2>{escape(section.heading)}</h2>"
         + (_plot(section.plot, section.heading) if section.plot else "")
+        + section.figure
         + (_table(section.table) if section.table else "")
         + (f"<p>{escape(section.note)}</p>" if section.note else "")
     )
