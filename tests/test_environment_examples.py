@@ -15,7 +15,14 @@ def test_random_aec(capsys):
 
 
 @pytest.mark.parametrize("name", ["Quarto", pytest.param("UnoQuatro", marks=pytest.mark.slow)])
-def test_maskable_ppo(name, capsys, monkeypatch):
+def test_maskable_ppo_trains_and_prints_the_score_of_masked_play(name, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", ["", "--env", f"fourfold/{name}-v0", "--steps", "1000", "--games", "40"])
-    runpy.run_path(str(EXAMPLES / "maskable_ppo.py"))
-    assert abs(float(capsys.readouterr().out.split()[-1])) < 1
+    example = runpy.run_path(str(EXAMPLES / "maskable_ppo.py"))
+    assert example["model"].num_timesteps >= 1000
+    # SB3's monitors saw the scored games for themselves. Unmasked play would have forfeited within a few steps.
+    rewards, lengths = (
+        [value for values in example["fresh_env"].env_method(method) for value in values[:5]]
+        for method in ("get_episode_rewards", "get_episode_lengths")
+    )
+    assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(sum(rewards) / 40, abs=1e-3)
+    assert sum(lengths) / 40 > 5

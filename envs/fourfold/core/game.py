@@ -49,7 +49,7 @@ class Rules(NamedTuple):
     resample: Callable[[State], None]
     #: Hash what the acting seat knows.
     view_key: Callable[[State], Any]
-    #: Tell whether the other rules are safe on a caller's state, which it may change. The second is a new state.
+    #: Tell whether the other rules are safe on a caller's state, which it may change. The second is a new game.
     is_valid: Callable[[State, State], bool]
 
 

@@ -76,10 +76,12 @@ def _restoring_loop(rules: Rules, action_count: int) -> Callable[..., int]:
 
 @functools.cache
 def _checking_loop(rules: Rules, action_count: int) -> Callable[..., int]:
-    is_valid, no_actions = rules.is_valid, -1 << action_count if action_count < MAX_ACTIONS else 0
+    start, is_valid = rules.start, rules.is_valid
+    no_actions = -1 << action_count if action_count < MAX_ACTIONS else 0
 
     @compiled
     def first_invalid(states: Array, new: Array, players: int) -> int:
+        start(new[0])
         for row in range(len(states)):
             state = states[row]
             if not (0 <= state.seat < players and LIVE <= state.status <= FORFEITED):

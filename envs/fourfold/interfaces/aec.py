@@ -30,7 +30,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     `max_cycles` truncates a game after that many steps for each player.
     """
 
-    _prepared = ("_play_one", "_look_one")
+    _prepared = ("_begin_one", "_play_one", "_look_one")
     #: If a generator is assigned, each reset without a seed draws one from it.
     np_random: np.random.Generator | None = None
 
@@ -71,9 +71,10 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._prepare()
 
     def _prepare(self) -> None:
-        example = (self._games.states, 0, self._observation, self._mask)
-        self._play_one = entry_point(self._games.loops.play_one, *example)
-        self._look_one = entry_point(self._games.loops.look_one, *example)
+        games, view = self._games, (self._observation, self._mask)
+        self._begin_one = entry_point(games.loops.begin_one, games.states, games.positions, True, *view)
+        self._play_one = entry_point(games.loops.play_one, games.states, 0, *view)
+        self._look_one = entry_point(games.loops.look_one, games.states, 0, *view)
 
     @property
     def game(self) -> Game:
@@ -83,7 +84,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         """Return a copy that goes on by itself, and shares only the spaces. With a seed, its future draws differ."""
         twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
         twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
-        twin._games, games.states = games, original.states.take(games.all_rows)
+        # NumPy's own copy of a record goes field by field, and would take longer than all the rest.
+        twin._games, games.states = games, np.frombuffer(bytearray(original.states.tobytes()), original.states.dtype)
         twin._observation, twin._mask = self._observation.copy(), self._mask.copy()
         twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
         twin._cumulative_rewards = self._cumulative_rewards.copy()
@@ -113,8 +115,10 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         if seed is not None or self.np_random is not None:
             games.seed(reset_seed(seed, self.np_random), games.all_rows)
             self.np_random = self.np_random if seed is None else None
-        games.start(games.all_rows, loaded)
-        seat = self._look_one(games.states, -1, self._observation, self._mask)
+        if loaded is not None:
+            games.start(games.all_rows, loaded)
+        games.started = True
+        seat = self._begin_one(games.states, games.positions, loaded is None, self._observation, self._mask)
         self._steps_left = self.max_cycles * self.game.players if self.max_cycles else -1
         self.agents = agents = self.possible_agents.copy()
         self.agent_selection = self._acting = agents[seat]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from fourfold.core.registry import find_game
 from fourfold.core.states import as_blocks, checked_states
 from fourfold.interfaces.buffers import ByteArrays
 from fourfold.interfaces.game_array import GameArray, integer_array
-from fourfold.interfaces.threads import available_cores, run_in_slices
+from fourfold.interfaces.threads import available_cores, run_shared
+from fourfold.jit.decorators import entry_point
 
 #: Below this much output, waking a thread costs more than it saves.
 _BYTES_PER_THREAD = 1_500_000
@@ -44,7 +45,7 @@ class Step(NamedTuple):
 class Batch(OwnsArrays):
     """With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation."""
 
-    _prepared = ("_lock",)
+    _prepared = ("_lock", "_step_all")
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Batch(OwnsArrays):
         self._games = GameArray(game, size, seed, on_illegal, positions)
         self.autoreset = bool(autoreset)
         self._observations = ByteArrays(self.size, game.observation_size)
-        self._slices = max(1, min(threads, self.size * game.observation_size // _BYTES_PER_THREAD))
+        self._threads = max(1, min(threads, self.size * game.observation_size // _BYTES_PER_THREAD))
         # Each row's legal actions, side by side, so that checking a step need not walk through all the states.
         self._legal = np.zeros(self.size, np.int64)
         self._prepare()
@@ -71,6 +72,7 @@ class Batch(OwnsArrays):
     def _prepare(self) -> None:
         # A step releases the GIL. Two at once on the same states would corrupt them.
         self._lock = threading.RLock()
+        self._step_all: Callable[..., bool] | None = None
 
     def __copy__(self) -> Batch:
         return copy.deepcopy(self)
@@ -155,16 +157,14 @@ class Batch(OwnsArrays):
             self._observations.new(),
             np.empty((size, game.action_count), np.bool_),
             np.empty(size, np.int64),
-            np.zeros((size, game.players), np.float32),
+            np.empty((size, game.players), np.float32),
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
         )
         arguments = (games.states, games.positions, actions, bool(self.autoreset), self._legal, *step)
-        if self._slices == 1:
-            games.loops.step_all(0, size, *arguments)
-        else:
-            run_in_slices(games.loops.step_all, size, self._slices, *arguments)
+        self._step_all = self._step_all or entry_point(games.loops.step_all, np.zeros(2, np.int64), *arguments)
+        run_shared(self._step_all, self._threads, *arguments)
         return step
 
     def _rows(self, where: Any) -> Array:

@@ -36,7 +36,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def __init__(
         self,
         game: Game | str,
-        opponent: Any = "greedy",
+        opponent: Any = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",

@@ -14,6 +14,7 @@ from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
 from fourfold.jit.bits import random_below
 from fourfold.jit.decorators import atomic, compiled, inlined
 from fourfold.jit.masks import write_mask
+from fourfold.jit.sharing import all_done, next_rows
 
 #: `play_one` returns the seat to act while the game is live, else one of these.
 ENDED, REFUSED = -1, -2
@@ -27,9 +28,10 @@ class Loops(NamedTuple):
     look: Callable[..., None]
     waiting: Callable[..., int]
     results: Callable[..., None]
-    step_all: Callable[..., None]
+    step_all: Callable[..., bool]
     play_one: Callable[..., int]
-    look_one: Callable[..., int]
+    look_one: Callable[..., None]
+    begin_one: Callable[..., int]
 
 
 @functools.cache
@@ -122,8 +124,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
     @compiled
     def step_all(
-        first: int,
-        stop: int,
+        progress: Array,
         states: Array,
         positions: Array,
         actions: Array,
@@ -136,24 +137,30 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         terminated: Array,
         truncated: Array,
         forfeited: Array,
-    ) -> None:
-        """Play, pay, restart and observe in one pass. A negative action skips its row; `rewards` arrives zeroed."""
-        players = rewards.shape[1]
-        for row in range(max(first, 0), stop):
-            state = states[row]
-            if actions[row] >= 0:
-                play_or_forfeit(state, actions[row])
-            status = state.status
-            terminated[row] = (status != LIVE) & (status != TRUNCATED)
-            truncated[row] = status == TRUNCATED
-            forfeited[row] = status == FORFEITED
-            if status != LIVE and actions[row] >= 0:
-                for seat in range(players):
-                    rewards[row, seat] = reward(state, seat, players)
-                if autoreset:
-                    begin_or_draw(states, row, positions)
-            seats[row], legal[row] = state.seat, state.legal
-            show(state, state.seat, observations[row], masks[row])
+    ) -> bool:
+        """Play, pay, restart and observe in one pass, which threads may share. A negative action skips its row."""
+        players, paid = rewards.shape[1], rewards.flat
+        first, stop = next_rows(progress, len(states), 0)
+        while first < stop:
+            for index in range(first * players, stop * players):
+                paid[index] = 0
+            for row in range(first, stop):
+                state = states[row]
+                if actions[row] >= 0:
+                    play_or_forfeit(state, actions[row])
+                status = state.status
+                terminated[row] = (status != LIVE) & (status != TRUNCATED)
+                truncated[row] = status == TRUNCATED
+                forfeited[row] = status == FORFEITED
+                if status != LIVE and actions[row] >= 0:
+                    for seat in range(players):
+                        rewards[row, seat] = reward(state, seat, players)
+                    if autoreset:
+                        begin_or_draw(states, row, positions)
+                seats[row], legal[row] = state.seat, state.legal
+                show(state, state.seat, observations[row], masks[row])
+            first, stop = next_rows(progress, len(states), stop - first)
+        return all_done(progress, len(states))
 
     @atomic
     def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:
@@ -166,12 +173,18 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         return state.seat if state.status == LIVE else ENDED
 
     @atomic
-    def look_one(states: Array, seat: int, observation: Array, mask: Array) -> int:
-        """Observe from a seat, or from the seat to act if that is negative. Return the seat to act."""
-        show(states[0], states[0].seat if seat < 0 else seat, observation, mask)
+    def look_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
+        show(states[0], seat, observation, mask)
+
+    @atomic
+    def begin_one(states: Array, positions: Array, is_new: bool, observation: Array, mask: Array) -> int:
+        """Begin a game if `is_new`. Observe for the seat to act, and return that seat."""
+        if is_new:
+            begin_or_draw(states, 0, positions)
+        show(states[0], states[0].seat, observation, mask)
         return int(states[0].seat)
 
-    return Loops(first_refused, all_legal, start, play, look, waiting, results, step_all, play_one, look_one)
+    return Loops(first_refused, all_legal, start, play, look, waiting, results, step_all, play_one, look_one, begin_one)
 
 
 @functools.cache

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
+import numpy as np
+
 from fourfold.core.limits import MAX_THREADS
 
 
@@ -22,13 +24,17 @@ if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_in_slices(loop: Callable[..., None], size: int, slices: int, *arguments: Any) -> None:
-    """Call `loop(first, stop, *arguments)` on equal slices of `range(size)`, one of them in this thread."""
-    edges = [size * index // slices for index in range(slices + 1)]
-    others = [_pool().submit(loop, edges[index], edges[index + 1], *arguments) for index in range(1, slices)]
+def run_shared(loop: Callable[..., bool], threads: int, *arguments: Any) -> None:
+    """Run `loop(progress, *arguments)` in this thread and some others, which share its rows as `jit.sharing` says."""
+    progress, is_done = np.zeros(2, np.int64), False
+    if threads == 1:
+        loop(progress, *arguments)
+        return
+    others = [_pool().submit(loop, progress, *arguments) for _ in range(1, threads)]
     try:
-        loop(0, edges[1], *arguments)
+        is_done = loop(progress, *arguments)
     finally:
-        wait(others)
-    for other in others:
+        if not is_done:
+            wait(others)
+    for other in () if is_done else others:
         other.result()

@@ -37,7 +37,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self,
         game: Game | str,
         num_envs: int = 1,
-        opponent: Any = "greedy",
+        opponent: Any = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",

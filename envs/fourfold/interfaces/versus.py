@@ -31,7 +31,10 @@ class Results(NamedTuple):
 
 
 class Versus(OwnsArrays):
-    """After every call, each game is over or waits for the learner."""
+    """After every call, each game is over or waits for the learner.
+
+    The default opponent is `greedy`, or `random` in a game that has no `greedy`.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,7 @@ class Versus(OwnsArrays):
         #: Which of the opponents fills the other seats of each row.
         self.opponent_of = np.zeros(self.games.size, np.int64)
         self._random = np.random.default_rng()
-        self.set_opponents([opponent])
+        self.set_opponents([("greedy" if game.tactics() else "random") if opponent is None else opponent])
 
     def set_opponents(self, opponents: Sequence[Any], weights: Sequence[float] | None = None) -> None:
         """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""

@@ -81,6 +81,17 @@ def test_no_writable_folder(tmp_path, install, quarto_digest):
     assert not stamps(tmp_path)
 
 
+def test_numba_disable_jit_leaves_our_code_compiled(tmp_path):
+    code = """
+        import gymnasium, numba
+        env = gymnasium.make("fourfold/Quarto-v0", seat=1)
+        env.step(env.reset()[1]["action_mask"].argmax())
+        print(play("uno-quatro"), type(numba.njit(lambda: 0)).__name__)
+    """
+    cold = run(tmp_path, PLAY, code, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_DISABLE_JIT=1)
+    assert cold == run(tmp_path, PLAY, code).replace("CPUDispatcher", "function")
+
+
 def test_a_full_disk_costs_only_the_cache(tmp_path, quarto_digest):
     code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); print(play('quarto'))"
     variables = {"NUMBA_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
@@ -121,7 +132,7 @@ def test_the_cache_notices_an_edit_in_a_callees_file(tmp_path, install):
     code = "import fourfold; print(fourfold.batch('quarto', 1).reset().action_mask.sum())"
     assert run(tmp_path, code, PYTHONPATH=install.parent) == "16"
     assert stamps(install)
-    masks = install / "games" / "masks.py"
+    masks = install / "jit" / "masks.py"
     masks.write_text(masks.read_text().replace("actions >> first)", "actions >> first & 7)"))
     assert run(tmp_path, code, PYTHONPATH=install.parent) == "3"
     rules = install / "games" / "quarto" / "rules.py"
@@ -135,7 +146,7 @@ def test_bounds_checks_work_on_a_warm_cache(tmp_path):
         from fourfold.interfaces.loops import loops_for
         states = fourfold.game("quarto").new_states(2)
         try:
-            loops_for(type(fourfold.game("quarto"))).start(states[:1], np.array([1]))
+            loops_for(fourfold.game("quarto").rules(), 32).start(states[:1], np.array([1]), states[:0])
         except IndexError:
             print("caught")
     """

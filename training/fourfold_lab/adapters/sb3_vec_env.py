@@ -31,7 +31,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self,
         game: Game | str,
         num_envs: int = 256,
-        opponent: Any = "greedy",
+        opponent: Any = None,
         seat: int | None = None,
         seed: int | None = None,
         on_illegal: str = "forfeit",

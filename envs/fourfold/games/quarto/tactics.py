@@ -38,13 +38,18 @@ def _completing(planes: int, shape: int) -> int:
 
 
 @inlined
-def _gaps(board: Board, planes: int) -> int:
-    """Return, in each of four planes, the empty cells that would complete a line."""
-    _, _, occupied, squares = board
-    cells = _completing(planes, SQUARES) if squares else 0
+def _gaps(board: Board) -> tuple[int, int]:
+    """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
+    has, lacks, occupied, squares = board
+    with_set = with_clear = 0
     for shape in range(SQUARES):
-        cells |= _completing(planes, shape)
-    return cells & (ALL ^ occupied) * EACH_PLANE
+        with_set |= _completing(has, shape)
+        with_clear |= _completing(lacks, shape)
+    if squares:
+        with_set |= _completing(has, SQUARES)
+        with_clear |= _completing(lacks, SQUARES)
+    empty = (ALL ^ occupied) * EACH_PLANE
+    return with_set & empty, with_clear & empty
 
 
 @inlined
@@ -56,12 +61,14 @@ def _planes_in_use(planes: int) -> int:
 @inlined
 def safe_pieces(board: Board, available: int) -> int:
     """Return the available pieces that win nowhere."""
-    winning_values = _planes_in_use(_gaps(board, board[0])) | _planes_in_use(_gaps(board, board[1])) << 4
+    with_set, with_clear = _gaps(board)
+    winning_values = _planes_in_use(with_set) | _planes_in_use(with_clear) << 4
     return available & WITHOUT[winning_values]  # type: ignore[no-any-return]
 
 
 @inlined
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
-    cells = _gaps(board, board[0] & set_attributes | board[1] & ~set_attributes)
+    alike = board[0] & set_attributes | board[1] & ~set_attributes
+    cells = _gaps((alike, 0, board[2], board[3]))[0]
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL

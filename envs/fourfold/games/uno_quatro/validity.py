@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fourfold.arrays import State
+from fourfold.arrays import Array, State
 from fourfold.core.status import LIVE
 from fourfold.games.uno_quatro.layout import (
     BOARD,
@@ -24,10 +24,10 @@ from fourfold.games.uno_quatro.layout import (
 from fourfold.games.uno_quatro.rules import enter, has_line, tile_at
 from fourfold.jit.bits import count_bits, lowest_bit, stack_words
 from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.vectors import load, loader, nonzero
+from fourfold.jit.vectors import load, loader, nonzero, store
 
 _new_counts = stack_words(256, np.int8)
-_sixty_four = loader(64)
+_half = loader(KINDS // 2)
 
 
 @compiled
@@ -60,27 +60,29 @@ def can_enter(state: State, phase: int, focus: int) -> bool:
 
 
 @inlined
-def _tiles_add_up(state: State) -> bool:
-    """`off_board` must count the bag and the hands, and with the board make up the box."""
-    counts, off_board = _new_counts(), state.bag_size
-    for tile in range(len(counts)):
-        counts[tile] = 0
+def _tiles_add_up(state: State, new: State) -> bool:
+    """`off_board` must count the bag and the hands. With the board they make up the box, as off the board in `new`."""
+    counts, total = _new_counts(), state.bag_size + count_bits(state.occupied)
+    store(counts, 0, load(state.off_board) & 0)
     for index in range(state.bag_size):
         counts[state.bag[index] & 255] += 1
     for seat in range(state.players):
-        off_board += state.hand_sizes[seat]
+        total += state.hand_sizes[seat]
         for slot in range(state.hand_sizes[seat]):
             counts[state.hands[seat, slot] & 255] += 1
-    differs, cells = False, state.occupied
-    for tile in range(KINDS):
-        differs |= counts[tile] != state.off_board[tile]
+    if total != state.box_size or _differ(counts, state.off_board):
+        return False
+    cells = state.occupied
     while cells:
-        counts[tile_at(state, lowest_bit(cells))] += 1
+        counts[tile_at(state, lowest_bit(cells)) & 255] += 1
         cells &= cells - 1
-    for index in range(state.box_size):
-        counts[state.box[index] & 255] -= 1
-    differs |= nonzero(_sixty_four(counts) | _sixty_four(counts[64:])) != 0
-    return not differs and off_board + count_bits(state.occupied) == state.box_size
+    return not _differ(counts, new.off_board)
+
+
+@inlined
+def _differ(counts: Array, others: Array) -> bool:
+    half = KINDS // 2
+    return nonzero(_half(counts) ^ _half(others) | _half(counts[half:]) ^ _half(others[half:])) != 0
 
 
 @compiled
@@ -97,7 +99,7 @@ def is_valid(state: State, new: State) -> bool:
         if (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2]):
             return False
     phase, focus, legal = state.phase, state.focus, state.legal
-    if not (0 <= phase <= IN_PUSH and 0 <= focus < TRAYS and board_is_valid(state) and _tiles_add_up(state)):
+    if not (0 <= phase <= IN_PUSH and 0 <= focus < TRAYS and board_is_valid(state) and _tiles_add_up(state, new)):
         return False
     if state.status != LIVE:
         return True
