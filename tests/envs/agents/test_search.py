@@ -192,3 +192,9 @@ def test_seeds_and_copies_repeat_the_search():
     assert agent.act(*seen).tolist() != first
     agent.seed(3)
     assert agent.act(*seen).tolist() == first
+
+
+@pytest.mark.parametrize("name", ["game", "simulations"])
+def test_what_compiled_code_trusts_cannot_be_changed(name):
+    with pytest.raises(AttributeError):
+        setattr(fourfold.agent("mcts@5", "quarto"), name, 10**6)

@@ -79,14 +79,23 @@ class SearchAgent:
         seed: int | None = None,
         gumbel: Gumbel | None = None,
     ) -> None:
-        self.game, self.guide = game, guide
-        self.simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
+        self._game, self.guide = game, guide
+        self._simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
         self._style = _style_for(game, guide, gumbel)
         self._halving = gumbel or self._style.halving
         self._schedule = halving_schedule(game.max_legal, self.simulations if self._halving else 0)
         self._reader = StateReader(game)
         self.seed(seed)
+
+    # Compiled code trusts these two to be as they were checked.
+    @property
+    def game(self) -> Game:
+        return self._game
+
+    @property
+    def simulations(self) -> int:
+        return self._simulations
 
     def seed(self, seed: int | None) -> None:
         self._reader.seed(seed)

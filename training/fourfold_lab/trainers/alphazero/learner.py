@@ -55,7 +55,7 @@ class ReplayBuffer:
 class AlphaZeroLearner(Learner):
     def __init__(self, network: Network, settings: AlphaZeroSettings, matchup: Matchup, seed: int) -> None:
         super().__init__(network, settings)
-        self._settings = settings
+        self._settings, self._positions = settings, matchup.positions
         self._random = np.random.default_rng(seed)
         self._buffer = ReplayBuffer(settings.buffer_size, network.encode)
         self._in_process = settings.workers == 1 and not settings.ray
@@ -64,10 +64,8 @@ class AlphaZeroLearner(Learner):
     def improve(self, progress: float, stop: Callable[[], bool]) -> Improvement | None:
         settings, network = self._settings, self.network
         checkpoint = network.checkpoint()
-        jobs = [
-            Job(checkpoint, settings, min(JOB_GAMES, settings.n_envs - first), int(self._random.integers(2**63)))
-            for first in range(0, settings.n_envs, JOB_GAMES)
-        ]
+        sizes = [min(JOB_GAMES, settings.n_envs - first) for first in range(0, settings.n_envs, JOB_GAMES)]
+        jobs = [Job(checkpoint, settings, size, int(self._random.integers(2**63)), self._positions) for size in sizes]
         parts = []
         for part in self._workers.map(
             functools.partial(play_games, stop=stop) if self._in_process else play_games, jobs

@@ -24,6 +24,8 @@ class Job(NamedTuple):
     settings: AlphaZeroSettings
     games: int
     seed: int
+    #: Position texts that replace the opening.
+    positions: list[str] | None = None
 
 
 class Examples(NamedTuple):
@@ -68,12 +70,10 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
 def _opened_games(job: Job) -> GameArray:
     """Deal games, and let `greedy` open each for a random while, so that the network meets more than its own play."""
     game = job.checkpoint.game
-    games = GameArray(game, job.games, child_seed(job.seed, 1), "raise")
+    games = GameArray(game, job.games, child_seed(job.seed, 1), "raise", job.positions)
     games.start(games.all_rows)
-    lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(job.settings.opening_actions + 1, size=job.games)
-    opener = checked_agent(opener_name(game), game, child_seed(job.seed, 3))
-    for step in range(lengths.max()):
-        rows = np.flatnonzero((lengths > step) & (games.states["legal"] != 0))
-        games.play(rows, opener.act(*games.look(rows)))
+    most = 0 if job.positions else job.settings.opening_actions
+    lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(most + 1, size=job.games)
+    games.play_opening(games.all_rows, lengths, checked_agent(opener_name(game), game, child_seed(job.seed, 3)).act)
     games.start(np.flatnonzero(games.states["legal"] == 0))
     return games

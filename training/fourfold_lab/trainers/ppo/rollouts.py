@@ -56,7 +56,7 @@ class Games:
     def __init__(self, network: Network, settings: PpoSettings, matchup: Matchup, seed: int) -> None:
         game, size = network.game, settings.n_envs
         self._network, self._settings = network, settings
-        self._games = GameArray(game, size, child_seed(seed, 0), "raise")
+        self._games = GameArray(game, size, child_seed(seed, 0), "raise", matchup.positions)
         self._random = np.random.default_rng(child_seed(seed, 1))
         opener, self._opening_range = opener_name(game), (0, settings.opening_actions)
         if matchup.positions:
