@@ -83,3 +83,14 @@ def digest(interface, game):
         for value in step:
             hashed.update(np.asarray(value, np.float32).tobytes())
     return hashed.hexdigest()[:16]
+
+
+def answers(name):
+    """A model's priors of the first legal action, and its values. Unlike its choices, these do not hang on ties."""
+    agent, rng = fourfold.agent(name), np.random.default_rng(5)
+    games = fourfold.batch(agent.game, 4, seed=5)
+    step = games.reset()
+    for _ in range(11):
+        step = games.step(choose(rng, step.action_mask))
+    priors, values = agent.evaluate(step.observation, step.action_mask)
+    return [*priors[np.arange(4), step.action_mask.argmax(axis=1)].tolist(), *values[:, 0].tolist()]

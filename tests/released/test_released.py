@@ -77,21 +77,17 @@ def test_its_seeded_games_are_the_same(name, digest):
     assert seeded_games.digest(*name.split()) == digest
 
 
-def outcomes(agent, **options):
-    result = fourfold_lab.evaluate(agent, against="random", games=60, seed=5, **options).results[0]
-    return [result.wins, result.draws, result.losses]
-
-
-@pytest.mark.parametrize(("name", "expected"), INTERFACE["scores"].items())
-def test_its_runs_and_zips_play_the_same(name, expected):
-    assert outcomes(RELEASED / name) == expected
+@pytest.mark.parametrize(("name", "expected"), INTERFACE["answers"].items())
+def test_its_runs_and_zips_answer_the_same(name, expected):
+    assert seeded_games.answers(RELEASED / name) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.both_builds
 @pytest.mark.parametrize(("name", "expected"), INTERFACE["pretrained"].items())
 def test_its_pretrained_agents_play_the_same(name, expected):
     game, _, options = seeded_games.GAMES[name]
-    assert outcomes("pretrained-v0", game=game, **options) == expected
+    result = fourfold_lab.evaluate("pretrained-v0", game, "random", 60, 5, **options).results[0]
+    assert [result.wins, result.draws, result.losses] == expected
 
 
 @pytest.mark.parametrize(("algo", "game"), [("ppo", "uno-quatro"), ("alphazero", "quarto")])

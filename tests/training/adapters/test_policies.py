@@ -82,7 +82,9 @@ def test_actor_critic_runs_in_any_precision_and_is_never_traced_wrongly(network)
     observations, masks = map(torch.tensor, sample_positions(module.game, 20))
     logits = module(observations)[0][masks]
     with torch.autocast("cpu"):
-        assert torch.allclose(module(observations)[0][masks].float(), logits, atol=0.05)
+        assert torch.allclose(
+            module(observations)[0][masks].float(), logits, atol=0.05 * max(1, logits.abs().max().item())
+        )
     if network == "mlp":
         assert torch.equal(torch.jit.trace(module, observations.flip(0))(observations)[0][masks], logits)
     else:

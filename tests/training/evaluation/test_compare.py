@@ -37,9 +37,9 @@ def test_runs_that_win_every_game_still_get_a_margin():
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("groups")
-    small = {"n_envs": 64, "width": 16, "evaluations": 2, "eval_games": 4, "eval_against": "greedy"}
+    small = {"n_envs": 64, "evaluations": 2, "eval_games": 4, "eval_against": "greedy"}
     for seed in range(3):
-        train("quarto", folder / f"a-{seed}", steps=12_000, seed=seed, **small)
+        train("quarto", folder / f"a-{seed}", steps=1000, seed=seed, init="pretrained-v0", learning_rate=1e-5, **small)
         train("quarto", folder / f"<b>-{seed}", steps=1000, seed=seed, network="mlp", **small)
     return folder
 
@@ -61,7 +61,7 @@ def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
         assert words in text
     assert page.count("<polyline") == page.count("<polygon") == 4
     assert "<td>network</td><td>symmetric</td><td>mlp</td>" in page
-    assert "<td>width</td>" not in page
+    assert "<td>gamma</td>" not in page
     assert "<b>" not in page
 
 

@@ -60,6 +60,11 @@ class NumpySymmetricNetwork:
         scores = np.zeros((*used.shape, 2 + SUMMARY_SIZE), np.float32)
         scores[used] = _mlp(rows[:, 1:] * np.float32(1 / UNIT), self._scorer)
 
+        # BLAS may round equal rows differently. Actions that are just like the best must tie with it, as in torch.
+        best = np.arange(len(used)), np.where(used, scores[:, :, 0], -np.inf).argmax(axis=1)
+        features = encoded[:, :, 1:].view(f"V{rows.shape[1] - 1}")[:, :, 0]
+        np.copyto(scores[:, :, 0], scores[best][:, :1], where=features == features[best][:, None])
+
         logits = np.full(masks.shape, IMPOSSIBLE, np.float32)
         logits[used.nonzero()[0], rows[:, 0] - 1] = np.maximum(scores[:, :, 0][used], IMPOSSIBLE / 2)
         require_own_masks(self.game, logits, masks)
