@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import itertools
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -218,8 +220,9 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._games.require_started()
-        while self.agents and max_iter > 0:
-            max_iter -= 1
+        for _ in itertools.repeat(None, int(min(max_iter, sys.maxsize))):
+            if not self.agents:
+                return
             yield self.agent_selection
 
     def state(self) -> Array:

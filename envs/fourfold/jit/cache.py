@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import io
 import os
 import pickle
 from collections.abc import Callable
@@ -94,6 +95,14 @@ class DiskCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, data)
 
 
+class _Unpickler(pickle.Unpickler):
+    """numba would import each function's module, for globals that machine code never reads. A script has no module."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return (lambda _module, *rest: found(__name__, *rest)) if name == "_rebuild_env" else found
+
+
 class _CacheFiles:
     """One file for each compiled version, written whole or not at all."""
 
@@ -108,7 +117,7 @@ class _CacheFiles:
             data = self._path(key).read_bytes()
             if b"NRT_" in data:  # Code that counts references needs numba's runtime after all.
                 cpu_target.target_context.refresh()
-            return pickle.loads(data)
+            return _Unpickler(io.BytesIO(data)).load()
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 

@@ -98,7 +98,7 @@ def test_seeds():
 
 def test_results_do_not_depend_on_the_thread_count():
     batches = [fourfold.batch("uno-quatro", 7001, seed=0, threads=threads) for threads in (1, 2, 3)]
-    assert [batch._slices for batch in batches] == [1, 2, 3]
+    assert [batch._threads for batch in batches] == [1, 2, 3]
     assert run(batches[0], 12) == run(batches[1], 12) == run(batches[2], 12)
 
 

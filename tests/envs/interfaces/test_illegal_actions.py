@@ -144,7 +144,7 @@ class Faulty:
 def test_an_opponents_fault_is_an_error_and_never_a_win(interface, act, cause):
     driver = Driver(interface, fourfold.game("quarto"))
     driver.env.set_opponent(Faulty(act))
-    with pytest.raises(AgentError, match=f"agent Faulty .*{cause}.* in position '..../..../..../.... 0'"):
+    with pytest.raises(AgentError, match=f"agent Faulty .*{cause}.* (in position '.{{19}} 0'|for a batch of 2)"):
         driver.step(16)
     with pytest.raises(OrderError, match="reset"):  # The learner must not get to play the opponent's turn.
         driver.step(0)

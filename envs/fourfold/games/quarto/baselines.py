@@ -71,6 +71,11 @@ _give_wins_in_two = _give_that_wins(_receiver_wins_in_one)
 @compiled
 def rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
     """Return the best rank among giving any of `pieces`, or `rank` if none is better."""
+    return _rank_gives(board, available, pieces, rank) if board[-1] else _rank_gives(board[:3], available, pieces, rank)
+
+
+@compiled
+def _rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
     if not available:
         return max(rank, HOLDS)
     rank = max(rank, LOSES_AT_ONCE)

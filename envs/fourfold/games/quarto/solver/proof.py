@@ -54,6 +54,7 @@ FRAMES = tuple(
             ("child_gives", "u2", (16, 16)),
             # `cells` are those worth trying. `first` and `second` are the key in the table.
             *((name, "i8") for name in ("has", "empty", "available", "piece", "cells", "first", "second")),
+            ("padding", "i8"),  # To whole cache lines.
         ]
     )
     for lanes in (16, 32)

@@ -115,7 +115,7 @@ class Solver:
         return self._giver_succeeds(state, horizon) == giver_attacks
 
     def _giver_succeeds(self, state: State, horizon: int) -> bool:
-        tasks, frames = np.zeros(1, proof.TASK), np.empty(16, proof.FRAMES[bool(state["squares"])])
+        tasks, frames = np.zeros(1, proof.TASK), table.aligned(16, proof.FRAMES[bool(state["squares"])], np.empty)
         answer = proof.begin(tasks, frames, state, horizon) if state.dtype == STATE else proof.INVALID
         if answer == proof.INVALID:
             raise FourfoldError("the solver was given a state that no game of Quarto can be in")

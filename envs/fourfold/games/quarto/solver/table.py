@@ -4,6 +4,9 @@ A row is one cache line: four entries of two words. The second word holds the re
 then the answer, then the number of placements that the search covered, which decides what is replaced.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from fourfold.arrays import Array
@@ -16,11 +19,15 @@ _ANSWER_AT, _DEPTH_AT = 56, 57
 _KEY = (1 << _ANSWER_AT) - 1
 
 
+def aligned(count: int, dtype: np.dtype[Any], allocate: Callable[..., Array]) -> Array:
+    """Allocate an array that starts on a cache line."""
+    memory = allocate(count * dtype.itemsize + ROW_BYTES, np.uint8)
+    return np.frombuffer(memory, dtype, count, -memory.ctypes.data % ROW_BYTES)
+
+
 def new_table(rows: int) -> Array:
     """Reserve a table. The system commits its memory only as rows are written."""
-    words = np.zeros(8 * rows + 8, np.int64)
-    start = -words.ctypes.data % ROW_BYTES // 8
-    return words[start : start + 8 * rows].reshape(rows, 8)
+    return aligned(8 * rows, np.dtype(np.int64), np.zeros).reshape(rows, 8)
 
 
 @inlined
