@@ -81,6 +81,7 @@ def test_what_it_lacks_is_named(kind):
         ({"name": "quarto"}, "taken by fourfold"),
         ({"name": "My Game"}, "lower-case"),
         ({"action_count": 65}, "action_count must be from 1 to 64"),
+        ({"players": 3}, "games of two players"),
         ({"max_legal": 10}, "max_legal"),
         ({"players": 5}, "players must be from 2 to 4"),
         ({"players": fourfold.option(2, "", 1, 4)}, "players must be from 2 to 4"),

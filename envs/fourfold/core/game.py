@@ -275,7 +275,7 @@ class Game(Configurable, ABC):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        for name in (values.keys() & _INSTEAD.keys()) - cls.declared().keys():
+        if name := min((values.keys() & _INSTEAD.keys()) - cls.declared().keys(), default=None):
             raise FourfoldError(f"{name} is no option of {cls.name}: {_INSTEAD[name]}")
         return super().checked(values)
 

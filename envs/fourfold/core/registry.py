@@ -28,7 +28,8 @@ def register(game: Kind) -> Kind:
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise FourfoldError(f"register takes a subclass of fourfold.Game, not {shown(game)}")
     try:
-        _check(game)
+        _check_limits(game)
+        _check_name(game)
     except FourfoldError as error:
         raise FourfoldError(f"cannot register {game.__name__}: {error}") from None
     GAMES[game.name] = game
@@ -46,13 +47,7 @@ def register(game: Kind) -> Kind:
     return game
 
 
-def _check(game: type[Game]) -> None:
-    """Check all that shared code, much of it compiled, takes on trust."""
-    needed = ["name", "action_count", "fields", "state_dtype"]
-    if game.rules is Game.rules:
-        needed += ["start", "apply", "observe", "restore", *([] if game.perfect_information else ["resample"])]
-    if missing := [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__):
-        raise FourfoldError(f"it lacks {', '.join(missing).replace('state_dtype', 'state_fields')}")
+def _check_name(game: type[Game]) -> None:
     if not isinstance(game.name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-(?!v[0-9]+$)[a-z0-9]+)*", game.name):
         raise FourfoldError(f"its name must be lower-case words joined by '-', not {shown(game.name)}")
     for other in GAMES.values():
@@ -64,6 +59,16 @@ def _check(game: type[Game]) -> None:
                 raise FourfoldError(
                     f"the {name} {getattr(game, name)!r} is taken by {other.__module__}.{other.__name__}"
                 )
+
+
+@functools.cache
+def _check_limits(game: type[Game]) -> None:
+    """Check all that shared code, much of it compiled, takes on trust."""
+    needed = ["name", "action_count", "fields", "state_dtype"]
+    if game.rules is Game.rules:
+        needed += ["start", "apply", "observe", "restore", *([] if game.perfect_information else ["resample"])]
+    if missing := [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__):
+        raise FourfoldError(f"it lacks {', '.join(missing).replace('state_dtype', 'state_fields')}")
     whole_number("version", game.version, 0, 999_999)
     whole_number("action_count", game.action_count, 1, MAX_ACTIONS)
     whole_number("max_legal", game.max_legal, 1, game.action_count)
@@ -71,7 +76,8 @@ def _check(game: type[Game]) -> None:
     for field in game.fields:
         whole_number(f"the highest value of field {field.name}", field.high, 1, 127)
     for count in getattr(game.players, "allowed", [game.players]):
-        whole_number("players", count, 2, MAX_PLAYERS)
+        if whole_number("players", count, 2, MAX_PLAYERS) > 2 and game.perfect_information:
+            raise FourfoldError("perfect_information is for games of two players")
     for name, (kind, *_) in (game.state_dtype.fields or {}).items():
         if kind.base.kind not in "biuf":
             raise FourfoldError(f"the state field {name} must hold numbers, not {kind.base}")
@@ -104,6 +110,7 @@ def all_games() -> dict[str, type[Game]]:
 def find_game(game: Game | str, /, **options: Any) -> Game:
     """Return the game named `quarto` or `uno-quatro` (`uno_quatro`, or pinned as `uno-quatro-v0`), with options."""
     if isinstance(game, Game):
+        _check_limits(type(game))  # It may never have been registered.
         return type(game)(**{**game.options, **options}) if options else game
     spelling = re.sub(r"[_ ]", "-", game.strip().lower()) if isinstance(game, str) else ""
     pinned = re.fullmatch(r"(.*)-v([0-9]{1,6})", spelling)

@@ -207,8 +207,8 @@ def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) 
         while state.status == LIVE and state.seat != seat:
             observe(state, state.seat, observation)
             view = copy_blank(blank, seen, 0)
-            if not restore(view, observation) or view.legal != state.legal:
-                raise RuntimeError("the game's restore() does not rebuild the state that its observe() showed")
+            if not restore(view, observation) or view.legal != state.legal or not state.legal:
+                raise RuntimeError("a live game must have legal actions, and restore() must find the same ones")
             apply(state, choose(view))
         observe(state, seat, observation)
         write_mask(mask, state.legal, action_count)

@@ -269,3 +269,11 @@ def test_threads_that_share_a_batch_leave_its_states_sound(random_actions):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda action: batch.step(np.full(2000, action % 21)), range(300)))
     batch.set_states(batch.get_states())
+
+
+@pytest.mark.parametrize("name", ["greedy", "mcts@50", "pretrained", "pretrained@8"])
+def test_threads_can_share_an_agent(name, random_actions):
+    step, agent = in_play("uno-quatro", random_actions)[1], fourfold.agent(name, "uno-quatro", seed=0)
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda at: agent.act(step.observation[at::8], step.action_mask[at::8]), [*range(8)] * 3)
+    assert all(step.action_mask[np.arange(at % 8, 64, 8), actions].all() for at, actions in enumerate(answers))

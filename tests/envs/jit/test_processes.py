@@ -154,6 +154,32 @@ def test_bounds_checks_work_on_a_warm_cache(tmp_path):
     assert results == ["", "caught", "caught"]
 
 
+def test_no_accepted_state_makes_the_rules_index_out_of_range(tmp_path):
+    code = """
+        import numpy as np, fourfold
+        rng, accepted = np.random.default_rng(0), 0
+        for game in (fourfold.game("quarto"), fourfold.game("uno-quatro", players=3)):
+            many, one = fourfold.batch(game, 200, seed=0), fourfold.batch(game, 1, autoreset=False)
+            step = many.reset()
+            for _ in range(150):
+                step = many.step((step.action_mask * (1 + rng.random(step.action_mask.shape))).argmax(1))
+                for state in many.get_states()[:, None]:
+                    kind, offset = game.state_dtype.fields[rng.choice(game.state_dtype.names)]
+                    state.view(np.uint8)[offset + rng.integers(kind.itemsize)] = rng.integers(256) >> rng.integers(8)
+                    try:
+                        mask = one.set_states(state).action_mask
+                    except fourfold.FourfoldError:
+                        continue
+                    accepted += 1
+                    for _ in range(8):
+                        if mask.any():
+                            mask = one.step((mask * (1 + rng.random(mask.shape))).argmax(1)).action_mask
+                    one.set_states(one.get_states())
+        print(accepted)
+    """
+    assert 5000 < int(run(tmp_path, code, NUMBA_BOUNDSCHECK=1)) < 30_000
+
+
 @pytest.mark.parametrize(("name", "other"), [("Quarto", "uno_quatro"), ("UnoQuatro", "quarto")])
 def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, other):
     code = f"""

@@ -15,7 +15,7 @@ from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import integer_array, load_option
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Versus
 
 
@@ -49,7 +49,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
-        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+        self.metadata = {"render_modes": list(RENDER_MODES)}
         if seed is not None:
             self.seed(seed)
 
