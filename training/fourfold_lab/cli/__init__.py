@@ -7,26 +7,25 @@ import sys
 from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 import fourfold
 from fourfold.core.errors import FourfoldError
-from fourfold_lab.cli.declared import WithGameFlags, WithTrainerFlags
+from fourfold_lab.cli import declared
 from fourfold_lab.printing import printable
 
-#: Each command's module, and the class that adds declared flags to its own.
-COMMANDS: dict[str, type[TyperCommand]] = {
-    "train": WithTrainerFlags,
-    "eval": WithGameFlags,
-    "tournament": WithGameFlags,
-    "compare": WithGameFlags,
-    "exploit": WithGameFlags,
-    "grade": TyperCommand,
-    "solve": TyperCommand,
-    "play": WithGameFlags,
-    "replay": TyperCommand,
-    "export": WithGameFlags,
-    "book": TyperCommand,
+#: Each command's module, and the groups of flags that it has besides its own.
+COMMANDS: dict[str, list[declared.Group]] = {
+    "train": [declared.game_options, declared.settings, declared.loading],
+    "eval": [declared.positions, declared.matches],
+    "tournament": [declared.positions, declared.matches],
+    "compare": [declared.positions, declared.matches],
+    "exploit": [declared.matches],
+    "grade": [declared.positions, declared.results, declared.playing],
+    "solve": [],
+    "play": [declared.playing, declared.game_options],
+    "replay": [],
+    "export": [declared.loading, declared.game_options],
+    "book": [],
 }
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -47,8 +46,8 @@ def _options(
     """Train, evaluate and play agents for Quarto and UNO Quatro."""
 
 
-for _name, _class in COMMANDS.items():
-    app.command(_name, cls=_class)(importlib.import_module(f"{__name__}.{_name}").command)
+for _name, _groups in COMMANDS.items():
+    app.command(_name, cls=declared.with_flags(*_groups))(importlib.import_module(f"{__name__}.{_name}").command)
 
 
 def main() -> None:

@@ -1,9 +1,10 @@
-"""Flags that follow from declarations: the options of every registered game, and the settings of every trainer."""
+"""Flags that are declared once and given to several commands: shared ones, games' options and trainers' settings."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import make_dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,51 +13,84 @@ from typer.core import TyperCommand
 from fourfold.core.registry import all_games
 from fourfold_lab.trainers.config import TRAINERS
 
-#: A keyword's name, its type and its help. Without help, its flag is hidden.
-Flag = tuple[str, type, str | None]
+#: A keyword's name, and the annotation from which Typer makes its flag.
+Flag = tuple[str, Any]
+Group = Callable[[], Iterable[Flag]]
 _GIVEN = "fourfold.declared"
+
+
+def _flag(name: str, kind: type, help: str | None, *spellings: str, metavar: str | None = None) -> Flag:
+    """Without help, a flag is hidden."""
+    return name, Annotated[kind | None, typer.Option(*spellings, help=help, hidden=help is None, metavar=metavar)]
+
+
+def game_options() -> Iterator[Flag]:
+    for game in all_games().values():
+        for name, option in game.declared().items():
+            yield _flag(name, option.kind, f"{game.title}: {option.help}")
+
+
+def settings() -> Iterator[Flag]:
+    yield _flag("algo", str, f"The trainer: {' or '.join(TRAINERS)}.")
+    for algo, trainer in TRAINERS.items():
+        for name, option in trainer.declared().items():
+            is_shared = all(name in other.declared() for other in TRAINERS.values())
+            yield _flag(name, option.kind, option.help if is_shared else f"{algo}: {option.help}")
+            if option.alias:
+                yield _flag(option.alias, option.kind, None)
+
+
+def loading() -> Iterator[Flag]:
+    trust = "Let a model's file run code: a pickle, or a network's factory."
+    yield _flag("trust_code", bool, trust, "--trust-code", "--trust-pickle")
+    yield _flag("vecnormalize", Path, "The statistics of an SB3 .zip trained under VecNormalize.", metavar="FILE")
+
+
+def playing() -> Iterator[Flag]:
+    yield from loading()
+    yield _flag("sample", bool, "A network samples its action, instead of its likeliest.", "--sample")
+    yield _flag("device", str, "Where networks run: cpu (the default), cuda, cuda:1, mps or auto.")
+
+
+def positions() -> Iterator[Flag]:
+    yield _flag("positions", Path, "Your own positions: one a line, or in a CSV or TSV column.", metavar="FILE")
+    yield _flag("column", str, "The heading or number of the positions' column.", metavar="NAME")
+
+
+def results() -> Iterator[Flag]:
+    yield _flag("seed", int, "The same seed gives the same result. Default: 0.")
+    yield _flag("as_json", bool, "Print JSON instead of tables.", "--json")
+    yield _flag("report", Path, "Also write one self-contained page.", metavar="FILE.html")
+
+
+def matches() -> Iterator[Flag]:
+    yield from (*playing(), *results())
+    yield _flag("workers", int, "Spread the games over this many processes.")
+    yield _flag("ray", str, "Use a Ray cluster; `local` starts one.", metavar="ADDRESS")
+    yield from game_options()
+
+
+def with_flags(*groups: Group) -> type[TyperCommand]:
+    """Make a command class with more flags. The command's function takes a `typer.Context`, and calls `given`."""
+
+    class Command(TyperCommand):
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            super().__init__(*arguments, **keywords)
+            self._own = {parameter.name for parameter in self.params}
+            flags = {name: annotation for group in groups for name, annotation in group() if name not in self._own}
+            # Typer makes flags from annotations only, and a dataclass is the plain way to build those from data.
+            holder = typer.Typer(add_completion=False)
+            holder.command()(make_dataclass("Flags", [(name, annotation, None) for name, annotation in flags.items()]))
+            self.params += typer.main.get_command(holder).params
+
+        def invoke(self, context: Any) -> Any:
+            values = {name: context.params.pop(name) for name in list(context.params) if name not in self._own}
+            context.meta[_GIVEN] = {name: value for name, value in values.items() if value is not None}
+            return super().invoke(context)
+
+    return Command
 
 
 def given(context: typer.Context) -> dict[str, Any]:
     """Return the declared flags that were given, as keywords."""
-    return dict(context.meta.get(_GIVEN, {}))
-
-
-class WithGameFlags(TyperCommand):
-    """A command class. The command's function takes a `typer.Context`, and reads these flags with `given`."""
-
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        taken = {parameter.name for parameter in self.params}
-        fields = {flag[0]: _field(*flag) for flag in self.flags() if flag[0] not in taken}
-        # Typer makes flags from annotations only, and a dataclass is the plain way to build those from data.
-        holder = typer.Typer(add_completion=False)
-        holder.command()(make_dataclass("Flags", list(fields.values())))
-        for parameter in typer.main.get_command(holder).params:
-            parameter.expose_value = False
-            self.params.append(parameter)
-
-    def flags(self) -> Iterator[Flag]:
-        for game in all_games().values():
-            for name, option in game.declared().items():
-                yield name, option.kind, f"{game.title}: {option.help}"
-
-
-class WithTrainerFlags(WithGameFlags):
-    def flags(self) -> Iterator[Flag]:
-        yield from super().flags()
-        yield "algo", str, f"The trainer: {' or '.join(TRAINERS)}."
-        for algo, trainer in TRAINERS.items():
-            for name, option in trainer.declared().items():
-                is_shared = all(name in other.declared() for other in TRAINERS.values())
-                yield name, option.kind, option.help if is_shared else f"{algo}: {option.help}"
-                if option.alias:
-                    yield option.alias, option.kind, None
-
-
-def _field(name: str, kind: type, help: str | None) -> tuple[str, Any, None]:
-    def keep(context: typer.Context, value: Any) -> None:
-        if value is not None:
-            context.meta.setdefault(_GIVEN, {})[name] = value
-
-    return name, Annotated[kind | None, typer.Option(help=help, hidden=help is None, callback=keep)], None
+    return dict(context.meta[_GIVEN])

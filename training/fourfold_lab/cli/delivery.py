@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import typer
+
 from fourfold.core.errors import FourfoldError
-from fourfold_lab.cli import shared
+from fourfold_lab.cli import declared, shared
 from fourfold_lab.evaluation.reports import Section, write_report
 from fourfold_lab.files import check_outputs
 from fourfold_lab.plots import check_plot_path
@@ -22,30 +24,29 @@ Result = TypeVar("Result", bound=HasJson)
 
 
 def deliver(
-    command: str,
-    work: Callable[[shared.ShowProgress], Result],
+    context: typer.Context,
+    work: Callable[..., Result],
     sections: Callable[[Result], Sequence[Section]],
-    *,
     title: str,
-    seed: int,
-    as_json: bool,
-    report: Path | None,
-    inputs: Iterable[object],
-    record: Path | None = None,
-    plot: Path | None = None,
+    agents: Iterable[object],
     draw: Callable[[Result], object] | None = None,
 ) -> None:
-    """Check the outputs, do the work, then draw, write the report and print. Only then raise what failed.
+    """Check the outputs, call `work` with the command's flags, then draw, write the report and print.
 
-    If `work` fails, its error's `partial` result is delivered. No output's failure keeps the others from being tried.
+    If `work` fails, its error's `partial` result is delivered. No output's failure keeps the others from being tried,
+    and only then is any raised.
     """
-    check_outputs(inputs, report=report, record=record, plot=plot)
+    flags = context.params | declared.given(context)
+    as_json, seed = flags.pop("as_json", False), flags.get("seed", 0)
+    report, plot = (Path(path) if (path := flags.pop(name, None)) else None for name in ("report", "plot"))
+    inputs = [*agents, flags.get("positions"), flags.get("vecnormalize")]
+    check_outputs(inputs, report=report, plot=plot, record=flags.get("record"), traps=flags.get("traps"))
     if plot:
         check_plot_path(plot)
     failures: list[BaseException] = []
     try:
-        with shared.progress_bar(command) as progress:
-            result = work(progress)
+        with shared.progress_bar(context.info_name or "") as progress:
+            result = work(progress=progress, **flags)
     except BaseException as error:
         if (partial := getattr(error, "partial", None)) is None:
             raise

@@ -17,10 +17,6 @@ def command(
         str | None, typer.Option(metavar="A,B", help="The opponents. Default: the game's baselines.")
     ] = None,
     games: Annotated[int, typer.Option(help="Games for each opponent, rounded up to whole deals.")] = 2000,
-    seed: shared.Seed = 0,
-    as_json: shared.Json = False,
-    positions: shared.Positions = None,
-    column: shared.Column = None,
     every_checkpoint: Annotated[
         bool, typer.Option("--all", help="Score every checkpoint that a run folder kept, and plot the curve.")
     ] = False,
@@ -28,14 +24,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Where --all draws the curve. Default: RUN/eval.png.")
     ] = None,
     record: shared.Record = None,
-    report: shared.Report = None,
-    sample: shared.Sample = False,
     on_illegal: Annotated[str, typer.Option(help="AGENT's illegal actions: raise, or forfeit the game.")] = "raise",
-    trust_code: shared.TrustCode = False,
-    vecnormalize: shared.VecNormalize = None,
-    device: shared.Device = "cpu",
-    workers: shared.WorkerCount = 1,
-    ray: shared.Ray = None,
 ) -> None:
     """Score an agent against opponents, with seats rotated on the same deals."""
     from fourfold_lab.cli.delivery import deliver
@@ -45,18 +34,16 @@ def command(
 
     if plot and not every_checkpoint:
         raise typer.BadParameter("--plot goes with --all")
-    settings = shared.keywords(context, "agent", "every_checkpoint")
-    outputs: dict[str, Any] = {"as_json": as_json, "report": report, "record": record, "plot": plot}
-    outputs |= {"title": f"Evaluation of {agent}", "seed": seed}
-    outputs["inputs"] = [agent, *agent_list(against), positions, vecnormalize]
+
+    def work(agent: str, every_checkpoint: bool, **flags: Any) -> Any:
+        return evaluate_run(agent, plot, **flags) if every_checkpoint else evaluate(agent, **flags)
 
     def draw(history: History) -> None:
         history.draw()
         typer.echo(printable(f"The curve is in {history.plot}"), err=True)
 
+    title, agents = f"Evaluation of {agent}", [agent, *agent_list(against)]
     if every_checkpoint:
-        deliver(
-            "eval", lambda show: evaluate_run(agent, plot, show, **settings), history_sections, draw=draw, **outputs
-        )
+        deliver(context, work, history_sections, title, agents, draw)
     else:
-        deliver("eval", lambda show: evaluate(agent, progress=show, **settings), evaluation_sections, **outputs)
+        deliver(context, work, evaluation_sections, title, agents)

@@ -15,12 +15,10 @@ def command(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="A checkpoint, a run folder or an SB3 .zip.")],
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
     game: shared.GameFlag = None,
-    trust_code: shared.TrustCode = False,
-    vecnormalize: shared.VecNormalize = None,
 ) -> None:
     """Write a network as one ONNX file, which plays anywhere without torch."""
     require_extra("train", "torch")
     from fourfold_lab.models.onnx_export import CHECKED_POSITIONS, export
 
-    export(agent, file, game, trust_code=trust_code, vecnormalize=vecnormalize, **declared.given(context))
+    export(agent, file, game, **declared.given(context))
     print(printable(f"{file} answers as {agent} does in all {CHECKED_POSITIONS} positions tried"))

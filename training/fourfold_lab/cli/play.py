@@ -24,10 +24,6 @@ def command(
     position: Annotated[str | None, typer.Option(metavar="TEXT", help="Start from this position.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same deals. Default: fresh ones.")] = None,
     colour: viewing.Colour = None,
-    sample: shared.Sample = False,
-    trust_code: shared.TrustCode = False,
-    vecnormalize: shared.VecNormalize = None,
-    device: shared.Device = "cpu",
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from fourfold_lab.evaluation.records import RecordWriter
@@ -39,8 +35,15 @@ def command(
     from fourfold_lab.play.terminal import play_in_terminal
 
     viewing.check_web_flags(web, port, open_browser)
-    check_outputs([against, vecnormalize], record=record)
-    chosen = game_of([against], game, declared.given(context))
+    flags = declared.given(context)
+    loading = LoadOptions(
+        flags.pop("sample", False),
+        flags.pop("trust_code", False),
+        flags.pop("device", "cpu"),
+        flags.pop("vecnormalize", None),
+    )
+    check_outputs([against, loading.vecnormalize], record=record)
+    chosen = game_of([against], game, flags)
     kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(
@@ -49,7 +52,7 @@ def command(
         seat=None if seat == "random" else int(seat),
         seed=seed,
         position=position,
-        options=LoadOptions(sample, trust_code, device, vecnormalize),
+        options=loading,
     )
     with ExitStack() as stack:
         if record is not None:

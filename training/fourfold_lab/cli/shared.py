@@ -14,52 +14,26 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
-from fourfold_lab.cli import declared
 from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
     from fourfold_lab.evaluation.reports import Section
 
 AGENT_HELP = (
-    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip or module:factory. "
-    "NAME@N searches with N simulations."
+    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip, an .onnx file or "
+    "module:factory. NAME@N searches with N simulations."
 )
 
 GameFlag = Annotated[str | None, typer.Option("--game", help="quarto or uno-quatro. A checkpoint knows its own.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Sample = Annotated[bool, typer.Option("--sample", help="A network samples its action, instead of its likeliest.")]
-TrustCode = Annotated[
-    bool,
-    typer.Option(
-        "--trust-code", "--trust-pickle", help="Let a model's file run code: a pickle, or a network's factory."
-    ),
-]
-VecNormalize = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The statistics of an SB3 .zip that was trained under VecNormalize.")
-]
-Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, cuda:1, mps or auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Record = Annotated[
     Path | None,
     # The path is settled before any agent can change directory.
     typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.", resolve_path=True),
 ]
-Positions = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own positions: one a line, or in a CSV or TSV column.")
-]
-Column = Annotated[str | None, typer.Option(metavar="NAME", help="The heading or number of the positions' column.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write one self-contained page.")]
-WorkerCount = Annotated[int, typer.Option("--workers", help="Spread the games over this many processes.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster; `local` starts one.")]
 
 #: Without a terminal, progress is a line at most this often.
 _QUIET_SECONDS = 10
-
-
-def keywords(context: typer.Context, *own: str) -> dict[str, Any]:
-    """Return a command's flags as the keywords of its Python function, without the output's flags and its `own`."""
-    flags = {name: value for name, value in context.params.items() if name not in ("as_json", "report", "plot", *own)}
-    return flags | declared.given(context)
 
 
 def print_json(value: Any) -> None:

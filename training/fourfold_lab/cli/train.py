@@ -18,8 +18,6 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/GAME-N.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings; flags override them.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or the latest one.")] = False,
-    trust_code: shared.TrustCode = False,
-    vecnormalize: shared.VecNormalize = None,
 ) -> None:
     """Train an agent in self-play. Defaults are tuned for each game and trainer; a run's settings.toml lists them."""
     from fourfold_lab.trainers.training import train
@@ -29,16 +27,7 @@ def command(
         def progress(run: "Run") -> None:
             show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
 
-        run = train(
-            game,
-            out,
-            config=config,
-            resume=resume,
-            progress=progress,
-            trust_code=trust_code,
-            vecnormalize=vecnormalize,
-            **declared.given(context),
-        )
+        run = train(game, out, config=config, resume=resume, progress=progress, **declared.given(context))
     print(printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
     print(printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
     if run.interrupted:

@@ -1,8 +1,8 @@
 """95% intervals that cover both training seeds and games.
 
 A group's scores form a table `[run, deal]`. The spread of the runs' means holds the luck of training and each run's
-own luck in play, and gets Student's t, with Welch's degrees of freedom for two groups. It misses how kind the deals were
-to all runs alike, so that is estimated as in a two-way analysis of variance, and added.
+own luck in play, and gets Student's t, with Welch's degrees of freedom for two groups. It misses how kind the deals
+were to all runs alike, so that is estimated as in a two-way analysis of variance, and added.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ from typing import Any
 from fourfold.core.errors import FourfoldError, one_of, unknown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SETTINGS_BYTES
-from fourfold.core.registry import all_games, find_game
+from fourfold.core.registry import find_game
 from fourfold_lab.files import read_text
 from fourfold_lab.models.architectures import tuned_settings
 from fourfold_lab.models.checkpoints import prefixed_errors
@@ -32,15 +32,17 @@ def trainer_named(algo: object) -> type[Settings]:
     return TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
 
 
-def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split values into the game's options and the trainer's checked settings."""
-    option_names = [name for game in all_games().values() for name in game.declared()]
+    option_names = [name for name in game.declared() if name not in trainer.declared()]
     options = {name: value for name, value in values.items() if name in option_names}
     settings = {name: value for name, value in values.items() if name not in (*options, "algo")}
     for name, value in settings.items():
         owners = [algo for algo, kind in TRAINERS.items() if name in kind.declared() | kind.aliases()]
         if not owners:
-            raise unknown("setting", name, ["algo", *trainer.declared(), *trainer.aliases(), *option_names])
+            raise unknown(
+                f"setting or {game.name} option", name, ["algo", *trainer.declared(), *trainer.aliases(), *option_names]
+            )
         if trainer.algo not in owners:
             raise FourfoldError(f"the setting {name} is for --algo {owners[0]}, and this run uses {trainer.algo}")
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:  # As in steps = 1e6.
@@ -50,14 +52,14 @@ def split_options(values: Mapping[str, Any], trainer: type[Settings]) -> tuple[d
     return options, trainer.checked(settings)
 
 
-def merged(sources: Sequence[Source], algo: str) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
+def merged(sources: Sequence[Source], game: Game, algo: str) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
     trainer = trainer_named([algo, *(values["algo"] for _, values in sources if "algo" in values)][-1])
     options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     for name, values in sources:
         with prefixed_errors(f"in {name}") if name else nullcontext():
-            own_options, own_settings = split_options(values, trainer)
+            own_options, own_settings = _split(values, game, trainer)
         options, settings = options | own_options, overlaid(settings, own_settings)
     return trainer, options, settings
 

@@ -25,9 +25,8 @@ from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from fourfold_lab.trainers.config import (
     complete_settings,
+    merged,
     settings_toml,
-    split_options,
-    trainer_named,
     with_first_pretrained,
 )
 from fourfold_lab.trainers.settings import Settings
@@ -158,8 +157,8 @@ class RunFolder:
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         if stored["format_version"] == 1:
             stored = with_first_pretrained(stored)
-        trainer = trainer_named(stored["settings"]["algo"])
-        settings = complete_settings(checkpoint.game, trainer, split_options(stored["settings"], trainer)[1])
+        trainer, _, given = merged([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
+        settings = complete_settings(checkpoint.game, trainer, given)
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
         run.origin = checkpoint.training.get("init")

@@ -63,7 +63,7 @@ def train(
     sources: list[Source] = (
         [] if config is None else [(f"the settings file {config}", opponents.named(read_config(Path(config), named)))]
     )
-    sources.append(("", named.changed_options | opponents.named(settings)))
+    sources.append(("", opponents.named(settings)))
 
     with RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
         run, start = (_resumed if resume else _new)(folder, named, sources, texts, options.trust_pickle)
@@ -79,12 +79,16 @@ def _new(
     """Return a new run, and the weights that it starts from if they are not fresh."""
     from fourfold_lab.trainers.runs import Run, require_unused
 
-    trainer, options, given = merged(sources, DEFAULT_ALGO)
+    trainer, options, given = merged(sources, named, DEFAULT_ALGO)
     game, start, origin = find_game(named, **options), None, None
     if given.get("init"):
         given["init"] = label(given["init"])
         start = stored_checkpoint(given["init"], game, trust_code)
-        game = find_game(start.playable(named.id), **options) if not is_builtin(given["init"]) else game
+        game = (
+            find_game(start.playable(named.id), **named.changed_options | options)
+            if not is_builtin(given["init"])
+            else game
+        )
         start = replace(start, trusted=trust_code or given.get("network") == start.architecture.network)
         for name, value in asdict(start.architecture).items():
             if given.setdefault(name, value) != value:
@@ -117,12 +121,12 @@ def _resumed(
     in_file = read_config(own_file, named) if own_file.exists() else {}
     if is_version_1 := stored.training["run"]["format_version"] == 1:
         in_file = with_first_pretrained(in_file)
-    trainer, options, given = merged([(f"the settings file {own_file}", in_file), *sources], run.settings.algo)
+    trainer, options, given = merged([(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo)
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
     if "init" in given:
         given["init"] = label(given["init"])
     settings = complete_settings(run.game, trainer, overlaid(kept, given))
-    for name, value in (find_game(run.game, **options).options | settings.in_use()).items():
+    for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
             raise FourfoldError(
                 f"the run in {run.path} has {name} = {shown(before.get(name))}, not {shown(value)}. A resumed run can "
