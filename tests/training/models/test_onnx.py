@@ -7,7 +7,7 @@ import pytest
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import fourfold
@@ -56,6 +56,14 @@ def test_an_exported_zip_holds_its_normalisation_and_says_if_it_knew_masks(tmp_p
     agent = fourfold.agent(tmp_path / "model.onnx")
     assert_same_answers(agent, fourfold.agent(tmp_path / "model.zip", **loading))
     assert (agent.masked_choices is None) == (algorithm is MaskablePPO)
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, PPO])
+def test_a_zip_with_custom_classes_exports_and_then_needs_no_trust(tmp_path, algorithm):
+    arguments = {"net_arch": [8], "activation_fn": lambda: torch.nn.ELU(0.3)}
+    algorithm("MlpPolicy", VersusVecEnv("quarto", 1), policy_kwargs=arguments).save(path := tmp_path / "model.zip")
+    export(path, tmp_path / "model.onnx", trust_code=True)
+    assert_same_answers(fourfold.agent(tmp_path / "model.onnx"), fourfold.agent(path, trust_code=True))
 
 
 def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):

@@ -25,6 +25,7 @@ FORMAT = "fourfold-checkpoint"
 FORMAT_VERSION = 1
 #: Tensors with this prefix are a trainer's state and not the network's.
 TRAINER_PREFIX = "trainer/"
+IF_TRUSTED = "if you trust it, give --trust-code (or --trust-pickle; in Python, fourfold.agent(..., trust_code=True))"
 
 
 @dataclass(frozen=True)

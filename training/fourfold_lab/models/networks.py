@@ -17,7 +17,7 @@ from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold_lab.models.architectures import Architecture, network_kind
-from fourfold_lab.models.checkpoints import Checkpoint
+from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.encoding import UNIT, Encoder
 from fourfold_lab.models.network_agent import NotFiniteError, learned_values
 from fourfold_lab.models.samples import sample_positions
@@ -239,10 +239,7 @@ def restored_network(checkpoint: Checkpoint, game: Game | None = None) -> Networ
     sized_first = network_kind(architecture.network).builds_on_meta
     with checkpoint.named_in_errors():
         if architecture.is_factory and not checkpoint.trusted:
-            raise FourfoldError(
-                f"its network is made by {architecture.network}, and importing that runs code; if you trust it, give "
-                "--trust-code (trust_code=True in Python)"
-            )
+            raise FourfoldError(f"its network is made by {architecture.network}, which is code to run; {IF_TRUSTED}")
         with torch.device("meta") if sized_first else nullcontext():
             network = new_network(game, architecture, 0)
         tensors = network.state_dict().items()

@@ -8,9 +8,11 @@ import os
 import warnings
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
+from torch.distributions import Distribution
 
 from fourfold.agents.checks import error_text
 from fourfold.agents.names import label, make_agent
@@ -79,7 +81,8 @@ def _traced(name: str, module: torch.nn.Module, *example: torch.Tensor) -> Any:
     level = logging.root.manager.disable
     try:
         logging.disable(logging.WARNING)  # The exporter remarks on every library that it does not find.
-        with warnings.catch_warnings(action="ignore"):
+        # torch's distributions, which SB3's policies make, check their arguments in a way that no graph can hold.
+        with warnings.catch_warnings(action="ignore"), mock.patch.object(Distribution, "_validate_args", False):
             program = torch.onnx.export(
                 module,
                 example,

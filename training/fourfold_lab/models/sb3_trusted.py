@@ -35,7 +35,7 @@ class _CustomPolicy(nn.Module):
             if hasattr(policy, name):
                 return getattr(policy, name)(observations), None
         takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
-        masks = {"action_masks": legal.cpu().numpy()} if takes_masks else {}
+        masks = {"action_masks": legal} if takes_masks else {}
         return policy.get_distribution(observations, **masks).distribution.logits, policy.predict_values(observations)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +22,7 @@ from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.models.architectures import Architecture, tuned_settings
-from fourfold_lab.models.checkpoints import Checkpoint
+from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import restored_network, torch_device
 from fourfold_lab.models.sb3_archive import Archive, opened_zip
@@ -41,7 +42,8 @@ _TORCH_CLASS = r"<class 'torch\.nn\.modules\.(?:activation\.(?!Multihead)|linear
 _ACTIVATION = re.compile(rf"{_TORCH_CLASS}|functools\.partial\({_TORCH_CLASS}(?:, (.{{1,200}}))?\)")
 #: Action values span only -1 to 1, so as logits they would be nearly uniform. A power of two keeps their order.
 _Q_SHARPNESS = 8
-_IF_TRUSTED = "if you trust it, give --trust-code (or --trust-pickle; in Python, fourfold.agent(..., trust_code=True))"
+#: An SB3 policy keeps its latest distribution in an attribute, so threads that share one would swap answers.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class _NeedsCodeError(Exception):
@@ -67,7 +69,8 @@ class ZipNetwork(nn.Module):
     @torch.no_grad()
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         device = next(self.parameters()).device
-        scores, values = self(torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device))
+        with _ONE_AT_A_TIME:
+            scores, values = self(torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device))
         return scores.cpu().numpy(), values.cpu().numpy()
 
 
@@ -95,7 +98,7 @@ def load_zip(path: Path, game: Game | None, seed: int | None, options: LoadOptio
             policy = _stock_policy(archive, weights)
         except _NeedsCodeError as part:
             if not options.trust_pickle:
-                raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {_IF_TRUSTED}") from None
+                raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
             policy = unpickled_policy(archive, weights)
         model = ZipNetwork(own_game, policy, normaliser).to(device).eval().requires_grad_(False)
         _try_out(model)
@@ -135,7 +138,7 @@ def _normaliser(archive: Archive, game: Game, options: LoadOptions) -> nn.Module
             "wrote: --vecnormalize FILE --trust-code (in Python, vecnormalize=FILE, trust_code=True)"
         )
     if not options.trust_pickle:
-        raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {_IF_TRUSTED}")
+        raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
     return unpickled_normaliser(Path(options.vecnormalize), game)
 
 
