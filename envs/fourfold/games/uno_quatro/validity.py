@@ -21,13 +21,13 @@ from fourfold.games.uno_quatro.layout import (
     TRAY,
     TRAYS,
 )
-from fourfold.games.uno_quatro.rules import enter, has_line, tile_at
-from fourfold.jit.bits import count_bits, lowest_bit, stack_words
+from fourfold.games.uno_quatro.rules import enter, has_line, tile_of
+from fourfold.jit.bits import count_bits, stack_words
 from fourfold.jit.decorators import compiled, inlined
 from fourfold.jit.vectors import load, loader, nonzero, store
 
 _new_counts = stack_words(256, np.int8)
-_half = loader(KINDS // 2)
+_thirty_two = loader(32)
 
 
 @compiled
@@ -72,17 +72,19 @@ def _tiles_add_up(state: State, new: State) -> bool:
             counts[state.hands[seat, slot] & 255] += 1
     if total != state.box_size or _differ(counts, state.off_board):
         return False
-    cells = state.occupied
+    cells, planes = state.occupied, load(state.planes)
     while cells:
-        counts[tile_at(state, lowest_bit(cells)) & 255] += 1
+        counts[tile_of(nonzero(planes & (cells & -cells))) & 255] += 1
         cells &= cells - 1
     return not _differ(counts, new.off_board)
 
 
 @inlined
 def _differ(counts: Array, others: Array) -> bool:
-    half = KINDS // 2
-    return nonzero(_half(counts) ^ _half(others) | _half(counts[half:]) ^ _half(others[half:])) != 0
+    differences = _thirty_two(counts) & 0
+    for first in range(0, KINDS, 32):
+        differences = differences | _thirty_two(counts[first:]) ^ _thirty_two(others[first:])
+    return nonzero(differences) != 0
 
 
 @compiled
@@ -94,9 +96,8 @@ def is_valid(state: State, new: State) -> bool:
         return False
     for seat in range(MAX_PLAYERS):
         hand, size = state.hands[seat], state.hand_sizes[seat]
-        if hand[0] | hand[1] | hand[2] < 0 or not 0 <= size <= (HAND if seat < state.players else 0):
-            return False
-        if (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2]):
+        is_negative, is_overfull = hand[0] | hand[1] | hand[2] | size < 0, size > HAND * (seat < state.players)
+        if is_negative | is_overfull | (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2]):
             return False
     phase, focus, legal = state.phase, state.focus, state.legal
     if not (0 <= phase <= IN_PUSH and 0 <= focus < TRAYS and board_is_valid(state) and _tiles_add_up(state, new)):
