@@ -117,7 +117,7 @@ def architecture(**changes):
         (edited(options='{"players": 9}'), "players"),
         (edited(architecture=architecture(width=10**12)), "width must be"),
         (edited(architecture=architecture(width=2048, depth=16)), "its architecture declares"),
-        (edited(architecture=architecture(features=2)), "features"),
+        (edited(architecture=architecture(features=3)), "features"),
         (edited(architecture=architecture(heads=2)), "architecture"),
         (with_tensors(lambda tensors: tensors | {"head.bias": tensors["head.bias"] * np.nan}), "NaN"),
         (with_tensors(lambda tensors: {k: v for k, v in tensors.items() if k != "head.bias"}), "missing"),
@@ -144,7 +144,7 @@ def test_pretrained_agents_beat_careful_and_their_settings_are_valid(name, optio
     path = model_path("pretrained", game)
     assert path.stat().st_size < 2_000_000
     assert evaluate("pretrained", game, "careful", games=720, seed=3).results[0].interval[0] > 1 / game.players
-    run = train(name, tmp_path, config=path.with_suffix(".toml"), steps=0, eval_games=2)
+    run = train(name, tmp_path, config=path.with_suffix(".toml"), init=path, steps=0, eval_games=2)
     assert (run.game, run.settings.architecture) == (game, read_checkpoint(path).architecture)
 
 
