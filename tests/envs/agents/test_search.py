@@ -198,3 +198,10 @@ def test_seeds_and_copies_repeat_the_search():
 def test_what_compiled_code_trusts_cannot_be_changed(name):
     with pytest.raises(AttributeError):
         setattr(fourfold.agent("mcts@5", "quarto"), name, 10**6)
+
+
+def test_a_few_noisy_results_do_not_outweigh_a_clear_prior():
+    rng, priors = np.random.default_rng(0), np.where(np.arange(48) == 3, 0.98, 0.001)
+    guide = Flat(lambda masks: (masks * priors, rng.uniform(-1, 1, len(masks))))
+    seen = view("uno-quatro", "-/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place", 50)
+    assert (SearchAgent(fourfold.game("uno-quatro"), 12, guide, seed=0).act(*seen) == 3).all()

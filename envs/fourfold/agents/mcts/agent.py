@@ -24,7 +24,9 @@ class Gumbel(NamedTuple):
     """Root selection by sequential halving: sample `considered` actions, and halve them until one is left."""
 
     considered: int
+    #: The paper's c_scale and c_visit: a value counts for (visit_offset + the most visits) * value_scale.
     value_scale: float
+    visit_offset: float = 50.0
 
 
 class _Style(NamedTuple):
@@ -45,8 +47,8 @@ _GUIDED = _Style(1.5, 1.5)
 #: Without chance, one overlooked reply loses. So the search stays with few actions and tries hard to refute them.
 _CAUTIOUS = _Style(0.3, 0.8, gain_weight=0.1, prior_power=0.7)
 #: Another seat's value knows nothing of the root player's hand, so a leaf is always that player's own next decision.
-#: Below the root, results are too noisy to steer by, and the priors choose.
-_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 1.5))
+#: Single results are noisy, so they outweigh the priors only as their number grows, and hardly at all below the root.
+_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 2.5, visit_offset=0.0))
 
 
 def _style_for(game: Game, guide: Any, gumbel: Gumbel | None) -> _Style:
@@ -125,7 +127,7 @@ class SearchAgent:
         trees["players"], trees["budget"] = game.players, self.simulations
         trees["own_exploration"], trees["others_exploration"], trees["gain_weight"] = self._style[:3]
         if self._halving:
-            trees["considered"], trees["value_scale"] = self._halving
+            trees["considered"], trees["value_scale"], trees["visit_offset"] = self._halving
             if self._style.halving:
                 trees["scripts_others"] = True
             else:

@@ -16,8 +16,6 @@ from fourfold.jit.decorators import compiled, inlined
 #: A proven result is +1, 0 or -1 for the node's player.
 UNPROVEN = 2
 MAX_DEPTH, MAX_SEATS = 64, 4
-#: The Gumbel paper's c_visit. The tree's `value_scale` is its c_scale.
-_VISIT_OFFSET = 50.0
 #: An action that has not been tried is taken to be this much worse than its node.
 _UNTRIED_PENALTY = 0.1
 
@@ -35,7 +33,8 @@ def tree_dtype(edges: int) -> np.dtype[Any]:
     """A tree's settings and counters, the path of the simulation under way, and the root's sums for every seat."""
     return np.dtype(
         [
-            *((name, "f8") for name in ("own_exploration", "others_exploration", "gain_weight", "value_scale")),
+            *((name, "f8") for name in ("own_exploration", "others_exploration", "gain_weight")),
+            *((name, "f8") for name in ("value_scale", "visit_offset")),
             *((name, "i8") for name in ("players", "budget", "considered", "simulations", "size", "depth", "leaf")),
             ("scripts_others", "?"),
             ("values", "f8", (MAX_SEATS,)),
@@ -125,7 +124,8 @@ def improved_logit(tree: State, node: State, edge: int) -> float:
     if node.results[edge] == 1 or node.results[edge] == -1:
         return 100.0 * float(node.results[edge])
     value = edge_value(node, edge, 0.0 if node.visits[edge] else _mixed_value(node))
-    return float(math.log(node.priors[edge]) + (_VISIT_OFFSET + _most_visits(node)) * tree.value_scale * value / 2)
+    weight = (tree.visit_offset + _most_visits(node)) * tree.value_scale
+    return float(math.log(node.priors[edge]) + weight * value / 2)
 
 
 @compiled
