@@ -22,7 +22,7 @@ KINDS = {
     "book": ("an opening book", rb"(?s)PK\x03\x04.{26}\w+\.npy"),
     "solved": ("a file of solved positions", rb"# fourfold solved"),
     "traps": ("a file of traps", rb"(\xef\xbb\xbf)?# fourfold traps"),
-    "checkpoint": ("a checkpoint", rb'(?s).{4}\0{4}\{"'),
+    "checkpoint": ("a plain checkpoint", rb'(?s).{4}\0{4}\{"(?=.*"fourfold-checkpoint")(?!.*"trainer/)'),
     "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
 }
 

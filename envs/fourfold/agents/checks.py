@@ -33,6 +33,10 @@ class CheckedAgent:
     def __init__(self, agent: Any, name: str, game: Game, may_forfeit: bool = False) -> None:
         if not callable(getattr(agent, "act", None)) or isinstance(agent, type):
             raise AgentError(f"agent {name} must be an object with an act(observations, action_masks) method")
+        if isinstance(own := getattr(agent, "game", None), Game) and own is not game:
+            rules = game.options.keys() - {*game.limit_options, *game.observed_options}
+            if own.id != game.id or any(own.options[option] != game.options[option] for option in rules):
+                raise AgentError(f"agent {name} was made for {own}, and would play {game} by the wrong rules")
         self.agent, self.name, self.game, self._may_forfeit = agent, name, game, may_forfeit
 
     def seed(self, seed: int | None) -> None:
@@ -57,6 +61,8 @@ class CheckedAgent:
         try:
             returned = self.agent.act(observations.copy(), action_masks.copy())
             actions = np.asarray(returned)
+        except AgentError:  # It asked another agent, whose fault this already names.
+            raise
         except (Exception, SystemExit) as error:
             raise fault(f"raised {error_text(error)}") from error
         if actions.shape != (count,) or actions.dtype.kind not in "iu":

@@ -7,6 +7,7 @@ import importlib.util
 import os
 import re
 import sys
+from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
@@ -31,6 +32,7 @@ def make_agent(name: Any, game: Game | str | None, seed: int | None, options: Lo
         if not callable(getattr(name, "act", None)):
             raise FourfoldError(f"an agent is a name or an object with an act method, not {shown(name)}")
         return cast(Agent, name)
+    options = replace(options, keeps_options=isinstance(game, str))
     game, seed = None if game is None else find_game(game), checked_seed(seed)
     base, simulations = split_budget(os.fspath(name))
     if simulations is None and base.lower() != "mcts":
@@ -40,7 +42,8 @@ def make_agent(name: Any, game: Game | str | None, seed: int | None, options: Lo
     guide = None if base.lower() == "mcts" else _plain_agent(base, game, seed, options)
     if guide is not None and not hasattr(guide, "evaluate"):
         raise FourfoldError(f"{base} cannot guide a search: it has no evaluate(observations, action_masks) method")
-    game = _required(game or getattr(guide, "game", None), base)
+    own = getattr(guide, "game", None)
+    game = _required(own if isinstance(own, Game) and (game is None or options.keeps_options) else game, base)
     return SearchAgent(game, simulations or DEFAULT_SIMULATIONS, guide, seed)
 
 

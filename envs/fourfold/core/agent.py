@@ -34,3 +34,5 @@ class LoadOptions:
     device: str = "cpu"
     #: The statistics that SB3's `VecNormalize` saved, for a zip that was trained on normalised observations.
     vecnormalize: str | os.PathLike[str] | None = None
+    #: Whether the game was given by name alone, so that a file's own options hold.
+    keeps_options: bool = False

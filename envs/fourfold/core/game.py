@@ -86,6 +86,8 @@ class Game(Configurable, ABC):
     perfect_information: ClassVar[bool] = False
     #: Options that limit a game's length without changing how to play it.
     limit_options: ClassVar[tuple[str, ...]] = ()
+    #: Options that the observation shows, so that an agent made for one value can still play another.
+    observed_options: ClassVar[tuple[str, ...]] = ()
     #: How many random actions open an evaluation game.
     opening_actions: ClassVar[int] = 0
 

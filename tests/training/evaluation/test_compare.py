@@ -83,8 +83,8 @@ def test_finished_groups_outlast_a_failure(runs):
             raise RuntimeError
 
     with pytest.raises(ValueError, match="Broken") as failure:
-        compare([str(runs / "a-*"), Broken()], against="random", games=4)
-    assert [len(group.runs) for group in failure.value.partial.groups] == [3]
+        compare([str(runs / "a-*"), ["greedy", Broken()]], against="random", games=4)
+    assert [len(group.runs) for group in failure.value.partial.groups] == [3, 1]
 
 
 def test_mistakes_name_their_cause(runs):

@@ -86,3 +86,12 @@ def test_a_column_can_be_chosen(read):
 def test_a_bad_row_is_named_by_its_line(read, content, message):
     with pytest.raises(FourfoldError, match=message):
         read(content)
+
+
+def test_a_row_numbered_with_a_space_is_kept_and_a_position_that_spells_words_is_no_title(tmp_path):
+    game, position, path = fourfold.game("quarto"), "..02/..e6/d.../.... 1", tmp_path / "mine.csv"
+    path.write_text(f"# 2 rows\nname,position\n#1,{position}\n# 2,{position}\n")
+    assert read_positions(path, game) == [position] * 2
+    path.write_text(f"bead/face/..../.... x\n{position}\n")
+    with pytest.raises(fourfold.FourfoldError, match="line 1"):
+        read_positions(path, game)

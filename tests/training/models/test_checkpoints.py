@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -199,3 +200,30 @@ def test_models_of_different_options_need_the_flag(tmp_path, caplog):
 
 def test_the_device_may_be_in_capitals():
     assert evaluate(FIXTURES / "checkpoint-v1-mlp.safetensors", against="random", games=6, device="CPU").results
+
+
+@pytest.mark.parametrize("name", ["careful", "perfect", "pretrained-v0"])
+def test_an_agent_object_never_plays_by_other_rules(name):
+    agent = fourfold.agent(name, "quarto")
+    with pytest.raises(fourfold.FourfoldError, match="wrong rules"):
+        evaluate(agent, "quarto", games=2, squares=True)
+    with pytest.raises(fourfold.FourfoldError, match="wrong rules"):
+        gymnasium.make("fourfold/Quarto-v0", squares=True, opponent=agent)
+
+
+def test_a_saved_checkpoint_takes_the_games_options_and_replaces_only_its_own_kind(tmp_path):
+    squares, module = fourfold.game("quarto", squares=True), network("mlp", "quarto", width=4)
+    for _ in range(2):
+        save_checkpoint(module, squares, tmp_path / "own.safetensors")
+    assert fourfold.agent(f"{tmp_path}/own.safetensors@2", "quarto").game == squares
+    save_file({"a": np.zeros(1)}, tmp_path / "other.safetensors")
+    for path in (tmp_path / "other.safetensors", shutil.copy(FIXTURES / "run-v1-ppo/resume.safetensors", tmp_path)):
+        with pytest.raises(fourfold.FourfoldError, match="left as it is"):
+            save_checkpoint(module, "quarto", path)
+
+
+def test_the_default_plot_of_eval_all_replaces_no_other_file(tmp_path):
+    out = shutil.copytree(FIXTURES / "run-v1-ppo", tmp_path / "run")
+    result = run_here("eval", out, "--all", "--against", "random", "--games", 2, "--record", out / "eval.png")
+    assert (result.returncode, "step 128" in result.stdout) == (2, True)
+    assert (out / "eval.png").read_text().count("fourfold-game") == 4

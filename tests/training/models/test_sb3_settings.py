@@ -112,3 +112,28 @@ def test_train_takes_the_flag_that_a_custom_opponent_asks_for(tmp_path):
     assert_refused(run_here(*command, "--out", tmp_path / "run"), "--trust-code")
     assert run_here(*command, "--out", tmp_path / "run", "--trust-code").returncode == 0
     assert train("quarto", tmp_path / "run", resume=True, trust_pickle=True).steps > 0
+
+
+def test_statistics_reach_only_the_zip_that_they_belong_to(tmp_path, caplog):
+    *_, path, statistics = normalised_model(tmp_path)
+    *_, rewards_only = normalised_model(tmp_path, "rewards", norm_obs=False)
+    assert_refused(run_here("eval", path, "--vecnormalize", rewards_only, "--trust-code"), "norm_obs=False")
+
+    env = VersusVecEnv("uno-quatro", 2, "random", players=3)
+    for algorithm, arguments in ((MaskablePPO, QUICK), (DQN, {"buffer_size": 20})):
+        algorithm("MlpPolicy", env, **arguments).learn(16).save(again := tmp_path / f"{algorithm.__name__}.zip")
+        algorithm.load(again, env=env).save(again)
+    positions, raw = sample_positions(env.game, 50), tmp_path / "MaskablePPO.zip"
+    plain, offered = (fourfold.agent(raw, env.game, vecnormalize=file, trust_code=True) for file in (None, statistics))
+    assert np.array_equal(plain.evaluate(*positions)[0], offered.evaluate(*positions)[0])
+    fourfold.agent(again)
+    assert "does not say whether it was trained under VecNormalize" in caplog.text
+    assert_refused(run_here("eval", path, "--against", again, "--vecnormalize", statistics, "--trust-code"), "export")
+
+
+def test_a_games_name_leaves_a_zip_its_options_and_other_options_are_pointed_out(tmp_path, caplog):
+    path = normalised_model(tmp_path, norm_obs=False)[2]
+    assert fourfold.agent(path, "uno-quatro").game.players == 3
+    assert not caplog.text
+    gymnasium.make("fourfold/UnoQuatro-v0", opponent=str(path))
+    assert "was trained on uno-quatro-v0 (players=3), and now plays uno-quatro-v0" in caplog.text

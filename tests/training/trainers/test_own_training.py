@@ -139,6 +139,8 @@ def test_a_chain_of_runs_records_its_origins_and_may_change_trainer_and_players(
     shutil.rmtree(first.path)
     assert train("uno-quatro", second.path, resume=True, steps=1).origin == origin
     assert train("uno-quatro", tmp_path / "c", init=second.path, steps=0, **SMALL).game.players == 3
+    two = train(fourfold.game("uno-quatro"), tmp_path / "d", init=second.path, steps=0, **SMALL)
+    assert two.game.players == train("uno-quatro", tmp_path / "e", config=two.path / "settings.toml").game.players == 2
     assert_refused(run_here("train", "uno-quatro", "--init", second.path, "--width", 3), "has width =")
     assert_refused(run_here("train", "quarto", "--init", second.path), "is for uno-quatro-v0")
 
@@ -147,7 +149,7 @@ def test_a_chain_of_runs_records_its_origins_and_may_change_trainer_and_players(
 def test_opponents_may_be_objects_with_weights(tmp_path, form):
     rare, common = Watcher(), Watcher()
     given = {
-        "pairs": {"against": [(rare, 1), (common, 9)]},
+        "pairs": {"against": [rare, (common, 9)]},
         "mapping": {"against": {rare: 1, common: 9}},
         "keyword": {"against": [rare, common], "weights": [1, 9]},
     }[form]
@@ -168,9 +170,11 @@ def test_a_network_opponent_may_sample(tmp_path):
 
 
 def test_every_game_starts_from_the_positions_even_after_their_file_is_gone(tmp_path):
-    (tmp_path / "late.csv").write_text("name;position\r\nlate;9.3./..e6/d.../.4.a -\r\n")
+    (tmp_path / "late.csv").write_text("early;late\r\n0.../..../..../.... -;9.3./..e6/d.../.4.a -\r\n")
     watcher = Watcher()
-    run = train("quarto", tmp_path / "run", positions=tmp_path / "late.csv", against=watcher, steps=200, **SMALL)
+    run = train(
+        "quarto", tmp_path / "run", positions=tmp_path / "late.csv", column="late", against=watcher, steps=200, **SMALL
+    )
     (tmp_path / "late.csv").unlink()
     watcher.seen.clear()
     train("quarto", run.path, resume=True, against=watcher, steps=run.steps + 200)
@@ -199,8 +203,14 @@ def test_edits_to_a_runs_settings_are_obeyed_or_refused(tmp_path):
 def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
     out = shutil.copytree(FIXTURES / "released" / "run-against-pretrained", tmp_path / "run")
     for _ in range(2):
-        run = train("quarto", out, resume=True, steps=read_checkpoint(out / "last.safetensors").training["steps"] + 1)
-    assert run.settings.against == "pretrained-v0"
+        run = train(
+            "quarto",
+            out,
+            resume=True,
+            against="pretrained",
+            steps=read_checkpoint(out / "last.safetensors").training["steps"] + 1,
+        )
+    assert (run.settings.against, run.settings.workers) == ("pretrained-v0", 1)
     assert all("score_pretrained-v0" in row for row in run.history)
     assert len(EventAccumulator(str(out / "tensorboard")).Reload().Scalars("games")) == 4
 
@@ -234,3 +244,15 @@ def test_an_opponent_that_changes_folder_does_not_move_the_run(tmp_path, monkeyp
     run = train("quarto", "run", against=Wanderer(), steps=1, device="CPU", **SMALL)
     assert read_checkpoint(tmp_path / "run" / "last.safetensors").training["steps"] == run.steps
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_an_opponent_that_fails_costs_no_training(tmp_path):
+    class Tiring(Watcher):
+        def act(self, *inputs):
+            if len(self.seen) > 600:
+                raise TimeoutError
+            return super().act(*inputs)
+
+    with pytest.raises(fourfold.FourfoldError, match="TimeoutError"):
+        train("quarto", tmp_path, against=Tiring(), steps=10**6, **SMALL)
+    assert read_checkpoint(tmp_path / "last.safetensors").training["steps"] > 300

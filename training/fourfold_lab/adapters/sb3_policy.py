@@ -36,6 +36,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def __init__(
         self, *args: Any, game: str, options: dict[str, Any], architecture: dict[str, Any], **kwargs: Any
     ) -> None:
+        if "use_sde" in kwargs:
+            raise FourfoldError("this policy needs action masks: use sb3_contrib's MaskablePPO")
         self._game = find_game(game, **options)
         self._architecture = Architecture.from_json(architecture)
         super().__init__(*args, **kwargs)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fourfold_lab.cli import shared
+from fourfold_lab.cli import declared, shared
+from fourfold_lab.files import check_outputs
 from fourfold_lab.printing import printable
 
 
@@ -39,6 +40,7 @@ def command(
         return evaluate_run(agent, plot, **flags) if every_checkpoint else evaluate(agent, **flags)
 
     def draw(history: History) -> None:
+        check_outputs([context.params["record"], declared.given(context).get("report")], plot=history.plot)
         history.draw()
         typer.echo(printable(f"The curve is in {history.plot}"), err=True)
 

@@ -135,18 +135,20 @@ def compare(
         raise FourfoldError(f"compare needs at least {2 * game.players} games")
 
     def so_far() -> Comparison:
-        """Summarise the groups whose runs have all played."""
+        """Summarise the runs that have played."""
         scores = np.concatenate(deal_scores)[: len(results) * games // game.players].reshape(len(results), -1)
         if starts:  # A position's deals may all go alike, so it counts as one.
             scores = scores.reshape(len(results), -1, len(starts.texts)).mean(axis=1)
         ends = dict(zip(named, itertools.accumulate(map(len, named.values())), strict=True))
-        rows = {name: slice(end - len(named[name]), end) for name, end in ends.items() if end <= len(results)}
+        rows = {
+            name: slice(first, end) for name, end in ends.items() if (first := end - len(named[name])) < len(results)
+        }
         done = [_group(name, named[name], scores[own], results[own]) for name, own in rows.items()]
         differences = [_difference(a, b, scores[rows[a]], scores[rows[b]]) for a, b in itertools.combinations(rows, 2)]
         return Comparison(game, rival.name, seed, tuple(done), tuple(differences), starts)
 
-    first_size, loading = len(next(iter(named.values()))), LoadOptions(False, trust_code, device, vecnormalize)
-    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if len(results) >= first_size else None):
+    loading = LoadOptions(False, trust_code, device, vecnormalize)
+    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if results else None):
         rival = Contestant([*game.baselines, *opponents][-1], game, loading)
         runs = [Contestant(agent, game, replace(loading, sample=sample), folder=referee.folder) for agent in agents]
         with referee.workers:
@@ -157,7 +159,7 @@ def compare(
 def _group(name: str, runs: list[Any], scores: Array, results: list[MatchResult]) -> Group:
     mean, margin = float(scores.mean()), seed_margin(scores)
     interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    return Group(name, tuple(map(label, runs)), mean, interval, tuple(results))
+    return Group(name, tuple(map(label, runs[: len(results)])), mean, interval, tuple(results))
 
 
 def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:

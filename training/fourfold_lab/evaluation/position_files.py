@@ -19,7 +19,8 @@ from fourfold_lab.files import read_text
 
 #: The first is in no text, and so keeps lines whole: a position may hold commas.
 _SEPARATORS = "\x1f\t,;|"
-_COMMENT = re.compile(r"\s*#+( |$)")
+#: A row may be numbered "# 2", which is no comment.
+_COMMENT = re.compile(r"\s*#+( (?! *[0-9]+ *[\t,;|])|$)")
 #: Word processors and spreadsheets turn a lone hyphen into a dash.
 _RETYPED = str.maketrans({"–": "-", "—": "-", "−": "-", "\u200b": None})
 
@@ -138,14 +139,16 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
         )
     index = int(names[0]) - 1 if column is not None else holding[0] if holding else 0
     # Titles and headings are made of words. Anything else above the first position is a mistyped one.
-    titles = [row.cells for row in above if holding and _is_wordy(row.cell(index))]
+    slashes = rows[first or 0].cell(index).count("/") if rows else 0
+    titles = [row.cells for row in above if holding and _is_wordy(row.cell(index), slashes)]
     for cells in titles:
         logger.warning("%s is taken for a title or heading, not a position.", shown(" ".join(cells).strip()))
     return index, [row for row in rows if row.cells not in titles]
 
 
-def _is_wordy(text: str) -> bool:
-    return sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
+def _is_wordy(text: str, slashes: int) -> bool:
+    """Text with as many slashes as a position has is none the less one, whatever its letters spell."""
+    return not 0 < slashes == text.count("/") and sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
 
 
 def _position(game: Game, row: _Row, index: int, separator: str) -> str:

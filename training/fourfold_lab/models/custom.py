@@ -59,8 +59,7 @@ def save_checkpoint(
         raise FourfoldError(f"{path} would be taken for another kind of model; end its name in .safetensors")
     check_outputs(checkpoint=Path(path))
     checkpoint = replace(inner.checkpoint(), path=Path(path))
-    checkpoint.playable(game)
     with checkpoint.named_in_errors():
         checkpoint.require_finite()
-    restored_network(checkpoint)  # What cannot be opened again is refused now.
-    write_checkpoint(Path(path), checkpoint)
+    # What cannot be opened again is refused now.
+    write_checkpoint(Path(path), restored_network(checkpoint, checkpoint.playable(game)).checkpoint())

@@ -41,28 +41,51 @@ def load(name: str, game: Game | None, seed: int | None, options: LoadOptions) -
     path = model_path(name, game)
     if path is None:
         return None
-    if path.suffix.lower() == ".zip":
-        require_extra("train", "torch")
-        from fourfold_lab.models.sb3_zip import load_zip
+    if Path(name).is_dir():
+        _warn_if_untrained(path.parent)
+    wanted = game.id if game and options.keeps_options else game
+    agent, own = _LOADERS.get(path.suffix.lower(), _checkpoint_agent)(path, wanted, seed, options)
+    if own and own.without_limits() != agent.game.without_limits():
+        logger.warning("%s was trained on %s, and now plays %s.", shown(label(name), 200), own, agent.game)
+    return agent
 
-        return load_zip(path, game, seed, options)
-    if path.suffix.lower() == ".onnx":
-        require_extra("onnx", "onnx", "onnxruntime")
-        from fourfold_lab.models.onnx_models import OnnxModel
 
-        model = OnnxModel(path, game)
-        return NetworkAgent(model, seed, options.sample, model.uses_masks)
+#: An agent, and the game that it was trained on if its file says.
+Loaded = tuple[NetworkAgent, Game | None]
+
+
+def _checkpoint_agent(path: Path, game: Game | str | None, seed: int | None, options: LoadOptions) -> Loaded:
     checkpoint = read_checkpoint(path, options.trust_pickle)
     game, in_numpy = checkpoint.playable(game), network_kind(checkpoint.architecture.network).in_numpy
-    if game.without_limits() != checkpoint.game.without_limits():
-        logger.warning("%s was trained on %s, and now plays %s.", shown(label(name), 200), checkpoint.game, game)
     if in_numpy and options.device.strip().lower() == "cpu":
         with checkpoint.named_in_errors():
-            return NetworkAgent(in_numpy(checkpoint, game), seed, options.sample)
+            return NetworkAgent(in_numpy(checkpoint, game), seed, options.sample), checkpoint.game
     require_extra("train", "torch")
     from fourfold_lab.models.networks import restored_network, torch_device
 
-    return NetworkAgent(restored_network(checkpoint, game).to(torch_device(options.device)), seed, options.sample)
+    network = restored_network(checkpoint, game).to(torch_device(options.device))
+    return NetworkAgent(network, seed, options.sample), checkpoint.game
+
+
+def _zip_agent(path: Path, game: Game | str | None, seed: int | None, options: LoadOptions) -> Loaded:
+    require_extra("train", "torch")
+    from fourfold_lab.models.sb3_zip import zip_agent
+
+    with opened_zip(path) as archive:
+        agent = zip_agent(archive, path, archive.playable(game), seed, options)
+        agent.knows_players = isinstance(game, Game) or archive.knows_players()
+        return agent, archive.playable(None) if archive.knows_players() else None
+
+
+def _onnx_agent(path: Path, game: Game | str | None, seed: int | None, options: LoadOptions) -> Loaded:
+    require_extra("onnx", "onnx", "onnxruntime")
+    from fourfold_lab.models.onnx_models import OnnxModel
+
+    model = OnnxModel(path, game)
+    return NetworkAgent(model, seed, options.sample, model.uses_masks), model.trained_on
+
+
+_LOADERS = {".zip": _zip_agent, ".onnx": _onnx_agent}
 
 
 def stored_checkpoint(name: str, game: Game | str | None, trust_code: bool) -> Checkpoint:
@@ -113,10 +136,6 @@ def _pretrained_path(game: Game | None, version: int) -> Path:
 
 def _best_checkpoint(folder: Path) -> Path:
     if (folder / layout.BEST).exists():
-        with suppress(OSError, ValueError, KeyError, TypeError):  # The description is no more than a courtesy.
-            about = json.loads((folder / layout.RUN).read_bytes())
-            if about["best_steps"] == 0 < about["steps"]:
-                logger.warning("The best checkpoint in %s is that of step 0; %s is its latest.", folder, layout.LAST)
         return folder / layout.BEST
     # A run that was killed in its first save has just the one network.
     if (folder / layout.STATE).exists() and read_checkpoint(folder / layout.STATE).training.get("steps") == 0:
@@ -126,14 +145,22 @@ def _best_checkpoint(folder: Path) -> Path:
     raise FourfoldError(f"{folder} is a folder, but no run folder: it holds no {layout.BEST}")
 
 
+def _warn_if_untrained(folder: Path) -> None:
+    with suppress(OSError, ValueError, KeyError, TypeError):  # A checkpoint plays without its run's description.
+        about = json.loads((folder / layout.RUN).read_bytes())
+        if about["best_steps"] == 0 < about["steps"]:
+            logger.warning("The best checkpoint in %s is that of step 0; %s is its latest.", folder, layout.LAST)
+
+
 def game_of(agents: Iterable[Any], game: Game | str | None, options: Mapping[str, Any]) -> Game:
     """Settle the game. What is not given comes from the agents that know their own, which must agree on it."""
     agents = list(agents)
     owns = [(label(agent), *_own_game(agent)) for agent in agents]
-    if len(normalised := {name.partition("@")[0] for name, _, facts in owns if "normalised" in facts}) > 1:
+    normalised = {name.partition("@")[0] for name, _, facts in owns if facts & {"normalised", "perhaps normalised"}}
+    if len(normalised) > 1 and any("normalised" in facts for _, _, facts in owns):
         raise FourfoldError(
-            f"{' and '.join(sorted(normalised))} each need statistics of their own, and --vecnormalize takes one file; "
-            "first join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+            f"{' and '.join(sorted(normalised))} may each need statistics of their own, and --vecnormalize takes "
+            "one file; join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
         )
     if isinstance(game, Game):
         return find_game(game, **options)
@@ -183,5 +210,9 @@ def _own_game(agent: Any) -> tuple[Game | None, set[str]]:
 
 
 def _zip_facts(archive: Archive) -> set[str]:
-    facts = {"normalised": archive.is_normalised(), "unknown players": not archive.knows_players()}
+    facts = {
+        "normalised": archive.is_normalised(),
+        "perhaps normalised": archive.hides_normalisation(),
+        "unknown players": not archive.knows_players(),
+    }
     return {fact for fact, holds in facts.items() if holds}

@@ -14,6 +14,7 @@ from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
+from fourfold.core.registry import find_game
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import game_in, playable, prefixed_errors
 from fourfold_lab.models.network_agent import NetworkAgent
@@ -33,16 +34,17 @@ INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "value")
 class OnnxModel:
     """Pickles with its bytes, so that it can go to a worker."""
 
-    def __init__(self, path: Path, game: Game | None, data: bytes | None = None) -> None:
+    def __init__(self, path: Path, game: Game | str | None, data: bytes | None = None) -> None:
         self._path = path
         self._data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES) if data is None else data
         with prefixed_errors(f"cannot load the ONNX file {path}"):
             metadata = _metadata(self._data)
-            if own := _game(metadata):
-                game = playable(own, game, "it")
+            self.trained_on = _game(metadata)
+            if self.trained_on:
+                game = playable(self.trained_on, game, "it")
             if game is None:
                 raise FourfoldError("it does not say which game it plays; give --game")
-            self.game = game
+            self.game = find_game(game)
             self.uses_masks = metadata.get("uses_masks") != json.dumps(False)
             self._session = _session(self._data)
             self._inputs = [each.name for each in self._session.get_inputs()]
@@ -51,7 +53,7 @@ class OnnxModel:
             if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
                 raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {shown(self._inputs)} to {shown(outputs)}")
             for count in (1, 3):
-                NetworkAgent(self).act(*sample_positions(game, count))
+                NetworkAgent(self).act(*sample_positions(self.game, count))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._path, self.game, self._data)

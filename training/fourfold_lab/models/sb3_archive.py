@@ -58,16 +58,13 @@ class Archive:
         except (KeyError, TypeError, ValueError, OverflowError, MemoryError):
             return []
 
-    def playable(self, game: Game | None) -> Game:
-        """Return the game to play: `game` if the zip fits it, and without one, the game that it was trained on."""
+    def playable(self, game: Game | str | None) -> Game:
+        """Return the game to play. Any other model than fourfold's own may be told to play with more or fewer."""
         own = self._trained_on()
-        if self.is_ours():
-            return playable(own, game, "it")
-        if game is not None and game.id != own.id:
-            raise FourfoldError(f"it is for {own.id}, not {game.id}")
-        if game is None and (players := self._players(own)):
-            return find_game(own, players=players)
-        return game or own
+        if not self.is_ours():
+            players = game.players if isinstance(game, Game) and game.id == own.id else self._players(own)
+            own = find_game(own, players=players) if players and players != own.players else own
+        return playable(own, game, "it")
 
     def is_ours(self) -> bool:
         """Tell whether the policy is one of fourfold's networks."""
@@ -89,7 +86,12 @@ class Archive:
             return False
         if (seen := self._observation("_last_obs")) is not None:
             return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
-        return "exploration_rate" not in self.settings  # DQN keeps an original observation in any case.
+        return not self.hides_normalisation()
+
+    def hides_normalisation(self) -> bool:
+        """DQN always keeps an original observation, so one that was loaded and saved again shows neither way."""
+        has_original, has_last = (self.settings.get(name) is not None for name in ("_last_original_obs", "_last_obs"))
+        return "exploration_rate" in self.settings and has_original and not has_last
 
     def is_transformed(self) -> bool:
         """Tell whether a wrapper other than VecNormalize changed its observations."""

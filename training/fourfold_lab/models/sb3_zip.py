@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import io
+import logging
 import re
 import threading
 import warnings
@@ -46,6 +47,9 @@ _Q_SHARPNESS = 8
 _ONE_AT_A_TIME = threading.Lock()
 
 
+logger = logging.getLogger("fourfold")
+
+
 class _NeedsCodeError(Exception):
     """Names the part of a policy that only its own code can rebuild."""
 
@@ -83,28 +87,24 @@ class _StockPolicy(nn.Module):
         return self.actor(observations), None if self.critic is None else self.critic(observations)
 
 
-def load_zip(path: Path, game: Game | None, seed: int | None, options: LoadOptions) -> NetworkAgent:
-    """Load a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip. Without `game`, it plays the one it was trained on."""
+def zip_agent(archive: Archive, path: Path, game: Game, seed: int | None, options: LoadOptions) -> NetworkAgent:
+    """Play a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip."""
     device = torch_device(options.device)
-    with opened_zip(path) as archive:
-        own_game = archive.playable(game)
-        if archive.is_ours():
-            network = restored_network(_own_checkpoint(archive, path, options.trust_pickle), own_game)
-            return NetworkAgent(network.to(device), seed, options.sample)
-        weights = _weights(archive)
-        _require_playable(archive, weights)
-        normaliser = _normaliser(archive, own_game, options)
-        try:
-            policy = _stock_policy(archive, weights)
-        except _NeedsCodeError as part:
-            if not options.trust_pickle:
-                raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
-            policy = unpickled_policy(archive, weights)
-        model = ZipNetwork(own_game, policy, normaliser).to(device).eval().requires_grad_(False)
-        _try_out(model)
-        agent = NetworkAgent(model, seed, options.sample, archive.uses_masks())
-        agent.knows_players = game is not None or archive.knows_players()
-    return agent
+    if archive.is_ours():
+        network = restored_network(_own_checkpoint(archive, path, options.trust_pickle), game)
+        return NetworkAgent(network.to(device), seed, options.sample)
+    weights = _weights(archive)
+    _require_playable(archive, weights)
+    normaliser = _normaliser(archive, path, game, options)
+    try:
+        policy = _stock_policy(archive, weights)
+    except _NeedsCodeError as part:
+        if not options.trust_pickle:
+            raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
+        policy = unpickled_policy(archive, weights)
+    model = ZipNetwork(game, policy, normaliser).to(device).eval().requires_grad_(False)
+    _try_out(model)
+    return NetworkAgent(model, seed, options.sample, archive.uses_masks())
 
 
 def zip_checkpoint(path: Path, trust_code: bool) -> Checkpoint:
@@ -127,10 +127,10 @@ def _require_playable(archive: Archive, weights: dict[str, Tensor]) -> None:
             raise FourfoldError(f"{reason}. To score it, load it in an agent of your own, named as module:factory")
 
 
-def _normaliser(archive: Archive, game: Game, options: LoadOptions) -> nn.Module:
-    # A DQN that was saved again without training shows neither way, so the user's word decides.
-    is_unsure = archive.settings.get("_last_obs") is None and options.vecnormalize is not None
-    if not (archive.is_normalised() or is_unsure):
+def _normaliser(archive: Archive, path: Path, game: Game, options: LoadOptions) -> nn.Module:
+    if archive.hides_normalisation() and options.vecnormalize is None:
+        logger.warning("%s does not say whether it was trained under VecNormalize. If so, give --vecnormalize.", path)
+    if not (archive.is_normalised() or (archive.hides_normalisation() and options.vecnormalize)):
         return nn.Identity()
     if options.vecnormalize is None:
         raise FourfoldError(
@@ -139,7 +139,10 @@ def _normaliser(archive: Archive, game: Game, options: LoadOptions) -> nn.Module
         )
     if not options.trust_pickle:
         raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
-    return unpickled_normaliser(Path(options.vecnormalize), game)
+    normaliser = unpickled_normaliser(Path(options.vecnormalize), game)
+    if isinstance(normaliser, nn.Identity) and archive.settings.get("_last_obs") is not None:
+        raise FourfoldError(f"its observations were normalised, but {options.vecnormalize} has norm_obs=False")
+    return normaliser
 
 
 def _weights(archive: Archive) -> dict[str, Tensor]:

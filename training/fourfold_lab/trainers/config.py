@@ -64,12 +64,10 @@ def merged(sources: Sequence[Source], game: Game, algo: str) -> tuple[type[Setti
     return trainer, options, settings
 
 
-def with_first_pretrained(stored: dict[str, Any]) -> dict[str, Any]:
-    """In the settings and metrics of a run folder of version 1, `pretrained` meant what is now `pretrained-v0`."""
-    pinned = re.sub(
-        r'("|, *|"score_)pretrained(?=["@,])', r"\1pretrained-v0", json.dumps(stored, default=str), flags=re.I
-    )
-    return dict(json.loads(pinned))
+def pinned(values: dict[str, Any], version: str) -> dict[str, Any]:
+    """Name a version wherever settings or metrics say just `pretrained`, so that a run keeps to the same weights."""
+    text = re.sub(r'("|, *|"score_)pretrained(?=["@,])', rf"\1{version}", json.dumps(values, default=str), flags=re.I)
+    return dict(json.loads(text))
 
 
 def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,5 +107,6 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
 
 def settings_toml(game: Game, settings: Settings) -> str:
     """Write all that `--config` needs to train the same run again."""
-    values = {"game": game.id, **game.changed_options, **settings.in_use()}
+    options = game.options if settings.init else game.changed_options  # The defaults would be those of `init`.
+    values = {"game": game.id, **options, **settings.in_use()}
     return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

@@ -62,6 +62,7 @@ def run_training(
                     trainer.spend_budget(progress)
                 except (NotFiniteError, AgentError) as error:
                     if isinstance(error, AgentError) and not isinstance(error.__cause__, NotFiniteError):
+                        trainer.save()  # An opponent failed, so the weights are sound.
                         raise
                     raise NotFiniteError(
                         f"training stopped near step {run.steps:,}: the loss turned NaN or infinite. The last good "
@@ -139,9 +140,9 @@ class _Trainer:
                 self._keep()
             elif run.seconds - saved >= SAVE_SECONDS:
                 saved = run.seconds
-                self._save()
+                self.save()
         if run.interrupted or run.is_scored:  # Before scoring, which a second Ctrl-C may cut short.
-            self._save()
+            self.save()
         if not run.is_scored:
             self._keep()
 
@@ -170,7 +171,7 @@ class _Trainer:
         self._folder.save(self._run, self.checkpoint())
         self._curves.publish()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         # Finite weights can still overflow, so the network must play before it replaces a good checkpoint.
         evaluate(NetworkAgent(self._learner.network), self._run.game, "random", 8)
         self._folder.save(self._run, self.checkpoint())

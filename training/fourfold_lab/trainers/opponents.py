@@ -29,11 +29,8 @@ class Opponents:
         settings = dict(settings)
         against = settings.get("against")
         pairs = list(against.items()) if isinstance(against, Mapping) else against
-        if (
-            isinstance(pairs, list | tuple)
-            and pairs
-            and all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs)
-        ):
+        if isinstance(pairs, list | tuple) and any(isinstance(pair, tuple) for pair in pairs):
+            pairs = [pair if isinstance(pair, tuple) and len(pair) == 2 else (pair, 1) for pair in pairs]
             settings["against"], settings["against_weights"] = zip(*pairs, strict=True)
         for key in (key for key in AGENT_LISTS if key in settings):
             settings[key] = [self._name(agent) for agent in agent_list(settings[key])]
@@ -68,7 +65,7 @@ class Opponents:
 
     def _name(self, agent: Any) -> str:
         if isinstance(agent, str | os.PathLike):
-            return label(agent)
+            return str(os.fspath(agent))
         make_agent(agent, None, None, self._options)  # This refuses what is no agent.
         name = f"<{label(agent).replace(',', ' ')}>"
         while self._objects.setdefault(name, agent) is not agent:

@@ -26,8 +26,8 @@ from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_c
 from fourfold_lab.trainers.config import (
     complete_settings,
     merged,
+    pinned,
     settings_toml,
-    with_first_pretrained,
 )
 from fourfold_lab.trainers.settings import Settings
 from fourfold_lab.versions import installed_versions
@@ -156,7 +156,7 @@ class RunFolder:
         if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         if stored["format_version"] == 1:
-            stored = with_first_pretrained(stored)
+            stored = pinned(stored, "pretrained-v0")
         trainer, _, given = merged([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
         settings = complete_settings(checkpoint.game, trainer, given)
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}

@@ -51,6 +51,7 @@ class Settings(Configurable, ABC):
 
     init: str = option("", "Start from these weights: pretrained, a checkpoint or a run folder.")
     positions: str = option("", "Start every game from one of the positions in this file.")
+    column: str = option("", "The heading or number of their column, if several could be.")
 
     learning_rate: float = option(4e-3, "Adam's rate at the start; it falls linearly to 5%.", 0, 1e30)
     batch_size: int = option(512, "Positions in one gradient step.", 2, MAX_POSITIONS)
@@ -84,8 +85,13 @@ class Settings(Configurable, ABC):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            """Answer to a setting's earlier name."""
-            return object.__getattribute__(self, self.aliases().get(name, name))
+            """Answer to a setting's earlier name, and with its default to another trainer's, as released runs did."""
+            from fourfold_lab.trainers.config import TRAINERS
+
+            for trainer in (type(self), *TRAINERS.values()):
+                if (own := trainer.aliases().get(name, name)) in trainer.declared():
+                    return vars(self).get(own, trainer.declared()[own].default)
+            raise AttributeError(name)
 
 
 class VersusSettings(Settings):

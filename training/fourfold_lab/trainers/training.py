@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, require_extra, shown
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
-from fourfold_lab.evaluation.position_files import read_positions
+from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
@@ -24,9 +25,10 @@ from fourfold_lab.trainers.config import (
     complete_settings,
     merged,
     overlaid,
+    pinned,
     read_config,
-    with_first_pretrained,
 )
+from fourfold_lab.trainers.settings import Settings
 
 if TYPE_CHECKING:
     from fourfold_lab.trainers.runs import Run, RunFolder
@@ -60,10 +62,12 @@ def train(
     opponents = Opponents(options)
     settings = {name: value for name, value in settings.items() if value is not None}
     texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
-    sources: list[Source] = (
-        [] if config is None else [(f"the settings file {config}", opponents.named(read_config(Path(config), named)))]
-    )
-    sources.append(("", opponents.named(settings)))
+    in_file = {} if config is None else read_config(Path(config), named)
+    sources: list[Source] = [(f"the settings file {config}", opponents.named(in_file)), ("", opponents.named(settings))]
+    if isinstance(game, Game) and not resume:  # Its options are meant, even where they are the defaults.
+        sources.insert(
+            0, ("", {name: value for name, value in game.options.items() if name not in Settings.declared()})
+        )
 
     with RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
         run, start = (_resumed if resume else _new)(folder, named, sources, texts, options.trust_pickle)
@@ -80,29 +84,21 @@ def _new(
     from fourfold_lab.trainers.runs import Run, require_unused
 
     trainer, options, given = merged(sources, named, DEFAULT_ALGO)
-    game, start, origin = find_game(named, **options), None, None
-    if given.get("init"):
-        given["init"] = label(given["init"])
-        start = stored_checkpoint(given["init"], game, trust_code)
-        game = (
-            find_game(start.playable(named.id), **named.changed_options | options)
-            if not is_builtin(given["init"])
-            else game
-        )
+    game, given, start, origin = find_game(named, **options), pinned(given, label("pretrained")), None, None
+    if init := given.get("init"):
+        start = stored_checkpoint(init, game, trust_code)
+        game = game if is_builtin(init) else find_game(start.playable(named.id), **options)
         start = replace(start, trusted=trust_code or given.get("network") == start.architecture.network)
         for name, value in asdict(start.architecture).items():
             if given.setdefault(name, value) != value:
-                raise FourfoldError(f"{given['init']} has {name} = {value!r}, so --init cannot go with {given[name]!r}")
-        digest = hashlib.sha256(Path(start.path or "").read_bytes()).hexdigest()
-        origin = {"from": given["init"], "sha256": digest} | {
-            key: value for key, value in start.training.items() if key != "run"
-        }
+                raise FourfoldError(f"{init} has {name} = {value!r}, so --init cannot go with {given[name]!r}")
+        origin = {"from": init, "sha256": hashlib.sha256(Path(start.path or "").read_bytes()).hexdigest()}
+        origin |= {key: value for key, value in start.training.items() if key != "run"}
+    starts = position_set(given.get("positions") or None if texts is None else texts, game, given.get("column") or None)
     if texts is not None:
         given["positions"] = str(folder.name / POSITIONS)
-    elif given.get("positions"):
-        texts = read_positions(Path(given["positions"]), game)
-    run = Run(folder.name, game, complete_settings(game, trainer, given), origin=origin)
-    run.positions = None if texts is None else _written(game, texts)
+    settings = complete_settings(game, trainer, given)
+    run = Run(folder.name, game, settings, origin=origin, positions=starts.texts if starts else None)
     require_unused(folder.name)
     return run, start
 
@@ -119,12 +115,10 @@ def _resumed(
     before = run.game.options | run.settings.in_use()
     own_file = run.path / SETTINGS
     in_file = read_config(own_file, named) if own_file.exists() else {}
-    if is_version_1 := stored.training["run"]["format_version"] == 1:
-        in_file = with_first_pretrained(in_file)
     trainer, options, given = merged([(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo)
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
-    if "init" in given:
-        given["init"] = label(given["init"])
+    version = re.search(r"pretrained-v[0-9]+", str(before))
+    given = pinned(given, version[0] if version else label("pretrained"))
     settings = complete_settings(run.game, trainer, overlaid(kept, given))
     for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
@@ -133,14 +127,11 @@ def _resumed(
                 f"change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new run "
                 "from this one with --init"
             )
-    if texts is not None and _written(run.game, texts) != run.positions:
+    if texts is not None and position_set(texts, run.game) != (run.positions, None):
         raise FourfoldError(f"the run in {run.path} has other positions; for new ones, start a new run with --init")
     run = replace(run, settings=settings)
     # The file stays as the user wrote it, comments and all, unless it no longer says what the run does.
+    is_version_1 = stored.training["run"]["format_version"] == 1
     if is_version_1 or any(in_file.get(name) != settings.options.get(name) for name in CHANGEABLE):
         folder.write_settings(run)
     return run, stored
-
-
-def _written(game: Game, texts: Any) -> list[str]:
-    return [game.position(state) for state in game.load_positions(texts)]

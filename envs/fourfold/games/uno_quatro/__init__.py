@@ -18,6 +18,7 @@ class UnoQuatro(Game):
     name = "uno-quatro"
     title = "UNO Quatro"
     limit_options = ("max_turns",)
+    observed_options = ("players", "tiles")
     state_dtype = layout.STATE
     fields = layout.FIELDS
     action_count = 48
