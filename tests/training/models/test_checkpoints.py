@@ -21,7 +21,11 @@ from paths import FIXTURES
 
 CHECKPOINT = FIXTURES / "checkpoint-v1-quarto.safetensors"
 ANSWERS = json.loads((FIXTURES / "checkpoint-v1-answers.json").read_text())
-PRETRAINED = [("quarto", {}), *(("uno-quatro", {"players": players}) for players in (2, 3, 4))]
+PRETRAINED = [
+    ("quarto", {}),
+    ("quarto", {"squares": True}),
+    *(("uno-quatro", {"players": players}) for players in (2, 3, 4)),
+]
 
 
 def stored():

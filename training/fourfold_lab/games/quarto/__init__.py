@@ -36,6 +36,9 @@ _TUNED_BOARD: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.5,
         "ent_coef": 0.05,
         "vf_coef": 4.0,
+        "baseline_share": 0.5,
+        "evaluations": 4,
+        "eval_games": 1000,
     },
     "alphazero": {"num_simulations": 16},
 }
