@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fourfold.arrays import Array
-from fourfold_lab.models.networks import IMPOSSIBLE
+from fourfold_lab.models.networks import IMPOSSIBLE, linear
 
 #: How much of an action's value goes into its logit. Values learn from every step, so this speeds the policy up.
 _VALUE_IN_LOGIT = 4.0
@@ -49,10 +49,3 @@ class BoardNetwork(nn.Module, ABC):
         logits = logits.masked_fill(~action_masks, IMPOSSIBLE)
         policy = logits.detach().softmax(dim=1) * action_masks
         return logits, (policy * zeros.index_put((rows, actions), action_values)).sum(dim=1)
-
-
-def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer

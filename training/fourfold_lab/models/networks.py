@@ -114,8 +114,8 @@ class SymmetricNetwork(Network):
         self._encoder = Encoder(game, architecture.features)
         width, size = architecture.width, SUMMARY_SIZE
         self.trunk = _stack(self._encoder.shape[1] - 1, width, architecture.depth, lambda: nn.ReLU(inplace=True))
-        self.head = _linear(width, 2 + size, 1.0)
-        self.value = nn.Sequential(_linear(size, 2 * size), nn.ReLU(), _linear(2 * size, game.players, 0.1))
+        self.head = linear(width, 2 + size, 1.0)
+        self.value = nn.Sequential(linear(size, 2 * size), nn.ReLU(), linear(2 * size, game.players, 0.1))
         with torch.no_grad():
             self.head.weight[:2] *= 0.01
 
@@ -153,8 +153,8 @@ class MlpNetwork(Network):
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__(game, architecture)
         shape = (game.observation_size, architecture.width, architecture.depth, nn.Tanh)
-        self.policy = _stack(*shape).append(_linear(architecture.width, game.action_count, 0.01))
-        self.value = _stack(*shape).append(_linear(architecture.width, game.players, 1.0))
+        self.policy = _stack(*shape).append(linear(architecture.width, game.action_count, 0.01))
+        self.value = _stack(*shape).append(linear(architecture.width, game.players, 1.0))
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         inputs = encoded.to(self.dtype)
@@ -189,7 +189,7 @@ class ModuleNetwork(Network):
         return FourfoldError(f"the network {self.architecture.network} {what}")
 
 
-def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
@@ -198,7 +198,7 @@ def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
 
 def _stack(inputs: int, width: int, depth: int, activation: Any) -> nn.Sequential:
     sizes = pairwise([inputs, *[width] * depth])
-    return nn.Sequential(*(part for size in sizes for part in (_linear(*size), activation())))
+    return nn.Sequential(*(part for size in sizes for part in (linear(*size), activation())))
 
 
 def _widened(tensor: Tensor) -> Tensor:

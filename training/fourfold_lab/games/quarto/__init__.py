@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from fourfold_lab.kits import Adversary
+
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 2.0, "gae_lambda": 0.6, "opening_actions": 12},
     "alphazero": {

@@ -14,7 +14,8 @@ from torch.nn.functional import hardtanh, pad
 from fourfold.arrays import Array
 from fourfold.core.game import Game, field_offsets
 from fourfold.games.uno_quatro.layout import DISCARD, HAND, HEIGHT, PUSH_OUT, SWAP, SWAP_PAIRS, TRAITS, TRAYS
-from fourfold_lab.models.board import BoardNetwork, linear
+from fourfold_lab.models.board import BoardNetwork
+from fourfold_lab.models.networks import linear
 
 _CELLS, _COLOURS = TRAYS * HEIGHT, 4
 #: After the board's cells come the hand's slots, and then a place that is always empty.
@@ -103,7 +104,7 @@ class UnoQuatroBoard(BoardNetwork):
         height = seen["board"][:, :_COLOURS].sum(dim=(1, 3))[rows, actions % TRAYS]
         counts = _count_windows(self._cells_after(seen, rows, actions, height, pushes)).to(observations.dtype)
 
-        # Each trait's tiles, kept and unseen, by effect: any, Swap and Push.
+        # Each trait's kept tiles (all, Swap, Push), and its unseen ones (the rest, Swap, Push).
         held = torch.cat([kept[:, :, :_COLOURS].sum(dim=2, keepdim=True), kept[:, :, TRAITS:]], dim=2)
         own = (held[:, :, :3].transpose(1, 2) @ kept[:, :, :TRAITS]).transpose(0, 1)
         unseen = 8 * seen["unseen"] / seen["unseen"].sum(dim=(1, 2, 3), keepdim=True).clamp(min=1)
@@ -126,7 +127,7 @@ class UnoQuatroBoard(BoardNetwork):
         """Return the boards that actions leave, as `_count_windows` reads them, with k over actions and then traits."""
         tiles = torch.cat([seen["board"][:, :TRAITS].flatten(2).transpose(1, 2), seen["hand"][:, :, :TRAITS]], dim=1)
         tiles = pad(tiles + tiles[:, :, :_COLOURS].sum(dim=2, keepdim=True), (0, 0, 0, 1))
-        # Bytes count four times as fast, but ONNX Runtime cannot sum them.
+        # Bytes are faster to count, but ONNX Runtime cannot sum them.
         is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         tiles = tiles if is_traced or torch.compiler.is_exporting() else tiles.to(torch.uint8)
         actions = actions + (actions == PUSH_OUT) * seen["pushed_tray"].argmax(dim=1)[rows]
