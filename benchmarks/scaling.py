@@ -28,7 +28,7 @@ SECONDS = 2.5
 MATCHES = [
     ("uno-quatro", "careful", "greedy"),
     ("quarto", "mcts@100", "greedy"),
-    ("uno-quatro", "pretrained", "greedy"),
+    ("uno-quatro", "pretrained-v0", "greedy"),
 ]
 
 
@@ -47,7 +47,7 @@ def match(game_name: str, agent: str, opponent: str) -> Workload:
 
 def self_play(game_name: str) -> Workload:
     game = fourfold.game(game_name)
-    network = fourfold.agent("pretrained", game).network
+    network = fourfold.agent("pretrained-v0", game).network
     checkpoint = Checkpoint(game, network.architecture, network.arrays())
     settings = complete_settings(game, trainer_named("alphazero"), {})
 
@@ -79,7 +79,7 @@ def main() -> None:
     cores = max(2, available_cores())
     torch.set_num_threads(1)  # As in training, and in every worker.
     workloads = {"{}, `{}` against `{}`".format(*each): match(*each) for each in MATCHES}
-    workloads["quarto, self-play of `pretrained`"] = self_play("quarto")
+    workloads["quarto, self-play of `pretrained-v0`"] = self_play("quarto")
     setups = {"1 worker": Workers(), f"{cores} workers": Workers(cores)}
     if importlib.util.find_spec("ray"):
         setups[f"Ray, {cores} workers"] = Workers(cores, "local")
