@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fourfold.jit.bits import random_below
     from fourfold.jit.decorators import bounds_checked as compiled
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
 #: For writing a game. `compiled` and `random_below` load numba, so they are imported on first use.
 __all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "compiled", "option", "random_below"]
