@@ -1,7 +1,10 @@
 # Each target installs what it needs into a virtual environment in this checkout.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# The tests import a small part of what they install, so bytecode is made on first use. It must then be kept.
+DEV_INSTALL := $(PIP_INSTALL) --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 # Two test processes, with one thread each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
@@ -17,7 +20,7 @@ setup: .venv/.installed
 
 .venv/.installed-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python $(PIP_INSTALL) -e ".[train,render,web,onnx,dev]"
+	$(BIN)/python $(DEV_INSTALL) -e ".[train,render,web,onnx,dev]"
 	touch .venv/.installed $@
 
 # A second environment that borrows .venv's packages, so that torch is installed only once.
@@ -55,7 +58,7 @@ test-integrations: .venv-integrations/.installed
 
 .venv-integrations/.installed: .venv/.installed-dev tests/integrations/requirements.txt tests/integrations/oldest.txt
 	$(call borrowing_venv,.venv-integrations)
-	.venv-integrations/bin/python $(PIP_INSTALL) -r tests/integrations/requirements.txt
+	.venv-integrations/bin/python $(DEV_INSTALL) -r tests/integrations/requirements.txt
 	$(BIN)/python $(PIP_INSTALL) --upgrade --no-deps --target .venv-integrations/oldest -r tests/integrations/oldest.txt
 	touch $@
 
