@@ -15,6 +15,7 @@ import fourfold
 import own_networks
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, network, save_checkpoint, train
+from fourfold_lab.evaluation.comparison_views import _curve
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.samples import sample_positions
 from paths import FIXTURES
@@ -211,8 +212,19 @@ def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
             steps=read_checkpoint(out / "last.safetensors").training["steps"] + 1,
         )
     assert (run.settings.against, run.settings.workers) == ("pretrained-v0", 1)
-    assert all("score_pretrained-v0" in row for row in run.history)
+    assert all("score_pretrained" in row for row in run.history)
     assert len(EventAccumulator(str(out / "tensorboard")).Reload().Scalars("games")) == 4
+
+
+def test_scores_against_pretrained_keep_their_plain_column(tmp_path):
+    settings = SMALL | {"eval_against": "pretrained,pretrained-v0"}
+    train("quarto", tmp_path / "run", steps=1, **settings)
+    run = train("quarto", tmp_path / "run", resume=True, steps=10_000)
+    assert run.settings.eval_against == "pretrained-v1,pretrained-v0"
+    assert all(row.keys() >= {"score_pretrained", "score_pretrained-v0"} for row in run.history)
+    for opponent in ("pretrained-v1", "pretrained-v0"):
+        assert _curve(str(run.path), opponent).shape == (2, len(run.history))
+    assert _curve(str(FIXTURES / "released" / "run-against-pretrained"), "pretrained-v1") is None
 
 
 def test_an_open_tensorboard_follows_a_resumed_run(tmp_path):

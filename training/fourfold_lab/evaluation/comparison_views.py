@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -101,9 +102,15 @@ def _settings_sections(groups: tuple[Group, ...], labels: dict[str, str]) -> lis
 
 def _curve(run: str, opponent: str) -> Array | None:
     """Return `[2, rows]`: the steps, and the run's own scores against the opponent."""
+    # The column of the run's own version of `pretrained` has no version in its name.
+    is_logged = opponent in str((_settings(run) or {}).get("eval_against"))
+    plain = re.sub(r"^pretrained-v[0-9]+", "pretrained", opponent) if is_logged else opponent
     try:
         with (_folder(run) / layout.METRICS).open(encoding="utf-8-sig", newline="") as file:
-            rows = [(float(row["steps"]), float(row[f"score_{opponent}"])) for row in csv.DictReader(file)]
+            rows = [
+                (float(row["steps"]), float(row.get(f"score_{opponent}") or row[f"score_{plain}"]))
+                for row in csv.DictReader(file)
+            ]
     except (OSError, ValueError, KeyError, TypeError, csv.Error):
         return None
     return np.array(rows).T if len(rows) > 1 else None

@@ -65,8 +65,8 @@ def merged(sources: Sequence[Source], game: Game, algo: str) -> tuple[type[Setti
 
 
 def pinned(values: dict[str, Any], version: str) -> dict[str, Any]:
-    """Name a version wherever settings or metrics say just `pretrained`, so that a run keeps to the same weights."""
-    text = re.sub(r'("|, *|"score_)pretrained(?=["@,])', rf"\1{version}", json.dumps(values, default=str), flags=re.I)
+    """Name a version wherever settings say just `pretrained`, so that a run keeps to the same weights."""
+    text = re.sub(r'("|, *)pretrained(?=["@,])', rf"\1{version}", json.dumps(values, default=str), flags=re.I)
     return dict(json.loads(text))
 
 

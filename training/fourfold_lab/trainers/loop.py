@@ -31,7 +31,7 @@ from fourfold_lab.models.networks import (
 from fourfold_lab.trainers.curves import Curves
 from fourfold_lab.trainers.learner import Learner, Matchup
 from fourfold_lab.trainers.opponents import Opponents
-from fourfold_lab.trainers.runs import SCORE, Run, RunFolder
+from fourfold_lab.trainers.runs import Run, RunFolder, score_columns
 
 #: The most training that a kill can lose.
 SAVE_SECONDS = 30
@@ -160,7 +160,7 @@ class _Trainer:
         ).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
-        row |= {SCORE + name: result.score for name, result in zip(self._rivals, results, strict=True)}
+        row |= {name: result.score for name, result in zip(score_columns(run, self._rivals), results, strict=True)}
         for name in self._unlogged[0] if self._unlogged else ():
             row[name] = sum(metrics[name] for metrics in self._unlogged) / len(self._unlogged)
         self._unlogged.clear()

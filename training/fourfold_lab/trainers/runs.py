@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from fourfold.agents.names import label
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_POSITIONS_BYTES
@@ -83,6 +85,13 @@ class Run:
 
 def scores_in(row: dict[str, float]) -> dict[str, float]:
     return {name.removeprefix(SCORE): value for name, value in row.items() if name.startswith(SCORE)}
+
+
+def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:
+    """Head each opponent's score. The version that `pretrained` meant when the run began goes by that plain name."""
+    if run.history:
+        return [SCORE + name for name in scores_in(run.history[0])]
+    return [SCORE + re.sub(rf"^{label('pretrained')}(?=@|$)", "pretrained", name) for name in opponents]
 
 
 def default_folder(game: Game, resume: bool) -> Path:
@@ -156,7 +165,7 @@ class RunFolder:
         if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         if stored["format_version"] == 1:
-            stored = pinned(stored, "pretrained-v0")
+            stored["settings"] = pinned(stored["settings"], "pretrained-v0")
         trainer, _, given = merged([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
         settings = complete_settings(checkpoint.game, trainer, given)
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
