@@ -72,7 +72,7 @@ class Batch(OwnsArrays):
     def _prepare(self) -> None:
         # A step releases the GIL. Two at once on the same states would corrupt them.
         self._lock = threading.RLock()
-        self._step_all: Callable[..., bool] | None = None
+        self._step_all: Callable[..., None] | None = None
 
     def __copy__(self) -> Batch:
         return copy.deepcopy(self)
@@ -163,8 +163,8 @@ class Batch(OwnsArrays):
             np.empty(size, np.bool_),
         )
         arguments = (games.states, games.positions, actions, bool(self.autoreset), self._legal, *step)
-        self._step_all = self._step_all or entry_point(games.loops.step_all, np.zeros(2, np.int64), *arguments)
-        run_shared(self._step_all, self._threads, *arguments)
+        self._step_all = self._step_all or entry_point(games.loops.step_all, 0, size, *arguments)
+        run_shared(self._step_all, size, self._threads, *arguments)
         return step
 
     def _rows(self, where: Any) -> Array:

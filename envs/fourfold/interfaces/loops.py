@@ -14,7 +14,6 @@ from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
 from fourfold.jit.bits import random_below
 from fourfold.jit.decorators import atomic, compiled, inlined
 from fourfold.jit.masks import write_mask
-from fourfold.jit.sharing import all_done, next_rows
 
 #: `play_one` returns the seat to act while the game is live, else one of these.
 ENDED, REFUSED = -1, -2
@@ -28,7 +27,7 @@ class Loops(NamedTuple):
     look: Callable[..., None]
     waiting: Callable[..., int]
     results: Callable[..., None]
-    step_all: Callable[..., bool]
+    step_all: Callable[..., None]
     play_one: Callable[..., int]
     look_one: Callable[..., None]
     begin_one: Callable[..., int]
@@ -124,7 +123,8 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
     @compiled
     def step_all(
-        progress: Array,
+        first: int,
+        stop: int,
         states: Array,
         positions: Array,
         actions: Array,
@@ -137,30 +137,26 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
         terminated: Array,
         truncated: Array,
         forfeited: Array,
-    ) -> bool:
-        """Play, pay, restart and observe in one pass, which threads may share. A negative action skips its row."""
+    ) -> None:
+        """Play, pay, restart and observe some rows in one pass. A negative action skips its row."""
         players, paid = rewards.shape[1], rewards.flat
-        first, stop = next_rows(progress, len(states), 0)
-        while first < stop:
-            for index in range(first * players, stop * players):
-                paid[index] = 0
-            for row in range(first, stop):
-                state = states[row]
-                if actions[row] >= 0:
-                    play_or_forfeit(state, actions[row])
-                status = state.status
-                terminated[row] = (status != LIVE) & (status != TRUNCATED)
-                truncated[row] = status == TRUNCATED
-                forfeited[row] = status == FORFEITED
-                if status != LIVE and actions[row] >= 0:
-                    for seat in range(players):
-                        rewards[row, seat] = reward(state, seat, players)
-                    if autoreset:
-                        begin_or_draw(states, row, positions)
-                seats[row], legal[row] = state.seat, state.legal
-                show(state, state.seat, observations[row], masks[row])
-            first, stop = next_rows(progress, len(states), stop - first)
-        return all_done(progress, len(states))
+        for index in range(first * players, stop * players):
+            paid[index] = 0
+        for row in range(first, stop):
+            state = states[row]
+            if actions[row] >= 0:
+                play_or_forfeit(state, actions[row])
+            status = state.status
+            terminated[row] = (status != LIVE) & (status != TRUNCATED)
+            truncated[row] = status == TRUNCATED
+            forfeited[row] = status == FORFEITED
+            if status != LIVE and actions[row] >= 0:
+                for seat in range(players):
+                    rewards[row, seat] = reward(state, seat, players)
+                if autoreset:
+                    begin_or_draw(states, row, positions)
+            seats[row], legal[row] = state.seat, state.legal
+            show(state, state.seat, observations[row], masks[row])
 
     @atomic
     def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:

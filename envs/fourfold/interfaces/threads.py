@@ -6,8 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-import numpy as np
-
 from fourfold.core.limits import MAX_THREADS
 
 
@@ -24,17 +22,22 @@ if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_shared(loop: Callable[..., bool], threads: int, *arguments: Any) -> None:
-    """Run `loop(progress, *arguments)` in this thread and some others, which share its rows as `jit.sharing` says."""
-    progress, is_done = np.zeros(2, np.int64), False
+def run_shared(loop: Callable[..., None], size: int, threads: int, *arguments: Any) -> None:
+    """Run `loop(first, stop, *arguments)` on equal shares of the rows, in this thread and some others."""
     if threads == 1:
-        loop(progress, *arguments)
+        loop(0, size, *arguments)
         return
-    others = [_pool().submit(loop, progress, *arguments) for _ in range(1, threads)]
+    # The pool keeps a task a while after it ends. If that kept the arrays, their memory could not be used again.
+    held = list(arguments)
+
+    def run(share: int) -> None:
+        loop(size * share // threads, size * (share + 1) // threads, *held)
+
+    others = [_pool().submit(run, share) for share in range(1, threads)]
     try:
-        is_done = loop(progress, *arguments)
+        run(0)
     finally:
-        if not is_done:
-            wait(others)
-    for other in () if is_done else others:
+        wait(others)
+        held.clear()
+    for other in others:
         other.result()
