@@ -16,7 +16,7 @@ from fourfold.core.agent import LoadOptions
 from fourfold.interfaces.threads import available_cores
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.matches import JOB_DEALS, Pairing, Referee
-from fourfold_lab.models.checkpoints import Checkpoint
+from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero.learner import JOB_GAMES
 from fourfold_lab.trainers.alphazero.self_play import Job, play_games
@@ -47,8 +47,7 @@ def match(game_name: str, agent: str, opponent: str) -> Workload:
 
 def self_play(game_name: str) -> Workload:
     game = fourfold.game(game_name)
-    network = fourfold.agent("pretrained-v0", game).network
-    checkpoint = Checkpoint(game, network.architecture, network.arrays())
+    checkpoint = stored_checkpoint("pretrained-v0", game, trust_code=False)
     settings = complete_settings(game, trainer_named("alphazero"), {})
 
     def play(workers: Workers, jobs: int) -> int:
