@@ -59,7 +59,7 @@ def test_its_settings_are_keywords_and_attributes(algo, tmp_path):
 )
 def test_its_routes_answer(command):
     with serving(*command) as client:
-        key = client.post("/api/games", json={}).json().get("key")
+        key = client.post("/api/games", json={"seat": 0}).json().get("key")
         bodies = {"act": {"revision": 0, "action": 16}, "reply": {"revision": 1}}
         # In this order each request is one that the page could make.
         order = ("hint", "opinion", "verdicts", "act", "reply", "undo", "")
