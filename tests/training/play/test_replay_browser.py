@@ -59,7 +59,11 @@ def test_keys_work_after_a_click_on_any_control_and_each_step_has_its_position(v
     page, positions = visit(ReplayList(FIXTURE)), read_records(FIXTURE)[0].positions
     for control in ("[type=range]", "#forward", "#losses", "#losses", "#log li >> nth=2"):
         page.click(control)
-        page.keyboard.press(" ")
+        for _ in range(50):  # The filter may open another game, and keys do nothing until it has loaded.
+            page.keyboard.press(" ")
+            if page.inner_text("#play") == "Pause":
+                break
+            page.wait_for_timeout(100)
         expect(page.locator("#play")).to_have_text("Pause")
         for key in ("Home", "ArrowRight"):
             page.keyboard.press(key)
