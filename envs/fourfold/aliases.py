@@ -8,35 +8,55 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+#: By package, the earlier paths of each module.
+_EARLIER_PATHS = {
+    "fourfold": {
+        "agents.checks": ["agents.restoring"],
+        "agents.mcts.agent": ["agents.searching"],
+        "core.checked_arrays": ["core.copying", "core.given_arrays"],
+        "core.errors": ["errors"],
+        "core.game": ["games.contract"],
+        "core.limits": ["limits"],
+        "core.seeding": ["seeding"],
+        "core.states": ["core.plain_rules"],
+        "core.status": ["core.captions", "games.status"],
+        "games.quarto.solver.book": ["agents.quarto.book"],
+        "games.quarto.solver.perfect": ["agents.quarto.perfect"],
+        "games.quarto.solver.solution": ["agents.quarto.solution"],
+        "games.quarto.solver.solver": ["agents.quarto.solver"],
+        "games.quarto.symmetry": ["agents.quarto.symmetry"],
+        "interfaces.batch": ["interfaces.batched", "interfaces.buffers"],
+        "interfaces.game_array": ["interfaces.illegal"],
+        "interfaces.gymnasium": ["interfaces.single"],
+        "jit.bits": ["jit.masks"],
+    },
+    "fourfold_lab": {
+        "adapters.sb3_policy": ["learn.policy"],
+        "adapters.sb3_vec_env": ["learn.vec_env"],
+        "evaluation.evaluation": ["judge.evaluation"],
+        "evaluation.intervals": ["judge.intervals"],
+        "evaluation.records": ["judge.records"],
+        "evaluation.results": ["judge.results"],
+        "evaluation.tournaments": ["judge.tournaments"],
+        "games.quarto.grading": ["judge.quarto.grading"],
+        "models.checkpoints": ["learn.checkpoint_format"],
+        "models.loading": ["loaders"],
+        "parallel.jobs": ["pools.jobs"],
+        "parallel.ray_cluster": ["pools.ray_cluster"],
+        "parallel.workers": ["workers"],
+        "play.advice": ["play.pool"],
+        "play.replays": ["play.replay"],
+        "play.session": ["play.tally"],
+        "play.terminal": ["play.console", "play.stepping"],
+        "trainers.runs": ["learn.runs"],
+        "trainers.training": ["learn.training"],
+    },
+}
 MOVED = {
-    "fourfold.agents.quarto.book": "fourfold.games.quarto.solver.book",
-    "fourfold.agents.quarto.perfect": "fourfold.games.quarto.solver.perfect",
-    "fourfold.agents.quarto.solution": "fourfold.games.quarto.solver.solution",
-    "fourfold.agents.quarto.solver": "fourfold.games.quarto.solver.solver",
-    "fourfold.agents.quarto.symmetry": "fourfold.games.quarto.symmetry",
-    "fourfold.agents.searching": "fourfold.agents.mcts.agent",
-    "fourfold.errors": "fourfold.core.errors",
-    "fourfold.games.contract": "fourfold.core.game",
-    "fourfold.games.status": "fourfold.core.status",
-    "fourfold.interfaces.batched": "fourfold.interfaces.batch",
-    "fourfold.interfaces.single": "fourfold.interfaces.gymnasium",
-    "fourfold.limits": "fourfold.core.limits",
-    "fourfold.seeding": "fourfold.core.seeding",
-    "fourfold_lab.judge.evaluation": "fourfold_lab.evaluation.evaluation",
-    "fourfold_lab.judge.intervals": "fourfold_lab.evaluation.intervals",
-    "fourfold_lab.judge.quarto.grading": "fourfold_lab.games.quarto.grading",
-    "fourfold_lab.judge.records": "fourfold_lab.evaluation.records",
-    "fourfold_lab.judge.results": "fourfold_lab.evaluation.results",
-    "fourfold_lab.judge.tournaments": "fourfold_lab.evaluation.tournaments",
-    "fourfold_lab.learn.checkpoint_format": "fourfold_lab.models.checkpoints",
-    "fourfold_lab.learn.policy": "fourfold_lab.adapters.sb3_policy",
-    "fourfold_lab.learn.runs": "fourfold_lab.trainers.runs",
-    "fourfold_lab.learn.training": "fourfold_lab.trainers.training",
-    "fourfold_lab.learn.vec_env": "fourfold_lab.adapters.sb3_vec_env",
-    "fourfold_lab.loaders": "fourfold_lab.models.loading",
-    "fourfold_lab.pools.jobs": "fourfold_lab.parallel.jobs",
-    "fourfold_lab.pools.ray_cluster": "fourfold_lab.parallel.ray_cluster",
-    "fourfold_lab.workers": "fourfold_lab.parallel.workers",
+    f"{package}.{earlier}": f"{package}.{module}"
+    for package, modules in _EARLIER_PATHS.items()
+    for module, paths in modules.items()
+    for earlier in paths
 }
 #: The packages that held them, and hold nothing else now.
 _EMPTIED = {

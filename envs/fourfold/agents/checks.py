@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import AgentError, FourfoldError, shown
+from fourfold.core.checked_arrays import OwnsArrays, small_integers
+from fourfold.core.errors import AgentError, FourfoldError, error_text, shown
 from fourfold.core.game import Game
-from fourfold.core.given_arrays import small_integers
+from fourfold.core.seeding import streams
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
@@ -78,12 +79,19 @@ class CheckedAgent:
         return actions
 
     def _seen_position(self, observation: Array, action_mask: Array) -> str:
-        from fourfold.agents.restoring import StateReader
-
         return self.game.position(StateReader(self.game).read(observation[None], action_mask[None])[0])
 
 
-def error_text(error: BaseException) -> str:
-    """Put an exception of a user's code on one printable line."""
-    message = "".join(char if char.isprintable() else " " for char in str(error))[:300]
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+class StateReader(OwnsArrays):
+    """In the states that it gives, seat 0 is to act, and what is hidden is sampled from the reader's own stream."""
+
+    def __init__(self, game: Game, seed: int | None = 0) -> None:
+        self.game = game
+        self.blank = game.without_limits().new_states(1)
+        self.seed(seed)
+
+    def seed(self, seed: int | None) -> None:
+        self.blank["rng"] = streams(seed, 1)
+
+    def read(self, observations: Any, action_masks: Any) -> Array:
+        return self.game.restored_states(self.blank, *checked_inputs(self.game, observations, action_masks))

@@ -12,9 +12,9 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
 
-from fourfold.agents.checks import CheckedAgent, error_text
+from fourfold.agents.checks import CheckedAgent
 from fourfold.core.agent import BASELINES, Agent, LoadOptions
-from fourfold.core.errors import AgentError, FourfoldError, shown, unknown, whole_number
+from fourfold.core.errors import AgentError, FourfoldError, error_text, shown, unknown, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SIMULATIONS
 from fourfold.core.registry import find_game

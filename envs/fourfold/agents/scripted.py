@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.restoring import StateReader
+from fourfold.agents.checks import StateReader
 from fourfold.arrays import Array, State
 from fourfold.core.game import Game, Tactics
 from fourfold.jit.bits import random_bit

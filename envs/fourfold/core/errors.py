@@ -71,3 +71,9 @@ def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise MissingExtraError(f'this needs {module}; install it with: pip install "fourfold[{extra}]"')
+
+
+def error_text(error: BaseException) -> str:
+    """Put an exception of a user's code on one printable line."""
+    message = "".join(char if char.isprintable() else " " for char in str(error))[:300]
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

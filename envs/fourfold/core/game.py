@@ -12,13 +12,13 @@ import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
+from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, shown, whole_number
-from fourfold.core.given_arrays import given_array, small_integers
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
 from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
-from fourfold.core.status import COMMON_FIELDS, LIVE, payments
+from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, payments
 
 
 class Field(NamedTuple):
@@ -161,10 +161,32 @@ class Game(Configurable, ABC):
 
         Each acting player becomes seat 0. What they cannot see is dealt uniformly, afresh for each row.
         """
-        from fourfold.core.states import checked_states, restored_states
-
         observations = small_integers("observations", observations, self.observation_size)
-        return checked_states(self, restored_states(self, self.new_states(1, seed), observations))
+        return self.checked_states(self.restored_states(self.new_states(1, seed), observations))
+
+    def checked_states(self, states: Any) -> Array:
+        """Return a copy of a caller's states, which must all be ones that this game can be in."""
+        from fourfold.core.states import as_blocks, checking_loop
+
+        if not isinstance(states, np.ndarray | np.void) or states.dtype != self.state_dtype or states.ndim > 1:
+            raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {shown(states)}")
+        own, rules = as_blocks(np.atleast_1d(states)).copy().view(self.state_dtype), self.rules()
+        row = checking_loop(rules.start, rules.is_valid, self.action_count)(own, self.new_states(1), self.players)
+        if row >= 0:
+            raise FourfoldError(f"state {row} is not one that {self} can be in: it is damaged, or has other options")
+        return own
+
+    def restored_states(self, blank: Array, observations: Array, masks: Array | None = None) -> Array:
+        """Rebuild the acting players' states. `blank` is one new state, whose random stream deals what is hidden."""
+        from fourfold.core.states import restoring_loop
+
+        states, scratch = np.empty(len(observations), self.state_dtype), np.empty(self.observation_size, np.int8)
+        given_masks, rules = np.empty((0, 0), np.bool_) if masks is None else masks, self.rules()
+        restore_rows = restoring_loop(rules.restore, rules.observe, self.action_count)
+        if (row := restore_rows(blank, observations, given_masks, states, scratch)) >= 0:
+            what = "an observation" if masks is None else "an observation and action mask"
+            raise FourfoldError(f"row {row} is not {what} that {self} shows to the player who is to act")
+        return states
 
     def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
         """Return the images of `[n, D]` under random symmetries, and `[n, A]`: what each action of a row becomes."""
@@ -176,7 +198,7 @@ class Game(Configurable, ABC):
     def show(self, observation: Any) -> str:
         """Put the acting player's observation `[D]` into text, with the legal actions as `read_action` reads them."""
         state = self._seen(observation)
-        legal = [self.action_words(state, action) for action in range(self.action_count) if _is_legal(state, action)]
+        legal = [self.action_words(state, action) for action in range(self.action_count) if is_legal(state, action)]
         lines = (
             f"{self.title}. You are player_0, and seats are counted from you.",
             self.draw_text(state, 0, False),
@@ -188,7 +210,7 @@ class Game(Configurable, ABC):
         """Return the legal action that some words mean, or raise `FourfoldError` with the reason why there is none."""
         state, moves = self._seen(observation), self.moves()
         action = moves.parse(state, _short_text("an action", text))
-        if not _is_legal(state, action):
+        if not is_legal(state, action):
             raise FourfoldError(moves.refusal(state, action))
         return action
 
@@ -231,9 +253,9 @@ class Game(Configurable, ABC):
 
     def rules(self) -> Rules:
         """By default, compile the static methods that are named as the fields of `Rules`."""
-        from fourfold.core.plain_rules import compiled_rules
+        from fourfold.core.states import compiled_rules
 
-        return compiled_rules(type(self))
+        return Rules(**compiled_rules(type(self), Rules._fields, self.observation_size))
 
     @abstractmethod
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
@@ -255,7 +277,7 @@ class Game(Configurable, ABC):
         return f"play {action}"
 
     def moves(self) -> Moves:
-        return DescribedMoves(self)
+        return DescribedMoves(self.action_words, self.action_count)
 
     def tactics(self) -> Tactics | None:
         return None
@@ -326,10 +348,6 @@ class Game(Configurable, ABC):
 
     def __repr__(self) -> str:
         return f"<Game {self}>"
-
-
-def _is_legal(state: State, action: int) -> bool:
-    return bool(int(state["legal"]) >> action & 1)
 
 
 def _short_text(name: str, text: object) -> str:

@@ -1,14 +1,10 @@
 """Actions as people type them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown
-
-if TYPE_CHECKING:
-    from fourfold.core.game import Game
 
 
 class Moves(Protocol):
@@ -29,17 +25,17 @@ class DescribedMoves:
 
     HELP = "Type an action as it is listed."
 
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    def __init__(self, words: Callable[[State, int], str], action_count: int) -> None:
+        self._words, self._action_count = words, action_count
 
     def task(self, state: State) -> str:
         return "Choose an action"
 
     def parse(self, state: State, text: str) -> int:
-        for action in range(self._game.action_count):
-            if self._game.action_words(state, action).lower().split() == text.lower().split():
+        for action in range(self._action_count):
+            if self._words(state, action).lower().split() == text.lower().split():
                 return action
         raise FourfoldError(f"I did not understand {shown(text)}. {self.HELP}")
 
     def refusal(self, state: State, action: int) -> str:
-        return f"You cannot {self._game.action_words(state, action)} now."
+        return f"You cannot {self._words(state, action)} now."

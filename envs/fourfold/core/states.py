@@ -1,4 +1,4 @@
-"""The two ways in which a caller's bytes become states: as observations, or as states. Both are checked."""
+"""Compiled code for any game's rules: rebuilding and checking states, and the rules that a game leaves out."""
 
 import functools
 from collections.abc import Callable
@@ -7,40 +7,15 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.core.errors import FourfoldError, shown
-from fourfold.core.game import Game, Rules
 from fourfold.core.limits import MAX_ACTIONS
 from fourfold.core.status import FORFEITED, LIVE
-from fourfold.jit.bits import mix
-from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.masks import read_mask
+from fourfold.jit.bits import mix, read_mask, stack_words
+from fourfold.jit.decorators import bounds_checked, compiled, inlined
 
 
 def as_blocks(states: Array) -> Array:
     """View states as plain blocks of bytes, which NumPy copies many times faster than records."""
     return states.view(f"V{states.itemsize}")
-
-
-def checked_states(game: Game, states: Any) -> Array:
-    """Return a copy of some states, which are all ones that this game can be in."""
-    if not isinstance(states, np.ndarray | np.void) or states.dtype != game.state_dtype or states.ndim > 1:
-        raise FourfoldError(f"expected an array of {game.title} states, as from get_states(), not {shown(states)}")
-    own = as_blocks(np.atleast_1d(states)).copy().view(game.state_dtype)
-    row = _checking_loop(game.rules(), game.action_count)(own, game.new_states(1), game.players)
-    if row >= 0:
-        raise FourfoldError(f"state {row} is not one that {game} can be in: it is damaged, or has other options")
-    return own
-
-
-def restored_states(game: Game, blank: Array, observations: Array, masks: Array | None = None) -> Array:
-    """Rebuild the acting players' states. `blank` is one new state, whose random stream deals what is hidden."""
-    states, scratch = np.empty(len(observations), game.state_dtype), np.empty(game.observation_size, np.int8)
-    given_masks = np.empty((0, 0), np.bool_) if masks is None else masks
-    row = _restoring_loop(game.rules(), game.action_count)(blank, observations, given_masks, states, scratch)
-    if row >= 0:
-        what = "an observation" if masks is None else "an observation and action mask"
-        raise FourfoldError(f"row {row} is not {what} that {game} shows to the player who is to act")
-    return states
 
 
 @inlined
@@ -53,9 +28,7 @@ def copy_blank(blank: Array, states: Array, row: int) -> State:
 
 
 @functools.cache
-def _restoring_loop(rules: Rules, action_count: int) -> Callable[..., int]:
-    restore, observe = rules.restore, rules.observe
-
+def restoring_loop(restore: Callable[..., bool], observe: Callable[..., None], action_count: int) -> Callable[..., int]:
     @compiled
     def restore_rows(blank: Array, observations: Array, masks: Array, states: Array, scratch: Array) -> int:
         """Return the first row that does not come back unchanged from its state, or -1."""
@@ -75,8 +48,7 @@ def _restoring_loop(rules: Rules, action_count: int) -> Callable[..., int]:
 
 
 @functools.cache
-def _checking_loop(rules: Rules, action_count: int) -> Callable[..., int]:
-    start, is_valid = rules.start, rules.is_valid
+def checking_loop(start: Callable[..., None], is_valid: Callable[..., bool], action_count: int) -> Callable[..., int]:
     no_actions = -1 << action_count if action_count < MAX_ACTIONS else 0
 
     @compiled
@@ -91,3 +63,30 @@ def _checking_loop(rules: Rules, action_count: int) -> Callable[..., int]:
         return -1
 
     return first_invalid
+
+
+@compiled
+def _hides_nothing(state: State) -> None:
+    pass
+
+
+@compiled
+def _accepts_any(state: State, new: State) -> bool:
+    return True
+
+
+@functools.cache
+def compiled_rules(game: type, names: tuple[str, ...], observation_size: int) -> dict[str, Any]:
+    """Compile the rules that a game gives as static methods, and supply those that it leaves out."""
+    given = {name: bounds_checked(getattr(game, name)) for name in names if hasattr(game, name)}
+    observe, new_observation = given["observe"], stack_words(observation_size, np.int8)
+
+    @compiled
+    def view_key(state: State) -> Any:
+        observation, key = new_observation(), mix(state.seat)
+        observe(state, state.seat, observation)
+        for value in observation:
+            key = mix(key + np.uint64(value))
+        return key
+
+    return {"resample": _hides_nothing, "view_key": view_key, "is_valid": _accepts_any, **given}

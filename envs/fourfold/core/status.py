@@ -1,4 +1,6 @@
-"""The fields that every game's state has, and what its `status` means."""
+"""The fields that every game's state has, and its status as rewards and as words."""
+
+from fourfold.arrays import State
 
 LIVE, WON, DRAWN, TRUNCATED, FORFEITED = range(5)
 
@@ -13,3 +15,32 @@ def payments(status: int, seat: int, players: int) -> list[float]:
     rewards = [0.0 - sign / (players - 1)] * players
     rewards[seat] = sign
     return rewards
+
+
+def is_legal(state: State, action: int) -> bool:
+    return action >= 0 and bool(int(state["legal"]) >> action & 1)
+
+
+#: ANSI styles.
+BOLD, DIM, WINNING = "1", "2", "1;38;5;220"
+
+
+def styled(text: str, style: str, colour: bool) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+
+def marked(cell: str, winning: bool, colour: bool) -> str:
+    """Pad a cell by one character a side, with arrows if it is part of the winning line."""
+    return styled(">", WINNING, colour) + cell + styled("<", WINNING, colour) if winning else f" {cell} "
+
+
+def headline(state: State, task: str) -> str:
+    """Say how the game ended, or else that the acting player is to do `task`."""
+    player = f"player_{state['seat']}"
+    return {
+        LIVE: f"{player} to {task}",
+        WON: f"{player} wins",
+        DRAWN: "drawn",
+        TRUNCATED: "drawn: out of turns",
+        FORFEITED: f"{player} forfeits",
+    }[int(state["status"])]

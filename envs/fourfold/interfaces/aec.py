@@ -13,7 +13,7 @@ from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
 from fourfold.arrays import Array
-from fourfold.core.copying import OwnsArrays
+from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import copy
 import threading
+import weakref
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.copying import OwnsArrays
+from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_THREADS
 from fourfold.core.registry import find_game
-from fourfold.core.states import as_blocks, checked_states
-from fourfold.interfaces.buffers import ByteArrays
-from fourfold.interfaces.game_array import GameArray, integer_array
+from fourfold.core.states import as_blocks
+from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.threads import available_cores, run_shared
 from fourfold.jit.decorators import entry_point
 
@@ -129,7 +130,7 @@ class Batch(OwnsArrays):
 
         If any is refused, no game changes.
         """
-        games, rows, states = self._games, self._rows(where), checked_states(self.game, states)
+        games, rows, states = self._games, self._rows(where), self.game.checked_states(states)
         if len(states) not in (1, len(rows)):
             raise FourfoldError(f"expected one state or {len(rows)}, got {len(states)}")
         if not games.started and len(rows) < games.size:
@@ -181,3 +182,28 @@ class Batch(OwnsArrays):
         if len(rows) and (rows.min() < 0 or rows.max() >= self.size or len(np.unique(rows)) < len(rows)):
             raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {shown(where)}")
         return rows
+
+
+#: The allocator returns blocks from about this size to the system, which must then map and clear them on every call.
+_LARGE_BYTES = 16 * 2**20
+
+
+class ByteArrays:
+    """Makes unset int8 arrays of one shape. A large one's memory is used again once it and all its views are gone."""
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self._shape = (rows, columns)
+        self._size = rows * columns
+        self._spare: deque[Array] = deque(maxlen=1)
+
+    def new(self) -> Array:
+        if self._size < _LARGE_BYTES:
+            return np.empty(self._shape, np.int8)
+        memory = self._spare.pop() if self._spare else np.empty(self._size, np.int8)
+        # Through the memoryview, NumPy makes `array`, not `memory`, the base that every later view keeps alive.
+        array = np.frombuffer(memory.data, np.int8)
+        weakref.finalize(array, self._spare.append, memory).atexit = False
+        return array.reshape(self._shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ByteArrays, self._shape

@@ -1,31 +1,45 @@
-"""An array of games, with the checked operations on some of its rows that the batched interfaces share."""
+"""An array of games, with the checked operations on some of its rows that the interfaces share."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array
-from fourfold.core.copying import OwnsArrays
-from fourfold.core.errors import FourfoldError, NotIntegerError, OrderError, shown, whole_number
+from fourfold.arrays import Array, State
+from fourfold.core.checked_arrays import OwnsArrays
+from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
 from fourfold.core.game import Game
-from fourfold.core.given_arrays import given_array
 from fourfold.core.limits import MAX_BATCH
 from fourfold.core.seeding import streams
-from fourfold.interfaces.illegal import IllegalActions
 from fourfold.interfaces.loops import loops_for
 
+logger = logging.getLogger("fourfold")
 
-def integer_array(name: str, values: Any) -> Array:
-    """Return a flat, contiguous, writable int64 array, refusing whatever is not integers."""
-    array = given_array(name, values)
-    if array.ndim != 1:
-        raise FourfoldError(f"{name} must have one dimension, not shape {array.shape}")
-    if array.dtype.kind not in "iu" and array.size:
-        raise NotIntegerError(f"{name} must be integers, not {array.dtype}")
-    return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+
+class IllegalActions:
+    """One environment's policy: raise, or let the action forfeit and warn the first time."""
+
+    def __init__(self, game: Game, on_illegal: str) -> None:
+        self._game = game
+        self._raises = one_of("on_illegal value", on_illegal, ("forfeit", "raise")) == "raise"
+        #: False once there is nothing more to do about an illegal action than to forfeit.
+        self.watching = True
+
+    def meet(self, state: State, action: int, row: int | None = None) -> None:
+        game, place = self._game, "" if row is None else f" in row {row}"
+        problem = f"illegal action {action} ({game.describe(state, action)}) in phase {game.phase(state)}{place}"
+        if self._raises:
+            raise FourfoldError(f"{problem} of {game.position(state)!r}; the action mask shows the legal ones")
+        if self.watching:
+            self.watching = False
+            logger.warning(
+                "%s: %s forfeits the game. Most likely the action masks are not being used. This is logged once.",
+                game.id,
+                problem,
+            )
 
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:

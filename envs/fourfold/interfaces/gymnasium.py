@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.arrays import Array
-from fourfold.core.copying import OwnsArrays
+from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game

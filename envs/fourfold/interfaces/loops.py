@@ -11,9 +11,8 @@ from fourfold.arrays import Array, State
 from fourfold.core.game import Rules
 from fourfold.core.states import copy_blank
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
-from fourfold.jit.bits import random_below
+from fourfold.jit.bits import random_below, write_mask
 from fourfold.jit.decorators import atomic, compiled, inlined
-from fourfold.jit.masks import write_mask
 
 #: `play_one` returns the seat to act while the game is live, else one of these.
 ENDED, REFUSED = -1, -2

@@ -10,13 +10,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.arrays import Array
+from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.game import Game
-from fourfold.core.given_arrays import given_array
 from fourfold.core.registry import find_game
 from fourfold.core.seeding import checked_seed, child_seed, reset_seed
 from fourfold.interfaces import spaces
-from fourfold.interfaces.game_array import integer_array, load_option
+from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Results, Versus
 

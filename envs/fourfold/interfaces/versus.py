@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
-from fourfold.core.copying import OwnsArrays
+from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.seeding import child_seed, streams

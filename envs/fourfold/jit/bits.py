@@ -118,3 +118,21 @@ def completing(cells: int, near: int, far: int, starts: int) -> int:
     second, third, fourth = cells >> near, cells >> far, cells >> near + far
     front, back = cells & second & starts, third & fourth & starts
     return second & back | (cells & back) << near | (front & fourth) << far | (front & third) << near + far
+
+
+@inlined
+def write_mask(out: Array, actions: int, action_count: int) -> None:
+    for first in range(0, action_count - 15, 16):
+        unpack16(out, first, actions >> first)
+    for action in range(action_count // 16 * 16, action_count):
+        out[action] = actions >> action & 1
+
+
+@inlined
+def read_mask(mask: Array, action_count: int) -> int:
+    actions = 0
+    for first in range(0, action_count - 15, 16):
+        actions |= pack16(mask, first) << first
+    for action in range(action_count // 16 * 16, action_count):
+        actions |= int(mask[action] != 0) << action
+    return actions

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from fourfold.arrays import Array
 from fourfold.core.game import Game, Rules
 from fourfold.core.registry import find_game
+from fourfold.jit.bits import write_mask
 from fourfold.jit.decorators import compiled
-from fourfold.jit.masks import write_mask
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.networks import ModuleNetwork, new_network, outside_torch
 

@@ -30,9 +30,8 @@ def command(
     from fourfold_lab.files import check_outputs
     from fourfold_lab.kits import kit_for
     from fourfold_lab.models.loading import game_of
-    from fourfold_lab.play.console import Console
     from fourfold_lab.play.session import Setup
-    from fourfold_lab.play.terminal import play_in_terminal
+    from fourfold_lab.play.terminal import Console, play_in_terminal
 
     viewing.check_web_flags(web, port, open_browser)
     flags = declared.given(context)

@@ -32,8 +32,8 @@ def command(
 ) -> None:
     """Step through recorded games, with Quarto's mistakes marked."""
     from fourfold_lab.kits import kit_for
-    from fourfold_lab.play import animation, replays, stepping
-    from fourfold_lab.play.console import Console
+    from fourfold_lab.play import animation, replays, terminal
+    from fourfold_lab.play.terminal import Console
 
     if only_list + web + (gif is not None) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
@@ -52,7 +52,7 @@ def command(
     if len(listed.records) < listed.chosen.total:
         typer.echo(printable(f"{listed.heading(listed.chosen)} are open; --game N opens those from N on."), err=True)
     if only_list:
-        stepping.list_games(listed, console)
+        terminal.list_games(listed, console)
     elif gif is not None:
         replay = listed.open(listed.start)
         write_whole(gif, animation.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
@@ -64,6 +64,6 @@ def command(
         kit_for(listed.records[listed.start].game).require_display(web)
         serve(replay_app(listed), port, viewing.wants_browser(open_browser))
     elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
-        stepping.Stepper(listed, console).print_rest()
+        terminal.Stepper(listed, console).print_rest()
     else:
-        stepping.Stepper(listed, console).run()
+        terminal.Stepper(listed, console).run()

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.checks import CheckedAgent, error_text
+from fourfold.agents.checks import CheckedAgent
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import AgentError
+from fourfold.core.errors import AgentError, error_text
 from fourfold.core.game import Game
 from fourfold_lab.evaluation.contestants import Contestant
 

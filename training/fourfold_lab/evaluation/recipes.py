@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from fourfold.agents.checks import error_text
 from fourfold.agents.names import is_builtin, label, make_agent, split_budget
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import AgentError, FourfoldError
+from fourfold.core.errors import AgentError, FourfoldError, error_text
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.files import read_bytes

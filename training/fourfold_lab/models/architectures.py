@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fourfold.agents.checks import error_text
 from fourfold.agents.names import import_factory, is_factory
-from fourfold.core.errors import FourfoldError, shown, unknown, whole_number
+from fourfold.core.errors import FourfoldError, error_text, shown, unknown, whole_number
 from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 

@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.agents.checks import error_text
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, error_text, shown
 from fourfold.core.game import Game
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint

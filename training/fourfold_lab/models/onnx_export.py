@@ -14,10 +14,9 @@ import numpy as np
 import torch
 from torch.distributions import Distribution
 
-from fourfold.agents.checks import error_text
 from fourfold.agents.names import label, make_agent
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, require_extra
+from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold.core.game import Game
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.checks import error_text
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, error_text, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import find_game

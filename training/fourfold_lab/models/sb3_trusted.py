@@ -16,8 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.agents.checks import error_text
-from fourfold.core.errors import FourfoldError, require_extra
+from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.files import read_bytes

@@ -16,10 +16,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.agents.checks import error_text
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, error_text, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.models.architectures import Architecture, tuned_settings

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import cloudpickle
 
 from fourfold import __version__
-from fourfold.agents.checks import error_text
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, error_text
 
 #: The environment of a worker. Each has a core to itself, so more threads would only fight over it.
 ONE_THREAD = dict.fromkeys(

@@ -14,8 +14,7 @@ from typing import Any, cast
 from unittest import mock
 from urllib.parse import urlsplit
 
-from fourfold.agents.checks import error_text
-from fourfold.core.errors import FourfoldError, require_extra, shown
+from fourfold.core.errors import FourfoldError, error_text, require_extra, shown
 from fourfold.core.limits import MAX_WORKERS
 from fourfold.interfaces.threads import available_cores
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer

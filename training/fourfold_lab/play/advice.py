@@ -1,20 +1,45 @@
-"""Hints and analysis. They use only the person's own observation, so they cannot reveal a hidden tile."""
+"""The agent's instances, and hints and analysis that use only the person's own view, so they reveal no hidden tile."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.agents.checks import CheckedAgent, error_text
-from fourfold.agents.restoring import StateReader
+from fourfold.agents.checks import CheckedAgent, StateReader
+from fourfold.agents.names import checked_agent, label
 from fourfold.arrays import Array, State
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import AgentError
+from fourfold.core.errors import AgentError, error_text
 from fourfold.core.game import Game
+from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.kits import kit_for
-from fourfold_lab.play.pool import AgentPool
+
+
+class AgentPool:
+    """Adds an instance only when all are busy, so that open games do not each hold a search tree or network."""
+
+    def __init__(self, agent: Any, game: Game, options: LoadOptions | None = None) -> None:
+        self.name = label(agent)
+        (self.label,) = short_labels([self.name])
+        self._agent, self._game, self._options = agent, game, options
+        self._idle: list[CheckedAgent] = []
+
+    @contextmanager
+    def lend(self, seed: int) -> Iterator[CheckedAgent]:
+        try:
+            agent = self._idle.pop()
+        except IndexError:
+            agent = checked_agent(self._agent, self._game, seed, self._options)
+        agent.seed(seed)
+        try:
+            yield agent
+        finally:
+            self._idle.append(agent)
+
 
 #: An agent that has no `evaluate` is sampled up to this many times, for about this long.
 _TRIES, _TRY_SECONDS = 256, 0.4

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fourfold.core.errors import FourfoldError, require_extra
 from fourfold.interfaces.rendering import picture
-from fourfold_lab.play.replay import Replay, Review
+from fourfold_lab.play.replays import Replay, Review
 from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:

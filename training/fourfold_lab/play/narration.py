@@ -9,15 +9,11 @@ from typing import Any
 from fourfold.arrays import State
 from fourfold.core.errors import shown
 from fourfold.core.game import Game
-from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
+from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON, is_legal
 from fourfold_lab.kits import kit_for
 
 VERDICTS = {1: "win", 0: "draw", -1: "loss"}
 _OPENING = "The random opening"
-
-
-def is_legal(state: State, action: int) -> bool:
-    return action >= 0 and bool(int(state["legal"]) >> action & 1)
 
 
 def variant(game: Game) -> str:

@@ -1,4 +1,4 @@
-"""One game between a person and an agent, for the terminal and the browser alike."""
+"""A person's games against an agent, for the terminal and the browser alike."""
 
 from __future__ import annotations
 
@@ -13,13 +13,11 @@ from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.seeding import checked_seed, child_seed, streams
-from fourfold.core.status import LIVE
+from fourfold.core.status import LIVE, is_legal
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord
-from fourfold_lab.play.advice import Adviser, PlayerView
-from fourfold_lab.play.narration import Narrator, is_legal, seat_names
-from fourfold_lab.play.pool import AgentPool
-from fourfold_lab.play.tally import Tally
+from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
+from fourfold_lab.play.narration import Narrator, seat_names
 
 HUMAN = "human"
 _DEALS, _SEATS, _REPLIES = range(3)
@@ -171,3 +169,31 @@ class Session:
             int(last["seat"]),
             self.seat,
         )
+
+
+class Tally:
+    """Counts a game once `write` has taken it. A game that could not be written waits for the next `flush`."""
+
+    def __init__(self, write: Callable[[GameRecord], None]) -> None:
+        self.counts = {"won": 0, "drawn": 0, "lost": 0}
+        #: Why games are waiting, if any are.
+        self.error = ""
+        self._write, self._lock = write, threading.Lock()
+        self._waiting: list[GameRecord] = []
+
+    def add(self, record: GameRecord) -> None:
+        self._waiting.append(record)
+        self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            while self._waiting:
+                try:
+                    self._write(self._waiting[0])
+                except FourfoldError as error:
+                    count = len(self._waiting)
+                    self.error = f"{'A game is' if count == 1 else f'{count} games are'} not recorded: {error}"
+                    return
+                record = self._waiting.pop(0)
+                self.counts["drawn" if record.end != "won" else "won" if record.seat == record.subject else "lost"] += 1
+            self.error = ""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
 from fourfold.agents.mcts.tree import halving_schedule, node_dtype, tree_dtype
-from fourfold.agents.restoring import StateReader
 from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game

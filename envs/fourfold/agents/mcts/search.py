@@ -21,9 +21,8 @@ from fourfold.agents.scripted import NO_TACTICS
 from fourfold.arrays import Array, State
 from fourfold.core.game import Game, Rules, Tactics
 from fourfold.core.status import LIVE, WON
-from fourfold.jit.bits import lowest_bit, mix, random_below, random_bit
+from fourfold.jit.bits import lowest_bit, mix, random_below, random_bit, write_mask
 from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.masks import write_mask
 
 #: A playout that lasts longer is scored as a draw.
 _PLAYOUT_STEPS = 200

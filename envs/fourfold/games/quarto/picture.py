@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from fourfold.arrays import Array, State
 from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Frame, Point, Sketch, backdrop, blend, label
-from fourfold.core.captions import headline
 from fourfold.core.game import Game
+from fourfold.core.status import headline
 from fourfold.games.quarto import notation
 
 if TYPE_CHECKING:

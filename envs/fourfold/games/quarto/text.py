@@ -1,8 +1,8 @@
 """Quarto in characters."""
 
 from fourfold.arrays import State
-from fourfold.core.captions import BOLD, DIM, headline, marked, styled
 from fourfold.core.game import Game
+from fourfold.core.status import BOLD, DIM, headline, marked, styled
 from fourfold.games.quarto import notation
 
 LEGEND = "L light, D dark; capital tall, small short; ( ) round, [ ] square; * solid, o hollow"

@@ -1,8 +1,8 @@
 """UNO Quatro in characters."""
 
 from fourfold.arrays import State
-from fourfold.core.captions import BOLD, DIM, headline, marked, styled
 from fourfold.core.game import Game
+from fourfold.core.status import BOLD, DIM, headline, marked, styled
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 

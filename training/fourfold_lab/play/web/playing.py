@@ -12,8 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.narration import variant
-from fourfold_lab.play.session import Session, Setup
-from fourfold_lab.play.tally import Tally
+from fourfold_lab.play.session import Session, Setup, Tally
 from fourfold_lab.play.web.server import new_app
 
 MAX_OPEN_GAMES = 64

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.restoring import StateReader
+from fourfold.agents.checks import StateReader
 from fourfold.arrays import Array, State
 from fourfold.core.game import Game
 from fourfold.core.seeding import checked_seed
