@@ -12,10 +12,11 @@ import torch
 from timing import rounded, table
 
 import fourfold
+from fourfold.agents.specs import parse_agent
 from fourfold.core.agent import LoadOptions
 from fourfold.interfaces.threads import available_cores
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import JOB_DEALS, Pairing, Referee
+from fourfold_lab.evaluation.matches import play_job
+from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero.learner import JOB_GAMES
@@ -40,9 +41,15 @@ class Measured(NamedTuple):
 
 
 def match(game_name: str, agent: str, opponent: str) -> Workload:
-    game = fourfold.game(game_name)
-    pairing = Pairing(*(Contestant(name, game, LoadOptions()) for name in (agent, opponent)), 0)
-    return lambda workers, jobs: next(Referee(game, workers).matches([pairing], jobs * JOB_DEALS * game.players)).games
+    referee = Referee(0)
+    players = referee.settle([], LoadOptions(), game_name, {}).players
+    pairing = Pairing(*(referee.contestant(parse_agent(name)) for name in (agent, opponent)), 0)
+
+    def play(workers: Workers, jobs: int) -> int:
+        played = workers.map(play_job, referee.jobs([pairing], jobs * JOB_DEALS * players))
+        return sum(job.outcomes.size for job in played)
+
+    return play
 
 
 def self_play(game_name: str) -> Workload:

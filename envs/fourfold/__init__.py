@@ -10,9 +10,10 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
 from fourfold.aliases import AliasFinder
 from fourfold.core import errors
-from fourfold.core.agent import Agent
+from fourfold.core.agent import Agent, LoadOptions
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Field, Game, Tactics
 from fourfold.core.options import option
@@ -82,7 +83,7 @@ def batch(
 
 
 def agent(
-    name: str | Any,
+    name: AgentLike,
     game: Game | str | None = None,
     seed: int | None = None,
     *,
@@ -97,10 +98,10 @@ def agent(
     A checkpoint knows its game, so `game` is needed for other agents only. A network plays its most likely action
     unless `sample` is set.
     """
-    from fourfold.agents.names import make_agent
-    from fourfold.core.agent import LoadOptions
-
-    return make_agent(name, game, seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
+    options = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize, isinstance(game, str))
+    spec = parse_agent(name, options)
+    warn_of_unused(options, [spec])
+    return spec.build(game, seed)
 
 
 def solve(position: str, **options: Any) -> Solution:

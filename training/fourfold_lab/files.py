@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import itertools
+import math
 import os
 import re
 import shutil
@@ -13,8 +15,9 @@ from pathlib import Path
 from fourfold.core.errors import FourfoldError
 
 PARTIAL_SUFFIX = ".partial"
-#: Each kind of output: its name in errors, and how a file of that kind begins.
+#: Each kind of file: its name in errors, and how a file of that kind begins.
 KINDS = {
+    "blank": ("blank", rb"\s*\Z"),
     "report": ("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)"),
     "record": ("a game record in UTF-8", rb'(?s).*"format": ?"fourfold-game"|\{("f[a-z":-]{0,20}|")?\Z'),
     "plot": ("a picture", rb"(?s)\x89PNG|%PDF|(<\?xml.*)?<svg"),
@@ -23,6 +26,8 @@ KINDS = {
     "solved": ("a file of solved positions", rb"# fourfold solved"),
     "traps": ("a file of traps", rb"(\xef\xbb\xbf)?# fourfold traps"),
     "checkpoint": ("a plain checkpoint", rb'(?s).{4}\0{4}\{"(?=.*"fourfold-checkpoint")(?!.*"trainer/)'),
+    "safetensors": ("a safetensors file", rb"(?s).{4}\0{4}\{"),
+    "zip": ("a zip", rb"PK\x03\x04"),
     "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
 }
 
@@ -44,23 +49,27 @@ def read_bytes(path: Path, kind: str, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-def encoding_of(data: bytes) -> str:
-    """Name the first encoding that fits: UTF-16 or UTF-32 with a BOM, UTF-8, or Windows-1252."""
+def encoding_of(data: bytes, name: str) -> str:
+    """Tell UTF-8, UTF-16, UTF-32 and Windows-1252 apart. `name` is the file's, for the error."""
     from charset_normalizer import from_bytes
 
-    # Positions do not look like any language, so the library's scores for that are left out.
-    known = ["utf_32", "utf_16", "utf_8", "cp1252"]
-    fits = from_bytes(data, cp_isolation=known, threshold=float("inf"), preemptive_behaviour=False)
-    return min((name for fit in fits for name in fit.could_be_from_charset), key=known.index, default="utf_8")
+    # Positions look like no language, so no text is too much of a mess.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=math.inf).best()
+    if match is None:
+        raise FourfoldError(f"{name} is not text; save it as UTF-8")
+    return match.encoding
 
 
 def read_text(path: Path, kind: str, limit: int) -> str:
     """Read a text file. Its lines come back ended by LF, and without byte order marks."""
     data = read_bytes(path, kind, limit)
-    text = data.decode(encoding_of(data), "replace")
-    if "\0" in text:
-        raise FourfoldError(f"the {kind} {path} is not text; save it as UTF-8")
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data, f"the {kind} {path}")).read().replace("\ufeff", "")
+
+
+def is_kind(path: Path, kind: str) -> bool:
+    """Tell whether a file begins as one of `KINDS` does."""
+    with path.open("rb") as file:
+        return re.match(KINDS[kind][1], file.read(2**16)) is not None
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
@@ -90,45 +99,42 @@ def write_whole(path: Path, data: bytes | str) -> None:
             partial.unlink()
 
 
-def check_outputs(inputs: Iterable[object] = (), **outputs: str | os.PathLike[str] | None) -> None:
+def check_outputs(inputs: Iterable[Path | None] = (), **outputs: str | os.PathLike[str] | None) -> None:
     """Refuse, before the work, an output that cannot be written or would destroy something.
 
-    Each keyword is one of `KINDS`, as in `check_outputs([agent], report=path)`. An output may replace only a file of
-    its own kind, and never an input or another output. `inputs` are paths or agents; None is passed over.
+    Each keyword is one of `KINDS`, as in `check_outputs([positions], report=path)`. An output may replace only a file
+    of its own kind, and never an input or another output. None is passed over.
     """
     paths = {kind: Path(path) for kind, path in outputs.items() if path is not None}
-    read = [re.sub(r"@\d+$", "", os.fspath(each)) for each in inputs if isinstance(each, str | os.PathLike)]
     for (kind, path), (other_kind, other) in itertools.combinations(paths.items(), 2):
         if _same_file(path, other):
             raise FourfoldError(f"cannot write both the {kind} and the {other_kind} to {path}")
     for kind, path in paths.items():
         try:
-            problem = _problem(path, kind, read)
+            problem = _problem(path, kind, inputs)
         except OSError as error:
             problem = error.strerror
         if problem:
             raise FourfoldError(f"cannot write {path}: {problem}")
 
 
-def _problem(path: Path, kind: str, inputs: list[str]) -> str | None:
+def _problem(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | None:
     if path.is_dir():
         return "it is a folder"
     if path.exists() and not os.access(path, os.W_OK):
         return "it is read-only"
     if path.is_file():
-        if any(_same_file(path, each) for each in inputs):
+        if any(each and _same_file(path, each) for each in inputs):
             return "it is also an input"
-        name, beginning = KINDS[kind]
-        with path.open("rb") as file:
-            if (head := file.read(2**16)).strip() and not re.match(beginning, head):
-                return f"it exists and is not {name}, so it is left as it is; choose another file"
+        if not (is_kind(path, kind) or is_kind(path, "blank")):
+            return f"it exists and is not {KINDS[kind][0]}, so it is left as it is; choose another file"
     if path.exists() and (kind == "record" or not path.is_file()):  # These are written in place.
         return None
     folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     return None if folder.is_dir() and os.access(folder, os.W_OK) else f"{folder} is not a writable folder"
 
 
-def _same_file(first: Path, second: Path | str) -> bool:
+def _same_file(first: Path, second: Path) -> bool:
     try:
         return first.samefile(second)
     except (OSError, ValueError):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from fourfold.arrays import Array, State
+from fourfold.core.agent import Actor
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
 
@@ -44,10 +45,9 @@ class Oracle(Protocol):
         """Return the shell command that solves a live state."""
 
 
-class Adversary(Protocol):
+class Adversary(Actor, Protocol):
     """Plays against one agent, which it may ask about positions."""
 
-    def act(self, observations: Array, action_masks: Array) -> Array: ...
     def first_mistake(self, states: Array, actions: Sequence[int], seat: int) -> int | None: ...
 
 
@@ -81,7 +81,7 @@ class Kit:
     def scenes(self) -> Scenes:
         raise self.game.lacks("scenes for play and replay")
 
-    def adversary(self, copy_of_agent: Callable[[int], Any], budget: int) -> Adversary | None:
+    def adversary(self, copy_of_agent: Callable[[int], Actor], questions: int) -> Adversary | None:
         """Return an adversary that needs no training. `copy_of_agent(seed)` gives an instance that never plays."""
         return None
 

@@ -1,5 +1,13 @@
 """Users' text and numbers on their way to a terminal or a page."""
 
+import re
+from collections.abc import Iterable
+
+#: The longest label, unless it needs a number to differ from another.
+MAX_LABEL = 28
+#: File names that say nothing without their run's folder.
+_GENERIC = re.compile(r"(best|last|resume|final|model|best_model|step-\d+)(\.\w+)?(@\d+)?( #\d+)?")
+
 
 def printable(text: str) -> str:
     """Escape control characters, so that a user's text cannot drive the terminal."""
@@ -21,3 +29,50 @@ def _enough_digits(value: float, digits: int, whole: int) -> int:
         while round(abs(value), digits) in (0, whole):
             digits += 1
     return digits
+
+
+def short_labels(names: Iterable[str]) -> list[str]:
+    """Return a label for each name. Equal names get equal labels, different names different ones.
+
+    A short name stays as it is. A long path keeps its end, and the folders that tell it from the others.
+    """
+    names = list(names)
+    parts = {name: _parts(name) for name in names}
+    drafts = {name: name if len(name) <= MAX_LABEL else _telling_parts(parts[name], parts.values()) for name in parts}
+    labels = {name: name for name in parts if len(name) <= MAX_LABEL}
+    for name in [name for name in parts if name not in labels]:
+        label = cut = _cut(drafts[name], drafts.values())
+        number = 1
+        while label in labels.values():
+            label = f"{cut} [{(number := number + 1)}]"
+        labels[name] = label
+    return [labels[name] for name in names]
+
+
+def _parts(name: str) -> list[str]:
+    """Split a path, last part first, without the words that every checkpoint's path has."""
+    name = re.sub(r"checkpoints[/\\]step-0*(?=\d)", "step-", name).replace(".safetensors", "")
+    return [part for part in reversed(re.split(r"[/\\]", name)) if part] or [name]
+
+
+def _telling_parts(own: list[str], others: Iterable[list[str]]) -> str:
+    kept = {0, 1} if _GENERIC.fullmatch(own[0]) else {0}
+    for other in others:
+        differing = [index for index, part in enumerate(own) if other[index : index + 1] != [part]]
+        if differing and kept.isdisjoint(differing):
+            kept.add(differing[0])
+    label = "/".join(part if index in kept else "…" for index, part in reversed(list(enumerate(own[: max(kept) + 1]))))
+    return re.sub(r"(/…)+", "/…", label)
+
+
+def _cut(label: str, others: Iterable[str]) -> str:
+    """Shorten a label to the stretch around where it first differs from the most similar one."""
+    if len(label) <= MAX_LABEL:
+        return label
+    rivals = set(others) - {label}
+    shared = max(
+        size for size in range(len(label) + 1) if not size or any(each.startswith(label[:size]) for each in rivals)
+    )
+    start = min(max(0, shared - MAX_LABEL // 2), len(label) - MAX_LABEL + 2)
+    stop = start + MAX_LABEL - 2
+    return "…" * (start > 0) + label[start:stop] + "…" * (stop < len(label))

@@ -9,16 +9,20 @@ from fourfold.arrays import Array
 BASELINES = ("random", "greedy", "careful")
 
 
+class Actor(Protocol):
+    """Chooses actions from what the acting player sees. This is all that a user's own agent needs."""
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        """Map observations `[n, D]` and masks `[n, A]`, int8 or bool, to legal actions `[n]`."""
+
+
 @runtime_checkable
-class Agent(Protocol):
-    """Chooses actions from what the acting player sees. A user's own agent needs only `act`.
+class Agent(Actor, Protocol):
+    """An actor that can be seeded, as all of fourfold's can.
 
     An agent that also has `evaluate(observations, action_masks)` can guide a search. It returns priors `[n, A]` and
     values in [-1, 1]: `[n]` for the acting player, or `[n, players]` for each seat in turn from the acting one.
     """
-
-    def act(self, observations: Array, action_masks: Array) -> Array:
-        """Map observations `[n, D]` and masks `[n, A]`, int8 or bool, to legal actions `[n]`."""
 
     def seed(self, seed: int | None) -> None:
         """Restart the agent's random stream."""
@@ -29,10 +33,15 @@ class LoadOptions:
     """How a stored network is loaded and played."""
 
     sample: bool = False
-    #: Whether the file may run code: a pickle, or a network's factory. Users give it as `trust_code`.
+    #: The earlier name of `trust_code`, which plug-ins were written against.
     trust_pickle: bool = False
     device: str = "cpu"
     #: The statistics that SB3's `VecNormalize` saved, for a zip that was trained on normalised observations.
     vecnormalize: str | os.PathLike[str] | None = None
     #: Whether the game was given by name alone, so that a file's own options hold.
     keeps_options: bool = False
+
+    @property
+    def trust_code(self) -> bool:
+        """Whether the file may run code: a pickle, or a network's factory."""
+        return self.trust_pickle

@@ -1,14 +1,20 @@
-"""Errors that a user can mend, and the checks that raise them."""
+"""Errors that a user can mend, the checks that raise them, and warnings."""
 
 from __future__ import annotations
 
 import difflib
 import importlib.util
+import logging
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
+
+#: The lists that are collecting warnings, the innermost last.
+_collecting: ContextVar[tuple[list[str], ...]] = ContextVar("collecting", default=())
 
 
 class FourfoldError(ValueError):
@@ -77,3 +83,30 @@ def error_text(error: BaseException) -> str:
     """Put an exception of a user's code on one printable line."""
     message = "".join(char if char.isprintable() else " " for char in str(error))[:300]
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+@contextmanager
+def prefixed_errors(prefix: str) -> Iterator[None]:
+    try:
+        yield
+    except FourfoldError as error:
+        raise type(error)(f"{prefix}: {error}") from error.__cause__
+
+
+def warn(text: str) -> None:
+    """Log a warning, and add it to the results that are being made. They take each text once."""
+    lacking = [texts for texts in _collecting.get() if text not in texts]
+    if len(lacking) == len(_collecting.get()):
+        logging.getLogger("fourfold").warning(text)
+    for texts in lacking:
+        texts.append(text)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    texts: list[str] = []
+    token = _collecting.set((*_collecting.get(), texts))
+    try:
+        yield texts
+    finally:
+        _collecting.reset(token)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import inspect
-import logging
 import re
 from typing import Any, TypeVar
 
 import gymnasium
 import pettingzoo
 
-from fourfold.core.errors import FourfoldError, shown, unknown, whole_number
+from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
 from fourfold.core.game import GAMES, Game
 from fourfold.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_PLAYERS
 
@@ -97,7 +96,7 @@ def _plugin_faults() -> list[str]:
                 register(found)
         except (Exception, SystemExit) as error:
             faults.append(f"The game plug-in {plugin.name} ({plugin.value}) failed to load: {error!r}")
-            logging.getLogger("fourfold").warning(faults[-1])
+            warn(faults[-1])
     return faults
 
 

@@ -1,5 +1,9 @@
 """Independent random streams from one seed."""
 
+import random
+import sys
+from typing import Any
+
 import numpy as np
 
 from fourfold.arrays import Array
@@ -24,3 +28,22 @@ def child_seed(seed: int | None, *purpose: int) -> int:
 def reset_seed(seed: object, assigned: np.random.Generator | None) -> int | None:
     """Return a reset's seed: the one given, or else one drawn from the generator that was assigned to `np_random`."""
     return int(assigned.integers(2**63)) if seed is None and assigned is not None else checked_seed(seed)
+
+
+class OwnGenerators:
+    """Inside a `with` block, the global generators of Python, NumPy and torch have states that only it advances."""
+
+    def __init__(self, seed: int) -> None:
+        self._states: list[Any] = [random.Random(seed).getstate(), np.random.RandomState(seed).get_state()]
+        if torch := sys.modules.get("torch"):
+            self._states.append(torch.Generator().manual_seed(seed).get_state())
+
+    def _swap(self, *_: object) -> None:
+        generators: list[Any] = [(random.getstate, random.setstate), (np.random.get_state, np.random.set_state)]
+        if len(self._states) > len(generators):
+            generators.append((sys.modules["torch"].get_rng_state, sys.modules["torch"].set_rng_state))
+        own, self._states = self._states, [get() for get, _ in generators]
+        for (_, put), state in zip(generators, own, strict=True):
+            put(state)
+
+    __enter__ = __exit__ = _swap

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import checked_agent
+from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.arrays import Array
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.errors import FourfoldError, warn, whole_number
 from fourfold.core.game import Game
 from fourfold.core.seeding import child_seed, streams
 from fourfold.interfaces.game_array import GameArray
@@ -40,13 +40,15 @@ class Versus(OwnsArrays):
         self,
         game: Game,
         size: int,
-        opponent: Any,
+        opponent: AgentLike | None,
         seat: int | None,
         on_illegal: str,
         random_openings: bool = False,
         positions: Iterable[str] | None = None,
     ) -> None:
         self.game = game
+        if random_openings and positions is not None:
+            warn("random_openings has no effect here: games start from the positions.")
         self._opening_actions = game.opening_actions if random_openings and positions is None else 0
         self.games = GameArray(game, size, None, on_illegal, positions)
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
@@ -56,13 +58,13 @@ class Versus(OwnsArrays):
         self._random = np.random.default_rng()
         self.set_opponents([("greedy" if game.tactics() else "random") if opponent is None else opponent])
 
-    def set_opponents(self, opponents: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""
         shares = np.ones(len(opponents)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(opponents),) or not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
             raise FourfoldError("give at least one opponent, and for each a weight of 0 or more, not all 0")
         self.opponents: list[CheckedAgent] = [
-            checked_agent(opponent, self.game, int(self._random.integers(2**31))) for opponent in opponents
+            parse_agent(opponent).checked(self.game, int(self._random.integers(2**31))) for opponent in opponents
         ]
         self._thresholds = np.cumsum(shares / shares.sum())[:-1]
         self.opponent_of %= len(opponents)

@@ -10,7 +10,7 @@ import fourfold
 import fourfold_lab
 from fourfold_lab import VersusVecEnv, load_maskable_ppo
 from fourfold_lab.adapters.modules import ActorCritic
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import sample_positions
 from paths import FIXTURES
 
 QUICK = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0}

@@ -6,7 +6,7 @@ import pytest
 
 from commands import assert_refused, run_here
 from fourfold_lab import compare, evaluate, train
-from fourfold_lab.evaluation.seed_intervals import seed_margin, t_95
+from fourfold_lab.evaluation.statistics import seed_margin, t_95
 
 
 @pytest.mark.parametrize(("degrees", "point"), [(1, 12.706), (2, 4.303), (4, 2.776), (30, 2.042), (200, 1.972)])

@@ -12,9 +12,8 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold_lab import evaluate, tournament
-from fourfold_lab.evaluation.intervals import mean_interval, rate_interval
 from fourfold_lab.evaluation.records import read_records, scan_records
-from fourfold_lab.evaluation.summaries import evaluation_sections, tournament_sections
+from fourfold_lab.evaluation.statistics import mean_interval, rate_interval
 
 POSITIONS = {
     "quarto": ["..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -", "..../..../..../.... -"],
@@ -269,10 +268,9 @@ def test_masking_for_an_agent_is_counted_over_all_its_games_and_shown(tmp_path):
     assert first["opponent_masked_choices"] is None
     assert second["opponent_masked_choices"]["illegal"] > 0
     assert f"masked for Unmasked, {illegal / len(own):.1%}" in str(evaluation)
-    field = tournament_sections(tournament([First(), Unmasked()], "quarto", 4))
-    for sections in (evaluation_sections(evaluation), field):
-        assert sections[1].heading == "Masked by evaluation"
-        assert [row[0] for row in sections[1].table.rows] == ["Unmasked"]
+    for result in (evaluation, tournament([First(), Unmasked()], "quarto", 4)):
+        tables = {section.heading: section.table for section in result.sections()}
+        assert [row[0] for row in tables["Masked by evaluation"].rows] == ["Unmasked"]
 
 
 @pytest.mark.parametrize(("game", "texts"), POSITIONS.items())

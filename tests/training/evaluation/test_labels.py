@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fourfold_lab.evaluation.labels import MAX_LABEL, short_labels
-from fourfold_lab.printing import decimal, percent
+from fourfold_lab.printing import MAX_LABEL, decimal, percent, short_labels
 
 HOME = "/home/someone/experiments/2026/quarto"
 

@@ -6,9 +6,8 @@ import pytest
 
 from commands import assert_refused, run_here
 from fourfold_lab import tournament
-from fourfold_lab.evaluation.intervals import padded_moments
-from fourfold_lab.evaluation.ratings import Meeting, fit_ratings
 from fourfold_lab.evaluation.records import read_records
+from fourfold_lab.evaluation.statistics import Meeting, fit_ratings, padded_moments
 
 
 def meeting(agent, opponent, games, wins):

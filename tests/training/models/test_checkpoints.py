@@ -13,10 +13,9 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, network, save_checkpoint, train
 from fourfold_lab.models.checkpoints import read_checkpoint
-from fourfold_lab.models.loading import model_path
-from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.loading import stored_checkpoint
+from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import restored_network
-from fourfold_lab.models.samples import sample_positions
 from paths import FIXTURES
 
 CHECKPOINT = FIXTURES / "checkpoint-v1-quarto.safetensors"
@@ -33,14 +32,12 @@ def stored():
         return load_file(CHECKPOINT), file.metadata()
 
 
-def test_metadata_names_the_format_game_and_architecture():
-    metadata = stored()[1]
-    assert [metadata[key] for key in ("format_version", "game", "game_version", "options")] == [
-        "1",
-        "quarto",
-        "0",
-        "{}",
-    ]
+def test_metadata_names_the_format_game_and_architecture(tmp_path):
+    save_checkpoint(network("symmetric", "quarto", width=8), "quarto", tmp_path / "new")
+    with safe_open(tmp_path / "new", "numpy") as file:
+        metadata = file.metadata()
+    assert [metadata[key] for key in ("format_version", "game", "game_version")] == ["1", "quarto", "0"]
+    assert json.loads(metadata["options"]) == {"squares": False}
     assert json.loads(metadata["architecture"]) == {"network": "symmetric", "width": 8, "depth": 2, "features": 1}
 
 
@@ -146,7 +143,7 @@ def test_a_checkpoint_plays_only_its_own_game_and_table_size():
 @pytest.mark.parametrize(("name", "options"), PRETRAINED)
 def test_pretrained_agents_beat_careful_and_their_settings_are_valid(name, options, tmp_path):
     game = fourfold.game(name, **options)
-    path = model_path("pretrained", game)
+    path = stored_checkpoint("pretrained", game, False).path
     assert path.stat().st_size < 2_000_000
     assert evaluate("pretrained", game, "careful", games=720, seed=3).results[0].interval[0] > 1 / game.players
     run = train(name, tmp_path, config=path.with_suffix(".toml"), init=path, steps=0, eval_games=2)
@@ -157,7 +154,7 @@ def test_pretrained_agents_beat_careful_and_their_settings_are_valid(name, optio
 @pytest.mark.parametrize("name", ["pretrained", "pretrained-v0"])
 def test_numpy_answers_as_torch_does(name, game):
     in_numpy = fourfold.agent(name, game)
-    in_torch = NetworkAgent(restored_network(read_checkpoint(model_path(name, in_numpy.game))))
+    in_torch = NetworkAgent(restored_network(stored_checkpoint(name, in_numpy.game, False)))
     assert not isinstance(in_numpy.network, torch.nn.Module)
     positions = sample_positions(in_numpy.game, 300)
     for found, expected in zip(in_numpy.evaluate(*positions), in_torch.evaluate(*positions), strict=True):

@@ -14,7 +14,7 @@ import fourfold
 import own_networks
 from commands import assert_refused, run_here
 from fourfold_lab import VersusVecEnv, evaluate, export, network, save_checkpoint
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import sample_positions
 from paths import FIXTURES
 
 

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import VersusVecEnv, evaluate, train
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import sample_positions
 
 QUICK = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0, "policy_kwargs": {"net_arch": [8]}}
 

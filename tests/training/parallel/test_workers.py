@@ -13,12 +13,14 @@ import fourfold
 import fourfold_lab
 import worker_jobs
 from commands import run_here
+from fourfold.agents.specs import parse_agent
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import JOB_DEALS, Pairing, Referee
+from fourfold_lab.evaluation.matches import Match, play_job
+from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.parallel import jobs
 from fourfold_lab.parallel.workers import Workers
 from paths import FIXTURES
@@ -44,12 +46,15 @@ def users_module(tmp_path, monkeypatch):
     return name
 
 
-def contestant(agent):
-    return Contestant(agent, QUARTO, LoadOptions())
+def contestant(agent, **options):
+    return Contestant(parse_agent(agent, LoadOptions(**options)), QUARTO, Path.cwd())
 
 
 def match(workers, agent, opponent, games, seed):
-    return next(Referee(QUARTO, workers).matches([Pairing(agent, opponent, seed)], games))
+    referee = Referee(seed)
+    referee.settle([], LoadOptions(), QUARTO, {})
+    played = workers.map(play_job, referee.jobs([Pairing(agent, opponent, seed)], games))
+    return Match(list(played), opponent.name, deals_repeat=False).result
 
 
 def alone_and_spread(workers, agent, opponent):
@@ -160,10 +165,9 @@ def test_an_unpicklable_object_gets_advice(workers):
         match(workers, contestant(Locked()), contestant("random"), 2, 0)
 
 
-def test_matches_in_one_stream_equal_matches_one_by_one(workers):
-    pairings = [Pairing(contestant("random"), contestant(name), seed) for seed, name in enumerate(("greedy", "random"))]
-    one_by_one = [match(Workers(), agent, rival, GAMES, seed) for agent, rival, seed in pairings]
-    assert list(Referee(QUARTO, workers).matches(pairings, GAMES)) == one_by_one
+def test_matches_in_one_stream_equal_matches_one_by_one():
+    one_by_one = [evaluate("random", QUARTO, name, GAMES).results[0] for name in ("greedy", "random")]
+    assert list(evaluate("random", QUARTO, "greedy,random", GAMES).results) == one_by_one
 
 
 @pytest.mark.slow
@@ -171,7 +175,7 @@ def test_matches_in_one_stream_equal_matches_one_by_one(workers):
 def test_a_stored_agent_needs_no_shared_disk(workers, tmp_path, budget):
     path = tmp_path / "model.zip"
     path.write_bytes(ZIP.read_bytes())
-    agent = Contestant(f"{path}{budget}", QUARTO, LoadOptions(sample=True))
+    agent = contestant(f"{path}{budget}", sample=True)
     jobs.pack(abs, agent)
     path.unlink()
     alone, spread = alone_and_spread(workers, agent, contestant("random"))
@@ -190,7 +194,7 @@ def test_statistics_and_masking_are_the_same_on_workers_without_the_files(worker
     env.save(statistics)
     if name == "model.onnx":
         assert run_here("export", model, tmp_path / name, "--vecnormalize", statistics, "--trust-code").returncode == 0
-    agent = Contestant(tmp_path / name, QUARTO, LoadOptions(trust_pickle=True, vecnormalize=statistics))
+    agent = contestant(tmp_path / name, trust_pickle=True, vecnormalize=statistics)
     jobs.pack(abs, agent)
     shutil.rmtree(tmp_path)
     alone, spread = alone_and_spread(workers, agent, contestant("random"))

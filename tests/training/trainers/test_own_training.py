@@ -15,9 +15,9 @@ import fourfold
 import own_networks
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, network, save_checkpoint, train
-from fourfold_lab.evaluation.comparison_views import _curve
 from fourfold_lab.models.checkpoints import read_checkpoint
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import sample_positions
+from fourfold_lab.models.run_layout import logged_scores
 from paths import FIXTURES
 
 SMALL = {"n_envs": 8, "batch_size": 32, "evaluations": 1, "eval_games": 4, "eval_against": "random"}
@@ -223,8 +223,8 @@ def test_scores_against_pretrained_keep_their_plain_column(tmp_path):
     assert run.settings.eval_against == "pretrained-v1,pretrained-v0"
     assert all(row.keys() >= {"score_pretrained", "score_pretrained-v0"} for row in run.history)
     for opponent in ("pretrained-v1", "pretrained-v0"):
-        assert _curve(str(run.path), opponent).shape == (2, len(run.history))
-    assert _curve(str(FIXTURES / "released" / "run-against-pretrained"), "pretrained-v1") is None
+        assert len(logged_scores(run.path, opponent)) == len(run.history)
+    assert logged_scores(FIXTURES / "released" / "run-against-pretrained", "pretrained-v1") == []
 
 
 def test_an_open_tensorboard_follows_a_resumed_run(tmp_path):

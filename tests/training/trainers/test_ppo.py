@@ -5,7 +5,7 @@ import pytest
 
 import fourfold
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import checked_agent
+from fourfold.agents.specs import parse_agent
 from fourfold_lab import train
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import read_checkpoint
@@ -59,7 +59,7 @@ def test_where_nothing_is_hidden_the_other_seats_next_value_counts():
 
 def test_against_an_agent_only_the_learners_actions_count():
     game = fourfold.game("quarto")
-    played = rollouts(game, {checked_agent("greedy", game, 0): 1.0}, count=30)
+    played = rollouts(game, {parse_agent("greedy").checked(game, 0): 1.0}, count=30)
     assert np.mean([reward for rollout in played for reward in rollout.rewards]) < -0.7
 
 

@@ -13,7 +13,7 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, load_maskable_ppo, train
 from fourfold_lab.models.checkpoints import read_checkpoint
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import sample_positions
 from fourfold_lab.trainers.runs import RunFolder
 
 SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}

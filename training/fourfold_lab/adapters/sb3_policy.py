@@ -20,7 +20,7 @@ from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold_lab.adapters.modules import legal_actions
 from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
-from fourfold_lab.models.architectures import Architecture, tuned_settings
+from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import Network, new_network, require_finite, restored_network
 from fourfold_lab.models.sb3_archive import SPACE_TAG, tagged_game
@@ -89,9 +89,7 @@ class BoardPolicy(NetworkPolicy):
         sizes = {name: kwargs.pop(name) for name in ("width", "depth") if name in kwargs}
         if "game" not in kwargs:
             game = _game_of_space(observation_space)
-            kwargs |= _policy_kwargs(
-                game, Architecture.from_settings("board", tuned_settings(game, "ppo", "board") | sizes)
-            )
+            kwargs |= _policy_kwargs(game, Architecture.tuned(game, "board", **sizes))
         super().__init__(observation_space, *args, **kwargs)
 
 

@@ -1,31 +1,33 @@
-"""The `fourfold` command. Each module here holds one thin `command`, and imports heavy code only when it runs."""
+"""The `fourfold` command. Its commands are thin, and import heavy code only when they run."""
 
 from __future__ import annotations
 
-import importlib
+import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import fourfold
 from fourfold.core.errors import FourfoldError
-from fourfold_lab.cli import declared
+from fourfold_lab.cli import evaluating, flags, playing, solving, training
 from fourfold_lab.printing import printable
+from fourfold_lab.signals import handled
 
-#: Each command's module, and the groups of flags that it has besides its own.
-COMMANDS: dict[str, list[declared.Group]] = {
-    "train": [declared.game_options, declared.settings, declared.loading],
-    "eval": [declared.positions, declared.matches],
-    "tournament": [declared.positions, declared.matches],
-    "compare": [declared.positions, declared.matches],
-    "exploit": [declared.matches],
-    "grade": [declared.positions, declared.results, declared.playing],
-    "solve": [],
-    "play": [declared.playing, declared.game_options],
-    "replay": [],
-    "export": [declared.loading, declared.game_options],
-    "book": [],
+#: Each command's function, and the groups of flags that it has besides its own.
+COMMANDS: dict[str, tuple[Callable[..., None], list[flags.Group]]] = {
+    "train": (training.train, [flags.game_options, flags.settings, flags.loading]),
+    "eval": (evaluating.evaluate, [flags.positions, flags.matches]),
+    "tournament": (evaluating.tournament, [flags.positions, flags.matches]),
+    "compare": (evaluating.compare, [flags.positions, flags.matches]),
+    "exploit": (evaluating.exploit, [flags.matches]),
+    "grade": (evaluating.grade, [flags.positions, flags.results, flags.playing]),
+    "solve": (solving.solve, []),
+    "play": (playing.play, [flags.playing, flags.game_options]),
+    "replay": (playing.replay, []),
+    "export": (training.export, [flags.loading, flags.game_options]),
+    "book": (solving.book, []),
 }
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -46,8 +48,14 @@ def _options(
     """Train, evaluate and play agents for Quarto and UNO Quatro."""
 
 
-for _name, _groups in COMMANDS.items():
-    app.command(_name, cls=declared.with_flags(*_groups))(importlib.import_module(f"{__name__}.{_name}").command)
+for _name, (_function, _groups) in COMMANDS.items():
+    app.command(_name, cls=flags.with_flags(*_groups))(_function)
+
+
+def _interrupt(*_: object) -> None:
+    """Take SIGTERM for Ctrl-C, once: `timeout` sends it twice, and the second must not cut the saving short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -55,7 +63,8 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):  # A pipe on Windows cannot encode every symbol.
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="fourfold")
+        with handled(_interrupt, signal.SIGTERM):
+            app(prog_name="fourfold")
     except (FourfoldError, OSError) as error:
         print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)

@@ -2,30 +2,44 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fourfold.agents.names import label, split_budget
+from fourfold.agents.specs import (
+    AgentLike,
+    Agents,
+    AgentSpec,
+    agent_list,
+    label,
+    parse_agent,
+    split_simulations,
+)
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, shown, warn
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_ENTRANTS, MAX_SEED
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.evaluation import agent_list, game_json
-from fourfold_lab.evaluation.matches import Pairing, Referee
-from fourfold_lab.evaluation.position_files import Positions, PositionSet, position_set
-from fourfold_lab.evaluation.results import MatchResult, Played, keeping_partial
-from fourfold_lab.evaluation.seed_intervals import seed_margin
-from fourfold_lab.models.loading import game_of
-from fourfold_lab.parallel.workers import Workers
+from fourfold.core.limits import MAX_ENTRANTS
+from fourfold_lab.evaluation import results as views
+from fourfold_lab.evaluation.curves import Chart, Point
+from fourfold_lab.evaluation.matches import Match
+from fourfold_lab.evaluation.position_files import Positions, PositionSet
+from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
+from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
+from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.evaluation.statistics import seed_margin, t_95
+from fourfold_lab.models import run_layout as layout
+from fourfold_lab.models.loading import CheckpointSpec
+from fourfold_lab.printing import decimal
+
+#: By their names, or in a list. A group is a pattern such as `runs/a-*`, or several agents.
+Groups = Mapping[str, Agents] | Sequence[Agents] | AgentLike
 
 
 @dataclass(frozen=True)
@@ -52,30 +66,83 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     game: Game
     opponent: str
     seed: int
     groups: tuple[Group, ...]
     differences: tuple[Difference, ...]
     positions: PositionSet | None = None
+    #: For each setting in which run folders differ, each group's values.
+    settings: Mapping[str, Mapping[str, list[str]]] | None = None
+    #: Each group's mean of the scores that its runs logged against the opponent.
+    curves: Mapping[str, list[Point]] | None = None
 
-    def to_json(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         return {
-            **game_json(self.game, self.positions),
+            **views.game_json(self.game, self.positions),
             "against": self.opponent,
             "seed": self.seed,
             "groups": [asdict(group) for group in self.groups],
             "differences": [asdict(difference) for difference in self.differences],
         }
 
+    def _sections(self) -> list[Section]:
+        game, groups = self.game, self.groups
+        labels, full_names = views.labelled([*(group.name for group in groups), self.opponent])
+        rows = [
+            (
+                labels[group.name],
+                str(len(group.runs)),
+                decimal(group.score),
+                "–".join(map(decimal, group.interval)) if group.interval else "none",
+                " ".join(decimal(result.score) for result in group.results),
+            )
+            for group in groups
+        ]
+        note = f"{groups[0].results[0].games:,} games a run. {views.method_note(game, self.seed, self.positions)}"
+        note += " Intervals cover both training seeds and games."
+        if not all(group.interval for group in groups):
+            note += " One run gives no interval over seeds: train more, and name them in one quoted pattern."
+        estimates = [Estimate(labels[each.name], each.score, each.interval or (each.score,) * 2) for each in groups]
+        table = Table(("group", "runs", "score", "95% interval", "each run"), rows)
+        differences = [_difference_row(difference, labels) for difference in self.differences]
+        settings = [
+            (name, *(" | ".join(own[group.name]) for group in groups)) for name, own in (self.settings or {}).items()
+        ]
+        chart = Chart("", {labels[name]: curve for name, curve in (self.curves or {}).items()}, mark=1 / game.players)
+        logged = (
+            f"With --report: each group's mean of the scores against {labels[self.opponent]} that its runs logged, "
+            "with a 95% band over seeds."
+        )
+        return [
+            Section(f"Against {labels[self.opponent]} in {game}", table, note, Plot(estimates, 0, 1, mark=chart.mark)),
+            Section("Differences", Table(("a", "b", "a − b", "95% interval", "verdict"), differences)),
+            Section("Settings that differ", Table(("setting", *(labels[group.name] for group in groups)), settings)),
+            *([Section("Learning curves", note=logged, chart=chart)] if chart.curves else []),
+            views.masked_section(
+                (labels[each.name], result.masked_choices) for each in groups for result in each.results
+            ),
+            full_names,
+        ]
 
-def named_groups(groups: Any) -> dict[str, list[Any]]:
-    """Take groups in a list, or by their names. A group is a pattern such as `runs/a-*`, or a list of agents."""
+
+def _difference_row(gap: Difference, labels: dict[str, str]) -> tuple[str, ...]:
+    a, b = labels[gap.a], labels[gap.b]
+    verdicts = {
+        None: "unknown: one run gives no interval over seeds",
+        True: "within noise",
+        False: f"{a if gap.difference > 0 else b} is better",
+    }
+    interval = " to ".join(decimal(end, sign="+") for end in gap.interval) if gap.interval else "none"
+    return a, b, decimal(gap.difference, sign="+"), interval, verdicts[gap.within_noise]
+
+
+def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
     if isinstance(groups, Mapping):
         named = {str(name): _members(group) for name, group in groups.items()}
     else:
-        listed = list(groups) if isinstance(groups, list | tuple) else [groups]
+        listed: list[Any] = list(groups) if isinstance(groups, list | tuple) else [groups]
         named = {",".join(map(label, agent_list(group))): _members(group) for group in listed}
         if len(named) < len(listed):
             raise FourfoldError("two groups have the same name; give each group once")
@@ -84,13 +151,13 @@ def named_groups(groups: Any) -> dict[str, list[Any]]:
     return named
 
 
-def _members(group: Any) -> list[Any]:
-    members: dict[object, Any] = {}  # A run that is named twice is still one seed.
+def _members(group: Agents) -> list[AgentLike]:
+    members: dict[object, AgentLike] = {}  # A run that is named twice is still one seed.
     for member in agent_list(group):
         if not isinstance(member, str | os.PathLike):
             members[id(member)] = member
             continue
-        pattern, simulations = split_budget(os.path.expanduser(member))  # noqa: PTH111
+        pattern, simulations = split_simulations(os.path.expanduser(member))  # noqa: PTH111
         is_pattern = glob.has_magic(pattern) and not os.path.exists(pattern)  # noqa: PTH110
         for path in sorted(glob.glob(pattern)) if is_pattern else [pattern]:  # noqa: PTH207
             members[os.path.realpath(path), simulations] = f"{path}@{simulations}" if simulations else path
@@ -100,9 +167,9 @@ def _members(group: Any) -> list[Any]:
 
 
 def compare(
-    groups: Any,
+    groups: Groups,
     game: Game | str | None = None,
-    against: Any = None,
+    against: Agents | None = None,
     games: int = 2000,
     seed: int = 0,
     *,
@@ -114,52 +181,50 @@ def compare(
     device: str = "cpu",
     workers: int = 1,
     ray: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
     """Play `games` with every run against one opponent, by default the game's strongest baseline."""
-    named, seed = named_groups(groups), whole_number("seed", seed, 0, MAX_SEED)
-    agents, opponents = list(itertools.chain(*named.values())), [] if against is None else agent_list(against)
-    if against is not None and len(opponents) != 1:
+    named, loading = _named_groups(groups), LoadOptions(sample, trust_code, device, vecnormalize)
+    if against is not None and len(agent_list(against)) != 1:
         raise FourfoldError("compare takes one opponent; run it once for each")
-    game = game_of([*agents, *opponents], game, options)
-    points, deal_scores = np.array([1, 1 / game.players, 0]), []
-
-    def on_played(played: Played) -> None:
-        deal_scores.append(points[played.outcomes].mean(axis=0))
-
-    starts = position_set(positions, game, column)
-    referee = Referee(game, Workers(workers, ray), starts, None, progress, on_played=on_played)
-    games, results = referee.whole_deals(games), list[MatchResult]()
-    if games < 2 * game.players:
-        raise FourfoldError(f"compare needs at least {2 * game.players} games")
-
-    def so_far() -> Comparison:
-        """Summarise the runs that have played."""
-        scores = np.concatenate(deal_scores)[: len(results) * games // game.players].reshape(len(results), -1)
-        if starts:  # A position's deals may all go alike, so it counts as one.
-            scores = scores.reshape(len(results), -1, len(starts.texts)).mean(axis=1)
-        ends = dict(zip(named, itertools.accumulate(map(len, named.values())), strict=True))
-        rows = {
-            name: slice(first, end) for name, end in ends.items() if (first := end - len(named[name])) < len(results)
+    with Referee(seed, workers, ray, None, progress) as referee:
+        specs = {name: [parse_agent(member, loading) for member in members] for name, members in named.items()}
+        runs = list(itertools.chain(*specs.values()))
+        opponents = [parse_agent(each, replace(loading, sample=False)) for each in agent_list(against)]
+        game = referee.settle([*runs, *opponents], loading, game, options, positions, column)
+        if (games := referee.whole_deals(games)) < 2 * game.players:
+            raise FourfoldError(f"compare needs at least {2 * game.players} games")
+        rival = referee.contestant(opponents[0] if opponents else parse_agent(game.baselines[-1]))
+        folders = {
+            name: [run.run for run in own if isinstance(run, CheckpointSpec) and run.run] for name, own in specs.items()
         }
-        done = [_group(name, named[name], scores[own], results[own]) for name, own in rows.items()]
-        differences = [_difference(a, b, scores[rows[a]], scores[rows[b]]) for a, b in itertools.combinations(rows, 2)]
-        return Comparison(game, rival.name, seed, tuple(done), tuple(differences), starts)
+        settings = _differing_settings(folders)
+        curves = {name: curve for name, own in folders.items() if (curve := _mean_curve(own, rival.name))}
 
-    loading = LoadOptions(False, trust_code, device, vecnormalize)
-    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if results else None):
-        rival = Contestant([*game.baselines, *opponents][-1], game, loading)
-        runs = [Contestant(agent, game, replace(loading, sample=sample), folder=referee.folder) for agent in agents]
-        with referee.workers:
-            results.extend(referee.matches([Pairing(run, rival, seed) for run in runs], games))
-    return so_far()
+        def summarise(matches: list[Match]) -> Comparison:
+            waiting, done, scores = iter(matches), [], {}
+            for name, own in specs.items():
+                if played := list(itertools.islice(waiting, len(own))):
+                    scores[name] = np.array([match.deal_scores for match in played])
+                    if starts := referee.positions:  # A position's deals may all go alike, so it counts as one.
+                        scores[name] = scores[name].reshape(len(played), -1, len(starts.texts)).mean(axis=1)
+                    done.append(_group(name, own, scores[name], played))
+            differences = tuple(_difference(a, b, scores[a], scores[b]) for a, b in itertools.combinations(scores, 2))
+            drawn = {name: curve for name, curve in curves.items() if name in scores}
+            return Comparison(
+                game, rival.name, referee.seed, tuple(done), differences, referee.positions, settings, drawn
+            )
+
+        return referee.run([Pairing(referee.contestant(run), rival, referee.seed) for run in runs], games, summarise)
 
 
-def _group(name: str, runs: list[Any], scores: Array, results: list[MatchResult]) -> Group:
+def _group(name: str, runs: list[AgentSpec], scores: Array, matches: list[Match]) -> Group:
     mean, margin = float(scores.mean()), seed_margin(scores)
     interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    return Group(name, tuple(map(label, runs[: len(results)])), mean, interval, tuple(results))
+    return Group(
+        name, tuple(map(label, runs[: len(matches)])), mean, interval, tuple(match.result for match in matches)
+    )
 
 
 def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:
@@ -167,3 +232,31 @@ def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:
     if margin is None:
         return Difference(a, b, gap, None, None)
     return Difference(a, b, gap, (max(gap - margin, -1.0), min(gap + margin, 1.0)), abs(gap) <= margin)
+
+
+def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
+    """Find the settings in which run folders differ. Within one group, the seed should be the only one."""
+    known = {group: list(filter(None, map(layout.settings, own))) for group, own in folders.items()}
+    differing = {}
+    for name in dict.fromkeys(name for runs in known.values() for settings in runs for name in settings):
+        values = {group: list(dict.fromkeys(str(run.get(name, "-")) for run in runs)) for group, runs in known.items()}
+        if name != "seed" and len(set(itertools.chain(*values.values()))) > 1:
+            differing[name] = values
+        for group, own in values.items():
+            if name == "seed" and len(own) < len(known[group]):
+                warn(f"Runs in {group} share a seed, so its interval may be too narrow.")
+            elif name != "seed" and len(own) > 1:
+                warn(f"Runs in {group} differ in {name} too.")
+    return differing
+
+
+def _mean_curve(folders: list[Path], opponent: str) -> list[Point]:
+    curves = [np.array(curve).T for folder in folders if len(curve := layout.logged_scores(folder, opponent)) > 1]
+    if not curves:
+        return []
+    steps = np.linspace(0, min(curve[0, -1] for curve in curves), 61)
+    scores = np.array([np.interp(steps, *curve) for curve in curves])
+    margins = t_95(len(curves) - 1) * scores.std(axis=0, ddof=1) / len(curves) ** 0.5 if curves[1:] else 0 * steps
+    return [
+        Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, scores.mean(axis=0), margins, strict=True)
+    ]

@@ -1,69 +1,108 @@
-"""The agents in a match."""
+"""The agents in a match, here and on workers that may share no disk with the caller."""
 
 from __future__ import annotations
 
 import contextlib
+import copy
+import pickle
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import label, make_agent
-from fourfold.core.agent import LoadOptions
+from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
+from fourfold.arrays import Array
+from fourfold.core.errors import AgentError, error_text
 from fourfold.core.game import Game
-from fourfold_lab.evaluation.recipes import Recipe, recipe_for
+from fourfold.core.seeding import OwnGenerators
+from fourfold_lab.parallel.jobs import SharedBytes
 
 #: The agents that this process has built as a worker, the latest used last.
-_built: dict[str, CheckedAgent] = {}
+_built: dict[tuple[str, int], CheckedAgent] = {}
 _MOST_BUILT = 16
 
 
 class Contestant:
-    """An agent, given by name or as an object, that plays each job of a match from that job's seed.
+    """An agent that plays each job of a match from that job's seed. Each worker builds its own from the spec, once.
 
-    It pickles as a recipe, from which each worker builds its own agent, once. Names are looked up in `folder`.
+    `folder` is where relative paths start, even if another agent has changed directory since.
     """
 
-    def __init__(
-        self, agent: Any, game: Game, options: LoadOptions, may_forfeit: bool = False, folder: Path | None = None
-    ) -> None:
-        self.name, self._folder = label(agent), folder or Path.cwd()
-        self._given, self._game, self._options, self._may_forfeit = agent, game, options, may_forfeit
-        self._recipe: Recipe | None = None
-        self._agent: CheckedAgent | None = self._make(0)
-        # A factory whose agent has no `seed` is the only way in for one, so it is called for each job.
-        self._remade = isinstance(agent, str) and not hasattr(self._agent.agent, "seed")
+    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
+        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
+        self.spec: AgentSpec | None = spec
+        self._sent: SharedBytes | None = None
+        self._agent: CheckedAgent | None = self._build(0)
+        self._identity = id(self._agent.agent)
+        # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
+        self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._in_folder():
-            self._recipe = self._recipe or recipe_for(self._given, self._options)
-        return {**self.__dict__, "_given": None, "_agent": None}
+        try:
+            self._sent = self._sent or SharedBytes(cloudpickle.dumps((self.spec, self.game)))
+        except Exception as error:
+            problem = f"agent {self.name} cannot be sent to workers ({error_text(error)})"
+            raise AgentError(f"{problem}; name it as module:factory instead") from error
+        return {**vars(self), "spec": None, "_agent": None}
 
     def seeded(self, seed: int) -> CheckedAgent:
-        if self._remade:
-            return self._make(seed)
-        agent = self._agent or self._checked(self._kept())
+        if self._is_rebuilt:
+            return self._build(seed)
+        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
         agent.seed(seed)
         return agent
 
-    def _in_folder(self) -> contextlib.AbstractContextManager[None]:
-        """Go back to the folder for a moment, if an agent has left it."""
-        has_left = Path.cwd() != self._folder and self._folder.is_dir()
-        return contextlib.chdir(self._folder) if has_left else contextlib.nullcontext()
+    def _build(self, seed: int) -> CheckedAgent:
+        has_left = Path.cwd() != self.folder and self.folder.is_dir()
+        with contextlib.chdir(self.folder) if has_left else contextlib.nullcontext():
+            agent = (self.spec or self._received()).checked(self.game, seed).agent
+        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
 
-    def _make(self, seed: int) -> CheckedAgent:
-        with self._in_folder():
-            if self._given is None and self._recipe:
-                return self._checked(self._recipe.build(self._game, seed, self._options))
-            return self._checked(make_agent(self._given, self._game, seed, self._options))
+    def _received(self) -> Any:
+        assert self._sent
+        try:
+            return pickle.loads(self._sent.data)[0]
+        except Exception as error:
+            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
 
-    def _checked(self, agent: Any) -> CheckedAgent:
-        agent = agent.agent if isinstance(agent, CheckedAgent) else agent
-        return CheckedAgent(agent, self.name, self._game, self._may_forfeit)
-
-    def _kept(self) -> CheckedAgent:
-        assert self._recipe
-        key = self._recipe.key
-        _built[key] = _built.pop(key) if key in _built else self._make(0)
+    def _cached(self) -> CheckedAgent:
+        assert self._sent
+        key = self._sent.digest, self._identity
+        _built[key] = _built.pop(key) if key in _built else self._build(0)
         if len(_built) > _MOST_BUILT:
             del _built[next(iter(_built))]
         return _built[key]
+
+
+class AgentCopy:
+    """A second instance of a contestant, which can be asked about positions with no effect on the one that plays."""
+
+    def __init__(self, playing: Contestant) -> None:
+        assert playing.spec
+        self.name, self._contestant = playing.name, Contestant(playing.spec, playing.game, playing.folder)
+        # An object comes back as it is, and so does the agent of a factory that has only one.
+        if (instance := self._contestant.seeded(0).agent) is playing.seeded(0).agent:
+            try:
+                twin = copy.deepcopy(instance)
+            except Exception as error:
+                problem = f"agent {self.name} cannot be copied ({error_text(error)})"
+                raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
+            self._contestant = Contestant(parse_agent(twin), playing.game, playing.folder)
+        self._contestant.name = self.name
+
+    def __call__(self, seed: int) -> _WithOwnGenerators:
+        return _WithOwnGenerators(self._contestant, seed)
+
+
+class _WithOwnGenerators:
+    """For an agent that draws from the global generators."""
+
+    def __init__(self, contestant: Contestant, seed: int) -> None:
+        self.name, self._generators = contestant.name, OwnGenerators(seed)
+        with self._generators:
+            self._agent = contestant.seeded(seed)
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        with self._generators:
+            return self._agent.act(observations, action_masks)

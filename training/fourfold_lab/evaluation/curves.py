@@ -1,39 +1,71 @@
-"""Learning curves as pictures and as TensorBoard events."""
+"""Curves with bands, as pictures and as SVG for a report."""
 
 from __future__ import annotations
 
+import io
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from fourfold_lab.evaluation.labels import short_labels
-from fourfold_lab.plots import save_plot
+from fourfold.core.errors import one_of, require_extra
+from fourfold_lab.files import check_outputs, write_whole
+
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
 
 
-def draw_curves(
-    path: Path,
-    title: str,
-    steps: Sequence[float],
-    scores: Mapping[str, Sequence[float]],
-    even: float,
-    intervals: Mapping[str, Sequence[tuple[float, float]]] | None = None,
-) -> None:
-    """Plot the score against each opponent over the steps of training."""
+class Point(NamedTuple):
+    x: float
+    y: float
+    interval: tuple[float, float] | None = None
+
+
+class Chart(NamedTuple):
+    title: str
+    #: By their labels.
+    curves: Mapping[str, Sequence[Point]]
+    x_label: str = "steps"
+    y_label: str = "score"
+    #: Where a dashed line is drawn, such as at the even share.
+    mark: float | None = None
+
+
+def check_picture(path: Path) -> None:
+    """Refuse a picture that cannot be written, before the work that it is to show."""
+    one_of("picture format", path.suffix.lower(), (".png", ".svg", ".pdf"))
+    require_extra("train", "matplotlib")
+    check_outputs(plot=path)
+
+
+def write_picture(path: Path, *charts: Chart) -> None:
+    write_whole(path, _drawn(charts, path.suffix[1:].lower()))
+
+
+def inline_svg(chart: Chart) -> str:
+    """Return markup for a page. It names no address, so that the page is plainly self-contained."""
+    svg = _drawn([chart], "svg").decode()
+    return re.sub(r'(?s)<metadata>.*?</metadata>| xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :])
+
+
+def _drawn(charts: Sequence[Chart], picture_format: str) -> bytes:
+    """Draw charts of values from 0 to 1 side by side."""
     import matplotlib
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
+    from matplotlib.ticker import EngFormatter, MaxNLocator
 
-    with matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
-        figure = Figure((7, 4), dpi=110, layout="constrained")
-        axes = figure.subplots()
-        axes.axhline(even, color="0.6", linestyle="--", linewidth=1)
-        for label, (opponent, values) in zip(short_labels(scores), scores.items(), strict=True):
-            reached = steps[: len(values)]  # An evaluation may have stopped before the last opponent.
-            (line,) = axes.plot(reached, values, marker="o", markersize=4, label=f"against {label}")
-            if intervals:
-                lows, highs = zip(*intervals[opponent], strict=True)
-                axes.fill_between(reached, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-        axes.set(title=title, xlabel="steps", ylabel="score", ylim=(-0.02, 1.02))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.grid(alpha=0.25)
-        axes.legend(loc="best", frameon=False)
-        save_plot(figure, path)
+    with matplotlib.rc_context(_STYLE):
+        figure, picture = Figure((3 + 4 * len(charts), 4), dpi=110, layout="constrained"), io.BytesIO()
+        for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
+            if chart.mark is not None:
+                axes.axhline(chart.mark, color="0.6", linestyle="--", linewidth=1)
+            lines = []
+            for points in chart.curves.values():
+                lines += axes.plot([point.x for point in points], [point.y for point in points], marker=".")
+                if banded := [(point.x, *point.interval) for point in points if point.interval]:
+                    axes.fill_between(*zip(*banded, strict=True), color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+            axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.02, 1.02))
+            axes.xaxis.set(major_locator=MaxNLocator("auto", integer=True), major_formatter=EngFormatter(sep=""))
+            axes.grid(alpha=0.25)
+            axes.legend(lines, chart.curves, frameon=False)
+        figure.savefig(picture, format=picture_format)
+    return picture.getvalue()

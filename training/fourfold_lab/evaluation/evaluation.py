@@ -1,38 +1,55 @@
-"""Scores one agent against several opponents."""
+"""Scores one agent, or every checkpoint of a run, against several opponents."""
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fourfold.agents.specs import AgentLike, Agents, agent_list, parse_agent, split_simulations
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, one_of, whole_number
+from fourfold.core.errors import FourfoldError, collected_warnings, one_of
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_SEED
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Pairing, Referee
-from fourfold_lab.evaluation.position_files import Positions, PositionSet, position_set, starts_note
-from fourfold_lab.evaluation.results import MatchResult, keeping_partial
-from fourfold_lab.models.loading import game_of
-from fourfold_lab.parallel.workers import Workers
-from fourfold_lab.printing import decimal, percent
+from fourfold_lab.evaluation import results as views
+from fourfold_lab.evaluation.curves import Chart, Point
+from fourfold_lab.evaluation.position_files import Positions, PositionSet
+from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
+from fourfold_lab.evaluation.reports import Section, Table
+from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.models.checkpoints import read_checkpoint
+from fourfold_lab.models.run_layout import kept_checkpoints
+from fourfold_lab.printing import decimal, percent, short_labels
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Result):
     game: Game
     agent: str
     seed: int
     results: tuple[MatchResult, ...]
     positions: PositionSet | None = None
 
-    def to_json(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         results = [asdict(result) for result in self.results]
-        return {**game_json(self.game, self.positions), "agent": self.agent, "seed": self.seed, "results": results}
+        return {
+            **views.game_json(self.game, self.positions),
+            "agent": self.agent,
+            "seed": self.seed,
+            "results": results,
+        }
+
+    def _sections(self) -> list[Section]:
+        labels, full_names = views.labelled([self.agent, *(result.opponent for result in self.results)])
+        agent, rows = labels[self.agent], [(labels[result.opponent], result) for result in self.results]
+        by_seat = [(name, str(seat.seat), *views.count_cells(seat)) for name, result in rows for seat in result.by_seat]
+        note = views.method_note(self.game, self.seed, self.positions)
+        return [
+            views.scores_section(f"{agent} in {self.game}", "opponent", rows, self.game, note),
+            views.both_sides_masked(((agent, result) for result in self.results), labels),
+            Section("By seat", Table(("opponent", "seat", *views.COUNT_COLUMNS), by_seat)),
+            full_names,
+        ]
 
     def __str__(self) -> str:
         return "\n".join(
@@ -50,22 +67,10 @@ class Evaluation:
         )
 
 
-def game_json(game: Game, positions: PositionSet | None = None) -> dict[str, Any]:
-    starts = {"openings": starts_note(game, positions), "positions": positions and positions.to_json()}
-    return {"game": game.name, "version": game.version, "options": game.options, **starts}
-
-
-def agent_list(agents: Any) -> list[Any]:
-    """Take one agent, a list of agents, or names joined by commas."""
-    if isinstance(agents, str) and not os.path.exists(agents):  # noqa: PTH110
-        return [name.strip() for name in agents.split(",") if name.strip()]
-    return list(agents) if isinstance(agents, list | tuple) else [agents]
-
-
 def evaluate(
-    agent: Any,
+    agent: AgentLike,
     game: Game | str | None = None,
-    against: Any = None,
+    against: Agents | None = None,
     games: int = 2000,
     seed: int = 0,
     *,
@@ -80,7 +85,7 @@ def evaluate(
     workers: int = 1,
     ray: str | None = None,
     record: Path | str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play `games` against each opponent, which fills all other seats. Agents are names, or objects with `act`.
@@ -89,24 +94,107 @@ def evaluate(
     only. So does `on_illegal="forfeit"`, which counts an illegal action as a loss where the default raises. `options`
     are the game's. An error's `partial` is the evaluation of the opponents that were finished, or None.
     """
-    opponents = [] if against is None else agent_list(against)
-    if against is not None and not opponents:
+    if against is not None and not agent_list(against):
         raise FourfoldError("name at least one opponent")
-    seed = whole_number("seed", seed, 0, MAX_SEED)
     may_forfeit = one_of("on_illegal value", on_illegal, ("raise", "forfeit")) == "forfeit"
-    game = game_of([agent, *opponents], game, options)
-    referee = Referee(game, Workers(workers, ray), position_set(positions, game, column), record, progress)
-    games = referee.whole_deals(games)
-    loading = LoadOptions(False, trust_code or trust_pickle, device, vecnormalize)
-    results: list[MatchResult] = []
+    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    with Referee(seed, workers, ray, record, progress) as referee:
+        spec = parse_agent(agent, loading)
+        opponents = [parse_agent(each, replace(loading, sample=False)) for each in agent_list(against)]
+        game = referee.settle([spec, *opponents], loading, game, options, positions, column)
+        games, subject = referee.whole_deals(games), referee.contestant(spec, may_forfeit)
+        rivals = [referee.contestant(each) for each in opponents or map(parse_agent, game.baselines)]
+        return referee.run(
+            [Pairing(subject, rival, referee.seed) for rival in rivals],
+            games,
+            lambda matches: Evaluation(
+                game, spec.label, referee.seed, tuple(m.result for m in matches), referee.positions
+            ),
+        )
 
-    def so_far() -> Evaluation:
-        return Evaluation(game, subject.name, seed, tuple(results), referee.positions)
 
-    # Going to the current folder brings the caller back to it, wherever an agent goes.
-    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if results else None):
-        subject = Contestant(agent, game, replace(loading, sample=sample), may_forfeit)
-        rivals = [Contestant(each, game, loading, folder=referee.folder) for each in opponents or game.baselines]
-        with referee.workers:
-            results.extend(referee.matches([Pairing(subject, rival, seed) for rival in rivals], games))
-    return so_far()
+@dataclass(frozen=True)
+class History(Result):
+    run: str
+    #: By the checkpoint's steps.
+    evaluations: dict[int, Evaluation]
+    plot: Path
+
+    @property
+    def first(self) -> Evaluation:
+        return next(iter(self.evaluations.values()))
+
+    @property
+    def seed(self) -> int:
+        return self.first.seed
+
+    def by_opponent(self) -> dict[str, dict[int, MatchResult]]:
+        found: dict[str, dict[int, MatchResult]] = {}
+        for steps, evaluation in self.evaluations.items():
+            for result in evaluation.results:
+                found.setdefault(result.opponent, {})[steps] = result
+        return found
+
+    def charts(self) -> list[Chart]:
+        game, by_opponent = self.first.game, self.by_opponent()
+        curves = {
+            f"against {label}": [Point(steps, result.score, result.interval) for steps, result in curve.items()]
+            for label, curve in zip(short_labels(by_opponent), by_opponent.values(), strict=True)
+        }
+        return [Chart(f"{short_labels([self.run])[0]} in {game}", curves, mark=1 / game.players)]
+
+    def _json(self) -> dict[str, Any]:
+        about = {key: value for key, value in self.first.to_json().items() if key != "results"}
+        checkpoints = [
+            {"steps": steps, "agent": evaluation.agent, "results": evaluation.to_json()["results"]}
+            for steps, evaluation in self.evaluations.items()
+        ]
+        return {**about, "agent": self.run, "plot": str(self.plot), "checkpoints": checkpoints}
+
+    def _sections(self) -> list[Section]:
+        game, curves = self.first.game, self.by_opponent()
+        labels, full_names = views.labelled(curves)
+        rows = {name: [(f"step {steps:,}", result) for steps, result in curves[name].items()] for name in curves}
+        note = views.method_note(game, self.seed, self.first.positions)
+        return [
+            *(
+                views.scores_section(f"Against {labels[name]} in {game}", "checkpoint", rows[name], game, note)
+                for name in rows
+            ),
+            views.both_sides_masked((row for name in curves for row in rows[name]), labels),
+            full_names,
+        ]
+
+
+def evaluate_run(run: str, plot: Path | None = None, progress: Progress | None = None, **settings: Any) -> History:
+    """Evaluate each checkpoint on the same deals. `RUN@N` searches; `settings` are `evaluate`'s.
+
+    A damaged checkpoint is passed over, and its error is raised once the others are scored.
+    """
+    name, simulations = split_simulations(run)
+    if not (kept := kept_checkpoints(Path(name))):
+        raise FourfoldError(f"--all needs a run folder with kept checkpoints, and {name} is not one")
+    history, damaged = History(run, {}, plot or Path(name) / "eval.png"), list[str]()
+
+    def on_games(done: int, total: int) -> None:
+        if progress:
+            progress(len(history.evaluations) + len(damaged) + done / total, len(kept))
+
+    with collected_warnings() as warnings:
+        try:
+            for steps, path in kept.items():
+                try:
+                    read_checkpoint(path)
+                except FourfoldError as error:
+                    damaged.append(str(error))
+                    continue
+                agent = f"{path}@{simulations}" if simulations else path
+                history.evaluations[steps] = evaluate(agent, progress=on_games, **settings)
+            if damaged:
+                raise FourfoldError("\n".join(damaged))
+        except BaseException as error:
+            if unfinished := getattr(error, "partial", None):
+                history.evaluations[steps] = unfinished
+            vars(error)["partial"] = replace(history, warnings=tuple(warnings)) if history.evaluations else None
+            raise
+    return replace(history, warnings=tuple(warnings))

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import functools
-import itertools
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,31 +13,18 @@ from threadpoolctl import ThreadpoolController
 
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_GAMES
 from fourfold.core.seeding import child_seed, streams
-from fourfold.core.status import FORFEITED, WON
+from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.position_files import PositionSet
-from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
-from fourfold_lab.evaluation.results import DRAW, LOSS, WIN, MatchResult, Played, Tally
-from fourfold_lab.parallel.jobs import pack
-from fourfold_lab.parallel.workers import Workers
+from fourfold_lab.evaluation.records import ENDS, GameRecord
+from fourfold_lab.evaluation.results import MaskedChoices, MatchResult, SeatResult
+from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
 
-#: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
-JOB_DEALS = 128
+WIN, DRAW, LOSS = range(3)
 _DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
 _thread_pools = functools.cache(ThreadpoolController)
-
-
-class Pairing(NamedTuple):
-    """`opponent` fills all other seats. The same seed gives the same deals, whoever plays."""
-
-    agent: Contestant
-    opponent: Contestant
-    seed: int
 
 
 class MatchJob(NamedTuple):
@@ -55,67 +38,51 @@ class MatchJob(NamedTuple):
     recorded: bool
 
 
-@dataclass(frozen=True)
-class Referee:
-    """What the matches of one command have in common. Enter `workers` before playing."""
+class Played(NamedTuple):
+    """A job's games. Arrays are `[the agent's seat, deal]`."""
 
-    game: Game
-    workers: Workers = field(default_factory=Workers)
-    positions: PositionSet | None = None
-    record: Path | str | None = None
-    #: Called with the games done and their total.
-    progress: Callable[[int, int], None] | None = None
-    #: Whether records name the first agent of a pairing as the evaluated one.
-    has_subject: bool = True
-    #: Where relative paths start, even if an agent has changed directory since.
-    folder: Path = field(default_factory=Path.cwd)
-    #: Smaller jobs spread a short match of slow agents over more workers. The games depend on it.
-    job_deals: int = JOB_DEALS
-    #: Called with each job's games, in order. They hold records if there is a `record` file, or `keeps_records`.
-    on_played: Callable[[Played], None] | None = None
-    keeps_records: bool = False
+    outcomes: Array
+    statuses: Array
+    fingerprints: Array
+    #: The agent's and the opponent's (illegal, all), where they have such counts.
+    masked_choices: list[tuple[int, int] | None]
+    records: list[GameRecord]
 
-    def whole_deals(self, games: object) -> int:
-        """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
-        unit = self.game.players * (len(self.positions.texts) if self.positions else 1)
-        return math.ceil(whole_number("the number of games", games, 1, MAX_GAMES) / unit) * unit
 
-    def matches(self, pairings: Sequence[Pairing], games: int) -> Iterator[MatchResult]:
-        """Yield each match's result. No worker waits for the end of one match to begin the next.
+class Match:
+    """The games of one pairing. With `deals_repeat`, a deal that is played again move for move is no new evidence."""
 
-        If the record cannot be written, the games go on without it, and its error follows the last result.
-        """
-        if self.workers.count > 1 or self.workers.ray:
-            pack(play_job, pairings)  # An agent that cannot be sent is refused before any game.
-        writer = None if self.record is None else RecordWriter(self.folder / self.record)
-        failure, done, deals = None, 0, games // self.game.players
-        progress = self.progress or (lambda done, total: None)
-        progress(0, games * len(pairings))
-        stream = self.workers.map(play_job, (job for pairing in pairings for job in self._jobs(pairing, deals)))
-        for pairing in pairings:
-            tally = Tally(self.game.players, deals_repeat=self.positions is not None)
-            for played in itertools.islice(stream, math.ceil(deals / self.job_deals)):
-                tally.add(played)
-                if self.on_played:
-                    self.on_played(played)
-                try:
-                    for record in played.records:
-                        if writer and not failure:
-                            writer.write(record if self.has_subject else replace(record, subject=None))
-                except FourfoldError as error:
-                    failure = error
-                progress(done := done + played.outcomes.size, games * len(pairings))
-            yield tally.result(pairing.opponent.name)
-        if failure:
-            raise failure
-
-    def _jobs(self, pairing: Pairing, deals: int) -> Iterator[MatchJob]:
-        starts = itertools.cycle(self.positions.texts if self.positions else ())
-        recorded = self.keeps_records or self.record is not None
-        for first in range(0, deals, self.job_deals):
-            count, seed = min(self.job_deals, deals - first), int(streams(pairing.seed, 1, first)[0])
-            own_starts = list(itertools.islice(starts, count))
-            yield MatchJob(self.game, pairing.agent, pairing.opponent, seed, count, own_starts, recorded)
+    def __init__(self, jobs: Sequence[Played], opponent: str, deals_repeat: bool) -> None:
+        outcomes, statuses, fingerprints = (np.concatenate([job[part] for job in jobs], axis=1) for part in range(3))
+        players, deals = outcomes.shape
+        #: Each deal's mean over the seats.
+        self.deal_scores: Array = np.array([1, 1 / players, 0])[outcomes].mean(axis=0)
+        counts = (outcomes[:, :, None] == np.arange(3)).sum(axis=1)
+        wins, draws, losses = counts.sum(axis=0).tolist()
+        score = (wins + draws / players) / outcomes.size
+        units = np.unique(fingerprints, axis=1).shape[1] if deals_repeat else deals
+        moments = (units, score * units, float(np.square(self.deal_scores).sum()) * (units / deals))
+        sides = zip(*(job.masked_choices for job in jobs), strict=True)
+        masked = [None if None in side else MaskedChoices.of(*np.sum(side, axis=0)) for side in sides]
+        self.result = MatchResult(
+            opponent=opponent,
+            games=outcomes.size,
+            wins=wins,
+            draws=draws,
+            losses=losses,
+            score=score,
+            interval=mean_interval(*moments),
+            standard_error=padded_moments(*moments)[1] ** 0.5,
+            by_seat=tuple(
+                SeatResult(seat, deals, won, drawn, lost, (won + drawn / players) / deals)
+                for seat, (won, drawn, lost) in enumerate(counts.tolist())
+            ),
+            distinct_games=len(np.unique(fingerprints)),
+            forfeits=int((statuses == FORFEITED).sum()),
+            truncated=int((statuses == TRUNCATED).sum()),
+            masked_choices=masked[0],
+            opponent_masked_choices=masked[1],
+        )
 
 
 @contextmanager

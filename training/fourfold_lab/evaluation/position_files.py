@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import hashlib
-import logging
 import os
 import re
 import unicodedata
@@ -12,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.errors import FourfoldError, prefixed_errors, shown, unknown, warn
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold_lab.files import read_text
@@ -23,9 +22,6 @@ _SEPARATORS = "\x1f\t,;|"
 _COMMENT = re.compile(r"\s*#+( (?! *[0-9]+ *[\t,;|])|$)")
 #: Word processors and spreadsheets turn a lone hyphen into a dash.
 _RETYPED = str.maketrans({"–": "-", "—": "-", "−": "-", "\u200b": None})
-
-logger = logging.getLogger("fourfold")
-
 
 #: Position texts, or the path of a file of them.
 Positions = Iterable[str] | str | os.PathLike[str]
@@ -75,6 +71,13 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
     Without it, the column is the one headed `position`, or else the only one that holds positions.
     """
     lines = read_text(Path(path), "positions file", MAX_POSITIONS_BYTES).split("\n")
+    if (traps := re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])) and traps[1].strip('" ') != str(
+        game
+    ):
+        raise FourfoldError(
+            f"the traps in {path} were found in {traps[1]}, not {game}. Give that game's options, such as --squares, "
+            "or remove the file's first line to play them under other rules"
+        )
     lines = ["" if _COMMENT.match(line) else line + "\n" for line in lines]
     names = ("position", "positions") if column is None else (str(column).strip().casefold(),)
     sample = list(filter(str.strip, lines))[:100]
@@ -83,7 +86,7 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
         cells = [cell for line in sample for row in _rows([line[:100_000]], separator) for cell in row.cells]
         return sum(_is_position(game, cell) for cell in cells), any(cell.casefold() in names for cell in cells)
 
-    try:
+    with prefixed_errors(str(path)):
         separator = max(_SEPARATORS, key=fit)
         index, rows = _column_and_body(game, _rows(lines, separator), names, column)
         # A row may be named "#1", so a line that starts so is a comment only where a position cannot follow.
@@ -91,8 +94,6 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
         if not rows:
             raise FourfoldError(f"it is empty of {game.title} positions")
         return [_position(game, row, index, separator) for row in rows]
-    except FourfoldError as error:
-        raise FourfoldError(f"{path}: {error}") from None
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
@@ -142,7 +143,7 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
     slashes = rows[first or 0].cell(index).count("/") if rows else 0
     titles = [row.cells for row in above if holding and _is_wordy(row.cell(index), slashes)]
     for cells in titles:
-        logger.warning("%s is taken for a title or heading, not a position.", shown(" ".join(cells).strip()))
+        warn(f"{shown(' '.join(cells).strip())} is taken for a title or heading, not a position.")
     return index, [row for row in rows if row.cells not in titles]
 
 
@@ -152,12 +153,10 @@ def _is_wordy(text: str, slashes: int) -> bool:
 
 
 def _position(game: Game, row: _Row, index: int, separator: str) -> str:
-    try:
+    with prefixed_errors(f"line {row.line}"):
         swallowed = (part for cell in row.cells for line in cell.split("\n")[1:] for part in line.split(separator))
         if any(_is_position(game, part) for part in swallowed):
             raise FourfoldError("a quoted field runs on into other positions; close its quotes")
         if not row.cell(index):
             raise FourfoldError(f"column {index + 1} holds no position in {shown(' '.join(row.cells).strip())}")
         return game.position(game.load(row.cell(index)))
-    except FourfoldError as error:
-        raise FourfoldError(f"line {row.line}: {error}") from None

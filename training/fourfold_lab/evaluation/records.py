@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, one_of, shown, whole_number
+from fourfold.core.errors import FourfoldError, one_of, shown, warn, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_RECORD_BYTES
 from fourfold.core.registry import find_game
@@ -31,8 +30,6 @@ MAX_LINE_BYTES = 32 * 2**20
 _GAME_START = re.compile(r'(?<=.)(?=\{ ?"format": ?"fourfold-game")')
 #: A file with this many bad lines before its first game is no record.
 _MAX_BAD_START = 1000
-
-logger = logging.getLogger("fourfold")
 
 
 @dataclass(frozen=True)
@@ -169,7 +166,7 @@ def scan_records(
 
 def _warn(problems: list[str]) -> None:
     for problem in problems:
-        logger.warning("%s. That game is left out.", problem)
+        warn(f"{problem}. That game is left out.")
     problems.clear()
 
 
@@ -181,7 +178,7 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
         if path.stat().st_size > MAX_RECORD_BYTES:
             raise OSError(f"a record has at most {MAX_RECORD_BYTES:,} bytes")
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(2**16))
+            encoding = encoding_of(raw.read(2**16), shown(str(path), 200))
         with path.open(encoding=encoding, errors="replace") as file:
             number = 1
             while line := file.readline(MAX_LINE_BYTES):

@@ -1,18 +1,21 @@
-"""Self-contained HTML reports. The plots are SVG written here, so a report needs no extra."""
+"""The sections in which a result is shown, and the self-contained page that holds them."""
 
 from __future__ import annotations
 
 import datetime
+import platform
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
+from importlib import metadata, util
 from pathlib import Path
 from typing import NamedTuple
 
+from fourfold_lab.evaluation.curves import Chart, inline_svg
 from fourfold_lab.files import write_whole
-from fourfold_lab.versions import installed_versions
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
@@ -21,9 +24,10 @@ h1, h2 { line-height: 1.2; overflow-wrap: anywhere } h2 { margin-top: 2.2rem } p
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right; white-space: pre }
 th:first-child, td:first-child, .text * { text-align: left }
 .text td + td { white-space: normal; overflow-wrap: anywhere }
-svg { width: 100%; max-width: 48rem; font-size: 13px; fill: #1f2630 }
+svg { width: 100%; height: auto; max-width: 48rem; font-size: 13px; fill: #1f2630 }
 """
 _WIDTH, _LABELS, _ROW = 760, 240, 28
+_PACKAGES = ("fourfold", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
 
 
 class Table(NamedTuple):
@@ -53,14 +57,21 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """All its strings but `figure` are plain text."""
+    """All its strings are plain text. The terminal leaves out the plot and the chart."""
 
     heading: str
     table: Table | None = None
     note: str = ""
     plot: Plot | None = None
-    #: SVG markup, in which any user's text is already escaped.
-    figure: str = ""
+    chart: Chart | None = None
+
+
+def installed_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section], seed: int | None = None) -> None:
@@ -85,10 +96,14 @@ def _section(section: Section) -> str:
     return (
         f"<h2>{escape(section.heading)}</h2>"
         + (_plot(section.plot, section.heading) if section.plot else "")
-        + section.figure
+        + (_chart(section.chart) if section.chart else "")
         + (_table(section.table) if section.table else "")
         + (f"<p>{escape(section.note)}</p>" if section.note else "")
     )
+
+
+def _chart(chart: Chart) -> str:
+    return inline_svg(chart) if util.find_spec("matplotlib") else "<p>Drawing the curves needs matplotlib.</p>"
 
 
 def _table(table: Table) -> str:

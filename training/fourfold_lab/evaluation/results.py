@@ -1,20 +1,19 @@
-"""The result of a match, and the running counts behind it."""
+"""The result of a match, what all commands' results have in common, and the sections that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
+from fourfold.core.game import Game
+from fourfold_lab.evaluation.position_files import PositionSet, starts_note
+from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
+from fourfold_lab.printing import decimal, percent, short_labels
 
-from fourfold.arrays import Array
-from fourfold.core.status import FORFEITED, TRUNCATED
-from fourfold_lab.evaluation.intervals import mean_interval, padded_moments
-from fourfold_lab.evaluation.records import GameRecord
-
-WIN, DRAW, LOSS = range(3)
+COUNT_COLUMNS = ("games", "wins", "draws", "losses", "score")
+MATCH_COLUMNS = (*COUNT_COLUMNS, "95% interval", "distinct", "forfeits", "truncated")
 
 
 @dataclass(frozen=True)
@@ -65,74 +64,79 @@ class MatchResult:
     opponent_masked_choices: MaskedChoices | None = None
 
 
-class Played(NamedTuple):
-    """A job's games. Arrays are `[the agent's seat, deal]`."""
+@dataclass(frozen=True)
+class Result(ABC):
+    """What a command returns. The terminal and the report show its `sections`."""
 
-    outcomes: Array
-    statuses: Array
-    fingerprints: Array
-    #: The agent's and the opponent's (illegal, all), where they have such counts.
-    masked_choices: list[tuple[int, int] | None]
-    records: list[GameRecord]
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
 
+    def to_json(self) -> dict[str, Any]:
+        return {**self._json(), "warnings": list(self.warnings)}
 
-class Tally:
-    """With `deals_repeat`, as from a set of positions, a deal that is played again move for move is no new evidence."""
+    def sections(self) -> list[Section]:
+        shown = [section for section in self._sections() if section.table is None or section.table.rows]
+        return [*shown, *(Section("Warning", note=text) for text in self.warnings)]
 
-    def __init__(self, players: int, deals_repeat: bool) -> None:
-        self._points, self._deals_repeat = np.array([1, 1 / players, 0]), deals_repeat
-        self._counts = np.zeros((players, 3), np.int64)
-        self._sum_of_squares = 0.0
-        self._forfeits = self._truncated = 0
-        self._fingerprints: list[Array] = []
-        self._masked: dict[int, MaskedChoices] = {}
+    @abstractmethod
+    def _json(self) -> dict[str, Any]: ...
 
-    def add(self, played: Played) -> None:
-        self._counts += (played.outcomes[:, :, None] == np.arange(3)).sum(axis=1)
-        self._sum_of_squares += float(np.square(self._points[played.outcomes].mean(axis=0)).sum())
-        self._forfeits += int((played.statuses == FORFEITED).sum())
-        self._truncated += int((played.statuses == TRUNCATED).sum())
-        self._fingerprints.append(played.fingerprints)
-        for side, counts in enumerate(played.masked_choices):
-            if counts is not None:
-                self._masked[side] = self._masked.get(side, MaskedChoices.of(0, 0)) + MaskedChoices.of(*counts)
-
-    def result(self, opponent: str) -> MatchResult:
-        players, deals = len(self._counts), int(self._counts[0].sum())
-        wins, draws, losses = self._counts.sum(axis=0).tolist()
-        score = (wins + draws / players) / (deals * players)
-        fingerprints = np.concatenate(self._fingerprints, axis=1)
-        units = np.unique(fingerprints, axis=1).shape[1] if self._deals_repeat else deals
-        moments = (units, score * units, self._sum_of_squares * (units / deals))
-        return MatchResult(
-            opponent=opponent,
-            games=deals * players,
-            wins=wins,
-            draws=draws,
-            losses=losses,
-            score=score,
-            interval=mean_interval(*moments),
-            standard_error=padded_moments(*moments)[1] ** 0.5,
-            by_seat=tuple(
-                SeatResult(seat, deals, won, drawn, lost, (won + drawn / players) / deals)
-                for seat, (won, drawn, lost) in enumerate(self._counts.tolist())
-            ),
-            distinct_games=len(np.unique(fingerprints)),
-            forfeits=self._forfeits,
-            truncated=self._truncated,
-            masked_choices=self._masked.get(0),
-            opponent_masked_choices=self._masked.get(1),
-        )
+    @abstractmethod
+    def _sections(self) -> list[Section]:
+        """One whose table has no rows is left out."""
 
 
-@contextmanager
-def keeping_partial(so_far: Callable[[Any], object]) -> Iterator[None]:
-    """Give any error, Ctrl-C included, what was finished as its `partial`, which is None if nothing was.
+def game_json(game: Game, positions: PositionSet | None = None) -> dict[str, Any]:
+    starts = {"openings": starts_note(game, positions), "positions": positions and positions.to_json()}
+    return {"game": game.name, "version": game.version, "options": game.options, **starts}
 
-    `so_far` is called with the `partial` that an inner step left on the error, if any.
-    """
-    try:
-        yield
-    except BaseException as error:
-        vars(error)["partial"] = so_far(getattr(error, "partial", None))
-        raise
+
+def labelled(names: Iterable[str]) -> tuple[dict[str, str], Section]:
+    """Return each name's short label, and a section that spells out those that were shortened."""
+    names = list(names)
+    labels = dict(zip(names, short_labels(names), strict=True))
+    rows = [(label, name) for name, label in labels.items() if label != name]
+    return labels, Section("Full names", Table(("label", "agent"), rows, is_text=True))
+
+
+def masked_section(choices: Iterable[tuple[str, MaskedChoices | None]]) -> Section:
+    """List the agents that were masked for. Counts under one label are added."""
+    totals: dict[str, MaskedChoices] = {}
+    for label, counts in choices:
+        if counts:
+            totals[label] = totals[label] + counts if label in totals else counts
+    rows = [(label, f"{n.choices:,}", f"{n.illegal:,}", percent(n.illegal_share, 1)) for label, n in totals.items()]
+    note = "These agents were trained without masks, so evaluation masked for them. An illegal choice would forfeit."
+    return Section("Masked by evaluation", Table(("agent", "own choices", "illegal", "share"), rows), note)
+
+
+def both_sides_masked(matches: Iterable[tuple[str, MatchResult]], labels: dict[str, str]) -> Section:
+    return masked_section(
+        side
+        for agent, result in matches
+        for side in ((agent, result.masked_choices), (labels[result.opponent], result.opponent_masked_choices))
+    )
+
+
+def method_note(game: Game, seed: int, positions: PositionSet | None) -> str:
+    repeats = " Intervals hold for these positions only, and count a deal that repeats move for move once."
+    return (
+        f"Seed {seed}. Every deal is played from all {game.players} seats, and {starts_note(game, positions)}."
+        f"{repeats if positions else ''} An even score is {1 / game.players:.3f}."
+    )
+
+
+def count_cells(result: MatchResult | SeatResult) -> list[str]:
+    counts = (result.games, result.wins, result.draws, result.losses)
+    return [*(f"{count:,}" for count in counts), decimal(result.score)]
+
+
+def match_cells(result: MatchResult) -> list[str]:
+    extras = (f"{count:,}" for count in (result.distinct_games, result.forfeits, result.truncated))
+    return [*count_cells(result), "–".join(map(decimal, result.interval)), *extras]
+
+
+def scores_section(heading: str, key: str, rows: Sequence[tuple[str, MatchResult]], game: Game, note: str) -> Section:
+    """Show a row and an estimate for each match. `key` heads the column of their names."""
+    estimates = [Estimate(name, result.score, result.interval) for name, result in rows]
+    table = Table((key, *MATCH_COLUMNS), [(name, *match_cells(result)) for name, result in rows])
+    return Section(heading, table, note, Plot(estimates, 0, 1, mark=1 / game.players))

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 import os
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from fourfold.agents.specs import Agents, agent_list, parse_agent
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_ENTRANTS, MAX_SEED
+from fourfold.core.limits import MAX_ENTRANTS
 from fourfold.core.seeding import child_seed
+from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.evaluation import agent_list, game_json
-from fourfold_lab.evaluation.matches import Pairing, Referee
-from fourfold_lab.evaluation.position_files import Positions, PositionSet, position_set
-from fourfold_lab.evaluation.ratings import Meeting, fit_ratings
-from fourfold_lab.evaluation.results import MatchResult, keeping_partial
-from fourfold_lab.models.loading import game_of
-from fourfold_lab.parallel.workers import Workers
+from fourfold_lab.evaluation.matches import Match
+from fourfold_lab.evaluation.position_files import Positions, PositionSet
+from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
+from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
+from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.evaluation.statistics import MEAN_ELO, Meeting, fit_ratings
+from fourfold_lab.printing import decimal
+
+#: A cross table whose labels are longer than this in all numbers its columns instead.
+_WIDEST_HEADER = 80
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Result):
     game: Game
     seed: int
     #: Best first.
@@ -53,18 +56,48 @@ class Tournament:
                 table[result.opponent][agent] = 1 - result.score
         return table
 
-    def to_json(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         return {
-            **game_json(self.game, self.positions),
+            **views.game_json(self.game, self.positions),
             "seed": self.seed,
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table,
             "results": [{"agent": agent, **asdict(result)} for agent, result in self.matches],
         }
 
+    def _sections(self) -> list[Section]:
+        game, ratings, cross = self.game, self.ratings, self.cross_table
+        labels, full_names = views.labelled(rating.agent for rating in ratings)
+        reach = 200 * math.ceil(max(abs(end - MEAN_ELO) for rating in ratings for end in rating.interval) / 200)
+        estimates = [Estimate(labels[rating.agent], rating.elo, rating.interval) for rating in ratings]
+        rated = [(label, f"{elo:z.0f}", f"{low:z.0f} to {high:z.0f}") for label, elo, (low, high) in estimates]
+        rows = columns = list(labels.values())
+        if len("".join(columns)) > _WIDEST_HEADER:
+            columns = [str(rank) for rank in range(1, len(rows) + 1)]
+            rows = [f"{rank} {label}" for rank, label in zip(columns, rows, strict=True)]
+        scores = [
+            (row, *(decimal(cross[name][other]) if other in cross[name] else "-" for other in labels))
+            for row, name in zip(rows, labels, strict=True)
+        ]
+        matches = [(labels[agent], result) for agent, result in self.matches]
+        match_rows = [(agent, labels[result.opponent], *views.match_cells(result)) for agent, result in matches]
+        method = views.method_note(game, self.seed, self.positions)
+        return [
+            Section(
+                f"Ratings in {game}",
+                Table(("agent", "Elo", "95% interval"), rated),
+                f"Ratings and intervals are relative to this field, whose mean is {MEAN_ELO}.",
+                Plot(estimates, MEAN_ELO - reach, MEAN_ELO + reach, ".0f", MEAN_ELO),
+            ),
+            views.both_sides_masked(matches, labels),
+            Section("Cross table", Table(("agent", *columns), scores), "Each row's score against each column."),
+            Section("Matches", Table(("agent", "opponent", *views.MATCH_COLUMNS), match_rows), method),
+            full_names,
+        ]
+
 
 def tournament(
-    agents: Any,
+    agents: Agents,
     game: Game | str | None = None,
     games: int = 1000,
     seed: int = 0,
@@ -79,44 +112,37 @@ def tournament(
     workers: int = 1,
     ray: str | None = None,
     record: Path | str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Tournament:
     """Play `games` for each pair of agents. With 3 or 4 players, each of the two sits alone in half of them.
 
     An error's `partial` is the tournament of the matches that were finished, or None.
     """
-    agents = agent_list(agents)
+    agents, loading = agent_list(agents), LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     if not 2 <= len(agents) <= MAX_ENTRANTS:
         raise FourfoldError(f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(agents)}")
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    game = game_of(agents, game, options)
-    starts = position_set(positions, game, column)
-    referee = Referee(game, Workers(workers, ray), starts, record, progress, has_subject=False)
-    games = referee.whole_deals(games)
-    pairs = list(itertools.combinations(range(len(agents)), 2))
-    if game.players > 2:
-        pairs += [(second, first) for first, second in pairs]
-        games = referee.whole_deals(math.ceil(games / 2))
-    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
-    results: list[MatchResult] = []
-
-    def so_far() -> Tournament:
-        # The first entrant's matches come first, so those who have played are always linked.
-        played = list(zip(pairs, results, strict=False))
-        names = [entrant.name for entrant in entrants[: len(results) + 1]]
-        meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
-        matches = tuple((names[pair[0]], result) for pair, result in played)
-        return Tournament(game, seed, _ratings(names, game.players, meetings), matches, starts)
-
-    with contextlib.chdir(referee.folder), keeping_partial(lambda _: so_far() if results else None):
-        entrants = [Contestant(agent, game, loading, folder=referee.folder) for agent in agents]
+    with Referee(seed, workers, ray, record, progress) as referee:
+        specs = [parse_agent(agent, loading) for agent in agents]
+        game, referee.has_subject = referee.settle(specs, loading, game, options, positions, column), False
+        games, pairs = referee.whole_deals(games), list(itertools.combinations(range(len(specs)), 2))
+        if game.players > 2:
+            pairs += [(second, first) for first, second in pairs]
+            games = referee.whole_deals(math.ceil(games / 2))
+        entrants = [referee.contestant(spec) for spec in specs]
         _tell_apart(entrants)
+
+        def summarise(matches: list[Match]) -> Tournament:
+            # The first entrant's matches come first, so those who have played are always linked.
+            played = [(pair, match.result) for pair, match in zip(pairs, matches, strict=False)]
+            names = [entrant.name for entrant in entrants[: len(matches) + 1]]
+            meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
+            results = tuple((names[pair[0]], result) for pair, result in played)
+            return Tournament(game, referee.seed, _ratings(names, game.players, meetings), results, referee.positions)
+
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        pairings = [Pairing(entrants[a], entrants[b], child_seed(seed, a, b)) for a, b in pairs]
-        with referee.workers:
-            results.extend(referee.matches(pairings, games))
-    return so_far()
+        pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, a, b)) for a, b in pairs]
+        return referee.run(pairings, games, summarise)
 
 
 def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:

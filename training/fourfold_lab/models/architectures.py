@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fourfold.agents.names import import_factory, is_factory
-from fourfold.core.errors import FourfoldError, error_text, shown, unknown, whole_number
+from fourfold.agents.factories import is_factory
+from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
 from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 
-if TYPE_CHECKING:
-    from fourfold_lab.models.checkpoints import Checkpoint
-    from fourfold_lab.models.network_agent import Model
-    from fourfold_lab.models.networks import Network
 MAX_WIDTH, MAX_DEPTH = 2048, 16
 DEFAULT_SIZES = {"width": 64, "depth": 2, "features": 1}
 
@@ -39,8 +36,19 @@ class Architecture:
     def is_factory(self) -> bool:
         return self.network not in NETWORKS
 
+    @property
+    def unused_sizes(self) -> tuple[str, ...]:
+        """The sizes that have no effect on this kind of network."""
+        return tuple(DEFAULT_SIZES) if self.is_factory else ("features",) if self.network in ("board", "mlp") else ()
+
     @classmethod
-    def from_settings(cls, network: str, settings: Mapping[str, Any]) -> Architecture:
+    def tuned(cls, game: Game, network: str, **sizes: int | None) -> Architecture:
+        """Take the sizes that are given, and for the others those that are tuned for PPO in this game."""
+        given = {name: size for name, size in sizes.items() if size is not None}
+        if given and network not in NETWORKS:
+            warn(f"{' and '.join(given)} has no effect here: {network} decides its own sizes.")
+            given = {}
+        settings = tuned_settings(game, "ppo", network) | given
         return cls(network, **{name: settings.get(name, size) for name, size in DEFAULT_SIZES.items()})
 
     @classmethod
@@ -53,58 +61,28 @@ class Architecture:
 
 @dataclass(frozen=True)
 class NetworkKind:
-    build: Callable[[Game, Architecture], Network]
+    #: Makes a `Network` with fresh weights.
+    build: Callable[[Game, Architecture], Any]
     #: The training settings that it needs in every game.
     settings: dict[str, Any] = field(default_factory=dict)
     #: Whether a checkpoint holds all its tensors, so that their sizes can be checked before any memory is taken.
     builds_on_meta: bool = False
-    #: Makes a model that plays a checkpoint without torch.
-    in_numpy: Callable[[Checkpoint, Game], Model] | None = None
+    #: From a checkpoint and a game, makes a model that plays without torch.
+    in_numpy: Callable[[Any, Game], Any] | None = None
 
 
-def _symmetric(game: Game, architecture: Architecture) -> Network:
-    from fourfold_lab.models.networks import SymmetricNetwork
-
-    return SymmetricNetwork(game, architecture)
-
-
-def _symmetric_in_numpy(checkpoint: Checkpoint, game: Game) -> Model:
-    from fourfold_lab.models.symmetric import NumpySymmetricNetwork
-
-    return NumpySymmetricNetwork(checkpoint, game)
-
-
-def _mlp(game: Game, architecture: Architecture) -> Network:
-    from fourfold_lab.models.networks import MlpNetwork
-
-    return MlpNetwork(game, architecture)
-
-
-def _board(game: Game, architecture: Architecture) -> Network:
-    from fourfold_lab.models.networks import ModuleNetwork
-
-    return ModuleNetwork(game, architecture, kit_for(game).board_network(architecture.width, architecture.depth))
-
-
-def _from_factory(game: Game, architecture: Architecture) -> Network:
-    from fourfold_lab.models.networks import ModuleNetwork
-
-    factory = import_factory(architecture.network, "the network")
-    try:
-        module = factory(game)
-    except (Exception, SystemExit) as error:
-        raise FourfoldError(
-            f"the network {architecture.network}, called with (game), raised {error_text(error)}"
-        ) from error
-    return ModuleNetwork(game, architecture, module)
+def _lazily(name: str) -> Callable[..., Any]:
+    return lambda *arguments: pkgutil.resolve_name(f"fourfold_lab.models.{name}")(*arguments)
 
 
 NETWORKS = {
-    "symmetric": NetworkKind(_symmetric, builds_on_meta=True, in_numpy=_symmetric_in_numpy),
-    "board": NetworkKind(_board),
-    "mlp": NetworkKind(_mlp, {"width": 256, "depth": 2, "learning_rate": 1e-3}, builds_on_meta=True),
+    "symmetric": NetworkKind(
+        _lazily("networks:SymmetricNetwork"), builds_on_meta=True, in_numpy=_lazily("symmetric:NumpySymmetricNetwork")
+    ),
+    "board": NetworkKind(_lazily("networks:ModuleNetwork.of_board")),
+    "mlp": NetworkKind(_lazily("networks:MlpNetwork"), {"width": 256, "learning_rate": 1e-3}, builds_on_meta=True),
 }
-_USERS_OWN = NetworkKind(_from_factory, {"learning_rate": 1e-3})
+_USERS_OWN = NetworkKind(_lazily("networks:ModuleNetwork.of_factory"), {"learning_rate": 1e-3})
 
 
 def network_name(name: object) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, prefixed_errors, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import find_game
@@ -77,14 +77,6 @@ def playable(own: Game, game: Game | str | None, subject: str) -> Game:
     if game.players != own.players:
         raise FourfoldError(f"{subject} is for {own.players} players, not {game.players}")
     return game
-
-
-@contextmanager
-def prefixed_errors(prefix: str) -> Iterator[None]:
-    try:
-        yield
-    except FourfoldError as error:
-        raise type(error)(f"{prefix}: {error}") from error.__cause__
 
 
 def game_metadata(game: Game) -> dict[str, str]:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from torch import nn
 
-from fourfold.agents.names import is_factory
-from fourfold.core.errors import FourfoldError
+from fourfold.agents.factories import is_factory
+from fourfold.core.errors import FourfoldError, warn
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold_lab.files import check_outputs
-from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name, tuned_settings
+from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
 from fourfold_lab.models.checkpoints import write_checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import ModuleNetwork, Network, new_network, restored_network
@@ -36,9 +36,8 @@ def network(
     if name.lower() in NETWORKS or is_factory(name):
         if game is None:
             raise FourfoldError(f"a new {name} network needs a game")
-        game, name = find_game(game), network_name(name)
-        sizes = {key: value for key, value in {"width": width, "depth": depth}.items() if value is not None}
-        return new_network(game, Architecture.from_settings(name, tuned_settings(game, "ppo", name) | sizes))
+        game = find_game(game)
+        return new_network(game, Architecture.tuned(game, network_name(name), width=width, depth=depth))
     if width is not None or depth is not None:
         raise FourfoldError(f"{name} has a width and a depth of its own")
     checkpoint = stored_checkpoint(name, game, trust_code)
@@ -54,9 +53,9 @@ def save_checkpoint(
     if not isinstance(inner, Network):
         if not (isinstance(network, str) and is_factory(network)):
             raise FourfoldError('to save your own module, name the function that makes it: network="module:factory"')
-        inner = ModuleNetwork(find_game(game), Architecture.from_settings(network, {}), module)
-    if Path(path).suffix.lower() in (".zip", ".onnx"):
-        raise FourfoldError(f"{path} would be taken for another kind of model; end its name in .safetensors")
+        inner = ModuleNetwork(find_game(game), Architecture.tuned(find_game(game), network), module)
+    elif network and network != inner.architecture.network:
+        warn(f"network={network!r} has no effect here: the module is saved as {inner.architecture.network}.")
     check_outputs(checkpoint=Path(path))
     checkpoint = replace(inner.checkpoint(), path=Path(path))
     with checkpoint.named_in_errors():

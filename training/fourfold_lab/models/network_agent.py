@@ -11,9 +11,11 @@ from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
 from fourfold.core.seeding import streams
+from fourfold.interfaces.batch import Batch
 
 #: Rows for one forward pass, which bounds its memory.
 _CHUNK = 1024
+_SAMPLE_STEPS = 24
 
 
 class NotFiniteError(FourfoldError):
@@ -82,3 +84,13 @@ def learned_values(values: Array, players: int, seat_values: bool) -> Array:
         return values
     shares: Array = values[:, :1].clip(-1, 1) * np.array([1, *[-1 / (players - 1)] * (players - 1)], np.float32)
     return shares
+
+
+def sample_positions(game: Game, count: int) -> tuple[Array, Array]:
+    """Return observations and masks from all stages of random games. Checkpoints store answers to these."""
+    batch = Batch(game, count, seed=0)
+    step, lengths = batch.reset(), np.linspace(0, _SAMPLE_STEPS, count).round()
+    for played in range(_SAMPLE_STEPS):
+        ranks = streams(played, count * game.action_count).reshape(count, -1) | np.uint64(1)
+        step = batch.step((ranks * step.action_mask).argmax(axis=1), where=lengths > played)
+    return step.observation, step.action_mask

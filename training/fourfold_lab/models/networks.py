@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fourfold.agents.factories import Factory
 from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError, error_text, shown
 from fourfold.core.game import Game
+from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.encoding import UNIT, Encoder
-from fourfold_lab.models.network_agent import NotFiniteError, learned_values
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.network_agent import NotFiniteError, learned_values, sample_positions
 from fourfold_lab.models.symmetric import IMPOSSIBLE as IMPOSSIBLE
 from fourfold_lab.models.symmetric import SUMMARY_SIZE, require_own_masks
 
@@ -172,6 +173,14 @@ class ModuleNetwork(Network):
                 raise self._fault(f"holds {shown(name)}, but a checkpoint stores only tensors, and no bfloat16")
         self.module = module
 
+    @classmethod
+    def of_board(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+        return cls(game, architecture, kit_for(game).board_network(architecture.width, architecture.depth))
+
+    @classmethod
+    def of_factory(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+        return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
+
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         try:
             outputs = self.module(encoded.to(self.dtype), masks)
@@ -226,7 +235,7 @@ def seeded_torch(seed: int) -> Iterator[None]:
 def new_network(game: Game, architecture: Architecture, seed: int | None = None) -> Network:
     """Make a network with fresh weights. Without a seed, torch's global generator decides them, as for any module."""
     with nullcontext() if seed is None else seeded_torch(seed):
-        network = network_kind(architecture.network).build(game, architecture)
+        network: Network = network_kind(architecture.network).build(game, architecture)
         if architecture.is_factory:
             network.probe()  # A faulty module fails here, and lazy layers take their shapes.
     return network

@@ -14,23 +14,22 @@ import numpy as np
 import torch
 from torch.distributions import Distribution
 
-from fourfold.agents.names import label, make_agent
+from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold.core.game import Game
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import game_metadata
-from fourfold_lab.models.loading import game_of
-from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.loading import check_load_options, settle_game
+from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import answers_agree
-from fourfold_lab.models.samples import sample_positions
 
 CHECKED_POSITIONS = 512
 
 
 def export(
-    agent: Any,
+    agent: AgentLike,
     path: str | os.PathLike[str],
     game: Game | str | None = None,
     *,
@@ -39,15 +38,17 @@ def export(
     **options: Any,
 ) -> None:
     """Write a checkpoint, a run or an SB3 zip to one ONNX file. Nothing is written unless it answers as they do."""
-    path, name = Path(path).absolute(), label(agent)
+    path, loading = Path(path).absolute(), LoadOptions(False, trust_code, "cpu", vecnormalize)
     if path.suffix.lower() != ".onnx":
         raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
     from fourfold_lab.models.onnx_models import FORMAT, FORMAT_VERSION, OnnxModel
 
-    check_outputs([agent, vecnormalize], onnx=path)
-    game = game_of([agent], game, options)
-    original = make_agent(agent, game, 0, LoadOptions(False, trust_code, "cpu", vecnormalize))
+    check_outputs(onnx=path)
+    spec = parse_agent(agent, loading)
+    check_load_options(loading, [spec])
+    name, game = spec.label, settle_game([spec], game, options)
+    original = spec.build(game, 0)
     module = original.network if isinstance(original, NetworkAgent) else None
     if (architecture := getattr(module, "architecture", None)) and network_kind(architecture.network).in_numpy:
         raise FourfoldError(

@@ -10,14 +10,11 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, error_text, shown
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import find_game
-from fourfold_lab.files import read_bytes
-from fourfold_lab.models.checkpoints import game_in, playable, prefixed_errors
-from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.samples import sample_positions
+from fourfold_lab.models.checkpoints import game_in, playable
+from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 
 # ONNX Runtime reports to its maker unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -33,14 +30,12 @@ INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "value")
 class OnnxModel:
     """Pickles with its bytes, so that it can go to a worker."""
 
-    def __init__(self, path: Path, game: Game | str | None, data: bytes | None = None) -> None:
-        self._path = path
-        self._data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES) if data is None else data
+    def __init__(self, path: Path, game: Game | str | None, data: bytes) -> None:
+        self._path, self._data = path, data
         with prefixed_errors(f"cannot load the ONNX file {path}"):
             metadata = _metadata(self._data)
-            self.trained_on = _game(metadata)
-            if self.trained_on:
-                game = playable(self.trained_on, game, "it")
+            if trained_on := _game(metadata):
+                game = playable(trained_on, game, "it")
             if game is None:
                 raise FourfoldError("it does not say which game it plays; give --game")
             self.game = find_game(game)
@@ -77,8 +72,7 @@ class OnnxModel:
         return logits, values.reshape(-1)
 
 
-def stated_game(path: Path) -> Game | None:
-    data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES)
+def stated_game(path: Path, data: bytes) -> Game | None:
     with prefixed_errors(f"cannot load the ONNX file {path}"):
         return _game(_metadata(data))
 

@@ -1,6 +1,10 @@
-"""The names of the files in a run folder."""
+"""The files in a run folder."""
 
+import csv
+import json
+import re
 from pathlib import Path
+from typing import Any
 
 RUN = "run.json"
 SETTINGS = "settings.toml"
@@ -13,6 +17,8 @@ STATE = "resume.safetensors"
 POSITIONS = "positions.txt"
 KEPT = "checkpoints"
 LOCK = ".lock"
+#: In the metrics, the column of the scores against an opponent is named by this and the opponent.
+SCORE = "score_"
 
 
 def kept_checkpoint(folder: Path, steps: int) -> Path:
@@ -23,3 +29,35 @@ def kept_checkpoints(folder: Path) -> dict[int, Path]:
     """Return the checkpoints that a run kept along its way, by their steps, earliest first."""
     paths = sorted((folder / KEPT).glob(f"step-{'[0-9]' * 12}.safetensors"))
     return {int(path.stem.removeprefix("step-")): path for path in paths}
+
+
+def description(folder: Path) -> dict[str, Any]:
+    """Return what a run's `run.json` says, or nothing: its checkpoints play without it."""
+    try:
+        return dict(json.loads((folder / RUN).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def settings(folder: Path) -> dict[str, Any]:
+    """Return the game's options and the trainer's settings, as `run.json` has them."""
+    about = description(folder)
+    return {
+        name: value
+        for key in ("options", "settings")
+        if isinstance(about.get(key), dict)
+        for name, value in about[key].items()
+    }
+
+
+def logged_scores(folder: Path, opponent: str) -> list[tuple[float, float]]:
+    """Return the steps and the score of each row of a run's metrics, or nothing if it did not score that opponent."""
+    # The column of the run's own version of `pretrained` has no version in its name.
+    is_own = opponent in str(settings(folder).get("eval_against"))
+    plain = re.sub(r"^pretrained-v[0-9]+", "pretrained", opponent) if is_own else opponent
+    try:
+        with (folder / METRICS).open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        return [(float(row["steps"]), float(row.get(SCORE + opponent) or row[SCORE + plain])) for row in rows]
+    except (OSError, ValueError, KeyError, TypeError, csv.Error):
+        return []

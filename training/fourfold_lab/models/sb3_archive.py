@@ -10,9 +10,9 @@ import base64
 import io
 import json
 import pickletools
+import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,12 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, error_text, shown
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold.core.registry import all_games, find_game
 from fourfold_lab.files import read_bytes
-from fourfold_lab.models.checkpoints import playable, prefixed_errors
+from fourfold_lab.models.checkpoints import playable
 
 #: The attribute in which fourfold's observation spaces name their game and its options.
 SPACE_TAG = "fourfold_game"
@@ -39,10 +39,20 @@ _MAX_SETTINGS_BYTES = 2**28
 
 @dataclass(frozen=True)
 class Archive:
+    path: Path
     #: The model's attributes, as JSON has them.
     settings: dict[str, Any]
     #: The policy's weights, in torch's format.
     weights: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> Archive:
+        data = read_bytes(path, "SB3 zip", MAX_CHECKPOINT_BYTES)
+        with prefixed_errors(f"cannot load the SB3 zip {path}"):
+            return cls(path, *_unpacked(data))
+
+    def named_in_errors(self) -> AbstractContextManager[None]:
+        return prefixed_errors(f"cannot load the SB3 zip {self.path}")
 
     def setting(self, name: str) -> dict[str, Any]:
         if not isinstance(value := self.settings.get(name), dict):
@@ -79,25 +89,28 @@ class Archive:
         own = self._trained_on()
         return self.is_ours() or "players" not in own.declared() or self._players(own) is not None
 
-    def is_normalised(self) -> bool:
-        """Tell whether it was trained under VecNormalize, unless it shows that only the rewards were normalised."""
-        if self.settings.get("_last_original_obs") is None:
+    def is_normalised(self) -> bool | None:
+        """Tell whether VecNormalize changed the observations that it learned from. None if it does not show."""
+        if self.is_ours():
             return False
-        if (seen := self._observation("_last_obs")) is not None:
+        seen, has_original = self.observations("_last_obs"), self.settings.get("_last_original_obs") is not None
+        if not has_original:
+            return None if seen is None and not self.settings.get("num_timesteps") else False
+        if seen is not None:
             return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
-        return not self.hides_normalisation()
+        return None if "exploration_rate" in self.settings else True  # DQN keeps an original in any case.
 
-    def hides_normalisation(self) -> bool:
-        """DQN always keeps an original observation, so one that was loaded and saved again shows neither way."""
-        has_original, has_last = (self.settings.get(name) is not None for name in ("_last_original_obs", "_last_obs"))
-        return "exploration_rate" in self.settings and has_original and not has_last
-
-    def is_transformed(self) -> bool:
+    def is_transformed(self, game: Game) -> bool:
         """Tell whether a wrapper other than VecNormalize changed its observations."""
-        seen, space = self._observation("_last_obs"), self.setting("observation_space")
-        if self.is_normalised():
-            seen = self._observation("_last_original_obs")
-        return "-" in str(space.get("low")) if seen is None else not _is_whole(seen)
+        seen = self.observations("_last_obs" if self.is_normalised() is False else "_last_original_obs")
+        if seen is not None:
+            return not any(_are_observations(seen, each) for each in (self.playable(None), game))
+        # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
+        low, high = (
+            re.findall(r"-?inf|-?\d[\d.e+-]*", str(self.setting("observation_space").get(end)))
+            for end in ("low", "high")
+        )
+        return set(map(float, low)) != {0} or not set(map(float, high)) <= set(game.observation_high().tolist())
 
     def _trained_on(self) -> Game:
         fitting, tag = self._fitting(), self.setting("observation_space").get(SPACE_TAG)
@@ -119,21 +132,28 @@ class Archive:
     def _players(self, game: Game) -> int | None:
         """Read it from an observation of training. The space's tag can be stale, since `load(env=)` keeps the old."""
         for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
-            seen = self._observation(name)
-            if seen is not None and _is_whole(seen) and seen.size == game.observation_size:
-                players = game.views(seen).get("players")
+            seen = self.observations(name)
+            if seen is not None and _is_whole(seen) and seen.shape[1] == game.observation_size:
+                players = game.views(seen[0]).get("players")
                 if players is not None and players[0] >= 2:
                     return int(players[0])
         return None
 
-    def _observation(self, name: str) -> Array | None:
-        """Return the first row of a pickled array of observations."""
+    def observations(self, name: str) -> Array | None:
+        """Return the rows of a pickled array of observations."""
         literals, size = self.literals(name), self._fitting().observation_size
         kind = next((value for value in literals if value in ("i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8")), None)
         for value in literals if kind else ():
-            if not isinstance(value, str) and len(value) >= size * np.dtype(kind).itemsize:
-                return np.frombuffer(value, kind, size)
+            if not isinstance(value, str) and (rows := len(value) // (size * np.dtype(kind).itemsize)):
+                return np.frombuffer(value, kind, rows * size).reshape(rows, size)
         return None
+
+
+def _are_observations(rows: Array, game: Game) -> bool:
+    try:
+        return len(game.states_from(rows)) > 0
+    except FourfoldError:
+        return False
 
 
 def _is_whole(observation: Array) -> bool:
@@ -149,15 +169,7 @@ def tagged_game(tag: object) -> Game | None:
         return None
 
 
-@contextmanager
-def opened_zip(path: Path) -> Iterator[Archive]:
-    """Give the archive. Errors raised in the block name the file."""
-    data = read_bytes(path, "SB3 zip", MAX_CHECKPOINT_BYTES)
-    with prefixed_errors(f"cannot load the SB3 zip {path}"):
-        yield _parse(data)
-
-
-def _parse(data: bytes) -> Archive:
+def _unpacked(data: bytes) -> tuple[dict[str, Any], bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as outer:
             settings = json.loads(_member(outer, "data", _MAX_SETTINGS_BYTES))
@@ -170,7 +182,7 @@ def _parse(data: bytes) -> Archive:
         raise FourfoldError(f"it is not a zip, or is cut short or damaged ({error_text(error)})") from None
     if not isinstance(settings, dict):
         raise FourfoldError("its settings are damaged")
-    return Archive(settings, weights)
+    return settings, weights
 
 
 def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:

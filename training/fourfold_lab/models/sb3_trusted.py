@@ -5,10 +5,6 @@ from __future__ import annotations
 import base64
 import inspect
 import pickle
-import random
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.core.errors import FourfoldError, error_text, require_extra
+from fourfold.agents.factories import user_folder
+from fourfold.core.errors import FourfoldError, error_text, require_extra, warn
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold_lab.files import read_bytes
-from fourfold_lab.models.sb3_archive import Archive
+from fourfold.core.seeding import OwnGenerators
+from fourfold_lab.models.sb3_archive import SPACE_TAG, Archive, tagged_game
 
 
 class _CustomPolicy(nn.Module):
@@ -54,45 +50,51 @@ class _Normaliser(nn.Module):
         return ((observations.to(self.mean.dtype) - self.mean) / self.deviation).float().clamp(-self.limit, self.limit)
 
 
-def unpickled_normaliser(path: Path, game: Game) -> nn.Module:
+def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: object) -> nn.Module:
+    """Load what `VecNormalize.save()` wrote, and check it against all that the zip shows."""
     require_extra("train", "stable_baselines3")
-    data = read_bytes(path, "VecNormalize file", MAX_CHECKPOINT_BYTES)
     try:
-        saved = pickle.loads(data)
-        normaliser = _Normaliser(saved) if saved.norm_obs else nn.Identity()
+        saved = pickle.loads(statistics)
+        space, normaliser = saved.observation_space, _Normaliser(saved) if saved.norm_obs else nn.Identity()
     except Exception as error:
-        raise FourfoldError(f"{path} is not what VecNormalize.save() writes ({error_text(error)})") from None
-    if isinstance(normaliser, _Normaliser) and normaliser.mean.shape != (game.observation_size,):
-        raise FourfoldError(f"the statistics in {path} are not those of {game.title}")
+        raise FourfoldError(f"{name} is not what VecNormalize.save() writes ({error_text(error)})") from None
+    own = tagged_game(getattr(space, SPACE_TAG, None)) or game
+    fitting = (game.without_limits(), archive.playable(None).without_limits())
+    if space.shape != (game.observation_size,) or own.without_limits() not in fitting:
+        raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))
+    if (seen := archive.observations("_last_obs")) is None:
+        return normaliser
+    if not saved.norm_obs:
+        raise FourfoldError(f"its observations were normalised, but {name} has norm_obs=False")
+
+    # The model's own statistics turn its last observations back into whole numbers.
+    moments, steps = saved.obs_rms, archive.settings.get("num_timesteps", 0)
+    restored = seen * np.sqrt(moments.var + saved.epsilon) + moments.mean
+    gaps = np.abs(restored - restored.round())[(np.abs(seen) < saved.clip_obs) & (moments.var > 0.01)]
+    gap, rounding = np.median(gaps) if gaps.size else 0, 1e-5 + 2 * len(seen) / max(moments.count, 1)
+    # Statistics that were saved earlier or later than the model may have moved by the share of steps in between.
+    if gap > rounding + abs(moments.count - steps) / max(moments.count, steps):
+        raise FourfoldError(f"the statistics in {name} are another run's: they do not give its last observations")
+    if gap > rounding:
+        warn(
+            f"{name} was not saved with {archive.path}, and may be another run's: it counts {moments.count:,.0f} "
+            f"observations, and the model {steps:,} steps."
+        )
     return normaliser
 
 
 def unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
     require_extra("train", "stable_baselines3")
-    # A console script, unlike `python -m`, does not look in the current folder for the user's modules.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
 
     def setting(name: str) -> Any:
         value = archive.setting(name)
         return pickle.loads(base64.b64decode(value[":serialized:"])) if ":serialized:" in value else value
 
     try:
-        with _random_state_kept():
+        with OwnGenerators(0), user_folder(Path.cwd()).entered():
             spaces = setting("observation_space"), setting("action_space")
             policy = setting("policy_class")(*spaces, lambda _: 0.0, **setting("policy_kwargs"))
             policy.load_state_dict(weights)
     except Exception as error:
         raise FourfoldError(f"its custom policy could not be rebuilt ({error_text(error)})") from error
     return _CustomPolicy(policy)
-
-
-@contextmanager
-def _random_state_kept() -> Iterator[None]:
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)

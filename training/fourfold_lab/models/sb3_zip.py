@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import ast
 import io
-import logging
 import re
 import threading
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,14 +16,13 @@ from torch import Tensor, nn
 
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, error_text, shown
+from fourfold.core.errors import FourfoldError, error_text, shown, warn
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold_lab.models.architectures import Architecture, tuned_settings
+from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
-from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.networks import restored_network, torch_device
-from fourfold_lab.models.sb3_archive import Archive, opened_zip
+from fourfold_lab.models.networks import torch_device
+from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_trusted import unpickled_normaliser, unpickled_policy
 
 _ACTOR_CRITICS = (
@@ -44,9 +41,6 @@ _ACTIVATION = re.compile(rf"{_TORCH_CLASS}|functools\.partial\({_TORCH_CLASS}(?:
 _Q_SHARPNESS = 8
 #: An SB3 policy keeps its latest distribution in an attribute, so threads that share one would swap answers.
 _ONE_AT_A_TIME = threading.Lock()
-
-
-logger = logging.getLogger("fourfold")
 
 
 class _NeedsCodeError(Exception):
@@ -86,62 +80,48 @@ class _StockPolicy(nn.Module):
         return self.actor(observations), None if self.critic is None else self.critic(observations)
 
 
-def zip_agent(archive: Archive, path: Path, game: Game, seed: int | None, options: LoadOptions) -> NetworkAgent:
-    """Play a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip."""
-    device = torch_device(options.device)
-    if archive.is_ours():
-        network = restored_network(_own_checkpoint(archive, path, options.trust_pickle), game)
-        return NetworkAgent(network.to(device), seed, options.sample)
-    weights = _weights(archive)
-    _require_playable(archive, weights)
-    normaliser = _normaliser(archive, path, game, options)
+def zip_network(archive: Archive, game: Game, options: LoadOptions, statistics: bytes | None) -> ZipNetwork:
+    """Rebuild the policy of a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip."""
+    device, weights = torch_device(options.device), _weights(archive)
+    _require_playable(archive, game, weights)
+    normaliser = _normaliser(archive, game, options, statistics)
     try:
         policy = _stock_policy(archive, weights)
     except _NeedsCodeError as part:
-        if not options.trust_pickle:
+        if not options.trust_code:
             raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
         policy = unpickled_policy(archive, weights)
     model = ZipNetwork(game, policy, normaliser).to(device).eval().requires_grad_(False)
     _try_out(model)
-    return NetworkAgent(model, seed, options.sample, archive.uses_masks())
+    return model
 
 
-def zip_checkpoint(path: Path, trust_code: bool) -> Checkpoint:
-    with opened_zip(path) as archive:
-        if not archive.is_ours():
-            raise FourfoldError("its policy is none of fourfold's networks; train it further with SB3's own load()")
-        return _own_checkpoint(archive, path, trust_code)
-
-
-def _require_playable(archive: Archive, weights: dict[str, Tensor]) -> None:
+def _require_playable(archive: Archive, game: Game, weights: dict[str, Tensor]) -> None:
     """Refuse what no flag can mend."""
     reasons = {
         "its policy is recurrent, and agents are shown one position at a time": any("lstm" in name for name in weights)
         and "recurrent" in str(archive.literals("policy_class")).lower(),
         "ARS learns no values or probabilities": "n_delta" in archive.settings,
-        "a wrapper changed the observations that it was trained on": archive.is_transformed(),
+        "a wrapper changed the observations that it was trained on": archive.is_transformed(game),
     }
     for reason, holds in reasons.items():
         if holds:
             raise FourfoldError(f"{reason}. To score it, load it in an agent of your own, named as module:factory")
 
 
-def _normaliser(archive: Archive, path: Path, game: Game, options: LoadOptions) -> nn.Module:
-    if archive.hides_normalisation() and options.vecnormalize is None:
-        logger.warning("%s does not say whether it was trained under VecNormalize. If so, give --vecnormalize.", path)
-    if not (archive.is_normalised() or (archive.hides_normalisation() and options.vecnormalize)):
-        return nn.Identity()
-    if options.vecnormalize is None:
+def _normaliser(archive: Archive, game: Game, options: LoadOptions, statistics: bytes | None) -> nn.Module:
+    if statistics is not None:
+        if not options.trust_code:
+            raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
+        return unpickled_normaliser(archive, game, statistics, options.vecnormalize)
+    if archive.is_normalised():
         raise FourfoldError(
             "it was trained under VecNormalize, whose statistics a zip does not hold. Give the file that its save() "
             "wrote: --vecnormalize FILE --trust-code (in Python, vecnormalize=FILE, trust_code=True)"
         )
-    if not options.trust_pickle:
-        raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
-    normaliser = unpickled_normaliser(Path(options.vecnormalize), game)
-    if isinstance(normaliser, nn.Identity) and archive.settings.get("_last_obs") is not None:
-        raise FourfoldError(f"its observations were normalised, but {options.vecnormalize} has norm_obs=False")
-    return normaliser
+    if archive.is_normalised() is None and archive.settings.get("num_timesteps"):
+        warn(f"{archive.path} does not say whether it was trained under VecNormalize. If so, give --vecnormalize.")
+    return nn.Identity()
 
 
 def _weights(archive: Archive) -> dict[str, Tensor]:
@@ -167,15 +147,17 @@ def _is_weight(name: object, tensor: object) -> bool:
     return tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_complex())
 
 
-def _own_checkpoint(archive: Archive, path: Path, trust_code: bool) -> Checkpoint:
+def zip_checkpoint(archive: Archive, trust_code: bool) -> Checkpoint:
     """Read the network of a `BoardPolicy`, or of a model that came from `load_maskable_ppo`."""
+    if not archive.is_ours():
+        raise FourfoldError("its policy is none of fourfold's networks; train it further with SB3's own load()")
     game, arguments = archive.playable(None), archive.setting("policy_kwargs")
     if "architecture" in arguments:
         architecture = Architecture.from_json(arguments["architecture"])
     else:  # A `BoardPolicy` has these sizes unless its arguments give others.
-        architecture = Architecture.from_settings("board", tuned_settings(game, "ppo", "board") | arguments)
+        architecture = Architecture.tuned(game, "board", width=arguments.get("width"), depth=arguments.get("depth"))
     arrays = {name.removeprefix("network."): tensor.detach().numpy() for name, tensor in _weights(archive).items()}
-    return Checkpoint(game, architecture, arrays, path=path, trusted=trust_code)
+    return Checkpoint(game, architecture, arrays, path=archive.path, trusted=trust_code)
 
 
 def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:

@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import BrokenExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
+from unittest import mock
 
 from loky import ProcessPoolExecutor
 
@@ -18,6 +19,10 @@ from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, ans
 
 #: The shared bytes that this process has been sent as a worker.
 _shared: dict[str, bytes] = {}
+#: Only the main process acts on these, so that it can save its work before it stops the workers.
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+#: Keeps the current folder off a starting process's path, where a user's `random.py` would replace Python's.
+_SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 
 
 class ProcessPool:
@@ -51,13 +56,14 @@ class ProcessPool:
 
     def _new_executor(self) -> ProcessPoolExecutor:
         # Loading torch for a later job is no leak, though loky would replace the worker for it.
-        environment = {**ONE_THREAD, "PYTHONUNBUFFERED": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-        executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(self._lifeline,), env=environment)
-        if os.name == "posix":
-            # A worker inherits this thread's mask, which keeps Ctrl-C from it while it starts. The tracker's own
-            # start would clear the mask.
-            resource_tracker.ensure_running()
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        environment = {**ONE_THREAD, **_SAFE_PATH, "PYTHONUNBUFFERED": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+        with mock.patch.dict(os.environ, _SAFE_PATH):  # For the resource trackers, which are processes too.
+            executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(self._lifeline,), env=environment)
+            if os.name == "posix":
+                # A worker inherits this thread's mask, which keeps the signals from it while it starts. The tracker's
+                # own start would clear the mask.
+                resource_tracker.ensure_running()
+                signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         return executor
 
     def stop(self) -> None:
@@ -76,7 +82,8 @@ def _start_worker(lifeline: Connection) -> None:
             lifeline.recv()
         os._exit(0)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     os.dup2(2, 1)  # What an agent prints must not land among the results.
     threading.Thread(target=end_with_parent, daemon=True).start()
 

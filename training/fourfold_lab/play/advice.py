@@ -5,27 +5,25 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent, StateReader
-from fourfold.agents.names import checked_agent, label
+from fourfold.agents.specs import AgentSpec, parse_agent
 from fourfold.arrays import Array, State
-from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, error_text
 from fourfold.core.game import Game
-from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.kits import kit_for
+from fourfold_lab.printing import short_labels
 
 
 class AgentPool:
     """Adds an instance only when all are busy, so that open games do not each hold a search tree or network."""
 
-    def __init__(self, agent: Any, game: Game, options: LoadOptions | None = None) -> None:
-        self.name = label(agent)
+    def __init__(self, spec: AgentSpec, game: Game) -> None:
+        self.name, self._spec, self._game = spec.label, spec, game
         (self.label,) = short_labels([self.name])
-        self._agent, self._game, self._options = agent, game, options
         self._idle: list[CheckedAgent] = []
 
     @contextmanager
@@ -33,7 +31,7 @@ class AgentPool:
         try:
             agent = self._idle.pop()
         except IndexError:
-            agent = checked_agent(self._agent, self._game, seed, self._options)
+            agent = self._spec.checked(self._game, seed)
         agent.seed(seed)
         try:
             yield agent
@@ -76,9 +74,9 @@ class Hint(NamedTuple):
 class Adviser:
     """Uses instances of the agent that never play, and so never see another hand."""
 
-    def __init__(self, game: Game, agent: Any, options: LoadOptions | None = None) -> None:
+    def __init__(self, game: Game, spec: AgentSpec) -> None:
         self._game = game
-        self._agents, self._hint_agents = AgentPool(agent, game, options), AgentPool(game.baselines[-1], game)
+        self._agents, self._hint_agents = AgentPool(spec, game), AgentPool(parse_agent(game.baselines[-1]), game)
         self._oracle = kit_for(game).oracle()
 
     def opinion(self, view: PlayerView) -> Opinion:

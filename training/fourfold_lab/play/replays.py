@@ -7,14 +7,14 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fourfold.agents.names import label
+from fourfold.agents.specs import label
 from fourfold.core.errors import FourfoldError, shown, unknown
 from fourfold.core.game import Game
 from fourfold.core.status import is_legal
-from fourfold_lab.evaluation.labels import short_labels
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
 from fourfold_lab.play.narration import VERDICTS, Narrator, seat_names, variant
+from fourfold_lab.printing import short_labels
 
 
 class Mistake(NamedTuple):

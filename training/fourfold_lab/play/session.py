@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.arrays import Array, State
-from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.game import Game
 from fourfold.core.seeding import checked_seed, child_seed, streams
@@ -29,20 +29,20 @@ class Setup:
     def __init__(
         self,
         game: Game,
-        against: Any,
+        against: AgentLike,
         *,
         seat: int | None = 0,
         seed: int | None = None,
         position: str | None = None,
-        options: LoadOptions | None = None,
     ) -> None:
         self.game, self._seed = game, checked_seed(seed)
         self.seat = None if seat is None else whole_number("the seat", seat, 0, game.players - 1)
         self.start = None if position is None else game.load(position)
-        self.opponents = AgentPool(against, game, options)
+        spec = parse_agent(against)
+        self.opponents = AgentPool(spec, game)
         with self.opponents.lend(child_seed(seed)):  # A wrong name fails here, before any game.
             pass
-        self.adviser = Adviser(game, against, options)
+        self.adviser = Adviser(game, spec)
         #: Called with each finished game.
         self.on_record: Callable[[GameRecord], None] | None = None
         self.tally = Tally(lambda record: self.on_record(record) if self.on_record else None)

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from fourfold.core.errors import FourfoldError, one_of, unknown
+from fourfold.agents.specs import pinned, pretrained_version
+from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, unknown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SETTINGS_BYTES
 from fourfold.core.registry import find_game
 from fourfold_lab.files import read_text
 from fourfold_lab.models.architectures import tuned_settings
-from fourfold_lab.models.checkpoints import prefixed_errors
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
 from fourfold_lab.trainers.ppo import PpoSettings
-from fourfold_lab.trainers.settings import Settings
+from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
+from fourfold_lab.trainers.settings import TRAINERS as TRAINERS
 
-TRAINERS: dict[str, type[Settings]] = {kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)}
+TRAINERS.update({kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)})
 DEFAULT_ALGO = PpoSettings.algo
 _BUDGETS = ("minutes", "steps")
 #: Values, after the words that name their file in errors, if they come from one.
@@ -52,7 +53,9 @@ def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tu
     return options, trainer.checked(settings)
 
 
-def merged(sources: Sequence[Source], game: Game, algo: str) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
+def read_sources(
+    sources: Sequence[Source], game: Game, algo: str
+) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
     trainer = trainer_named([algo, *(values["algo"] for _, values in sources if "algo" in values)][-1])
     options: dict[str, Any] = {}
@@ -64,10 +67,16 @@ def merged(sources: Sequence[Source], game: Game, algo: str) -> tuple[type[Setti
     return trainer, options, settings
 
 
-def pinned(values: dict[str, Any], version: str) -> dict[str, Any]:
-    """Name a version wherever settings say just `pretrained`, so that a run keeps to the same weights."""
-    text = re.sub(r'("|, *)pretrained(?=["@,])', rf"\1{version}", json.dumps(values, default=str), flags=re.I)
-    return dict(json.loads(text))
+def with_versions(values: Mapping[str, Any], before: Mapping[str, Any], version: int | None = None) -> dict[str, Any]:
+    """Name a version wherever settings say just `pretrained`, so that a run keeps to the same weights.
+
+    It is the version in the same place of the settings `before`, or else `version`, or else the newest.
+    """
+    values = dict(values)
+    for key in values.keys() & {"init", *AGENT_LISTS}:
+        earlier = itertools.chain(map(pretrained_version, before.get(key, "").split(",")), itertools.repeat(version))
+        values[key] = ",".join(map(pinned, values[key].split(","), earlier))
+    return values
 
 
 def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fourfold.agents.checks import CheckedAgent
 from fourfold.arrays import Array
 from fourfold.core.game import Game
 from fourfold_lab.models.networks import IMPOSSIBLE, Network, require_finite, torch_device
@@ -27,10 +28,12 @@ class Matchup(NamedTuple):
     """Whom the learner plays, and from where."""
 
     #: Agents that replace self-play, and how often each is drawn; evenly without weights.
-    opponents: Sequence[Any] = ()
+    opponents: Sequence[CheckedAgent] = ()
     weights: Sequence[float] | None = None
     #: Position texts, from one of which every game starts.
     positions: list[str] | None = None
+    #: The agents in the pool of self-play.
+    baselines: Sequence[CheckedAgent] = ()
 
 
 class Learner(ABC):
@@ -77,7 +80,7 @@ class Learner(ABC):
 
     def restore(self, state: dict[str, Array]) -> None:
         moments: dict[int, dict[str, torch.Tensor]] = {}
-        for key, array in under("optimiser", state).items():
+        for key, array in entries_under("optimiser", state).items():
             index, name = key.split("/")
             moments.setdefault(int(index), {})[name] = torch.tensor(array)
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
@@ -99,6 +102,6 @@ def opener_name(game: Game) -> str:
     return "greedy" if "greedy" in game.baselines else "random"
 
 
-def under(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
+def entries_under(prefix: str, state: dict[str, Array]) -> dict[str, Array]:
     """Return the entries named `prefix/…`, without the prefix."""
     return {key[len(prefix) + 1 :]: array for key, array in state.items() if key.startswith(f"{prefix}/")}

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 
-from fourfold.core.agent import LoadOptions
+from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.seeding import child_seed
 from fourfold_lab.evaluation.evaluation import evaluate
@@ -28,8 +26,9 @@ from fourfold_lab.models.networks import (
     seeded_torch,
     torch_device,
 )
-from fourfold_lab.trainers.curves import Curves
+from fourfold_lab.signals import handled
 from fourfold_lab.trainers.learner import Learner, Matchup
+from fourfold_lab.trainers.metrics import MetricFiles
 from fourfold_lab.trainers.opponents import Opponents
 from fourfold_lab.trainers.runs import Run, RunFolder, score_columns
 
@@ -39,25 +38,27 @@ _WEIGHTS, _LEARNING, _SCORING, _OPPONENTS, _DROPOUT = range(5)
 
 
 def run_training(
-    run: Run,
-    folder: RunFolder,
-    start: Checkpoint | None,
-    opponents: Opponents,
-    options: LoadOptions,
-    progress: Callable[[Run], None],
+    run: Run, folder: RunFolder, start: Checkpoint | None, opponents: Opponents, progress: Callable[[Run], object]
 ) -> None:
     """Train until the budget is spent or a signal asks to stop. `start` is the state to resume, or the `init`."""
     settings, is_new = run.settings, not run.history
     torch_device(settings.device)
+
+    def ask_to_stop(number: int, _: object) -> None:
+        """Ask for a save and a stop. A second Ctrl-C stops at once, but `timeout` always sends its SIGTERM twice."""
+        if run.interrupted and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        run.interrupted = True
+
     with _torch_threads(settings.threads), seeded_torch(child_seed(settings.seed, _DROPOUT, run.steps)):
         learner = _learner(run, start, opponents)
-        with learner.resources, closing(Curves(run, folder.path)) as curves:
-            trainer = _Trainer(run, folder, learner, curves, opponents.for_scoring(run.game, settings), options)
+        with learner.resources, closing(MetricFiles(run, folder.path)) as metric_files:
+            trainer = _Trainer(run, folder, learner, metric_files, opponents.scoring)
             if is_new:
                 trainer.score()  # The untrained control. It also meets a bad opponent before any file is written.
-            with _stop_on_signal(run):
+            with handled(ask_to_stop, signal.SIGINT, signal.SIGTERM):
                 (folder.create if is_new else folder.save)(run, trainer.checkpoint())
-                curves.publish()
+                metric_files.publish()
                 try:
                     trainer.spend_budget(progress)
                 except (NotFiniteError, AgentError) as error:
@@ -71,10 +72,14 @@ def run_training(
 
 
 def _learner(run: Run, start: Checkpoint | None, opponents: Opponents) -> Learner:
-    settings = run.settings
-    agents, weights = opponents.for_training(run.game, settings, child_seed(settings.seed, _OPPONENTS, run.steps))
-    matchup, seed = Matchup(agents, weights, run.positions), child_seed(settings.seed, _LEARNING, run.steps)
-    learner = settings.learner(_network(run, start), matchup, seed)
+    game, seed = run.game, child_seed(run.settings.seed, _LEARNING, run.steps)
+    against, rivals_seed = [], child_seed(run.settings.seed, _OPPONENTS, run.steps)
+    for index, spec in enumerate(opponents.against):
+        against.append(spec.checked(game, child_seed(rivals_seed, index)))
+        against[-1].seed(child_seed(rivals_seed, index))
+    baselines = [spec.checked(game, child_seed(seed, 2, index)) for index, spec in enumerate(opponents.baselines)]
+    matchup = Matchup(against, opponents.weights or None, run.positions, baselines)
+    learner: Learner = run.settings.learner(_network(run, start), matchup, seed)
     if start is not None and run.history:
         try:
             learner.restore(start.trainer_state)
@@ -104,19 +109,18 @@ def _network(run: Run, start: Checkpoint | None) -> Network:
 
 class _Trainer:
     def __init__(
-        self,
-        run: Run,
-        folder: RunFolder,
-        learner: Learner,
-        curves: Curves,
-        rivals: dict[str, Any],
-        options: LoadOptions,
+        self, run: Run, folder: RunFolder, learner: Learner, metric_files: MetricFiles, rivals: dict[str, AgentSpec]
     ) -> None:
-        self._run, self._folder, self._learner, self._curves = run, folder, learner, curves
-        self._rivals, self._options = rivals, options
+        self._run, self._folder, self._learner, self._metric_files, self._rivals = (
+            run,
+            folder,
+            learner,
+            metric_files,
+            rivals,
+        )
         self._unlogged: list[dict[str, float]] = []
 
-    def spend_budget(self, progress: Callable[[Run], None]) -> None:
+    def spend_budget(self, progress: Callable[[Run], object]) -> None:
         run = self._run
         started, saved = time.monotonic() - run.seconds, run.seconds
         milestone = self._milestone()
@@ -137,14 +141,14 @@ class _Trainer:
                 break
             if self._milestone() > milestone:
                 milestone, saved = self._milestone(), run.seconds
-                self._keep()
+                self._score_and_save()
             elif run.seconds - saved >= SAVE_SECONDS:
                 saved = run.seconds
                 self.save()
         if run.interrupted or run.is_scored:  # Before scoring, which a second Ctrl-C may cut short.
             self.save()
         if not run.is_scored:
-            self._keep()
+            self._score_and_save()
 
     def _milestone(self) -> int:
         return math.floor(self._run.progress * self._run.settings.evaluations)
@@ -153,10 +157,8 @@ class _Trainer:
         """Add a row to the history. Its games come from one seed, so that rows differ by the network alone."""
         run, settings = self._run, self._run.settings
         agent, seed = NetworkAgent(self._learner.network), child_seed(settings.seed, _SCORING)
-        loading: dict[str, Any] = {"trust_code": self._options.trust_pickle, "vecnormalize": self._options.vecnormalize}
-        rivals = list(self._rivals.values())
         results = evaluate(
-            agent, run.game, rivals, settings.eval_games, seed, positions=run.positions, **loading
+            agent, run.game, list(self._rivals.values()), settings.eval_games, seed, positions=run.positions
         ).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
@@ -166,10 +168,10 @@ class _Trainer:
         self._unlogged.clear()
         run.history.append(row)
 
-    def _keep(self) -> None:
+    def _score_and_save(self) -> None:
         self.score()
         self._folder.save(self._run, self.checkpoint())
-        self._curves.publish()
+        self._metric_files.publish()
 
     def save(self) -> None:
         # Finite weights can still overflow, so the network must play before it replaces a good checkpoint.
@@ -188,21 +190,3 @@ def _torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _stop_on_signal(run: Run) -> Iterator[None]:
-    """Let Ctrl-C or SIGTERM ask for a save and a stop. A second one stops at once."""
-
-    def ask_to_stop(*_: object) -> None:
-        if run.interrupted:
-            raise KeyboardInterrupt
-        run.interrupted = True
-
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, ask_to_stop) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

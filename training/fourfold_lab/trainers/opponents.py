@@ -1,4 +1,4 @@
-"""A run's opponents. Its settings hold their names, and `<NAME>` for one that was given as an object."""
+"""A run's opponents. Its settings store their names, and `<NAME>` for one that was given as an object."""
 
 from __future__ import annotations
 
@@ -7,74 +7,58 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from fourfold.agents.names import checked_agent, label, make_agent
+from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse_agent
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
-from fourfold.core.seeding import child_seed
-from fourfold_lab.evaluation.evaluation import agent_list
-from fourfold_lab.trainers.settings import Settings, VersusSettings
-
-#: The settings that list agents.
-AGENT_LISTS = ("against", "eval_against", "baselines")
+from fourfold_lab.models.loading import check_load_options
+from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
 
 class Opponents:
+    """Give it the user's settings with `take`, and the settled ones with `settle`. It then has each list as specs."""
+
     def __init__(self, options: LoadOptions) -> None:
         self._options = options
-        self._objects: dict[str, Any] = {}
+        self._objects: dict[str, AgentLike] = {}
 
-    def named(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Return settings with names for agents. `against` may also map agents to weights, or list such pairs."""
-        settings = dict(settings)
-        against = settings.get("against")
+    def take(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the values as they are stored. `against` may also map agents to weights, or list such pairs."""
+        values = dict(values)
+        against = values.get("against")
         pairs = list(against.items()) if isinstance(against, Mapping) else against
         if isinstance(pairs, list | tuple) and any(isinstance(pair, tuple) for pair in pairs):
             pairs = [pair if isinstance(pair, tuple) and len(pair) == 2 else (pair, 1) for pair in pairs]
-            settings["against"], settings["against_weights"] = zip(*pairs, strict=True)
-        for key in (key for key in AGENT_LISTS if key in settings):
-            settings[key] = [self._name(agent) for agent in agent_list(settings[key])]
-        return settings
+            values["against"], values["against_weights"] = zip(*pairs, strict=True)
+        return values | {key: list(map(self._name, agent_list(values[key]))) for key in AGENT_LISTS if key in values}
 
-    def for_training(self, game: Game, settings: Settings, seed: int) -> tuple[list[Any], list[float] | None]:
-        """Return the agents that replace self-play, seeded, and their weights."""
-        if not isinstance(settings, VersusSettings):
-            return [], None
-        options, names = replace(self._options, sample=settings.sample), agent_list(settings.against)
-        weights = [float(weight) for weight in settings.against_weights.split(",") if weight]
-        if weights and len(weights) != len(names):
-            raise FourfoldError(f"{len(weights)} weights were given for {len(names)} opponents in --against")
-        agents = [
-            checked_agent(self._given(name), game, child_seed(seed, index), options) for index, name in enumerate(names)
-        ]
-        for index, agent in enumerate(agents):
-            agent.seed(child_seed(seed, index))
-        return agents, weights or None
-
-    def for_scoring(self, game: Game, settings: Settings) -> dict[str, Any]:
-        """Return what `evaluate` needs for each opponent. Those met in training sample here if they do there."""
-        sampling = agent_list(settings.against) if isinstance(settings, VersusSettings) and settings.sample else []
-        if not (names := agent_list(settings.eval_against)):
+    def settle(self, settings: Settings) -> None:
+        unused = settings.unused()
+        names = {key: [] if key in unused else agent_list(settings.options.get(key)) for key in AGENT_LISTS}
+        # Those that sample in training do so when checkpoints are scored, too.
+        sampling = names["against"] if settings.options.get("sample") else []
+        specs = {name: self._spec(name, name in sampling) for own in names.values() for name in own}
+        check_load_options(replace(self._options, sample=bool(sampling)), list(specs.values()))
+        self.against, self.baselines = ([specs[name] for name in names[key]] for key in ("against", "baselines"))
+        self.scoring = {name: specs[name] for name in names["eval_against"]}
+        self.weights = [float(weight) for weight in settings.options.get("against_weights", "").split(",") if weight]
+        if self.weights and len(self.weights) != len(self.against):
+            raise FourfoldError(
+                f"{len(self.weights)} weights were given for {len(self.against)} opponents in --against"
+            )
+        if not self.scoring:
             raise FourfoldError("eval_against must name at least one opponent")
-        return {
-            name: make_agent(self._given(name), game, 0, replace(self._options, sample=True))
-            if name in sampling
-            else self._given(name)
-            for name in names
-        }
 
-    def _name(self, agent: Any) -> str:
+    def _name(self, agent: AgentLike) -> str:
         if isinstance(agent, str | os.PathLike):
-            return str(os.fspath(agent))
-        make_agent(agent, None, None, self._options)  # This refuses what is no agent.
+            return os.fspath(agent)
         name = f"<{label(agent).replace(',', ' ')}>"
         while self._objects.setdefault(name, agent) is not agent:
             name = name[:-1] + "'>"
         return name
 
-    def _given(self, name: str) -> Any:
+    def _spec(self, name: str, sample: bool) -> AgentSpec:
         if name.startswith("<") and name not in self._objects:
             raise FourfoldError(
                 f"the opponent {name} was an object, which no file holds; give it again, as in train(against=...)"
             )
-        return self._objects.get(name, name)
+        return parse_agent(self._objects.get(name, name), replace(self._options, sample=sample))

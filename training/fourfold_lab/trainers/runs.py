@@ -18,27 +18,21 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from fourfold.agents.names import label
+from fourfold.agents.specs import label
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from fourfold_lab.trainers.config import (
-    complete_settings,
-    merged,
-    pinned,
-    settings_toml,
-)
+from fourfold_lab.models.run_layout import SCORE
+from fourfold_lab.trainers.config import complete_settings, read_sources, settings_toml, with_versions
 from fourfold_lab.trainers.settings import Settings
-from fourfold_lab.versions import installed_versions
 
 #: Version 2 renamed settings, whose old names still read, and names the version of a pretrained opponent.
 RUN_FORMAT_VERSION = 2
 RUNS = Path("runs")
-#: In a row of metrics, this and an opponent's name head the score against it.
-SCORE = "score_"
 
 
 @dataclass
@@ -88,7 +82,7 @@ def scores_in(row: dict[str, float]) -> dict[str, float]:
 
 
 def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:
-    """Head each opponent's score. The version that `pretrained` meant when the run began goes by that plain name."""
+    """Name the columns of the scores. That of the newest `pretrained` at the run's start has no version."""
     if run.history:
         return [SCORE + name for name in scores_in(run.history[0])]
     return [SCORE + re.sub(rf"^{label('pretrained')}(?=@|$)", "pretrained", name) for name in opponents]
@@ -165,8 +159,8 @@ class RunFolder:
         if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         if stored["format_version"] == 1:
-            stored["settings"] = pinned(stored["settings"], "pretrained-v0")
-        trainer, _, given = merged([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
+            stored["settings"] = with_versions(stored["settings"], {}, version=0)
+        trainer, _, given = read_sources([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
         settings = complete_settings(checkpoint.game, trainer, given)
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)

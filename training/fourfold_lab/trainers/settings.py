@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+import pkgutil
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fourfold.core.errors import FourfoldError, shown
@@ -11,12 +11,10 @@ from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
 from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDTH, Architecture, network_name
 
-if TYPE_CHECKING:
-    from fourfold_lab.models.networks import Network
-    from fourfold_lab.trainers.learner import Learner, Matchup
-
 #: The most positions that a rollout or the replay buffer may hold: about 3 GB.
 MAX_POSITIONS = 2**21
+#: The settings that list agents.
+AGENT_LISTS = ("against", "eval_against", "baselines")
 
 
 def _weights_text(weights: Any) -> str:
@@ -29,10 +27,12 @@ def _weights_text(weights: Any) -> str:
     return ",".join(map(str, numbers))
 
 
-class Settings(Configurable, ABC):
+class Settings(Configurable):
     """A network, and then a game's kit, override some of these defaults with their tuned ones."""
 
     algo: ClassVar[str]
+    #: The `module:Class` of its learner, which is imported, and torch with it, only to train.
+    learner_class: ClassVar[str]
 
     minutes: float | None = option(None, "The budget as training time.", 1e-6, 1e6, kind=float)
     steps: int | None = option(
@@ -62,8 +62,13 @@ class Settings(Configurable, ABC):
     eval_games: int = option(400, "Games for each of those scores.", 1, MAX_GAMES)
     eval_against: str = option("", "Their opponents, by default the baselines. The best mean score makes `best`.")
 
-    @abstractmethod
-    def learner(self, network: Network, matchup: Matchup, seed: int) -> Learner: ...
+    def learner(self, network: Any, matchup: Any, seed: int) -> Any:
+        return pkgutil.resolve_name(self.learner_class)(network, self, matchup, seed)
+
+    def unused(self) -> dict[str, str]:
+        """Return the settings that have no effect beside the others, each with the reason."""
+        unused = dict.fromkeys(self.architecture.unused_sizes, f"the network is {self.network}")
+        return unused | ({"opening_actions": "games start from the positions"} if self.positions else {})
 
     @property
     def architecture(self) -> Architecture:
@@ -76,7 +81,10 @@ class Settings(Configurable, ABC):
         return f"{type(self).__name__}({self.options})"
 
     def in_use(self) -> dict[str, Any]:
-        return {"algo": self.algo} | {name: value for name, value in self.options.items() if value is not None}
+        """Return what a run folder stores."""
+        left_out = self.architecture.unused_sizes if self.architecture.is_factory else ()
+        options = {name: value for name, value in self.options.items() if value is not None and name not in left_out}
+        return {"algo": self.algo} | options
 
     @classmethod
     def _option_word(cls) -> str:
@@ -86,12 +94,14 @@ class Settings(Configurable, ABC):
 
         def __getattr__(self, name):
             """Answer to a setting's earlier name, and with its default to another trainer's, as released runs did."""
-            from fourfold_lab.trainers.config import TRAINERS
-
             for trainer in (type(self), *TRAINERS.values()):
                 if (own := trainer.aliases().get(name, name)) in trainer.declared():
                     return vars(self).get(own, trainer.declared()[own].default)
             raise AttributeError(name)
+
+
+#: By their `algo`. `config` lists those of fourfold.
+TRAINERS: dict[str, type[Settings]] = {}
 
 
 class VersusSettings(Settings):
@@ -100,6 +110,9 @@ class VersusSettings(Settings):
     against: str = option("", "Train against just these agents, instead of in self-play.")
     against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
     sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
+
+    def unused(self) -> dict[str, str]:
+        return super().unused() | ({} if self.against else {"sample": "it is for the networks in --against"})
 
 
 def annealed(value: float, progress: float) -> float:

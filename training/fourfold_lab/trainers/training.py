@@ -4,30 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fourfold.agents.names import is_builtin, label
+from fourfold.agents.specs import pretrained_version
 from fourfold.core.agent import LoadOptions
-from fourfold.core.errors import FourfoldError, require_extra, shown
+from fourfold.core.errors import FourfoldError, collected_warnings, require_extra, shown, warn
 from fourfold.core.game import Game
 from fourfold.core.registry import find_game
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
-from fourfold_lab.trainers.config import (
-    DEFAULT_ALGO,
-    Source,
-    complete_settings,
-    merged,
-    overlaid,
-    pinned,
-    read_config,
-)
+from fourfold_lab.trainers import config as configs
+from fourfold_lab.trainers.config import Source
+from fourfold_lab.trainers.opponents import Opponents
 from fourfold_lab.trainers.settings import Settings
 
 if TYPE_CHECKING:
@@ -43,7 +36,7 @@ def train(
     *,
     config: str | os.PathLike[str] | None = None,
     resume: bool = False,
-    progress: Callable[[Run], None] | None = None,
+    progress: Callable[[Run], object] | None = None,
     trust_code: bool = False,
     trust_pickle: bool = False,
     vecnormalize: str | os.PathLike[str] | None = None,
@@ -55,26 +48,36 @@ def train(
     run is saved, and returned with `interrupted` set.
     """
     require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
-    from fourfold_lab.trainers.opponents import Opponents
     from fourfold_lab.trainers.runs import RunFolder, default_folder
 
-    named, options = find_game(game), LoadOptions(False, trust_code or trust_pickle, "cpu", vecnormalize)
-    opponents = Opponents(options)
+    named, trust_code = find_game(game), trust_code or trust_pickle
+    opponents = Opponents(LoadOptions(False, trust_code, "cpu", vecnormalize))
     settings = {name: value for name, value in settings.items() if value is not None}
     texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
-    in_file = {} if config is None else read_config(Path(config), named)
-    sources: list[Source] = [(f"the settings file {config}", opponents.named(in_file)), ("", opponents.named(settings))]
+    in_file = {} if config is None else configs.read_config(Path(config), named)
+    sources: list[Source] = [(f"the settings file {config}", opponents.take(in_file)), ("", opponents.take(settings))]
     if isinstance(game, Game) and not resume:  # Its options are meant, even where they are the defaults.
-        sources.insert(
-            0, ("", {name: value for name, value in game.options.items() if name not in Settings.declared()})
-        )
+        options = {name: value for name, value in game.options.items() if name not in Settings.declared()}
+        sources.insert(0, ("", options))
 
-    with RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
-        run, start = (_resumed if resume else _new)(folder, named, sources, texts, options.trust_pickle)
+    with collected_warnings(), RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
+        run, start = (_resumed if resume else _new)(folder, named, sources, texts, trust_code)
+        _warn_of_unused(run, settings, in_file)
+        opponents.settle(run.settings)
         from fourfold_lab.trainers.loop import run_training
 
-        run_training(run, folder, start, opponents, options, progress or (lambda _: None))
+        run_training(run, folder, start, opponents, progress or (lambda _: None))
     return run
+
+
+def _warn_of_unused(run: Run, keywords: dict[str, Any], in_file: dict[str, Any]) -> None:
+    """A run's own settings file lists every setting, so one in a file counts only where it is not the default."""
+    settings, aliases = run.settings, run.settings.aliases()
+    defaults = configs.complete_settings(run.game, type(settings), {"network": settings.network}).options
+    for given in in_file | keywords:
+        reason = settings.unused().get(name := aliases.get(given, given))
+        if reason and (given in keywords or settings.options[name] != defaults[name]):
+            warn(f"{given} has no effect here: {reason}.")
 
 
 def _new(
@@ -83,11 +86,11 @@ def _new(
     """Return a new run, and the weights that it starts from if they are not fresh."""
     from fourfold_lab.trainers.runs import Run, require_unused
 
-    trainer, options, given = merged(sources, named, DEFAULT_ALGO)
-    game, given, start, origin = find_game(named, **options), pinned(given, label("pretrained")), None, None
+    trainer, options, given = configs.read_sources(sources, named, configs.DEFAULT_ALGO)
+    game, given, start, origin = find_game(named, **options), configs.with_versions(given, {}), None, None
     if init := given.get("init"):
         start = stored_checkpoint(init, game, trust_code)
-        game = game if is_builtin(init) else find_game(start.playable(named.id), **options)
+        game = game if pretrained_version(init) is not None else find_game(start.playable(named.id), **options)
         start = replace(start, trusted=trust_code or given.get("network") == start.architecture.network)
         for name, value in asdict(start.architecture).items():
             if given.setdefault(name, value) != value:
@@ -97,7 +100,7 @@ def _new(
     starts = position_set(given.get("positions") or None if texts is None else texts, game, given.get("column") or None)
     if texts is not None:
         given["positions"] = str(folder.name / POSITIONS)
-    settings = complete_settings(game, trainer, given)
+    settings = configs.complete_settings(game, trainer, given)
     run = Run(folder.name, game, settings, origin=origin, positions=starts.texts if starts else None)
     require_unused(folder.name)
     return run, start
@@ -114,12 +117,13 @@ def _resumed(
         stored = replace(stored, trusted=True)  # The user has named the factory.
     before = run.game.options | run.settings.in_use()
     own_file = run.path / SETTINGS
-    in_file = read_config(own_file, named) if own_file.exists() else {}
-    trainer, options, given = merged([(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo)
+    in_file = configs.read_config(own_file, named) if own_file.exists() else {}
+    trainer, options, given = configs.read_sources(
+        [(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo
+    )
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
-    version = re.search(r"pretrained-v[0-9]+", str(before))
-    given = pinned(given, version[0] if version else label("pretrained"))
-    settings = complete_settings(run.game, trainer, overlaid(kept, given))
+    given = configs.with_versions(given, before)
+    settings = configs.complete_settings(run.game, trainer, configs.overlaid(kept, given))
     for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
             raise FourfoldError(

@@ -14,7 +14,6 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
 from fourfold_lab.cli import app
-from fourfold_lab.games.quarto.grade_views import grade_sections
 from fourfold_lab.games.quarto.grading import grade
 from fourfold_lab.games.quarto.solved import SHIPPED, SHIPPED_SQUARES, Solved
 from paths import FIXTURES, ROOT
@@ -129,7 +128,7 @@ def test_a_rare_mistake_and_masking_both_show():
     class Unmasked(Lowest):
         masked_choices = (1, 4000)
 
-    sections = grade_sections(grade(Unmasked(), ["..../012./..../.... 3"] + [".012/..../..../.... 3"] * 199))
+    sections = grade(Unmasked(), ["..../012./..../.... 3"] + [".012/..../..../.... 3"] * 199).sections()
     assert sections[1].table.rows == [("Unmasked", "4,000", "1", "0.03%")]
     assert sections[2].table.rows[0][2].startswith("0.5% ")
 

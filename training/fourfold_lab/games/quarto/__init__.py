@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from fourfold.core.agent import Actor
 from fourfold.core.errors import whole_number
 from fourfold.games.quarto import Quarto
 from fourfold_lab.kits import Features, Kit, Oracle, Scenes
@@ -73,7 +74,7 @@ class QuartoKit(Kit):
 
         return SolverOracle(self.game.options["squares"])
 
-    def adversary(self, copy_of_agent: Callable[[int], Any], budget: int) -> Adversary:
+    def adversary(self, copy_of_agent: Callable[[int], Actor], questions: int) -> Adversary:
         from fourfold_lab.games.quarto.exploit import TrapSetter
 
-        return TrapSetter(self.game, copy_of_agent, budget)
+        return TrapSetter(self.game, copy_of_agent, questions)

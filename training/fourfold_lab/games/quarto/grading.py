@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -11,21 +10,24 @@ from typing import Any
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import checked_agent
+from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import whole_number
 from fourfold.core.game import Game
-from fourfold.core.limits import MAX_SEED
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe
+from fourfold.games.quarto.solver.solution import VALUE_WORDS
 from fourfold.games.quarto.solver.solver import after, placed, wins_at_once
-from fourfold_lab.evaluation.intervals import rate_interval
-from fourfold_lab.evaluation.position_files import Positions, position_set
-from fourfold_lab.evaluation.results import MaskedChoices
+from fourfold_lab.evaluation.curves import Chart, Point
+from fourfold_lab.evaluation.position_files import Positions
+from fourfold_lab.evaluation.referee import Referee
+from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
+from fourfold_lab.evaluation.results import MaskedChoices, Result, labelled, masked_section
+from fourfold_lab.evaluation.statistics import rate_interval
 from fourfold_lab.games.quarto.solved import ILLEGAL, SHIPPED, SHIPPED_SQUARES, Solved
-from fourfold_lab.models.loading import game_of
+from fourfold_lab.printing import percent, short_labels
 
 #: The ways in which mistakes are split, and what tables call them.
 KINDS = {"all": "all", "gives": "gives", "placements": "placements", "one_move": "one-move", "deeper": "deeper"}
@@ -45,6 +47,17 @@ class Rate:
     #: The rate that uniformly random actions would have.
     by_chance: float | None
 
+    def cells(self) -> tuple[str, ...]:
+        counts = f"{self.positions:,}", f"{self.mistakes:,}"
+        if self.interval is None:
+            return *counts, "-", "-", "-"
+        interval = f"{percent(self.interval[0], 1)[:-1]}–{percent(self.interval[1], 1)}"
+        return *counts, percent(self.rate or 0, 1), interval, percent(self.by_chance or 0, 1)
+
+    def brief(self) -> str:
+        ends = "–".join(percent(end)[:-1] for end in self.interval or ())
+        return f"{percent(self.rate or 0)} ({ends})" if ends else "-"
+
 
 @dataclass(frozen=True)
 class Example:
@@ -58,7 +71,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Grade:
+class Grade(Result):
     agent: str
     seed: int
     #: The file of positions, "the list given", or None for the shipped ones.
@@ -71,14 +84,71 @@ class Grade:
     game: Game
     masked_choices: MaskedChoices | None
 
-    def to_json(self) -> dict[str, Any]:
+    def _json(self) -> dict[str, Any]:
         document = asdict(self)
         document["by_placed"] = [{"placed": count, **rates} for count, rates in document["by_placed"].items()]
         return {**document, "game": self.game.name, "version": self.game.version, "options": self.game.options}
 
+    @property
+    def _title(self) -> str:
+        return f"Mistakes of {short_labels([self.agent])[0]} in Quarto{' with squares' * self.game.options['squares']}"
+
+    def _sections(self) -> list[Section]:
+        labels, full_names = labelled([self.agent])
+        overall = [(KINDS[kind], *rate.cells()) for kind, rate in self.rates.items()]
+        stages = [
+            (str(count), f"{rates['all'].positions:,}", *map(Rate.brief, rates.values()))
+            for count, rates in self.by_placed.items()
+        ]
+        examples = [
+            (
+                f'fourfold solve "{example.position}"{" --squares" * self.game.options["squares"]} --actions',
+                example.played.partition(" (")[0],
+                f"{VALUE_WORDS[example.value_before]} to {VALUE_WORDS[example.value_after]}",
+                KINDS[example.kind],
+            )
+            for example in self.examples
+        ]
+        return [
+            Section(
+                self._title,
+                Table(("kind", "positions", "mistakes", "rate", "95% interval", "by chance"), overall),
+                f"Seed {self.seed}. Some action lowers the value in {self.rates['all'].positions:,} of the "
+                f"{self.positions:,} positions {f'in {self.source}' if self.source else 'shipped'}. "
+                "Each rate is among those where its kind is possible.",
+                _plot({KINDS[kind]: rate for kind, rate in self.rates.items()}),
+            ),
+            masked_section([(labels[self.agent], self.masked_choices)]),
+            Section(
+                "By pieces placed",
+                Table(("placed", "positions", *KINDS.values()), stages),
+                "A one-move blunder gives a piece that wins at once, or passes over an immediate win.",
+                _plot({f"{count} placed": rates["all"] for count, rates in self.by_placed.items()}),
+            ),
+            Section("Examples", Table(("position", "played", "value", "kind"), examples)),
+            full_names,
+        ]
+
+    def charts(self) -> list[Chart]:
+        """Return the rates by pieces placed: one chart by the kind of action, and one by how deep the mistake lay."""
+
+        def curve(kind: str) -> list[Point]:
+            rates = {count: rates[kind] for count, rates in self.by_placed.items()}
+            return [Point(count, rate.rate, rate.interval) for count, rate in rates.items() if rate.rate is not None]
+
+        return [
+            Chart(self._title, {KINDS[kind]: curve(kind) for kind in kinds}, "pieces placed", "share of mistakes")
+            for kinds in (("gives", "placements"), ("one_move", "deeper"))
+        ]
+
+
+def _plot(rates: dict[str, Rate]) -> Plot:
+    estimates = [Estimate(name, rate.rate or 0, rate.interval) for name, rate in rates.items() if rate.interval]
+    return Plot(estimates, 0, 1, ".0%")
+
 
 def grade(
-    agent: Any,
+    agent: AgentLike,
     positions: Positions | None = None,
     *,
     squares: bool | None = None,
@@ -96,12 +166,13 @@ def grade(
 
     `squares` is the game's option. Without it, a checkpoint is graded in its own game.
     """
-    seed, examples = whole_number("seed", seed, 0, MAX_SEED), whole_number("examples", examples, 0, 10**9)
-    game = game_of([agent], "quarto", {} if squares is None else {"squares": squares})
-    own = position_set(positions, game, column)
-    with contextlib.chdir(os.curdir):  # The caller stays in its folder, wherever the agent goes.
-        player = checked_agent(agent, game, seed, LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize))
-        player.seed(seed)
+    examples = whole_number("examples", examples, 0, 10**9)
+    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    with Referee(seed) as referee:
+        spec, options = parse_agent(agent, loading), {} if squares is None else {"squares": squares}
+        game, own = referee.settle([spec], loading, "quarto", options, positions, column), referee.positions
+        player = spec.checked(game, referee.seed)
+        player.seed(referee.seed)
         if own:
             states = game.load_positions(own.texts)
             solved = Solved.by_search(states, lambda done, total: progress(done, total, "solving"))
@@ -123,18 +194,19 @@ def grade(
 
     # Spread over the game, since the shipped positions are sorted by their stage.
     wrong = np.flatnonzero(mistakes[np.arange(len(actions)), actions])
-    shown = np.array_split(wrong, min(examples, len(wrong))) if examples and len(wrong) else []
-    return Grade(
+    spread = np.array_split(wrong, min(examples, len(wrong))) if examples and len(wrong) else []
+    result = Grade(
         agent=player.name,
-        seed=seed,
+        seed=referee.seed,
         source=(own.file or "the list given") if own else None,
         positions=count,
         rates=rates(slice(None)),
         by_placed={stage: rates(stages == stage) for stage in sorted(set(stages.tolist()))},
-        examples=[_example(game, solved, rows[0], int(actions[rows[0]]), one_move) for rows in shown],
+        examples=[_example(game, solved, rows[0], int(actions[rows[0]]), one_move) for rows in spread],
         game=game,
         masked_choices=masked and MaskedChoices.of(*masked),
     )
+    return referee.with_warnings(result)
 
 
 def _actions(player: CheckedAgent, solved: Solved, progress: Progress) -> Array:

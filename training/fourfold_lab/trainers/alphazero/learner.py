@@ -14,7 +14,7 @@ from fourfold_lab.models.networks import Network
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
 from fourfold_lab.trainers.alphazero.self_play import Examples, Job, joined, play_games
-from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entropy_of, log_policy, under
+from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entries_under, entropy_of, log_policy
 from fourfold_lab.trainers.settings import annealed
 
 #: Self-play is cut into jobs of this many games, whatever the number of workers, so that the weights never vary.
@@ -54,7 +54,7 @@ class ReplayBuffer:
 
 class AlphaZeroLearner(Learner):
     def __init__(self, network: Network, settings: AlphaZeroSettings, matchup: Matchup, seed: int) -> None:
-        super().__init__(network, settings)
+        super().__init__(network, settings, weight_decay=settings.weight_decay)
         self._settings, self._positions = settings, matchup.positions
         self._random = np.random.default_rng(seed)
         self._buffer = ReplayBuffer(settings.buffer_size, network.encode)
@@ -90,7 +90,7 @@ class AlphaZeroLearner(Learner):
         log_probs, values = log_policy(self.network, encoded, masks)
         policy_loss = -(policies.float() * log_probs).sum(dim=1).mean()
         value_loss = (values - targets[:, : values.shape[1]]).square().mean()
-        self.descend(policy_loss + 2 * value_loss, max_grad_norm=2.0)
+        self.descend(policy_loss + self._settings.vf_coef * value_loss, self._settings.max_grad_norm)
         return [policy_loss.item(), value_loss.item(), entropy_of(log_probs.detach()).item()]
 
     def state(self) -> dict[str, Array]:
@@ -98,5 +98,5 @@ class AlphaZeroLearner(Learner):
 
     def restore(self, state: dict[str, Array]) -> None:
         super().restore(state)
-        if stored := under("buffer", state):
+        if stored := entries_under("buffer", state):
             self._buffer.add(Examples(**stored))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.agents.mcts.agent import Gumbel, SearchAgent
-from fourfold.agents.names import checked_agent
+from fourfold.agents.specs import parse_agent
 from fourfold.arrays import Array
 from fourfold.core.seeding import child_seed
 from fourfold.interfaces.game_array import GameArray
@@ -74,6 +74,8 @@ def _opened_games(job: Job) -> GameArray:
     games.start(games.all_rows)
     most = 0 if job.positions else job.settings.opening_actions
     lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(most + 1, size=job.games)
-    games.play_opening(games.all_rows, lengths, checked_agent(opener_name(game), game, child_seed(job.seed, 3)).act)
+    games.play_opening(
+        games.all_rows, lengths, parse_agent(opener_name(game)).checked(game, child_seed(job.seed, 3)).act
+    )
     games.start(np.flatnonzero(games.states["legal"] == 0))
     return games

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fourfold.core.errors import FourfoldError
 from fourfold.core.options import option
 from fourfold_lab.trainers.settings import MAX_POSITIONS, VersusSettings
 
-if TYPE_CHECKING:
-    from fourfold_lab.models.networks import Network
-    from fourfold_lab.trainers.learner import Learner, Matchup
-
 
 class PpoSettings(VersusSettings):
-    algo = "ppo"
+    algo, learner_class = "ppo", f"{__name__}.learner:PpoLearner"
 
     baselines: str = option("greedy", "The baselines in the self-play pool.")
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
@@ -29,6 +25,7 @@ class PpoSettings(VersusSettings):
     ent_coef: float = option(0.03, "The entropy bonus at the start; it falls with the rate.", 0, 10, alias="entropy")
     vf_coef: float = option(0.5, "The weight of the value loss.", 0, 1000)
     clip_range: float = option(0.2, "The clipping range.", 1e-6, 10)
+    max_grad_norm: float = option(0.5, "Gradients are clipped to this norm.", 1e-6, 1e6)
     gamma: float = option(1.0, "The discount.", 0, 1)
 
     def __init__(self, **values: Any) -> None:
@@ -36,7 +33,9 @@ class PpoSettings(VersusSettings):
         if self.n_envs * self.n_steps > MAX_POSITIONS:
             raise FourfoldError(f"n_envs times n_steps must be at most {MAX_POSITIONS:,}")
 
-    def learner(self, network: Network, matchup: Matchup, seed: int) -> Learner:
-        from fourfold_lab.trainers.ppo.learner import PpoLearner
-
-        return PpoLearner(network, self, matchup, seed)
+    def unused(self) -> dict[str, str]:
+        pool, self_play = ("pool_size", "pool_every"), ("baselines", "baseline_share", "past_share", "opening_actions")
+        if self.against:
+            return super().unused() | dict.fromkeys((*pool, *self_play), "--against replaces self-play")
+        unused = super().unused() | dict.fromkeys(() if self.past_share else pool, "past_share is 0")
+        return unused | ({} if self.baseline_share else {"baselines": "baseline_share is 0"})

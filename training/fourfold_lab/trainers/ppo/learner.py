@@ -9,19 +9,16 @@ import numpy as np
 import torch
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import checked_agent
 from fourfold.arrays import Array
 from fourfold.core.seeding import child_seed
-from fourfold_lab.evaluation.evaluation import agent_list
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import Network
-from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entropy_of, log_policy, under
+from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entries_under, entropy_of, log_policy
 from fourfold_lab.trainers.ppo import PpoSettings
 from fourfold_lab.trainers.ppo.rollouts import Decisions, Games, Opponents
 from fourfold_lab.trainers.settings import annealed
 
 _METRICS = ("policy_loss", "value_loss", "approx_kl", "clip_fraction", "entropy")
-_MAX_GRAD_NORM = 0.5
 
 
 class PpoLearner(Learner):
@@ -34,8 +31,7 @@ class PpoLearner(Learner):
         self._rollouts = 0
         self._pool = [network.arrays()]
 
-        names = matchup.opponents or agent_list(settings.baselines)
-        agents = [checked_agent(name, network.game, child_seed(seed, 2, index)) for index, name in enumerate(names)]
+        agents = matchup.opponents or matchup.baselines
         weights = np.ones(len(agents)) if matchup.weights is None else np.array(matchup.weights)
         share = 1.0 if matchup.opponents else settings.baseline_share if agents else 0.0
         self._others: Opponents = dict(zip(agents, share * weights / (weights.sum() or 1), strict=True))
@@ -58,6 +54,8 @@ class PpoLearner(Learner):
                 self._pool.pop(int(self._random.integers(len(self._pool))))
             self._pool.append(self.network.arrays())
         metrics = dict(zip(_METRICS, np.mean(results or [[0.0] * len(_METRICS)], axis=0).tolist(), strict=True))
+        errors = rollout.returns - rollout.decisions.values
+        metrics["explained_variance"] = float(1 - errors.var() / (rollout.returns.var() or 1)) if size else 0.0
         metrics["reward"] = sum(rollout.rewards) / max(len(rollout.rewards), 1)
         return Improvement(settings.n_envs * settings.n_steps, len(rollout.rewards), metrics)
 
@@ -87,7 +85,9 @@ class PpoLearner(Learner):
         policy_loss = -torch.min(ratio * advantage, clipped * advantage).mean()
         value_loss = (values[:, 0] - targets).square().mean()
         entropy = entropy_of(log_probs)
-        self.descend(policy_loss + self._settings.vf_coef * value_loss - ent_coef * entropy, _MAX_GRAD_NORM)
+        self.descend(
+            policy_loss + self._settings.vf_coef * value_loss - ent_coef * entropy, self._settings.max_grad_norm
+        )
         with torch.no_grad():
             approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
         return [metric.item() for metric in (policy_loss, value_loss, approx_kl, clip_fraction, entropy)]
@@ -98,6 +98,6 @@ class PpoLearner(Learner):
 
     def restore(self, state: dict[str, Array]) -> None:
         super().restore(state)
-        pool = under("pool", state)
+        pool = entries_under("pool", state)
         self._pool = [dict(zip(pool, arrays, strict=True)) for arrays in zip(*pool.values(), strict=True)]
         self._rollouts = int(state["rollouts"].item())

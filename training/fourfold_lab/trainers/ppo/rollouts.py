@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.names import checked_agent
+from fourfold.agents.specs import parse_agent
 from fourfold.arrays import Array
 from fourfold.core.seeding import child_seed
 from fourfold.interfaces.game_array import GameArray
@@ -63,7 +63,7 @@ class Games:
             self._opening_range = (0, 0)
         elif matchup.opponents:  # Against a fixed agent, the learner could otherwise get by on one winning line.
             opener, self._opening_range = "random", (game.opening_actions,) * 2
-        self._opener = checked_agent(opener, game, child_seed(seed, 2))
+        self._opener = parse_agent(opener).checked(game, child_seed(seed, 2))
         self._opponent = np.full(size, None)
         self._seat, self._opening_left = np.zeros((2, size), np.int64)
         self._history: list[Decisions | _Ended] = []

@@ -1,31 +1,36 @@
-"""`fourfold solve`."""
+"""`fourfold solve` and `book`."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import fourfold
-from fourfold_lab.cli import shared
+from fourfold.core.errors import FourfoldError, warn, whole_number
+from fourfold.core.limits import MAX_THREADS
+from fourfold_lab.cli import flags, output
+from fourfold_lab.evaluation.reports import Section, Table
+from fourfold_lab.files import check_outputs, write_whole
 
+_MEMORY_MB = 256
 MemoryMb = Annotated[int, typer.Option("--memory-mb", help="The most memory for a solver's table.")]
 Squares = Annotated[bool, typer.Option("--squares", help="The advanced game: 2x2 squares are lines too.")]
 
 
-def command(
+def solve(
     position: Annotated[list[str], typer.Argument(metavar="POSITION", help='As in "0.../.5../..a./...f 3".')],
     actions: Annotated[bool, typer.Option("--actions", help="Also give the value of each legal action.")] = False,
-    as_json: shared.Json = False,
+    as_json: flags.Json = False,
     book: Annotated[bool, typer.Option(help="Look up the opening, which is slow to search.")] = True,
-    memory_mb: MemoryMb = 256,
+    memory_mb: MemoryMb = _MEMORY_MB,
     squares: Squares = False,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""
     from fourfold.games.quarto.solver.solution import VALUE_WORDS
-    from fourfold_lab.evaluation.reports import Section, Table
 
     with _node_counter() as progress:
         solution = fourfold.solve(
@@ -48,7 +53,7 @@ def command(
                 {"action": action, "text": game.describe(state, action), "value": value}
                 for action, value in values.items()
             ]
-        shared.print_json(document | {"nodes": solution.nodes})
+        output.print_json(document | {"nodes": solution.nodes, "warnings": []})
         return
 
     def worded(value: int) -> str:
@@ -58,7 +63,7 @@ def command(
     rows = [(game.describe(state, action), str(action), worded(values[action])) for action in best_first]
     rules = " with squares" if squares else ""
     heading = f"{solution.position}{rules}: {worded(solution.value)} for player_{seat}, who is to {phase}"
-    shared.print_sections([Section(heading, Table(("action", "number", "value"), rows) if actions else None)])
+    output.print_sections([Section(heading, Table(("action", "number", "value"), rows) if actions else None)])
 
 
 @contextmanager
@@ -78,3 +83,44 @@ def _node_counter() -> Iterator[Callable[[int], None]]:
     finally:
         if in_terminal and line:
             print(" " * len(line), end="\r", file=sys.stderr, flush=True)
+
+
+def book(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="The book to build or finish. Without it, count the shipped one."),
+    ] = None,
+    workers: Annotated[int, typer.Option(help="Threads, each with a table of its own.")] = 1,
+    memory_mb: MemoryMb = _MEMORY_MB,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Stop after adding this many positions.")] = None,
+    squares: Squares = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Build the Quarto opening book, or go on with one that was stopped, and count its values."""
+    from fourfold.games.quarto.solver.book import Book, shipped_book
+    from fourfold_lab.games.quarto.book_building import Tally, build_book, tally
+
+    if file is None:
+        if (workers, memory_mb, limit) != (1, _MEMORY_MB, None):
+            warn("--workers, --memory-mb and --limit have no effect here: they are for building a FILE.")
+        book = shipped_book(squares)
+    else:
+        check_outputs(book=file)
+        book = Book.read(file) if file.exists() else Book(squares=squares)
+        if book.squares != squares:
+            raise FourfoldError(f"{file} is a book for Quarto {'with' if book.squares else 'without'} --squares")
+        with output.progress_bar("book") as progress:
+            build_book(
+                book,
+                lambda built: write_whole(file, built.to_bytes()),
+                workers=whole_number("--workers", workers, 1, MAX_THREADS),
+                memory_mb=memory_mb,
+                limit=None if limit is None else whole_number("--limit", limit, 0, 10**9),
+                progress=progress,
+            )
+    tallies = [tally(book, count) for count in range(book.max_placed + 1)]
+    if as_json:
+        output.print_json([row._asdict() for row in tallies])
+        return
+    table = Table([name.replace("_", " ") for name in Tally._fields], [[f"{n:,}" for n in row] for row in tallies])
+    output.print_sections([Section("Distinct positions with a piece in hand", table)])

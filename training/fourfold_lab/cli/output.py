@@ -1,4 +1,4 @@
-"""Flags and output that several commands share."""
+"""How a command shows its progress and hands over its result, even a part of one."""
 
 from __future__ import annotations
 
@@ -7,33 +7,75 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from typing import Any, Protocol
 
 import typer
 
+from fourfold.core.errors import FourfoldError
+from fourfold_lab.cli import flags
+from fourfold_lab.evaluation.curves import check_picture, write_picture
+from fourfold_lab.evaluation.reports import Section, write_report
+from fourfold_lab.files import check_outputs
 from fourfold_lab.printing import printable
-
-if TYPE_CHECKING:
-    from fourfold_lab.evaluation.reports import Section
-
-AGENT_HELP = (
-    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip, an .onnx file or "
-    "module:factory. NAME@N searches with N simulations."
-)
-
-GameFlag = Annotated[str | None, typer.Option("--game", help="quarto or uno-quatro. A checkpoint knows its own.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Record = Annotated[
-    Path | None,
-    # The path is settled before any agent can change directory.
-    typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.", resolve_path=True),
-]
 
 #: Without a terminal, progress is a line at most this often.
 _QUIET_SECONDS = 10
+
+
+def run_and_report(
+    context: typer.Context, title: str, work: Callable[..., Any], plot: Path | None = None, **outputs: Path | None
+) -> None:
+    """Call `work` with the shared flags and its `outputs`. Then draw the result's charts, write the report, and print.
+
+    If `work` fails, that is done with its error's `partial` result. Every output is tried before any failure is raised.
+    """
+    given = flags.given(context)
+    as_json, report = given.pop("as_json", False), given.pop("report", None)
+    check_outputs([given.get("positions")], report=report, plot=plot, **outputs)
+    if plot:
+        check_picture(plot)
+    failures: list[BaseException] = []
+    try:
+        with progress_bar(context.info_name or "") as progress:
+            result = work(progress=progress, **given, **outputs)
+    except BaseException as error:
+        if (result := getattr(error, "partial", None)) is None:
+            raise
+        failures.append(error)
+
+    def messages() -> list[str]:
+        return ["interrupted" if isinstance(error, KeyboardInterrupt) else str(error) for error in failures]
+
+    def sections() -> list[Section]:
+        return [*result.sections(), *(Section("Failure", note=text) for text in messages())]
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except (Exception, KeyboardInterrupt) as error:
+            failures.append(error)
+
+    with attempt():
+        if picture := plot or getattr(result, "plot", None):
+            check_outputs([], plot=picture, report=report, **outputs)
+            write_picture(picture, *result.charts())
+            typer.echo(printable(f"The curve is in {picture}"), err=True)
+    with attempt():
+        if report:
+            write_report(report, title, sections(), result.seed)
+    with attempt():  # Last, since a pager may hold it up for ever.
+        if as_json:
+            print_json(result.to_json() | ({"failures": messages()} if failures else {}))
+        else:
+            print_sections(sections())
+    if len(failures) > 1 and all(isinstance(error, FourfoldError | OSError) for error in failures):
+        raise FourfoldError("\n".join(messages()))
+    if failures:
+        raise failures[0]
 
 
 def print_json(value: Any) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,19 +13,18 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from fourfold.core.errors import FourfoldError
-from fourfold_lab.evaluation.curves import draw_curves
+from fourfold.core.errors import FourfoldError, warn
+from fourfold_lab.evaluation.curves import Chart, Point, write_picture
 from fourfold_lab.files import write_whole
 from fourfold_lab.models import run_layout as layout
+from fourfold_lab.printing import short_labels
 from fourfold_lab.trainers.runs import Run, scores_in
 
 #: The event file of a run folder of version 1, and a name that TensorBoard reads before those of its own writer.
 _OLD_EVENTS, _OLD_EVENTS_FIRST = "events.out.tfevents.fourfold", "events.out.tfevents.0000000000.fourfold"
 
-logger = logging.getLogger("fourfold")
 
-
-class Curves:
+class MetricFiles:
     def __init__(self, run: Run, folder: Path) -> None:
         self._run, self._folder = run, folder
         #: How many rows of the history have their events.
@@ -44,9 +42,12 @@ class Curves:
             writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
             write_whole(path, text.getvalue())
         with self._attempt(layout.CURVE) as path:
-            scores = {name: [scores_in(row)[name] for row in history] for name in scores_in(history[0])}
-            steps = [row["steps"] for row in history]
-            draw_curves(path, f"{run.settings.algo} on {run.game}", steps, scores, 1 / run.game.players)
+            names = list(scores_in(history[0]))
+            curves = {
+                f"against {label}": [Point(row["steps"], scores_in(row)[name]) for row in history]
+                for name, label in zip(names, short_labels(names), strict=True)
+            }
+            write_picture(path, Chart(f"{run.settings.algo} on {run.game}", curves, mark=1 / run.game.players))
         with self._attempt(layout.TENSORBOARD) as path:
             self._write_events(path)
 
@@ -72,7 +73,7 @@ class Curves:
         except (FourfoldError, OSError) as error:
             if path not in self._warned:
                 self._warned.add(path)
-                logger.warning("Training goes on, though %s is not up to date: %s", path, error)
+                warn(f"Training goes on, though {path} is not up to date: {error}")
 
     def close(self) -> None:
         if self._events is not None:

@@ -16,7 +16,22 @@ from fourfold_lab.trainers.config import TRAINERS
 #: A keyword's name, and the annotation from which Typer makes its flag.
 Flag = tuple[str, Any]
 Group = Callable[[], Iterable[Flag]]
-_GIVEN = "fourfold.declared"
+_GIVEN = "fourfold.flags"
+
+AGENT_HELP = (
+    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip, an .onnx file or "
+    "module:factory. NAME@N searches with N simulations."
+)
+
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)]
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="quarto or uno-quatro.")]
+Game = Annotated[str | None, typer.Option("--game", help="quarto or uno-quatro. A checkpoint knows its own.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Record = Annotated[
+    Path | None,
+    # The path is settled before any agent can change directory.
+    typer.Option(metavar="FILE", help="Add the games to a file, for `fourfold replay`.", resolve_path=True),
+]
 
 
 def _flag(name: str, kind: type, help: str | None, *spellings: str, metavar: str | None = None) -> Flag:

@@ -1,33 +1,29 @@
-"""`fourfold train`. Its other flags are the trainers' settings."""
+"""`fourfold train` and `export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fourfold_lab.cli import declared, shared
+import fourfold_lab
+from fourfold_lab.cli import flags, output
 from fourfold_lab.printing import printable
 
-if TYPE_CHECKING:
-    from fourfold_lab.trainers.runs import Run
 
-
-def command(
+def train(
     context: typer.Context,
-    game: Annotated[str, typer.Argument(metavar="GAME", help="quarto or uno-quatro.")],
+    game: flags.GameName,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/GAME-N.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings; flags override them.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or the latest one.")] = False,
 ) -> None:
     """Train an agent in self-play. Defaults are tuned for each game and trainer; a run's settings.toml lists them."""
-    from fourfold_lab.trainers.training import train
+    with output.progress_bar("train") as show:
 
-    with shared.progress_bar("train") as show:
-
-        def progress(run: "Run") -> None:
+        def progress(run: Any) -> None:
             show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
 
-        run = train(game, out, config=config, resume=resume, progress=progress, **declared.given(context))
+        run = fourfold_lab.train(game, out, config=config, resume=resume, progress=progress, **flags.given(context))
     print(printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
     print(printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
     if run.interrupted:
@@ -39,3 +35,14 @@ def _scores(row: dict[str, float]) -> str:
     from fourfold_lab.trainers.runs import scores_in
 
     return ", ".join(f"{opponent} {score:.2f}" for opponent, score in scores_in(row).items())
+
+
+def export(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A checkpoint, a run folder or an SB3 .zip.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
+    game: flags.Game = None,
+) -> None:
+    """Write a network as one ONNX file, which plays anywhere without torch."""
+    fourfold_lab.export(agent, file, game, **flags.given(context))
+    print(printable(f"{file} answers as {agent} does in all the positions tried"))

@@ -1,0 +1,198 @@
+"""Reads an agent's name, path or object into an `AgentSpec`. No other module knows how a name is spelt."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
+from typing import Any, TypeAlias, cast
+
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.factories import Factory, is_factory
+from fourfold.core.agent import BASELINES, Actor, Agent, LoadOptions
+from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_SIMULATIONS
+from fourfold.core.registry import find_game
+from fourfold.core.seeding import checked_seed, child_seed
+
+NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
+#: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
+PRETRAINED_VERSION = 1
+#: The lab reads the models' files. It is imported only when one is named.
+_MODEL_SPEC = "fourfold_lab.models.loading:model_spec"
+#: The load options that some agents have no use for, and the agents that do.
+_USED_BY = {
+    "sample": "a network that plays without search",
+    "device": "a checkpoint or an SB3 zip",
+    "vecnormalize": "an SB3 zip that was trained on normalised observations",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AgentSpec(ABC):
+    """All that is needed to build an agent, here or on a worker. Each kind of agent has a subclass."""
+
+    #: As it was given, without `@N`.
+    name: str
+    #: What reports call it.
+    label: str = ""
+    #: With this, it guides a search.
+    simulations: int | None = None
+    options: LoadOptions = field(default_factory=LoadOptions)
+    #: The load options that have an effect on it.
+    heeds: Collection[str] = ()
+    #: The game that it was made for, if it says.
+    game: Game | None = None
+    #: False if it does not say how many played, so that `game` has only the default number.
+    knows_players: bool = True
+
+    def build(self, game: Game | str | None, seed: int | None) -> Agent:
+        """Make the agent. A game that is given by its name alone keeps the options that the agent was made for."""
+        named = None if game is None else find_game(game)
+        keeps_own = self.game and not isinstance(game, Game) and (named is None or named.id == self.game.id)
+        game = self.game if keeps_own else named
+        agent = self._make(game, checked_seed(seed))
+        if self.simulations is None or self.name == "mcts":
+            return agent
+        from fourfold.agents.mcts.agent import SearchAgent
+
+        if not hasattr(agent, "evaluate"):
+            raise FourfoldError(f"{self.name} cannot guide a search: it has no evaluate(observations, action_masks)")
+        return SearchAgent(self._needed(game or getattr(agent, "game", None)), self.simulations, agent, seed)
+
+    def checked(self, game: Game, seed: int | None) -> CheckedAgent:
+        """Make the agent, wrapped so that its faults name it and the position."""
+        agent: Actor = self.build(game, seed)
+        return agent if isinstance(agent, CheckedAgent) else CheckedAgent(agent, self.label, game)
+
+    def uses(self, option: str) -> bool:
+        is_given = getattr(self.options, option) != getattr(LoadOptions, option)
+        return is_given and option in self.heeds and not (option == "sample" and self.simulations)
+
+    @abstractmethod
+    def _make(self, game: Game | None, seed: int | None) -> Agent: ...
+
+    def _needed(self, game: object) -> Game:
+        if not isinstance(game, Game):
+            raise FourfoldError(f"agent {self.name} needs a game: give one, as with --game quarto or --game uno-quatro")
+        return game
+
+
+#: A name, a path, or an object with `act`.
+AgentLike: TypeAlias = str | os.PathLike[str] | Actor | AgentSpec
+#: One agent, a list of agents, or names joined by commas.
+Agents: TypeAlias = AgentLike | Sequence[AgentLike]
+
+
+class _BuiltinSpec(AgentSpec):
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
+        if self.name == "perfect":
+            return self._needed(game).perfect_agent(seed)
+        if self.name == "mcts":
+            from fourfold.agents.mcts.agent import DEFAULT_SIMULATIONS, SearchAgent
+
+            return SearchAgent(self._needed(game), self.simulations or DEFAULT_SIMULATIONS, None, seed)
+        from fourfold.agents.scripted import ScriptedAgent
+
+        return ScriptedAgent(self.name, self._needed(game), seed)
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectSpec(AgentSpec):
+    agent: Actor
+
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
+        return cast(Agent, self.agent)
+
+
+@dataclass(frozen=True, eq=False)
+class _FactorySpec(AgentSpec):
+    factory: Factory
+
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
+        game = self._needed(game)
+        agent = self.factory.call(game=game, seed=child_seed(None) if seed is None else seed)
+        return cast(Agent, CheckedAgent(agent, self.name, game).agent)
+
+
+class _PluginSpec(AgentSpec):
+    """Any other name. A loader in the entry point group `fourfold.agents` may know it, or else gives None."""
+
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
+        name = self.name
+        for loader in entry_points(group="fourfold.agents"):
+            if (agent := loader.load()(name, game, seed, self.options)) is not None:
+                return cast(Agent, agent)
+        if re.search(r"\\|^.:/|^[^:]*[/.][^:]+$", name):
+            raise FourfoldError(f"there is no checkpoint or run folder at {name}")
+        raise FourfoldError(
+            f"{unknown('agent', name, NAMES)} A model's file, a run folder or module:factory works too."
+        )
+
+
+def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSpec:
+    """Tell what kind of agent is meant, and read its file if it has one. No code of the user's is run yet."""
+    if isinstance(agent, AgentSpec):
+        return agent
+    if not isinstance(agent, str | os.PathLike):
+        if not callable(getattr(agent, "act", None)):
+            raise FourfoldError(f"an agent is a name or an object with an act method, not {shown(agent)}")
+        game = own if isinstance(own := getattr(agent, "game", None), Game) else None
+        name = label(agent)
+        return ObjectSpec(agent, name=name, label=name, game=game, knows_players=getattr(agent, "knows_players", True))
+    (name, simulations), options = split_simulations(os.fspath(agent)), options or LoadOptions()
+    spec: AgentSpec
+    if name.lower() in NAMES and pretrained_version(name) is None:
+        spec = _BuiltinSpec(name=name.lower())
+    elif is_factory(name):
+        spec = _FactorySpec(Factory(name, "agent"), name=name)
+    else:
+        spec = pkgutil.resolve_name(_MODEL_SPEC)(name, options) or _PluginSpec(name=name, heeds=tuple(_USED_BY))
+    return replace(spec, label=label(agent), simulations=simulations, options=options)
+
+
+def agent_list(agents: Agents | None) -> list[Any]:
+    if isinstance(agents, str) and not os.path.exists(agents):  # noqa: PTH110
+        return [name.strip() for name in agents.split(",") if name.strip()]
+    return list(agents) if isinstance(agents, list | tuple) else [] if agents is None else [agents]
+
+
+def warn_of_unused(options: LoadOptions, specs: Collection[AgentSpec]) -> None:
+    for option, users in _USED_BY.items():
+        if getattr(options, option) != getattr(LoadOptions, option) and not any(spec.uses(option) for spec in specs):
+            warn(f"--{option} has no effect here: it is for {users}.")
+
+
+def label(agent: AgentLike) -> str:
+    """Return what reports call an agent."""
+    if isinstance(agent, str | os.PathLike):
+        return pinned(os.fspath(agent))
+    own_name = agent.label if isinstance(agent, AgentSpec) else getattr(agent, "name", None)
+    return own_name if isinstance(own_name, str) else type(agent).__name__
+
+
+def pinned(name: str, version: int | None = None) -> str:
+    """Give a plain `pretrained` its version, by default the newest."""
+    pinned_name = f"pretrained-v{PRETRAINED_VERSION if version is None else version}"
+    return re.sub(r"^\s*pretrained(?=\s*$|@[0-9]+\s*$)", pinned_name, name, flags=re.IGNORECASE)
+
+
+def pretrained_version(name: str) -> int | None:
+    match = re.fullmatch(r"pretrained(?:-v([0-9]{1,6}))?(@[0-9]+)?", name.lower())
+    return None if match is None else int(match[1] or PRETRAINED_VERSION)
+
+
+def split_simulations(name: str) -> tuple[str, int | None]:
+    """Split `NAME@N` into the name and the number of simulations. A file's own name may hold an `@` too."""
+    base, at, number = name.strip().rpartition("@")
+    is_file = os.path.exists(name) or (os.path.exists(f"{name}.zip") and not os.path.exists(base))  # noqa: PTH110
+    if not at or is_file or re.search(r"[/\\]|\.[a-z]", number):
+        return name.strip(), None
+    if not re.fullmatch(r"-?[0-9]{1,18}", number):
+        raise FourfoldError(f"in {shown(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
+    return base, whole_number("the number of simulations", int(number), 1, MAX_SIMULATIONS)

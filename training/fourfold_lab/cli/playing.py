@@ -1,0 +1,147 @@
+"""`fourfold play` and `replay`."""
+
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fourfold.agents.specs import parse_agent
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, one_of, require_extra, warn
+from fourfold_lab.cli import flags
+from fourfold_lab.files import check_outputs, write_whole
+from fourfold_lab.kits import kit_for
+from fourfold_lab.printing import printable
+
+_GIF_REVIEW_SECONDS = 60.0
+Web = Annotated[bool, typer.Option("--web", help="Use a browser instead of the terminal.")]
+Port = Annotated[int | None, typer.Option(help="With --web: the port on 127.0.0.1. Default: 8044, or any free one.")]
+OpenBrowser = Annotated[
+    bool | None, typer.Option("--open/--no-open", help="With --web: open the page. Default: on a desktop.")
+]
+Colour = Annotated[
+    bool | None,
+    typer.Option("--colour/--no-colour", "--color/--no-color", help="Default: in a terminal, unless NO_COLOR is set."),
+]
+
+
+def play(
+    context: typer.Context,
+    game: flags.GameName,
+    against: Annotated[
+        str, typer.Option(metavar="AGENT", help=f"Takes every other seat: {flags.AGENT_HELP}")
+    ] = "careful",
+    seat: Annotated[str, typer.Option(metavar="N", help="Your seat, from 0, which acts first; or random.")] = "0",
+    web: Web = False,
+    port: Port = None,
+    open_browser: OpenBrowser = None,
+    record: flags.Record = None,
+    position: Annotated[str | None, typer.Option(metavar="TEXT", help="Start from this position.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same deals. Default: fresh ones.")] = None,
+    colour: Colour = None,
+) -> None:
+    """Play against an agent, in the terminal or a browser."""
+    from fourfold_lab.evaluation.records import RecordWriter
+    from fourfold_lab.models.loading import check_load_options, settle_game
+    from fourfold_lab.play.session import Setup
+    from fourfold_lab.play.terminal import Console, play_in_terminal
+
+    _check_web_flags(web, port, open_browser, colour)
+    given = flags.given(context)
+    loading = LoadOptions(
+        given.pop("sample", False),
+        given.pop("trust_code", False),
+        given.pop("device", "cpu"),
+        given.pop("vecnormalize", None),
+    )
+    check_outputs(record=record)
+    spec = parse_agent(against, loading)
+    check_load_options(loading, [spec])
+    chosen = settle_game([spec], game, given)
+    kit_for(chosen).require_display(web)
+    seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
+    setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)
+    with ExitStack() as stack:
+        if record is not None:
+            setup.on_record = stack.enter_context(RecordWriter(record)).write
+        stack.callback(setup.tally.flush)
+        if web:
+            from fourfold_lab.play.web.playing import play_app
+            from fourfold_lab.play.web.server import serve
+
+            serve(play_app(setup), port, _wants_browser(open_browser))
+        else:
+            play_in_terminal(setup, Console(colour))
+    if setup.tally.error:
+        raise FourfoldError(setup.tally.error)
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What --record wrote.")],
+    number: Annotated[
+        int | None, typer.Option("--game", metavar="N", help="Begin with the file's Nth game, counted from 1.")
+    ] = None,
+    losses: Annotated[
+        bool, typer.Option("--losses", help="Only the games that the evaluated agent, you or --agent lost.")
+    ] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's games.")] = None,
+    only_list: Annotated[bool, typer.Option("--list", help="List the chosen games, a line each.")] = False,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE.gif", help="Draw the first chosen game as a GIF.")] = None,
+    web: Web = False,
+    port: Port = None,
+    open_browser: OpenBrowser = None,
+    colour: Colour = None,
+) -> None:
+    """Step through recorded games, with Quarto's mistakes marked."""
+    from fourfold_lab.play import animation, replays, terminal
+
+    if only_list + web + (gif is not None) > 1:
+        raise FourfoldError("choose one of --list, --gif and --web")
+    _check_web_flags(web, port, open_browser, colour)
+    if gif is not None and gif.suffix.lower() != ".gif":
+        raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
+    check_outputs([file], gif=gif)
+    console = terminal.Console(colour)
+    try:
+        listed = replays.ReplayList(file, losses=losses, agent=agent, start=number)
+    except replays.NoLossesError as answer:
+        if gif is not None:
+            raise
+        console.say(str(answer))
+        return
+    if len(listed.records) < listed.chosen.total:
+        typer.echo(printable(f"{listed.heading(listed.chosen)} are open; --game N opens those from N on."), err=True)
+    if only_list:
+        terminal.list_games(listed, console)
+    elif gif is not None:
+        replay = listed.open(listed.start)
+        write_whole(gif, animation.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
+        typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
+    elif web:
+        from fourfold_lab.play.web.replaying import replay_app
+        from fourfold_lab.play.web.server import serve
+
+        kit_for(listed.records[listed.start].game).require_display(web)
+        serve(replay_app(listed), port, _wants_browser(open_browser))
+    elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
+        terminal.Stepper(listed, console).print_rest()
+    else:
+        terminal.Stepper(listed, console).run()
+
+
+def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, colour: bool | None) -> None:
+    if web:
+        require_extra("web", "fastapi", "uvicorn")
+    elif port is not None or open_browser:
+        raise FourfoldError("--port and --open go with --web")
+    if web and colour is not None:
+        warn("--colour and --no-colour have no effect here: they are for the terminal.")
+
+
+def _wants_browser(open_browser: bool | None) -> bool:
+    """Without a desktop, Python would start a text browser over the server's own terminal."""
+    desktop = sys.platform in ("darwin", "win32") or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    return desktop and sys.stdout.isatty() if open_browser is None else open_browser

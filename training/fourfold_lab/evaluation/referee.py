@@ -1,0 +1,160 @@
+"""The driver of every command that plays matches."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from fourfold.agents.specs import AgentSpec
+from fourfold.core.agent import LoadOptions
+from fourfold.core.errors import FourfoldError, collected_warnings, whole_number
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_GAMES, MAX_SEED
+from fourfold.core.seeding import streams
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
+from fourfold_lab.evaluation.position_files import Positions, position_set
+from fourfold_lab.evaluation.records import GameRecord, RecordWriter
+from fourfold_lab.evaluation.results import Result
+from fourfold_lab.models.loading import check_load_options, settle_game
+from fourfold_lab.parallel.jobs import pack
+from fourfold_lab.parallel.workers import Workers
+
+#: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
+JOB_DEALS = 128
+Summary = TypeVar("Summary", bound=Result)
+#: Called with the work that is done, and all the work that there is.
+Progress = Callable[[Any, Any], object]
+
+
+class Pairing(NamedTuple):
+    """`opponent` fills all other seats. The same seed gives the same deals, whoever plays."""
+
+    agent: Contestant
+    opponent: Contestant
+    seed: int
+
+
+class Referee:
+    """A context manager around all of a command's work. Call `settle`, make the contestants, and `run`.
+
+    It collects the warnings, and brings the caller back to its folder wherever an agent goes. Any error, Ctrl-C
+    included, gets the result of the finished matches as its `partial`, which is None if there are none.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        workers: int = 1,
+        ray: str | None = None,
+        record: Path | str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.seed, self.workers, self.folder = (
+            whole_number("seed", seed, 0, MAX_SEED),
+            Workers(workers, ray),
+            Path.cwd(),
+        )
+        self._record, self._progress = record, progress or (lambda done, total: None)
+        #: Whether records name the first agent of a pairing as the evaluated one.
+        self.has_subject = True
+        #: Smaller jobs spread a short match of slow agents over more workers. The games depend on it.
+        self.job_deals = JOB_DEALS
+        #: Whether a match that was cut short counts, with the games that it has.
+        self.keeps_unfinished = False
+        #: Called with every game.
+        self.on_game: Callable[[GameRecord], object] | None = None
+        #: Returns the result of the games so far, if there is one.
+        self.so_far: Callable[[], Result | None] = lambda: None
+
+    def __enter__(self) -> Self:
+        self._stack = contextlib.ExitStack()
+        self._stack.enter_context(contextlib.chdir(self.folder))
+        self._warnings = self._stack.enter_context(collected_warnings())
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._stack:
+            if error is not None:
+                vars(error)["partial"] = self.so_far()
+
+    def settle(
+        self,
+        specs: Sequence[AgentSpec],
+        loading: LoadOptions,
+        game: Game | str | None,
+        options: Mapping[str, Any],
+        positions: Positions | None = None,
+        column: str | None = None,
+    ) -> Game:
+        """Settle the game that these agents play, and the positions that it starts from."""
+        self.game = settle_game(specs, game, options)
+        self.positions = position_set(positions, self.game, column)
+        check_load_options(loading, specs)
+        return self.game
+
+    def contestant(self, spec: AgentSpec, may_forfeit: bool = False) -> Contestant:
+        return Contestant(spec, self.game, self.folder, may_forfeit)
+
+    def whole_deals(self, games: object) -> int:
+        """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
+        unit = self.game.players * (len(self.positions.texts) if self.positions else 1)
+        return math.ceil(whole_number("the number of games", games, 1, MAX_GAMES) / unit) * unit
+
+    def with_warnings(self, result: Summary) -> Summary:
+        return replace(result, warnings=tuple(self._warnings))
+
+    def run(self, pairings: Sequence[Pairing], games: int, summarise: Callable[[list[Match]], Summary]) -> Summary:
+        """Play a match of `games` for each pairing, and make the result from the matches.
+
+        If the record cannot be written, the games go on without it, and its error is raised at the end.
+        """
+        if self.workers.count > 1 or self.workers.ray:
+            pack(play_job, pairings)  # An agent that cannot be sent is refused before any game.
+        writer = None if self._record is None else RecordWriter(self.folder / self._record)
+        failure, matches, jobs, done = None, list[Match](), list[Played](), 0
+
+        def so_far() -> Summary | None:
+            counted = (
+                [*matches, self._match(jobs, pairings[len(matches)])] if jobs and self.keeps_unfinished else matches
+            )
+            return self.with_warnings(summarise(counted)) if counted else None
+
+        self.so_far = so_far
+        self._progress(0, games * len(pairings))
+        with self.workers:
+            for played in self.workers.map(play_job, self.jobs(pairings, games)):
+                for record in played.records:
+                    if self.on_game:
+                        self.on_game(record)
+                    try:
+                        if writer and not failure:
+                            writer.write(record if self.has_subject else replace(record, subject=None))
+                    except FourfoldError as error:
+                        failure = error
+                jobs.append(played._replace(records=[]))
+                if (done := done + played.outcomes.size) % games == 0:
+                    matches, jobs = [*matches, self._match(jobs, pairings[len(matches)])], []
+                self._progress(done, games * len(pairings))
+        if failure:
+            raise failure
+        return self.with_warnings(summarise(matches))
+
+    def jobs(self, pairings: Sequence[Pairing], games: int) -> Iterator[MatchJob]:
+        """Cut all matches into one stream of jobs, so that no worker waits for the end of a match."""
+        deals, recorded = games // self.game.players, self.on_game is not None or self._record is not None
+        for agent, opponent, seed in pairings:
+            starts = itertools.cycle(self.positions.texts if self.positions else ())
+            for first in range(0, deals, self.job_deals):
+                count, own_seed = min(self.job_deals, deals - first), int(streams(seed, 1, first)[0])
+                yield MatchJob(
+                    self.game, agent, opponent, own_seed, count, list(itertools.islice(starts, count)), recorded
+                )
+
+    def _match(self, jobs: list[Played], pairing: Pairing) -> Match:
+        return Match(jobs, pairing.opponent.name, deals_repeat=self.positions is not None)
