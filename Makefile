@@ -54,7 +54,7 @@ test-browser: .venv/.installed-dev
 	$(PYTEST) -m browser
 
 test-integrations: .venv-integrations/.installed
-	OMP_NUM_THREADS=1 .venv-integrations/bin/python -m pytest -q -n 2 -m integration tests/integrations
+	OMP_NUM_THREADS=1 .venv-integrations/bin/python -m pytest -q -n 2 -m integration tests/integrations tests/released
 
 .venv-integrations/.installed: .venv/.installed-dev tests/integrations/requirements.txt tests/integrations/oldest.txt
 	$(call borrowing_venv,.venv-integrations)

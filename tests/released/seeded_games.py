@@ -1,4 +1,4 @@
-"""Seeded games through every interface, as digests. It uses only names that the first release had."""
+"""Seeded games through every interface, as digests. It uses only released names."""
 
 import hashlib
 
@@ -10,6 +10,7 @@ import fourfold_lab
 
 GAMES = {
     "quarto": ("quarto", "fourfold/Quarto-v0", {}),
+    "quarto-squares": ("quarto", "fourfold/Quarto-v0", {"squares": True}),
     "uno-quatro": ("uno-quatro", "fourfold/UnoQuatro-v0", {}),
     "uno-quatro-3": ("uno-quatro", "fourfold/UnoQuatro-v0", {"players": 3, "win_before_action": True}),
 }
@@ -85,12 +86,33 @@ def digest(interface, game):
     return hashed.hexdigest()[:16]
 
 
-def answers(name):
-    """A model's priors of the first legal action, and its values. Unlike its choices, these do not hang on ties."""
-    agent, rng = fourfold.agent(name), np.random.default_rng(5)
-    games = fourfold.batch(agent.game, 4, seed=5)
+def middle_games(game, count=4):
+    games, rng = fourfold.batch(game, count, seed=5), np.random.default_rng(5)
     step = games.reset()
     for _ in range(11):
         step = games.step(choose(rng, step.action_mask))
-    priors, values = agent.evaluate(step.observation, step.action_mask)
-    return [*priors[np.arange(4), step.action_mask.argmax(axis=1)].tolist(), *values[:, 0].tolist()]
+    return step.observation, step.action_mask
+
+
+def answers(name, game=None, **loading):
+    """A model's priors of the first legal action, and its values. Unlike its choices, these do not hang on ties."""
+    agent = fourfold.agent(name, game, **loading)
+    observations, masks = middle_games(agent.game)
+    priors, values = agent.evaluate(observations, masks)
+    return [*priors[np.arange(4), masks.argmax(axis=1)].tolist(), *values.reshape(4, -1)[:, 0].tolist()]
+
+
+def game_named(key):
+    name, _, options = GAMES[key]
+    return fourfold.game(name, **options)
+
+
+def played_on(env):
+    """Play a Gymnasium environment on from where it stands, through several games."""
+    rng, seen = np.random.default_rng(5), []
+    for _ in range(30):
+        *_, terminated, truncated, _ = env.step(choose(rng, env.unwrapped.action_masks()))
+        if terminated or truncated:
+            seen.append(env.unwrapped.position())
+            env.reset()
+    return seen

@@ -25,7 +25,7 @@ def test_the_game_comes_from_the_environment():
 @pytest.mark.parametrize(
     ("name", "env", "game", "cause"),
     [
-        (FIXTURES / "run-v1-alphazero", lambda: VersusVecEnv("uno-quatro", 2), None, "for 3 players, not 2"),
+        (FIXTURES / "released/0.1.0/run-ppo", lambda: VersusVecEnv("uno-quatro", 2), None, "for 3 players, not 2"),
         ("pretrained", lambda: VersusVecEnv("uno-quatro", 2, players=3), fourfold.game("uno-quatro"), "plays uno"),
         ("pretrained", lambda: VersusVecEnv("uno-quatro", 2), "quarto", "not quarto-v0"),
         ("pretrained", lambda: VecNormalize(VersusVecEnv("quarto", 2)), None, "norm_obs=False"),

@@ -60,7 +60,7 @@ class Shouts(First):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     (tmp_path / "unruly.py").write_text(AGENTS)
-    shutil.copytree(FIXTURES / "released" / "run-alphazero", tmp_path / "run")
+    shutil.copytree(FIXTURES / "released" / "0.1.0" / "run-alphazero", tmp_path / "run")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
 

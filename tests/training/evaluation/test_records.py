@@ -62,7 +62,7 @@ def test_games_come_back_unchanged(tmp_path, name, options, ends):
 
 def test_version_1_reads_with_the_openings_of_evaluations_marked(tmp_path):
     assert [record.game.players for record in read_records(FIXTURES / "record-v1.jsonl")] == [2, 2, 3]
-    evaluated = FIXTURES / "released" / "games.jsonl"
+    evaluated = FIXTURES / "released" / "0.1.0" / "games.jsonl"
     assert [record.opening for record in read_records(evaluated)] == [5, 5, 5, 5, 0, 0, 0]
     for old, new in (('"greedy"', '"human"'), ('"subject":0', '"subject":null')):
         (path := tmp_path / "other.jsonl").write_text(evaluated.read_text().replace(old, new))

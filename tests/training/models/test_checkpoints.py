@@ -18,6 +18,7 @@ from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import restored_network
 from paths import FIXTURES
 
+RELEASED = FIXTURES / "released" / "0.1.0"
 CHECKPOINT = FIXTURES / "checkpoint-v1-quarto.safetensors"
 ANSWERS = json.loads((FIXTURES / "checkpoint-v1-answers.json").read_text())
 PRETRAINED = [
@@ -50,18 +51,6 @@ def test_stored_checkpoints_still_give_their_recorded_answers(name):
         step = fourfold.batch(agent.game, 1).reset(position=position)
         priors, values = agent.evaluate(step.observation, step.action_mask)
         assert (priors.max(), values[0, 0]) == pytest.approx((likeliest, value), abs=1e-4)
-
-
-@pytest.mark.parametrize("algo", ["ppo", "alphazero"])
-def test_stored_runs_still_evaluate_and_resume(tmp_path, algo):
-    out = shutil.copytree(FIXTURES / f"run-v1-{algo}", tmp_path / "run")
-    before = json.loads((out / "run.json").read_text())
-    assert evaluate(out, against="random", games=6).results[0].games == 6
-    run = train(before["game"], out, resume=True, steps=before["steps"] + 1)
-    assert [row["steps"] for row in run.history] == [0, before["steps"], run.steps]
-    assert {name: getattr(run.settings, name) for name in before["settings"]} == before["settings"] | {
-        "steps": before["steps"] + 1
-    }
 
 
 def edited(**changes):
@@ -132,7 +121,7 @@ def test_a_bad_checkpoint_exits_2_with_the_cause(tmp_path, write, cause):
 
 
 def test_a_checkpoint_plays_only_its_own_game_and_table_size():
-    uno = FIXTURES / "run-v1-alphazero"
+    uno = RELEASED / "run-ppo"
     assert_refused(run_here("eval", CHECKPOINT, "--game", "uno-quatro"), "is for quarto-v0, not uno-quatro-v0")
     assert_refused(run_here("eval", CHECKPOINT, "--against", uno), "is for uno-quatro-v0, not quarto-v0")
     assert_refused(run_here("eval", uno, "--players", 2), "for 3 players, not 2")
@@ -177,7 +166,7 @@ def test_values_that_ppo_never_trained_are_not_shown(players):
 
 
 def test_a_run_without_its_best_checkpoint_is_refused_and_resuming_restores_it(tmp_path):
-    out = shutil.copytree(FIXTURES / "run-v1-ppo", tmp_path / "run")
+    out = shutil.copytree(RELEASED / "run-alphazero", tmp_path / "run")
     best = read_checkpoint(out / "best.safetensors").training["steps"]
     (out / "best.safetensors").unlink()
     assert_refused(run_here("eval", out), "has no best.safetensors", "last.safetensors")
@@ -218,13 +207,13 @@ def test_a_saved_checkpoint_takes_the_games_options_and_replaces_only_its_own_ki
         save_checkpoint(module, squares, tmp_path / "own.safetensors")
     assert fourfold.agent(f"{tmp_path}/own.safetensors@2", "quarto").game == squares
     save_file({"a": np.zeros(1)}, tmp_path / "other.safetensors")
-    for path in (tmp_path / "other.safetensors", shutil.copy(FIXTURES / "run-v1-ppo/resume.safetensors", tmp_path)):
+    for path in (tmp_path / "other.safetensors", shutil.copy(RELEASED / "run-alphazero/resume.safetensors", tmp_path)):
         with pytest.raises(fourfold.FourfoldError, match="left as it is"):
             save_checkpoint(module, "quarto", path)
 
 
 def test_the_default_plot_of_eval_all_replaces_no_other_file(tmp_path):
-    out = shutil.copytree(FIXTURES / "run-v1-ppo", tmp_path / "run")
+    out = shutil.copytree(RELEASED / "run-alphazero", tmp_path / "run")
     result = run_here("eval", out, "--all", "--against", "random", "--games", 2, "--record", out / "eval.png")
-    assert (result.returncode, "step 128" in result.stdout) == (2, True)
+    assert (result.returncode, "step 37" in result.stdout) == (2, True)
     assert (out / "eval.png").read_text().count("fourfold-game") == 4

@@ -91,7 +91,7 @@ def test_the_losses_of_a_tournament_need_an_agent_whose_name_the_page_shows(visi
     expect(page.locator("#losses")).to_be_checked()
 
 
-@pytest.mark.parametrize("file", ["released/games.jsonl", "record-v2.jsonl"])
+@pytest.mark.parametrize("file", ["released/0.1.0/games.jsonl", "record-v2.jsonl"])
 def test_the_random_opening_is_credited_to_no_agent(visit, file):
     page = visit(ReplayList(FIXTURES / file))
     expect(page.locator("#message")).to_contain_text("The first 5 steps are random")

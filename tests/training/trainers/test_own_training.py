@@ -202,7 +202,7 @@ def test_edits_to_a_runs_settings_are_obeyed_or_refused(tmp_path):
 
 
 def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
-    out = shutil.copytree(FIXTURES / "released" / "run-against-pretrained", tmp_path / "run")
+    out = shutil.copytree(FIXTURES / "released" / "0.1.0" / "run-against-pretrained", tmp_path / "run")
     for _ in range(2):
         run = train(
             "quarto",
@@ -224,7 +224,7 @@ def test_scores_against_pretrained_keep_their_plain_column(tmp_path):
     assert all(row.keys() >= {"score_pretrained", "score_pretrained-v0"} for row in run.history)
     for opponent in ("pretrained-v1", "pretrained-v0"):
         assert len(logged_scores(run.path, opponent)) == len(run.history)
-    assert logged_scores(FIXTURES / "released" / "run-against-pretrained", "pretrained-v1") == []
+    assert logged_scores(FIXTURES / "released" / "0.1.0" / "run-against-pretrained", "pretrained-v1") == []
 
 
 def test_an_open_tensorboard_follows_a_resumed_run(tmp_path):
