@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import zlib
 from pathlib import Path
 
 import pytest
@@ -25,11 +26,39 @@ PLAY = """
             digest.update(step.observation)
         return digest.hexdigest()
 """
+#: The cache treats all functions alike, and these compile at once. Like a game's loops, `total` is a closure.
+TOY = """
+    import numpy as np
+    from callee import doubled
+    from fourfold.jit.decorators import compiled
+
+    def summing(term):
+        @compiled
+        def total(numbers, count):
+            return term(numbers[0]) + term(numbers[count - 1])
+        return total
+
+    total = summing(doubled)
+"""
+CALLEE = """
+from fourfold.jit.decorators import compiled
+
+FACTOR = 2
+
+@compiled
+def doubled(number):
+    return FACTOR * number
+"""
+# Two types of argument make two files in the cache.
+TOTALS = "print(total(np.int64([1, 2]), 2), total(np.int8([3, 4]), 2))"
 
 
 def start(folder, *code, **variables):
-    script = folder / f"script_{os.urandom(4).hex()}.py"
-    script.write_text("".join(map(textwrap.dedent, code)))
+    # The cache goes by a file's name, so the same code gets the same file.
+    text = "".join(map(textwrap.dedent, code))
+    script = folder / f"script_{zlib.crc32(text.encode())}.py"
+    if not script.exists():
+        script.write_text(text)
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     return subprocess.Popen(
         [sys.executable, script],
@@ -53,31 +82,21 @@ def run(folder, *code, **variables):
     return output(start(folder, *code, **variables))
 
 
-@pytest.fixture(scope="module")
-def quarto_digest(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("expected"), PLAY, "print(play('quarto'))")
-
-
 @pytest.fixture
-def install(tmp_path):
-    """A copy of the package, with no compiled code."""
-    ignore = shutil.ignore_patterns("__pycache__")
-    return shutil.copytree(Path(fourfold.__file__).parent, tmp_path / "site" / "fourfold", ignore=ignore)
+def callee(tmp_path):
+    (tmp_path / "callee.py").write_text(CALLEE)
+    return tmp_path / "callee.py"
 
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*.nbc")}
 
 
-def test_no_writable_folder(tmp_path, install, quarto_digest):
+def test_no_writable_folder(tmp_path, callee):
     # Permissions do not stop root, so a plain file stands wherever a cache folder would be made.
-    for folder in [install, *(path for path in install.rglob("*") if path.is_dir())]:
-        (folder / "__pycache__").touch()
-    home = install / "__pycache__" / "home"
-    variables = {"PYTHONPATH": install.parent, "HOME": home, "XDG_CACHE_HOME": home}
-    assert run(tmp_path, PLAY, "print(fourfold.__file__, play('quarto'))", **variables) == (
-        f"{install / '__init__.py'} {quarto_digest}"
-    )
+    (tmp_path / "__pycache__").touch()
+    home = tmp_path / "__pycache__" / "home"
+    assert run(tmp_path, TOY, TOTALS, HOME=home, XDG_CACHE_HOME=home) == "6 14"
     assert not stamps(tmp_path)
 
 
@@ -92,25 +111,25 @@ def test_numba_disable_jit_leaves_our_code_compiled(tmp_path):
     assert cold == run(tmp_path, PLAY, code).replace("CPUDispatcher", "function")
 
 
-def test_a_full_disk_costs_only_the_cache(tmp_path, quarto_digest):
-    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); print(play('quarto'))"
-    variables = {"NUMBA_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": 1}
-    assert run(tmp_path, PLAY, code, **variables) == quarto_digest
+def test_a_full_disk_costs_only_the_cache(tmp_path, callee):
+    code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert run(tmp_path, TOY, code, TOTALS, PYTHONDONTWRITEBYTECODE=1) == "6 14"
     assert not stamps(tmp_path)
 
 
-def test_processes_fill_a_cold_cache_together_and_a_damaged_one_is_mended(tmp_path, quarto_digest):
+def test_processes_fill_a_cold_cache_together_and_a_damaged_one_is_mended(tmp_path, callee):
     def launch():
-        return start(tmp_path, PLAY, "print(play('quarto'))", NUMBA_CACHE_DIR=tmp_path / "cache")
+        return start(tmp_path, TOY, TOTALS, NUMBA_CACHE_DIR=tmp_path / "cache")
 
-    assert [output(process) for process in [launch() for _ in range(4)]] == [quarto_digest] * 4
-    filled = stamps(tmp_path)
-    assert output(launch()) == quarto_digest
-    assert stamps(tmp_path) == filled != {}
+    assert [output(process) for process in [launch() for _ in range(4)]] == ["6 14"] * 4
+    filled = stamps(tmp_path / "cache")
+    assert len(filled) == 2
+    assert output(launch()) == "6 14"
+    assert stamps(tmp_path) == filled
     for index, path in enumerate(filled):
         path.write_bytes(path.read_bytes()[: 1000 * index])
-    assert output(launch()) == quarto_digest
-    assert all(path.stat().st_size > 5000 for path in filled)
+    assert output(launch()) == "6 14"
+    assert all(path.stat().st_size > 2000 for path in filled)
 
 
 def test_code_cached_for_one_game_is_never_run_for_the_other(tmp_path):
@@ -128,30 +147,33 @@ def test_code_cached_for_one_game_is_never_run_for_the_other(tmp_path):
     assert run(tmp_path, code.format(games), NUMBA_CACHE_DIR=cache).splitlines() == apart
 
 
-def test_the_cache_notices_an_edit_in_a_callees_file(tmp_path, install):
-    code = "import fourfold; print(fourfold.batch('quarto', 1).reset().action_mask.sum())"
-    assert run(tmp_path, code, PYTHONPATH=install.parent) == "16"
-    assert stamps(install)
-    masks = install / "jit" / "masks.py"
-    masks.write_text(masks.read_text().replace("actions >> first)", "actions >> first & 7)"))
-    assert run(tmp_path, code, PYTHONPATH=install.parent) == "3"
-    rules = install / "games" / "quarto" / "rules.py"
-    rules.write_text(rules.read_text().replace("state.legal = ALL << GIVE", "state.legal = 1 << GIVE"))
-    assert run(tmp_path, code, PYTHONPATH=install.parent) == "1"
+def test_the_cache_notices_an_edit_in_a_callees_file(tmp_path, callee):
+    assert run(tmp_path, TOY, TOTALS) == "6 14"
+    assert stamps(tmp_path)
+    callee.write_text(CALLEE.replace("FACTOR = 2", "FACTOR = 20"))
+    assert run(tmp_path, TOY, TOTALS) == "60 140"
+    callee.write_text(CALLEE.replace("FACTOR * number", "FACTOR * number + 1"))
+    assert run(tmp_path, TOY, TOTALS) == "8 16"
 
 
-def test_bounds_checks_work_on_a_warm_cache(tmp_path):
+def test_the_cache_notices_an_edit_in_the_jit_folder(tmp_path):
+    """The cache follows no global name there, and goes by the folder's sources instead."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(Path(fourfold.__file__).parent, tmp_path / "fourfold", ignore=ignore)
+    for factor, totals in ((2, "6 14"), (20, "60 140")):
+        (package / "jit" / "callee.py").write_text(CALLEE.replace("FACTOR = 2", f"FACTOR = {factor}"))
+        assert run(tmp_path, TOY.replace("from callee", "from fourfold.jit.callee"), TOTALS) == totals
+        assert stamps(tmp_path)
+
+
+def test_bounds_checks_work_on_a_warm_cache(tmp_path, callee):
     code = """
-        import numpy as np, fourfold
-        from fourfold.interfaces.loops import loops_for
-        states = fourfold.game("quarto").new_states(2)
         try:
-            loops_for(fourfold.game("quarto").rules(), 32).start(states[:1], np.array([1]), states[:0])
+            total(np.int64([1, 2])[:1], 2)
         except IndexError:
             print("caught")
     """
-    results = [run(tmp_path, code, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_BOUNDSCHECK=on) for on in (0, 1, 1)]
-    assert results == ["", "caught", "caught"]
+    assert [run(tmp_path, TOY, code, NUMBA_BOUNDSCHECK=on) for on in (0, 1, 1)] == ["", "caught", "caught"]
 
 
 def test_no_accepted_state_makes_the_rules_index_out_of_range(tmp_path):
@@ -180,8 +202,8 @@ def test_no_accepted_state_makes_the_rules_index_out_of_range(tmp_path):
     assert 5000 < int(run(tmp_path, code, NUMBA_BOUNDSCHECK=1)) < 30_000
 
 
-@pytest.mark.parametrize(("name", "other"), [("Quarto", "uno_quatro"), ("UnoQuatro", "quarto")])
-def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, other):
+@pytest.mark.parametrize(("name", "own"), [("Quarto", "quarto"), ("UnoQuatro", "uno_quatro")])
+def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, own):
     code = f"""
         import sys
         sys.modules["pygame"] = None
@@ -191,10 +213,13 @@ def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, other):
         env.step(env.reset(seed=0)[1]["action_mask"].argmax())
         fourfold.env(env.unwrapped.game).reset()
         fourfold.batch(env.unwrapped.game, 1).reset()
-        unwanted = ("torch", "fourfold_lab", "fourfold.games.{other}.rules", "fourfold.agents.{other}")
-        print([module for module in unwanted if module in sys.modules])
+        print(*sys.modules)
     """
-    assert run(tmp_path, code) == "[]"
+    loaded, parts = set(run(tmp_path, code).split()), ("rules", "observation", "baselines")
+    assert not loaded & {"torch", "fourfold_lab"}
+    # The game's own must be there, so that this cannot pass by looking for modules that have been renamed.
+    compiled = {f"fourfold.games.{game}.{part}" for game in ("quarto", "uno_quatro") for part in parts}
+    assert loaded & compiled == {f"fourfold.games.{own}.{part}" for part in parts}
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
