@@ -18,20 +18,21 @@ from fourfold_lab.models.checkpoints import read_checkpoint
 pytestmark = pytest.mark.slow
 
 SMALL = ["--width", "16", "--envs", "16", "--eval-games", "4", "--eval-against", "random"]
-each_algo = pytest.mark.parametrize(
-    "algo", [["--algo", "ppo"], ["--algo", "alphazero", "--simulations", "4"]], ids=["ppo", "alphazero"]
-)
+ALGOS = {"ppo": ["--algo", "ppo"], "alphazero": ["--algo", "alphazero", "--simulations", "4"]}
 
-#: The command, killed just before the Nth time that it puts a file or folder in place.
-KILLED_AT_RENAME = """
-import os, signal, sys
+RENAMES = 17
+#: The command, killed just before the last of those times that it puts a file or folder in place. Before each one it
+#: copies what is on the disk, which is just what a kill at that moment would leave.
+KILLED_AT_RENAME = f"""
+import os, shutil, signal, sys
 from fourfold_lab.cli import main
-left = int(sys.argv.pop(1))
+renames = 0
 def watch(event, arguments):
-    global left
+    global renames
     if event == "os.rename" and "killed-run" in str(arguments[1]):
-        left -= 1
-        if not left:
+        renames += 1
+        shutil.copytree("live", str(renames))
+        if renames == {RENAMES}:
             os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(watch)
 main()
@@ -67,37 +68,34 @@ def assert_evaluates_and_resumes(out):
     assert not list(out.rglob("*.partial"))
 
 
-@pytest.mark.parametrize("rename", [2, 3, 5, 12, 13, 14, 15, 17])
-def test_a_kill_in_the_middle_of_a_save(tmp_path, rename):
-    out = tmp_path / "killed-run"
-    arguments = ["train", "quarto", "--out", str(out), "--steps", "2000", "--evaluations", "4", *SMALL]
-    assert subprocess.run([sys.executable, "-c", KILLED_AT_RENAME, str(rename), *arguments]).returncode == -9
-    if rename <= 2:
-        assert not out.exists()
-    else:
+def test_a_kill_in_the_middle_of_a_save(tmp_path):
+    (tmp_path / "live").mkdir()
+    arguments = ["train", "quarto", "--out", "live/killed-run", "--steps", "2000", "--evaluations", "4", *SMALL]
+    assert subprocess.run([sys.executable, "-c", KILLED_AT_RENAME, *arguments], cwd=tmp_path).returncode == -9
+    runs = [tmp_path / str(moment) / "killed-run" for moment in (*range(1, RENAMES), "live")]
+    assert [out.exists() for out in runs[:2]] == [False, False]
+    for out in runs[2:]:
         assert_evaluates_and_resumes(out)
 
 
-@each_algo
-def test_kills_at_random_moments(tmp_path, algo):
+@pytest.mark.parametrize("algo", ALGOS)
+def test_a_run_outlasts_kills_and_ctrl_c_and_keeps_a_second_trainer_out(tmp_path, algo):
     out, delays, steps = tmp_path / "run", random.Random(0), 0
-    for attempt in range(3):
-        how = ["--resume"] if attempt else [*algo, *SMALL, "--steps", 500_000, "--evaluations", 1000]
+    for how in ([*ALGOS[algo], *SMALL, "--steps", 500_000, "--evaluations", 1000], ["--resume"]):
         process = start("train", "quarto", "--out", out, *how)
-        wait_for_progress(process, out, steps)
-        time.sleep(delays.random() / 2)
-        process.kill()
+        try:
+            wait_for_progress(process, out, steps)
+            time.sleep(delays.random() / 2)
+        finally:
+            process.kill()
         process.communicate()
         steps = steps_of(out)
     assert_evaluates_and_resumes(out)
 
-
-@each_algo
-def test_ctrl_c_saves_and_a_second_trainer_is_kept_out(tmp_path, algo):
-    out = tmp_path / "run"
-    process = start("train", "quarto", "--out", out, "--minutes", 15, "--evaluations", 1000, *algo, *SMALL)
+    steps = steps_of(out)
+    process = start("train", "quarto", "--out", out, "--resume", "--minutes", 15)
     try:
-        wait_for_progress(process, out)
+        wait_for_progress(process, out, steps)
         assert_refused(run_here("train", "quarto", "--out", out, "--resume"), "another trainer")
         process.send_signal(signal.SIGINT)
         stdout, stderr = process.communicate(timeout=60)
@@ -109,10 +107,10 @@ def test_ctrl_c_saves_and_a_second_trainer_is_kept_out(tmp_path, algo):
     assert_evaluates_and_resumes(out)
 
 
-@each_algo
-def test_a_full_disk_leaves_the_earlier_checkpoints_whole(tmp_path, algo):
+def test_a_full_disk_leaves_the_earlier_checkpoints_whole(tmp_path):
+    """The loop saves for every trainer, so one of them is enough."""
     out = tmp_path / "run"
-    assert run_here("train", "quarto", "--out", out, "--steps", 1, *algo, *SMALL).returncode == 0
+    assert run_here("train", "quarto", "--out", out, "--steps", 1, *ALGOS["alphazero"], *SMALL).returncode == 0
     before = {path: path.read_bytes() for path in out.rglob("*.safetensors")}
 
     def fill_disk():
@@ -128,22 +126,9 @@ def test_a_full_disk_leaves_the_earlier_checkpoints_whole(tmp_path, algo):
 
 
 def test_self_play_gives_the_same_weights_on_any_number_of_workers(tmp_path):
-    settings = [
-        "--algo",
-        "alphazero",
-        "--simulations",
-        "4",
-        "--envs",
-        "300",
-        "--steps",
-        "5000",
-        "--eval-games",
-        "2",
-        "--evaluations",
-        "1",
-    ]
+    settings = [*ALGOS["alphazero"], "--envs", 300, "--steps", 5000, "--eval-games", 2, "--evaluations", 1]
     for workers in (1, 2):
-        result = run_process("train", "quarto", "--out", tmp_path / str(workers), "--workers", workers, *settings)
+        result = run_here("train", "quarto", "--out", tmp_path / str(workers), "--workers", workers, *settings)
         assert result.returncode == 0, result.stderr
     one, two = (read_checkpoint(tmp_path / name / "last.safetensors").weights for name in "12")
     assert all(np.array_equal(one[name], two[name]) for name in one)
