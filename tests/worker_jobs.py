@@ -1,6 +1,8 @@
 """Jobs that workers can import, and checks that local processes and Ray must both pass."""
 
+import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -170,10 +172,22 @@ def check_signals(folder, ray, ending):
         assert parent.communicate(timeout=60)[0] == ("2\n" if ending == "catch" else "")
         assert {int(path.stem) for path in folder.glob("*.pid")} == busy
         wait_until(lambda: not busy & _parents().keys(), 20)
-        wait_until(lambda: not family & _parents().keys(), 150)  # Ray's agents spend a minute reporting a kill.
+        # Ray's agents spend a minute reporting a kill before they end, so they are not waited for.
+        agents = set(filter(_is_ray_agent, family)) if ending == "kill" else set()
+        wait_until(lambda: not (family - agents) & _parents().keys(), 30)
+        for agent in filter(_is_ray_agent, agents):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(agent, signal.SIGKILL)
     finally:
         parent.kill()
         parent.wait()
+
+
+def _is_ray_agent(process):
+    try:
+        return bool(re.search(rb"ray::\w+Agent|/ray/\S*agent", Path(f"/proc/{process}/cmdline").read_bytes()))
+    except OSError:
+        return False
 
 
 def _parents():

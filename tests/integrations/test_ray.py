@@ -1,4 +1,4 @@
-"""A real Ray on loopback. Each test that needs one starts its own."""
+"""A real Ray on loopback. The tests share one, except those that end it."""
 
 import json
 import os
@@ -19,22 +19,31 @@ from paths import FIXTURES
 
 pytestmark = pytest.mark.integration
 ZIP = FIXTURES / "maskable-ppo-quarto.zip"
-CLUSTER = """
-import sys, ray
-from fourfold_lab.parallel.ray_cluster import local_ray
-with local_ray(2):
-    print(ray.get_runtime_context().gcs_address, flush=True)
-    sys.stdin.read()
-"""
+# One process runs the tests that share a Ray, so that it is started once.
+on_the_shared_ray = pytest.mark.xdist_group("ray")
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path_factory, monkeypatch):
+@pytest.fixture(scope="module", autouse=True)
+def own_home(tmp_path_factory):
     """Keep the files that Ray writes to the home folder out of the real one."""
-    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.getbasetemp()))
+        yield
 
 
-def test_a_local_ray_does_what_local_processes_do(tmp_path):
+@pytest.fixture(scope="module")
+def shared_ray(own_home):
+    """Start a Ray as `--ray local` does. Other workers that ask for a local one use it, and leave it open."""
+    with Workers(2, "local"):
+        import ray
+
+        yield ray
+        assert ray.is_initialized()
+    assert not ray.is_initialized()
+
+
+@on_the_shared_ray
+def test_a_local_ray_does_what_local_processes_do(shared_ray, tmp_path):
     with Workers(2, "local") as workers:
         worker_jobs.check_order_and_window(workers)
         worker_jobs.check_errors(workers)
@@ -43,12 +52,12 @@ def test_a_local_ray_does_what_local_processes_do(tmp_path):
         worker_jobs.check_a_deadly_job_is_given_up(workers, tmp_path)
 
 
-def test_a_local_ray_keeps_to_loopback_and_runs_no_api_server():
+@on_the_shared_ray
+def test_a_local_ray_keeps_to_loopback_and_runs_no_api_server(shared_ray):
     with Workers(1, "local") as workers:
         import psutil  # Ray brings its own copy.
-        import ray
 
-        assert workers.count == ray.cluster_resources()["CPU"]
+        assert workers.count == shared_ray.cluster_resources()["CPU"]
         assert list(workers.map(worker_jobs.square_late, [3])) == [9]
         family = psutil.Process().children(recursive=True)
         assert not [process for process in family if any(word.endswith("dashboard.py") for word in process.cmdline())]
@@ -56,15 +65,16 @@ def test_a_local_ray_keeps_to_loopback_and_runs_no_api_server():
         hosts = {end.ip.removeprefix("::ffff:") for each in sockets for end in (each.laddr, each.raddr) if end}
         assert "127.0.0.1" in hosts
         assert hosts <= {"127.0.0.1", "::1"}
-    assert not ray.is_initialized()
 
 
-def test_results_on_ray_equal_those_here():
+@on_the_shared_ray
+def test_results_on_ray_equal_those_here(shared_ray):
     settings = {"game": "uno-quatro", "players": 3, "games": 800, "seed": 5}
     assert tournament("random,greedy", ray="local", workers=2, **settings) == tournament("random,greedy", **settings)
 
 
-def test_self_play_on_ray_gives_the_same_weights(tmp_path):
+@on_the_shared_ray
+def test_self_play_on_ray_gives_the_same_weights(shared_ray, tmp_path):
     settings = {"algo": "alphazero", "simulations": 4, "envs": 300, "steps": 3000, "eval_games": 2, "evaluations": 1}
     train("quarto", tmp_path / "here", **settings)
     train("quarto", tmp_path / "ray", ray="local", workers=2, **settings)
@@ -73,16 +83,16 @@ def test_self_play_on_ray_gives_the_same_weights(tmp_path):
     assert all((here[name] == there[name]).all() for name in here)
 
 
-def test_a_cluster_that_was_started_elsewhere_plays_stored_and_users_agents(tmp_path, monkeypatch):
+@on_the_shared_ray
+def test_a_cluster_that_was_started_elsewhere_plays_stored_and_users_agents(shared_ray, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(worker_jobs.USERS_MODULE.replace('print("an agent that talks")', ""))
     against = "mine:Noisy,mine:Costly"
     command = [sys.executable, "-m", "fourfold_lab", "eval", ZIP, "--against", against, "--games", "600", "--json"]
     # The cluster is on loopback, so the joining process has no need to look up its own address.
     environment = {**os.environ, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with subprocess.Popen([sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cluster:
-        address = cluster.stdout.readline().decode().strip()
-        assert address.startswith("127.0.0.1:")
-        output = subprocess.check_output([*command, "--ray", address], cwd=tmp_path, env=environment, timeout=300)
+    address = shared_ray.get_runtime_context().gcs_address
+    assert address.startswith("127.0.0.1:")
+    output = subprocess.check_output([*command, "--ray", address], cwd=tmp_path, env=environment, timeout=300)
     monkeypatch.chdir(tmp_path)
     assert json.loads(output) == json.loads(json.dumps(evaluate(ZIP, against=against, games=600).to_json()))
 
