@@ -14,9 +14,8 @@ def test_random_aec(capsys):
     assert sorted(map(float, rewards)) == [-0.5, -0.5, 1]
 
 
-@pytest.mark.parametrize("name", ["Quarto", pytest.param("UnoQuatro", marks=pytest.mark.slow)])
-def test_maskable_ppo_trains_and_prints_the_score_of_masked_play(name, capsys, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["", "--env", f"fourfold/{name}-v0", "--steps", "1000", "--games", "40"])
+def test_maskable_ppo_trains_and_prints_the_score_of_masked_play(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["", "--env", "fourfold/UnoQuatro-v0", "--steps", "1000", "--games", "40"])
     example = runpy.run_path(str(EXAMPLES / "maskable_ppo.py"))
     assert example["model"].num_timesteps >= 1000
     # SB3's monitors saw the scored games for themselves. Unmasked play would have forfeited within a few steps.

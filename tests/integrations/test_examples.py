@@ -12,8 +12,16 @@ from paths import EXAMPLES
 pytestmark = pytest.mark.integration
 
 
-@pytest.mark.parametrize("game", ["quarto", "uno-quatro"])
-@pytest.mark.parametrize("example", ["cleanrl_ppo", "rllib_selfplay", "tianshou_dqn", "torchrl_ppo"])
+# The adapters are the same for every game, so each example plays one, and each game has two examples.
+@pytest.mark.parametrize(
+    ("example", "game"),
+    [
+        ("cleanrl_ppo", "uno-quatro"),
+        ("rllib_selfplay", "uno-quatro"),
+        ("tianshou_dqn", "quarto"),
+        ("torchrl_ppo", "quarto"),
+    ],
+)
 def test_an_example_learns_to_beat_random_with_no_forfeits(tmp_path, example, game):
     command = [sys.executable, EXAMPLES / f"{example}.py", "--game", game, "--steps", "8000", "--games", "200"]
     environment = {**os.environ, "HOME": str(tmp_path)}
