@@ -6,10 +6,11 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints
 DEV_INSTALL := $(PIP_INSTALL) --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 # Two test processes, with one thread each.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+PYTEST_FLAGS := -q -n 2 --dist loadgroup --durations=15
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST_FLAGS)
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 
-.PHONY: setup demo test lint test-slow test-browser test-integrations bench
+.PHONY: setup demo test lint test-quick test-slow test-browser test-integrations bench
 
 setup: .venv/.installed
 
@@ -43,8 +44,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# mypy keeps only one core busy, so the tests run beside it.
+test: .venv/.installed-dev
+	$(MAKE) --no-print-directory -j 2 lint test-quick
+
 # Compiled code checks no index unless it is built to, as it is here. The other suites run the build that users get.
-test: lint
+test-quick: .venv/.installed-dev
 	NUMBA_BOUNDSCHECK=1 $(PYTEST)
 
 test-slow: .venv/.installed-dev
@@ -54,7 +59,7 @@ test-browser: .venv/.installed-dev
 	$(PYTEST) -m browser
 
 test-integrations: .venv-integrations/.installed
-	OMP_NUM_THREADS=1 .venv-integrations/bin/python -m pytest -q -n 2 -m integration tests/integrations tests/released
+	OMP_NUM_THREADS=1 .venv-integrations/bin/python -m pytest $(PYTEST_FLAGS) -m integration tests/integrations tests/released
 
 .venv-integrations/.installed: .venv/.installed-dev tests/integrations/requirements.txt tests/integrations/oldest.txt
 	$(call borrowing_venv,.venv-integrations)
