@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import itertools
 import math
 import os
@@ -15,6 +14,7 @@ from pathlib import Path
 from fourfold.core.errors import FourfoldError
 
 PARTIAL_SUFFIX = ".partial"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 #: Each kind of file: its name in errors, and how a file of that kind begins.
 KINDS = {
     "blank": ("blank", rb"\s*\Z"),
@@ -49,21 +49,15 @@ def read_bytes(path: Path, kind: str, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-def encoding_of(data: bytes, name: str) -> str:
-    """Tell UTF-8, UTF-16, UTF-32 and Windows-1252 apart. `name` is the file's, for the error."""
+def read_text(path: Path, kind: str, limit: int) -> str:
+    """Read a text file. Its lines come back ended by LF, and without byte order marks."""
     from charset_normalizer import from_bytes
 
     # Positions look like no language, so no text is too much of a mess.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=math.inf).best()
-    if match is None:
-        raise FourfoldError(f"{name} is not text; save it as UTF-8")
-    return match.encoding
-
-
-def read_text(path: Path, kind: str, limit: int) -> str:
-    """Read a text file. Its lines come back ended by LF, and without byte order marks."""
-    data = read_bytes(path, kind, limit)
-    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data, f"the {kind} {path}")).read().replace("\ufeff", "")
+    text = from_bytes(read_bytes(path, kind, limit), cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    if text is None or "\0" in str(text):
+        raise FourfoldError(f"the {kind} {path} is not text; save it as UTF-8")
+    return str(text).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def is_kind(path: Path, kind: str) -> bool:

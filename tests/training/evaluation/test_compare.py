@@ -59,7 +59,8 @@ def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
     text, page = run_here(*arguments).stdout, (tmp_path / "page.html").read_text()
     for words in ("a-* is better", "within noise", "One run gives no interval over seeds"):
         assert words in text
-    assert page.count("<polyline") == page.count("<polygon") == 4
+    curves = page.partition("Learning curves")[2]
+    assert all(f">{name}</text>" in curves for name in ("a-*", "&lt;b&gt;-*", "a-0"))
     assert "<td>network</td><td>symmetric</td><td>mlp</td>" in page
     assert "<td>gamma</td>" not in page
     assert "<b>" not in page

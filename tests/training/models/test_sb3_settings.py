@@ -8,6 +8,7 @@ import pytest
 import torch
 from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 import fourfold
@@ -18,9 +19,9 @@ from fourfold_lab.models.network_agent import sample_positions
 QUICK = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0, "policy_kwargs": {"net_arch": [8]}}
 
 
-def normalised_model(folder, name="model", **arguments):
-    env = VecNormalize(VersusVecEnv("uno-quatro", 8, "random", players=3, seed=0), **arguments)
-    model = MaskablePPO("MlpPolicy", env, **QUICK).learn(128)
+def normalised_model(folder, name="model", seed=0, players=3, steps=128, **arguments):
+    env = VecNormalize(VersusVecEnv("uno-quatro", 8, "random", players=players), **arguments)
+    model = MaskablePPO("MlpPolicy", env, **QUICK | {"seed": seed}).learn(steps)
     model.save(folder / f"{name}.zip")
     env.save(folder / f"{name}.pkl")
     return model, env, folder / f"{name}.zip", folder / f"{name}.pkl"
@@ -137,3 +138,53 @@ def test_a_games_name_leaves_a_zip_its_options_and_other_options_are_pointed_out
     assert not caplog.text
     gymnasium.make("fourfold/UnoQuatro-v0", opponent=str(path))
     assert "was trained on uno-quatro-v0 (players=3), and now plays uno-quatro-v0" in caplog.text
+
+
+def test_statistics_are_checked_against_all_that_the_zip_shows(tmp_path, caplog):
+    model, env, path, own = normalised_model(tmp_path, steps=2048)
+    others = {"another run's": {"seed": 1}, "not those of": {"players": 2}}
+    for cause, difference in others.items():
+        statistics = normalised_model(tmp_path, "other", steps=2048, **difference)[3]
+        assert_refused(run_here("eval", path, "--vecnormalize", statistics, "--trust-code"), cause)
+    fourfold.agent(path, vecnormalize=own, trust_code=True)
+    assert not caplog.text
+    model.learn(2048)
+    env.save(later := tmp_path / "later.pkl")
+    fourfold.agent(path, vecnormalize=later, trust_code=True)
+    assert "was not saved with" in caplog.text
+
+
+def test_statistics_that_a_callback_saved_with_the_model_pass(tmp_path, caplog):
+    env = VecNormalize(VersusVecEnv("quarto", 8, "random"))
+    MaskablePPO("MlpPolicy", env, **QUICK).learn(1024, CheckpointCallback(60, tmp_path, save_vecnormalize=True))
+    for steps in (480, 960):
+        statistics = tmp_path / f"rl_model_vecnormalize_{steps}_steps.pkl"
+        fourfold.agent(tmp_path / f"rl_model_{steps}_steps", vecnormalize=statistics, trust_code=True)
+    assert not caplog.text
+
+
+def test_a_zip_saved_before_learning_takes_the_statistics(tmp_path):
+    _, env, path, statistics = normalised_model(tmp_path)
+    (model := MaskablePPO("MlpPolicy", env, **QUICK)).save(path)
+    observations, masks = sample_positions(env.game, 100)
+    own = model.predict(env.normalize_obs(observations), action_masks=masks, deterministic=True)[0]
+    agent = fourfold.agent(path, env.game, vecnormalize=statistics, trust_code=True)
+    assert np.array_equal(agent.act(observations, masks), own)
+
+
+@pytest.mark.parametrize(
+    ("change", "high", "steps"),
+    [
+        (lambda seen: 2 * seen, 2, 0),
+        (lambda seen: 2 * seen, 2, 8),
+        (lambda seen: seen[::-1], 1, 8),
+        (lambda seen: 1 - seen, 1, 8),
+    ],
+    ids=["doubled and untrained", "doubled", "reversed", "inverted"],
+)
+def test_a_zip_of_other_observations_of_the_same_shape_is_refused(tmp_path, change, high, steps):
+    env = gymnasium.make("fourfold/Quarto-v0")
+    space = gymnasium.spaces.Box(0, high, env.observation_space.shape, np.int8)
+    model = PPO("MlpPolicy", gymnasium.wrappers.TransformObservation(env, change, space), **QUICK | {"batch_size": 8})
+    (model.learn(steps) if steps else model).save(tmp_path / "model.zip")
+    assert_refused(run_here("eval", tmp_path / "model.zip"), "a wrapper changed")

@@ -18,6 +18,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 import fourfold
+from fourfold.agents.mcts.agent import SearchAgent
 from fourfold.core.errors import FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.models import sb3_archive
@@ -141,9 +142,11 @@ def test_a_zip_works_wherever_an_agent_is_named():
     assert gymnasium.make(QUARTO, opponent=str(FIXTURE), seat=1).reset(seed=0)[1]["action_mask"].sum() == 16
 
 
-def test_a_zip_guides_a_search():
-    plain, searching = (evaluate(f"{FIXTURE}{budget}", against="random", games=60) for budget in ("", "@32"))
-    assert searching.results[0].score > plain.results[0].score + 0.15
+def test_a_zip_guides_a_search(random_actions):
+    inputs = positions("quarto", random_actions)
+    plain, searching = (fourfold.agent(f"{FIXTURE}{simulations}", seed=0) for simulations in ("", "@2"))
+    by_hand = SearchAgent(plain.game, 2, plain, 0)
+    assert np.array_equal(searching.evaluate(*inputs)[1], by_hand.evaluate(*inputs)[1])
 
 
 def test_sampling_follows_the_agents_own_seed(random_actions):

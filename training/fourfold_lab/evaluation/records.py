@@ -18,7 +18,7 @@ from fourfold.core.game import Game
 from fourfold.core.limits import MAX_RECORD_BYTES
 from fourfold.core.registry import find_game
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
-from fourfold_lab.files import check_outputs, encoding_of
+from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
 
 FORMAT, VERSION = "fourfold-game", 2
@@ -178,7 +178,7 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
         if path.stat().st_size > MAX_RECORD_BYTES:
             raise OSError(f"a record has at most {MAX_RECORD_BYTES:,} bytes")
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(2**16), shown(str(path), 200))
+            encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
             number = 1
             while line := file.readline(MAX_LINE_BYTES):

@@ -71,9 +71,10 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
     moments, steps = saved.obs_rms, archive.settings.get("num_timesteps", 0)
     restored = seen * np.sqrt(moments.var + saved.epsilon) + moments.mean
     gaps = np.abs(restored - restored.round())[(np.abs(seen) < saved.clip_obs) & (moments.var > 0.01)]
-    gap, rounding = np.median(gaps) if gaps.size else 0, 1e-5 + 2 * len(seen) / max(moments.count, 1)
-    # Statistics that were saved earlier or later than the model may have moved by the share of steps in between.
-    if gap > rounding + abs(moments.count - steps) / max(moments.count, steps):
+    # A callback saves them one step later, which moves the median by about a tenth of that step's share of the count.
+    gap, rounding = np.median(gaps) if gaps.size else 0, 1e-5 + 0.3 * len(seen) / moments.count
+    # Statistics from another moment of the same run have moved by less than half the share of the steps in between.
+    if gap > rounding + 0.5 * abs(moments.count - len(seen) - steps) / max(moments.count, steps):
         raise FourfoldError(f"the statistics in {name} are another run's: they do not give its last observations")
     if gap > rounding:
         warn(

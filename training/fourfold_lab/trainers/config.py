@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import pinned, pretrained_version
+from fourfold.agents.specs import agent_list, pinned, pretrained_version
 from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, unknown
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SETTINGS_BYTES
@@ -74,8 +73,8 @@ def with_versions(values: Mapping[str, Any], before: Mapping[str, Any], version:
     """
     values = dict(values)
     for key in values.keys() & {"init", *AGENT_LISTS}:
-        earlier = itertools.chain(map(pretrained_version, before.get(key, "").split(",")), itertools.repeat(version))
-        values[key] = ",".join(map(pinned, values[key].split(","), earlier))
+        earlier = dict(enumerate(map(pretrained_version, agent_list(before.get(key)))))
+        values[key] = ",".join(pinned(name, earlier.get(at, version)) for at, name in enumerate(values[key].split(",")))
     return values
 
 
