@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -58,13 +58,14 @@ class Kit:
     pretrained: ClassVar[Path | None] = None
     #: The folder of its page's NAME.js and NAME.css.
     page: ClassVar[Path | None] = None
+    #: The training settings in which it differs from the declared defaults, by "algo" and then by "algo network".
+    tuned: ClassVar[Mapping[str, dict[str, Any]]] = {}
 
     def __init__(self, game: Game) -> None:
         self.game = game
 
     def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
-        """Return the training settings in which this game differs from the declared defaults."""
-        return {}
+        return self.tuned.get(algo, {}) | self.tuned.get(f"{algo} {network}", {})
 
     def features(self, version: int) -> Features:
         raise FourfoldError(f"{self.game.title} has no computed features for a symmetric network; use --network mlp")

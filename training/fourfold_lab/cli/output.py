@@ -10,9 +10,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
 
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.cli import flags
@@ -91,11 +96,6 @@ def _print_result(text: str) -> None:
 
 def print_sections(sections: Sequence[Section]) -> None:
     """Print each section's heading, table and note. No cell is ever wrapped or cut, so rows can be pasted."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     console = Console(width=10_000, highlight=False)
     console.begin_capture()
     for index, section in enumerate(sections):
@@ -114,22 +114,34 @@ def print_sections(sections: Sequence[Section]) -> None:
     _print_result(console.end_capture())
 
 
-class ShowProgress(Protocol):
-    def __call__(self, done: float, total: float, status: str = "") -> None: ...
-
-
 @contextmanager
-def progress_bar(label: str) -> Iterator[ShowProgress]:
-    """Give a function that shows progress on stderr: a bar in a terminal, and now and then a line elsewhere.
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """Give `show(done, total, status)`, which draws a bar in a terminal, and now and then prints a line elsewhere.
 
     Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results. Afterwards
     the current folder is the one from before, wherever an agent went.
     """
-    with (
-        chdir(os.curdir),
-        _stdout_to_stderr(),
-        _bar(label) if sys.stderr.isatty() else nullcontext(_lines(label)) as show,
-    ):
+    stderr, last = Console(stderr=True, force_terminal=sys.stderr.isatty()), time.monotonic()
+    columns = (
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    bar = Progress(
+        label, *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
+    )
+    task = bar.add_task("", total=None)
+
+    def show(done: float, total: float | None, status: str = "") -> None:
+        nonlocal last
+        bar.update(task, completed=done, total=total, description=printable(status))
+        if bar.disable and time.monotonic() - last >= _QUIET_SECONDS:
+            last, share = time.monotonic(), f" {min(done / total, 1):4.0%}" if total else ""
+            with suppress(OSError):  # A closed pipe must not end the work.
+                print(printable(f"{label}{share} {status}".rstrip()), file=sys.stderr, flush=True)
+
+    with chdir(os.curdir), _stdout_to_stderr(), nullcontext() if bar.disable else bar:
         yield show
 
 
@@ -149,38 +161,3 @@ def _stdout_to_stderr() -> Iterator[None]:
             ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # What C's printf still holds.
         os.dup2(descriptor, 1)
         os.close(descriptor)
-
-
-@contextmanager
-def _bar(label: str) -> Iterator[ShowProgress]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(20),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-        TextColumn("{task.fields[status]}", markup=False),
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(printable(label), total=None, status="")
-
-        def show(done: float, total: float, status: str = "") -> None:
-            bar.update(task, completed=done, total=total, status=printable(status))
-
-        yield show
-
-
-def _lines(label: str) -> ShowProgress:
-    last = time.monotonic()
-
-    def show(done: float, total: float, status: str = "") -> None:
-        nonlocal last
-        if time.monotonic() - last >= _QUIET_SECONDS:
-            last = time.monotonic()
-            line = f"{label} {min(100 * done // (total or 1), 100):3.0f}% {status}"
-            with suppress(OSError):  # A closed pipe must not end the work.
-                print(printable(line.rstrip()), file=sys.stderr, flush=True)
-
-    return show

@@ -1,9 +1,5 @@
 """`fourfold solve` and `book`."""
 
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +28,11 @@ def solve(
     """Give the exact value of a Quarto position for the player to act."""
     from fourfold.games.quarto.solver.solution import VALUE_WORDS
 
-    with _node_counter() as progress:
+    with output.progress_bar("searching") as show:
+
+        def progress(nodes: int) -> None:
+            show(0, None, f"{nodes / 1e6:,.0f} million nodes")
+
         solution = fourfold.solve(
             " ".join(position), squares=squares, memory_mb=memory_mb, book=book, progress=progress
         )
@@ -64,25 +64,6 @@ def solve(
     rules = " with squares" if squares else ""
     heading = f"{solution.position}{rules}: {worded(solution.value)} for player_{seat}, who is to {phase}"
     output.print_sections([Section(heading, Table(("action", "number", "value"), rows) if actions else None)])
-
-
-@contextmanager
-def _node_counter() -> Iterator[Callable[[int], None]]:
-    """Show how far a search has come. Its length is unknown, so there is no bar."""
-    in_terminal, started = sys.stderr.isatty(), time.monotonic()
-    shown_at, line = started, ""
-
-    def show(nodes: int) -> None:
-        nonlocal shown_at, line
-        if (now := time.monotonic()) - shown_at >= (0.5 if in_terminal else 5):
-            shown_at, line = now, f"searching: {nodes / 1e6:,.0f} million nodes in {now - started:.0f} s"
-            print(line, end="\r" if in_terminal else "\n", file=sys.stderr, flush=True)
-
-    try:
-        yield show
-    finally:
-        if in_terminal and line:
-            print(" " * len(line), end="\r", file=sys.stderr, flush=True)
 
 
 def book(

@@ -12,15 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.specs import (
-    AgentLike,
-    Agents,
-    AgentSpec,
-    agent_list,
-    label,
-    parse_agent,
-    split_simulations,
-)
+from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent, split_simulations
 from fourfold.arrays import Array
 from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import FourfoldError, shown, warn

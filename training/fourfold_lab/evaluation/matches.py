@@ -86,16 +86,16 @@ class Match:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums round differently on more threads, which could tip a network's choice. A worker has just one."""
-    with _thread_pools().limit(limits=1, user_api="blas"), ExitStack() as stack:
+def threads(count: int) -> Iterator[None]:
+    """Set the threads of NumPy's BLAS and of torch for a block."""
+    with _thread_pools().limit(limits=count, user_api="blas"), ExitStack() as stack:
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+            torch.set_num_threads(count)
         yield
 
 
-@_one_thread()
+@threads(1)  # Sums round differently on more threads, which could tip a network's choice. A worker has just one.
 def play_job(job: MatchJob) -> Played:
     running = _RunningGames(job)
     games, states, own_seats = running.games, running.games.states, running.own_seats

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +16,10 @@ from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.seeding import child_seed
 from fourfold_lab.evaluation.evaluation import evaluate
+from fourfold_lab.evaluation.matches import threads
+from fourfold_lab.models import networks
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent, NotFiniteError
-from fourfold_lab.models.networks import (
-    Network,
-    new_network,
-    require_finite,
-    restored_network,
-    seeded_torch,
-    torch_device,
-)
 from fourfold_lab.signals import handled
 from fourfold_lab.trainers.learner import Learner, Matchup
 from fourfold_lab.trainers.metrics import MetricFiles
@@ -42,7 +36,7 @@ def run_training(
 ) -> None:
     """Train until the budget is spent or a signal asks to stop. `start` is the state to resume, or the `init`."""
     settings, is_new = run.settings, not run.history
-    torch_device(settings.device)
+    networks.torch_device(settings.device)
 
     def ask_to_stop(number: int, _: object) -> None:
         """Ask for a save and a stop. A second Ctrl-C stops at once, but `timeout` always sends its SIGTERM twice."""
@@ -50,7 +44,7 @@ def run_training(
             raise KeyboardInterrupt
         run.interrupted = True
 
-    with _torch_threads(settings.threads), seeded_torch(child_seed(settings.seed, _DROPOUT, run.steps)):
+    with threads(settings.threads), networks.seeded_torch(child_seed(settings.seed, _DROPOUT, run.steps)):
         learner = _learner(run, start, opponents)
         with learner.resources, closing(MetricFiles(run, folder.path)) as metric_files:
             trainer = _Trainer(run, folder, learner, metric_files, opponents.scoring)
@@ -89,14 +83,14 @@ def _learner(run: Run, start: Checkpoint | None, opponents: Opponents) -> Learne
     return learner
 
 
-def _network(run: Run, start: Checkpoint | None) -> Network:
+def _network(run: Run, start: Checkpoint | None) -> networks.Network:
     if start is not None and start.game.players == run.game.players:
-        return restored_network(start, run.game)
+        return networks.restored_network(start, run.game)
     if start is None:
-        return new_network(run.game, run.settings.architecture, child_seed(run.settings.seed, _WEIGHTS))
+        return networks.new_network(run.game, run.settings.architecture, child_seed(run.settings.seed, _WEIGHTS))
     # With another number of players, a layer that gives each seat's value keeps just the acting seat's row.
-    learned = restored_network(start).arrays()
-    network = new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))
+    learned = networks.restored_network(start).arrays()
+    network = networks.new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))
     fresh = network.arrays()
     for name in fresh.keys() & learned.keys():
         if len(learned[name].shape) and (len(learned[name]), len(fresh[name])) == (
@@ -104,7 +98,7 @@ def _network(run: Run, start: Checkpoint | None) -> Network:
             run.game.players,
         ):
             learned[name] = np.concatenate([learned[name][:1], fresh[name][1:]])
-    return restored_network(replace(start, game=run.game, weights=learned, probe=None, seat_values=False))
+    return networks.restored_network(replace(start, game=run.game, weights=learned, probe=None, seat_values=False))
 
 
 class _Trainer:
@@ -134,7 +128,9 @@ class _Trainer:
             improvement = self._learner.improve(run.progress, must_stop)
             if improvement is None:
                 continue
-            require_finite(torch.tensor(list(improvement.metrics.values())), *self._learner.network.parameters())
+            networks.require_finite(
+                torch.tensor(list(improvement.metrics.values())), *self._learner.network.parameters()
+            )
             run.steps, run.games = run.steps + improvement.steps, run.games + improvement.games
             self._unlogged.append(improvement.metrics)
             if must_stop():
@@ -180,13 +176,3 @@ class _Trainer:
 
     def checkpoint(self) -> Checkpoint:
         return replace(self._learner.network.checkpoint(), trainer_state=self._learner.state())
-
-
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

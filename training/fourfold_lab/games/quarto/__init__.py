@@ -28,10 +28,7 @@ _TUNED: dict[str, dict[str, Any]] = {
         "value_scale": 1.0,
         "opening_actions": 16,
     },
-}
-#: What a board network changes.
-_TUNED_BOARD: dict[str, dict[str, Any]] = {
-    "ppo": {
+    "ppo board": {
         "learning_rate": 5e-3,
         "batch_size": 256,
         "n_envs": 256,
@@ -42,16 +39,14 @@ _TUNED_BOARD: dict[str, dict[str, Any]] = {
         "evaluations": 4,
         "eval_games": 1000,
     },
-    "alphazero": {"num_simulations": 16},
+    "alphazero board": {"num_simulations": 16},
 }
 
 
 class QuartoKit(Kit):
     pretrained = Path(__file__).with_name("pretrained")
     page = Path(__file__).with_name("play")
-
-    def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
-        return _TUNED[algo] | (_TUNED_BOARD[algo] if network == "board" else {})
+    tuned = _TUNED
 
     def board_network(self, width: int, depth: int) -> nn.Module:
         from fourfold_lab.games.quarto.board import QuartoBoard

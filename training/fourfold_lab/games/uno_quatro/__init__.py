@@ -22,20 +22,15 @@ _TUNED: dict[str, dict[str, Any]] = {
         "num_simulations": 16,
         "buffer_size": 8000,
     },
-}
-#: What a board network changes.
-_TUNED_BOARD: dict[str, dict[str, Any]] = {
-    "ppo": {"width": 48, "learning_rate": 6e-3, "batch_size": 256, "n_envs": 128, "vf_coef": 2.0},
-    "alphazero": {"width": 48},
+    "ppo board": {"width": 48, "learning_rate": 6e-3, "batch_size": 256, "n_envs": 128, "vf_coef": 2.0},
+    "alphazero board": {"width": 48},
 }
 
 
 class UnoQuatroKit(Kit):
     pretrained = Path(__file__).with_name("pretrained")
     page = Path(__file__).with_name("play")
-
-    def tuned_settings(self, algo: str, network: str) -> dict[str, Any]:
-        return _TUNED[algo] | (_TUNED_BOARD[algo] if network == "board" else {})
+    tuned = _TUNED
 
     def board_network(self, width: int, depth: int) -> nn.Module:
         from fourfold_lab.games.uno_quatro.board import UnoQuatroBoard
