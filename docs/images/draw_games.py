@@ -5,7 +5,6 @@ from pathlib import Path
 from PIL import Image
 
 import fourfold
-from fourfold.interfaces.rendering import picture
 
 SCENES = {
     "quarto": ({}, "3..c/.95./..e./6.0. b", None),
@@ -18,5 +17,5 @@ SCENES = {
 
 for name, (options, position, viewer) in SCENES.items():
     game = fourfold.game(name, **options)
-    image = Image.fromarray(picture(game, game.load(position)[0], viewer))
+    image = Image.fromarray(game.draw_picture(game.load(position)[0], viewer))
     image.save(Path(__file__).with_name(f"{name}.png"), optimize=True)

@@ -24,11 +24,11 @@ from fourfold.games.quarto import Quarto
 from fourfold.games.uno_quatro import UnoQuatro
 
 if TYPE_CHECKING:
-    from fourfold.games.quarto.solver.solution import Solution
+    from fourfold.games.quarto.solver.solver import Solution
     from fourfold.interfaces.aec import TurnEnv
     from fourfold.interfaces.batch import Batch
     from fourfold.jit.bits import random_below
-    from fourfold.jit.decorators import bounds_checked as compiled
+    from fourfold.jit.decorators import compiled
 
 __version__ = "0.2.0"
 __all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
@@ -45,7 +45,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
     from fourfold.jit import bits, decorators
 
-    return decorators.bounds_checked if name == "compiled" else bits.random_below
+    return decorators.compiled if name == "compiled" else bits.random_below
 
 
 def env(
@@ -106,6 +106,6 @@ def agent(
 
 def solve(position: str, **options: Any) -> Solution:
     """Give the exact value of a Quarto position for the player to act, and on demand that of each action."""
-    from fourfold.games.quarto.solver.solution import solve_position
+    from fourfold.games.quarto.solver.solver import solve_position
 
     return solve_position(position, **options)

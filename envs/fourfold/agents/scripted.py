@@ -1,4 +1,4 @@
-"""The scripted baselines `random`, `greedy` and `careful`. Each game's `baselines` module holds the tactics."""
+"""The scripted baselines `random`, `greedy` and `careful`. Each game's `tactics` module chooses for them."""
 
 import functools
 from collections.abc import Callable
@@ -10,18 +10,18 @@ from fourfold.agents.checks import StateReader
 from fourfold.arrays import Array, State
 from fourfold.core.game import Game, Tactics
 from fourfold.jit.bits import random_bit
-from fourfold.jit.decorators import compiled
+from fourfold.jit.decorators import unchecked
 
 #: Rows for one compiled call: few enough that Ctrl-C is felt at once.
 _CHUNK = 256
 
 
-@compiled
+@unchecked
 def _legal_actions(state: State) -> tuple[int, int]:
     return state.legal, 0
 
 
-@compiled
+@unchecked
 def _random_action(state: State) -> int:
     return random_bit(state, state.legal)
 
@@ -60,7 +60,7 @@ class ScriptedAgent:
 def _chooser(tactics: Tactics, name: str) -> Callable[[State], int]:
     greedy_actions = tactics.greedy_actions
 
-    @compiled
+    @unchecked
     def greedy_action(state: State) -> int:
         return random_bit(state, greedy_actions(state)[0])
 
@@ -69,7 +69,7 @@ def _chooser(tactics: Tactics, name: str) -> Callable[[State], int]:
 
 @functools.cache
 def _choice_loop(choose: Callable[[State], int]) -> Callable[..., None]:
-    @compiled
+    @unchecked
     def choose_rows(states: Array, actions: Array) -> None:
         for row in range(len(states)):
             actions[row] = choose(states[row])

@@ -15,6 +15,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
 Colour = tuple[int, int, int]
+Sprite = pygame.Surface
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
@@ -58,17 +59,17 @@ class Sketch:
         place = label.get_rect(**{anchor: self._scaled(at)})
         self._surface.blit(label, place, special_flags=pygame.BLEND_PREMULTIPLIED)
 
-    def sprite(self) -> pygame.Surface:
+    def sprite(self) -> Sprite:
         return pygame.transform.smoothscale(self._surface, self._size)
 
 
 class Frame:
     """One picture, put together from sprites that their makers cache."""
 
-    def __init__(self, background: pygame.Surface) -> None:
+    def __init__(self, background: Sprite) -> None:
         self._surface = background.copy()
 
-    def put(self, sprite: pygame.Surface, centre: Point) -> None:
+    def put(self, sprite: Sprite, centre: Point) -> None:
         place = sprite.get_rect(center=(round(centre[0]), round(centre[1])))
         self._surface.blit(sprite, place, special_flags=pygame.BLEND_PREMULTIPLIED)
 
@@ -84,7 +85,7 @@ def backdrop() -> Sketch:
 
 
 @functools.lru_cache(maxsize=512)
-def label(words: str, colour: Colour, size: int, width: int, anchor: str = "center") -> pygame.Surface:
+def label(words: str, colour: Colour, size: int, width: int, anchor: str = "center") -> Sprite:
     """Return one line of text in a sprite of the given width."""
     sketch = Sketch(width, size)
     sketch.text(colour, words, ({"midleft": 0, "center": width / 2, "midright": width}[anchor], size / 2), size, anchor)

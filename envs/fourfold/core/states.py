@@ -10,7 +10,7 @@ from fourfold.arrays import Array, State
 from fourfold.core.limits import MAX_ACTIONS
 from fourfold.core.status import FORFEITED, LIVE
 from fourfold.jit.bits import mix, read_mask, stack_words
-from fourfold.jit.decorators import bounds_checked, compiled, inlined
+from fourfold.jit.decorators import compiled, inlined, unchecked
 
 
 def as_blocks(states: Array) -> Array:
@@ -20,7 +20,7 @@ def as_blocks(states: Array) -> Array:
 
 @inlined
 def copy_blank(blank: Array, states: Array, row: int) -> State:
-    """Make a row a new state with a random stream of its own, the next that `blank` has to give."""
+    """Copy the state in `blank` into a row. Each copy gets a different random stream."""
     blank[0].rng += np.uint64(1)
     states[row] = blank[0]
     states[row].rng = mix(states[row].rng)
@@ -29,9 +29,9 @@ def copy_blank(blank: Array, states: Array, row: int) -> State:
 
 @functools.cache
 def restoring_loop(restore: Callable[..., bool], observe: Callable[..., None], action_count: int) -> Callable[..., int]:
-    @compiled
+    @unchecked
     def restore_rows(blank: Array, observations: Array, masks: Array, states: Array, scratch: Array) -> int:
-        """Return the first row that does not come back unchanged from its state, or -1."""
+        """Rebuild the states. Return the first row whose state shows another observation or mask, or else -1."""
         for row in range(len(states)):
             state, observation = copy_blank(blank, states, row), observations[row]
             if not restore(state, observation) or (len(masks) and state.legal != read_mask(masks[row], action_count)):
@@ -48,10 +48,22 @@ def restoring_loop(restore: Callable[..., bool], observe: Callable[..., None], a
 
 
 @functools.cache
+def describing_loop(restore: Callable[..., bool], describe: Callable[[State, Array], None]) -> Callable[..., None]:
+    @unchecked
+    def describe_rows(scratch: Array, observations: Array, out: Array) -> None:
+        """Call `describe(state, out[row])` for each observation of an acting player, and skip the other rows."""
+        for row in range(len(observations)):
+            if restore(scratch[0], observations[row]):
+                describe(scratch[0], out[row])
+
+    return describe_rows
+
+
+@functools.cache
 def checking_loop(start: Callable[..., None], is_valid: Callable[..., bool], action_count: int) -> Callable[..., int]:
     no_actions = -1 << action_count if action_count < MAX_ACTIONS else 0
 
-    @compiled
+    @unchecked
     def first_invalid(states: Array, new: Array, players: int) -> int:
         start(new[0])
         for row in range(len(states)):
@@ -65,12 +77,12 @@ def checking_loop(start: Callable[..., None], is_valid: Callable[..., bool], act
     return first_invalid
 
 
-@compiled
-def _hides_nothing(state: State) -> None:
-    pass
+@unchecked
+def hides_nothing(state: State) -> None:
+    """Stand in for `resample` in a game of perfect information."""
 
 
-@compiled
+@unchecked
 def _accepts_any(state: State, new: State) -> bool:
     return True
 
@@ -78,10 +90,10 @@ def _accepts_any(state: State, new: State) -> bool:
 @functools.cache
 def compiled_rules(game: type, names: tuple[str, ...], observation_size: int) -> dict[str, Any]:
     """Compile the rules that a game gives as static methods, and supply those that it leaves out."""
-    given = {name: bounds_checked(getattr(game, name)) for name in names if hasattr(game, name)}
+    given = {name: compiled(getattr(game, name)) for name in names if hasattr(game, name)}
     observe, new_observation = given["observe"], stack_words(observation_size, np.int8)
 
-    @compiled
+    @unchecked
     def view_key(state: State) -> Any:
         observation, key = new_observation(), mix(state.seat)
         observe(state, state.seat, observation)
@@ -89,4 +101,4 @@ def compiled_rules(game: type, names: tuple[str, ...], observation_size: int) ->
             key = mix(key + np.uint64(value))
         return key
 
-    return {"resample": _hides_nothing, "view_key": view_key, "is_valid": _accepts_any, **given}
+    return {"resample": hides_nothing, "view_key": view_key, "is_valid": _accepts_any, **given}

@@ -23,7 +23,7 @@ from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.loops import REFUSED
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from fourfold.jit.decorators import entry_point
+from fourfold.jit.decorators import direct_call
 
 
 class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
@@ -56,12 +56,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
-        self.agents: list[str] = []
-        self.rewards: dict[str, float] = {}
-        self._cumulative_rewards: dict[str, float] = {}
-        self.terminations: dict[str, bool] = {}
-        self.truncations: dict[str, bool] = {}
-        self.infos: dict[str, dict[str, Any]] = {}
+        self._enter_agents([])
         self.observation_spaces = {name: spaces.masked_observation_space(self.game) for name in self.possible_agents}
         self.action_spaces = {name: spaces.action_space(self.game) for name in self.possible_agents}
         self.state_space = spaces.observation_space(self.game, copies=self.game.players)
@@ -74,9 +69,9 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def _prepare(self) -> None:
         games, view = self._games, (self._observation, self._mask)
-        self._begin_one = entry_point(games.loops.begin_one, games.states, games.positions, True, *view)
-        self._play_one = entry_point(games.loops.play_one, games.states, 0, *view)
-        self._look_one = entry_point(games.loops.look_one, games.states, 0, *view)
+        self._begin_one = direct_call(games.loops.begin_one, games.states, games.positions, True, *view)
+        self._play_one = direct_call(games.loops.play_one, games.states, 0, *view)
+        self._look_one = direct_call(games.loops.look_one, games.states, 0, *view)
 
     @property
     def game(self) -> Game:
@@ -122,15 +117,18 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         games.started = True
         seat = self._begin_one(games.states, games.positions, loaded is None, self._observation, self._mask)
         self._steps_left = self.max_cycles * self.game.players if self.max_cycles else -1
-        self.agents = agents = self.possible_agents.copy()
-        self.agent_selection = self._acting = agents[seat]
+        self._enter_agents(self.possible_agents.copy())
+        self.agent_selection = self._acting = self.agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _enter_agents(self, agents: list[str]) -> None:
+        self.agents = agents
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = self.terminations.copy()
         self.infos = {agent: {"forfeit": False, "winner": -1} for agent in agents}
-        if self.render_mode == "human":
-            self.render()
 
     def step(self, action: Any) -> None:
         agent = self._acting
@@ -143,7 +141,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             action = whole_number("an action", action, 0, self._action_count - 1)
         seat = self._play_one(self._games.states, action, self._observation, self._mask)
         if seat == REFUSED:
-            self._games.illegal.meet(self._games.states[0], action)
+            self._games.illegal.raise_or_warn(self._games.states[0], action)
             self._games.play(self._games.all_rows, np.array([action], np.int64))
         self._steps_left -= 1
         if seat >= 0 and self._steps_left:

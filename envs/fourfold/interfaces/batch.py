@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import copy
+import functools
+import os
 import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +22,7 @@ from fourfold.core.limits import MAX_THREADS
 from fourfold.core.registry import find_game
 from fourfold.core.states import as_blocks
 from fourfold.interfaces.game_array import GameArray
-from fourfold.interfaces.threads import available_cores, run_shared
-from fourfold.jit.decorators import entry_point
+from fourfold.jit.decorators import direct_call
 
 #: Below this much output, waking a thread costs more than it saves.
 _BYTES_PER_THREAD = 1_500_000
@@ -163,8 +165,8 @@ class Batch(OwnsArrays):
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
         )
-        arguments = (games.states, games.positions, actions, bool(self.autoreset), self._legal, *step)
-        self._step_all = self._step_all or entry_point(games.loops.step_all, 0, size, *arguments)
+        arguments = ((games.states, games.positions, self._legal), actions, bool(self.autoreset), tuple(step))
+        self._step_all = self._step_all or direct_call(games.loops.step_all, 0, size, *arguments)
         run_shared(self._step_all, size, self._threads, *arguments)
         return step
 
@@ -207,3 +209,38 @@ class ByteArrays:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ByteArrays, self._shape
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    """Plain threads stay safe under fork, which OpenMP's do not."""
+    return ThreadPoolExecutor(MAX_THREADS, "fourfold")
+
+
+if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def run_shared(loop: Callable[..., None], size: int, threads: int, *arguments: Any) -> None:
+    """Run `loop(first, stop, *arguments)` on equal shares of the rows, in this thread and some others."""
+    if threads == 1:
+        loop(0, size, *arguments)
+        return
+    # The pool keeps a task a while after it ends. If that kept the arrays, their memory could not be used again.
+    held = list(arguments)
+
+    def run(share: int) -> None:
+        loop(size * share // threads, size * (share + 1) // threads, *held)
+
+    others = [_pool().submit(run, share) for share in range(1, threads)]
+    try:
+        run(0)
+    finally:
+        wait(others)
+        held.clear()
+    for other in others:
+        other.result()

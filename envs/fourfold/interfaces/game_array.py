@@ -20,15 +20,15 @@ logger = logging.getLogger("fourfold")
 
 
 class IllegalActions:
-    """One environment's policy: raise, or let the action forfeit and warn the first time."""
+    """What an environment does about an illegal action: raise, or let it forfeit and warn the first time."""
 
     def __init__(self, game: Game, on_illegal: str) -> None:
         self._game = game
         self._raises = one_of("on_illegal value", on_illegal, ("forfeit", "raise")) == "raise"
-        #: False once there is nothing more to do about an illegal action than to forfeit.
+        #: False once the warning is given, after which steps need not look for illegal actions.
         self.watching = True
 
-    def meet(self, state: State, action: int, row: int | None = None) -> None:
+    def raise_or_warn(self, state: State, action: int, row: int | None = None) -> None:
         game, place = self._game, "" if row is None else f" in row {row}"
         problem = f"illegal action {action} ({game.describe(state, action)}) in phase {game.phase(state)}{place}"
         if self._raises:
@@ -93,7 +93,7 @@ class GameArray(OwnsArrays):
         act: Callable[[Array, Array], Array],
         play: Callable[[Array, Array], None] | None = None,
     ) -> None:
-        """Let `act` choose the next `lengths` actions of each row, or fewer if its game ends. `play` may play them."""
+        """Play `lengths` actions in each row, or fewer if its game ends. `act` chooses; `play` replaces `self.play`."""
         for step in range(int(np.max(lengths, initial=0))):
             if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
                 (play or self.play)(live, act(*self.look(live)))
@@ -103,7 +103,7 @@ class GameArray(OwnsArrays):
             raise OrderError("call reset() first")
 
     def check(self, rows: Array, actions: Array) -> None:
-        """Raise unless all `actions`, one for each of `rows`, may be played or may forfeit."""
+        """Check one action for each of `rows`. A masked one passes only if `on_illegal` lets it forfeit."""
         self.require_started()
         if len(actions) != len(rows):
             raise FourfoldError(f"expected {len(rows)} actions, got {len(actions)}")
@@ -114,7 +114,9 @@ class GameArray(OwnsArrays):
         if (index := first_refused(self.states, rows, actions, False)) >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
-        self.illegal.meet(self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None)
+        self.illegal.raise_or_warn(
+            self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None
+        )
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play an action in each of some live games. One that is masked or out of range forfeits."""

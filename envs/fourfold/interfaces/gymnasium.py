@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -10,6 +11,7 @@ import numpy as np
 
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.arrays import Array
+from fourfold.core.agent import Agent
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.game import Game
@@ -21,11 +23,11 @@ from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.loops import REFUSED, reply_loop
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fourfold.interfaces.versus import Versus
-from fourfold.jit.decorators import entry_point
+from fourfold.jit.decorators import direct_call
 
 
 class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
-    """Returns only when the learner is to act or the game is over.
+    """One game against an opponent. A call returns when the learner is to act again, or the game is over.
 
     Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none).
     """
@@ -36,7 +38,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def __init__(
         self,
         game: Game | str,
-        opponent: Any = None,
+        opponent: Agent | str | Path | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
@@ -62,7 +64,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         if type(opponent) is ScriptedAgent and opponent.game.without_limits() == game.without_limits():
             self._buffers = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
             loop = reply_loop(game.rules(), game.action_count, opponent.choose)
-            self._play_and_reply = entry_point(loop, self._versus.games.states, 0, 0, *self._buffers)
+            self._play_and_reply = direct_call(loop, self._versus.games.states, 0, 0, *self._buffers)
 
     @property
     def game(self) -> Game:
@@ -85,27 +87,36 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         return self._view(forfeit=False, winner=-1)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        versus = self._versus
         if not self._live:
-            versus.games.require_started()
+            self._versus.games.require_started()
             raise OrderError("the game is over; call reset()")
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
-        states, play = versus.games.states, self._play_and_reply
-        answer = play(states, self._seat, action, *self._buffers) if play else REFUSED
-        if answer == REFUSED:
-            versus.step(versus.games.all_rows, np.array([action], np.int64))
-            self._look()
-        if answer == LIVE or (answer == REFUSED and self._live):
+        if self._play_and_reply:
+            self._step_compiled(self._play_and_reply, action)
+        else:
+            self._step_python(action)
+        if self._live:
             observation, info = self._view(False, -1)
             return observation, 0.0, False, False, info
-        self._live = False
+        states = self._versus.games.states
         status, last_seat = states["status"].item(), states["seat"].item()
         observation, info = self._view(status == FORFEITED, last_seat if status == WON else -1)
-        reward = payments(status, last_seat, versus.game.players)[self._seat]
+        reward = payments(status, last_seat, self.game.players)[self._seat]
         return observation, reward, status != TRUNCATED, status == TRUNCATED, info
+
+    def _step_compiled(self, play_and_reply: Callable[..., int], action: int) -> None:
+        answer = play_and_reply(self._versus.games.states, self._seat, action, *self._buffers)
+        if answer == REFUSED:  # The action is illegal, and nothing has changed. Python raises, or lets it forfeit.
+            self._step_python(action)
+        else:
+            self._live = answer == LIVE
+
+    def _step_python(self, action: int) -> None:
+        self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
+        self._look()
 
     def _look(self) -> None:
         (self._observation[:],), (self._mask[:],) = self._versus.look()
@@ -122,7 +133,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._versus.games.require_started()
         return self._mask.astype(np.bool_)
 
-    def set_opponent(self, opponent: Any) -> None:
+    def set_opponent(self, opponent: Agent | str | Path) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
         self._prepare()

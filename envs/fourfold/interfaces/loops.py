@@ -12,10 +12,11 @@ from fourfold.core.game import Rules
 from fourfold.core.states import copy_blank
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
 from fourfold.jit.bits import random_below, write_mask
-from fourfold.jit.decorators import atomic, compiled, inlined
+from fourfold.jit.decorators import atomic, inlined, unchecked
 
-#: `play_one` returns the seat to act while the game is live, else one of these.
+#: What a single step returns if the game is over after it, or if its action is illegal and so was not played.
 ENDED, REFUSED = -1, -2
+Arrays = tuple[Array, ...]
 
 
 class Loops(NamedTuple):
@@ -46,7 +47,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
     @inlined
     def begin_or_draw(states: Array, row: int, positions: Array) -> None:
-        """Begin a new game, or else one of `positions`. The row keeps its own random stream."""
+        """Start from a random one of `positions`, or a new game if there are none. The row keeps its random stream."""
         if len(positions):
             drawn = random_below(states[row], len(positions))
             stream = states[row].rng
@@ -120,24 +121,11 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
             flags[2, row] = state.status == FORFEITED
             winners[row] = state.seat if state.status == WON else -1
 
-    @compiled
-    def step_all(
-        first: int,
-        stop: int,
-        states: Array,
-        positions: Array,
-        actions: Array,
-        autoreset: bool,
-        legal: Array,
-        observations: Array,
-        masks: Array,
-        seats: Array,
-        rewards: Array,
-        terminated: Array,
-        truncated: Array,
-        forfeited: Array,
-    ) -> None:
+    @unchecked
+    def step_all(first: int, stop: int, games: Arrays, actions: Array, autoreset: bool, out: Arrays) -> None:
         """Play, pay, restart and observe some rows in one pass. A negative action skips its row."""
+        states, positions, legal = games
+        observations, masks, seats, rewards, terminated, truncated, forfeited = out
         players, paid = rewards.shape[1], rewards.flat
         for index in range(first * players, stop * players):
             paid[index] = 0
@@ -159,7 +147,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
     @atomic
     def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:
-        """Play a legal action and observe for whoever acts next."""
+        """Play an action, and observe for whoever acts next. Return that seat, ENDED or REFUSED."""
         state = states[0]
         if not state.legal >> action & 1:
             return REFUSED
@@ -184,7 +172,7 @@ def loops_for(rules: Rules, action_count: int) -> Loops:
 
 @functools.cache
 def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) -> Callable[..., int]:
-    """Bind one whole step against a scripted opponent, which sees only observations, just as through `act`."""
+    """Compile a whole step against a scripted opponent. As through `act`, the opponent sees only its observation."""
     begin, apply, observe, restore = rules.start, rules.apply, rules.observe, rules.restore
 
     @atomic

@@ -14,16 +14,6 @@ RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
 
 
-def picture(game: Game, state: State, viewer: int | None = None) -> Array:
-    """Draw a state as uint8 `[height, width, 3]`. With a `viewer`, other seats' hands lie face down."""
-    return game.draw_picture(state, viewer)
-
-
-def text(game: Game, state: State, viewer: int | None = None, colour: bool = False) -> str:
-    """Draw a state in characters, with ANSI colours if asked."""
-    return game.draw_text(state, viewer, colour)
-
-
 class Renderer:
     def __init__(self, game: Game, mode: str | None) -> None:
         self._game = game
@@ -35,8 +25,8 @@ class Renderer:
             gymnasium.logger.warn(f"render() needs a render_mode, one of {RENDER_MODES}")
             return None
         if self.mode == "ansi":
-            return text(self._game, state, viewer)
-        image = picture(self._game, state, viewer)
+            return self._game.draw_text(state, viewer, False)
+        image = self._game.draw_picture(state, viewer)
         if self.mode == "rgb_array":
             return image
         self._show(image)

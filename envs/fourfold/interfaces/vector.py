@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.arrays import Array
+from fourfold.core.agent import Agent
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.game import Game
@@ -37,7 +39,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self,
         game: Game | str,
         num_envs: int = 1,
-        opponent: Any = None,
+        opponent: Agent | str | Path | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
@@ -125,7 +127,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
         return self._versus.look()[1]
 
-    def set_opponent(self, opponent: Any) -> None:
+    def set_opponent(self, opponent: Agent | str | Path) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
 

@@ -3,67 +3,69 @@
 numba turns a mix of signed and unsigned 64-bit integers into floats, so only the random stream is unsigned.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from fourfold.arrays import Array, State
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import loader, nonzero, pointer
 
-_BYTE = ir.IntType(8)
 
-
-def _word_intrinsic(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+def _word_intrinsic(emit: Callable[[Any, Any], Any], result: Any = types.int64) -> Callable[[int], Any]:
     def typed(_context: Any, word: Any) -> Any:
-        return types.int64(types.int64), lambda _context, builder, _signature, args: emit(builder, args[0])
+        return result(types.int64), lambda _context, builder, _signature, args: emit(builder, args[0])
 
-    return cast(Callable[[int], int], intrinsic(typed))
+    return cast(Callable[[int], Any], intrinsic(typed))
 
 
-count_bits = _word_intrinsic(lambda builder, word: builder.ctpop(word))
+count_bits: Callable[[int], int] = _word_intrinsic(lambda builder, word: builder.ctpop(word))
 #: The index of the lowest set bit; 64 if there is none.
-lowest_bit = _word_intrinsic(lambda builder, word: builder.cttz(word, cgutils.false_bit))
+lowest_bit: Callable[[int], int] = _word_intrinsic(lambda builder, word: builder.cttz(word, cgutils.false_bit))
 
 
-def _bytes_at(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    if context.enable_boundscheck:
-        for index in (args[1], builder.add(args[1], args[1].type(width - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), ir.VectorType(_BYTE, width).as_pointer())
+class _BitIterator(types.SimpleIteratorType):  # type: ignore[misc]
+    """At run time, a pointer to the bits that are yet to be visited."""
 
 
-def _is_byte_row(array: Any) -> bool:
-    return bool(array.layout == "C" and array.ndim == 1 and array.dtype in (types.int8, types.boolean))
+register_model(_BitIterator)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64).as_pointer()))
+
+
+@lower_builtin("iternext", _BitIterator)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_bit(_context: Any, builder: Any, _signature: Any, args: Any, result: Any) -> None:
+    left = builder.load(args[0])
+    result.set_valid(cgutils.is_not_null(builder, left))
+    result.yield_(builder.cttz(left, cgutils.false_bit))
+    builder.store(builder.and_(left, builder.sub(left, left.type(1))), args[0])
+
+
+#: `for index in each_bit(word)` visits the indices of the set bits, lowest first.
+each_bit: Callable[[int], Iterator[int]] = _word_intrinsic(cgutils.alloca_once_value, _BitIterator("bits", types.int64))
 
 
 def _unpacker(width: int) -> Callable[[Array, int, int], None]:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         bits = builder.bitcast(builder.trunc(args[2], ir.IntType(width)), ir.VectorType(ir.IntType(1), width))
-        flags = builder.zext(bits, ir.VectorType(_BYTE, width))
-        builder.store(flags, _bytes_at(context, builder, signature, args, width), align=1)
+        flags = builder.zext(bits, ir.VectorType(ir.IntType(8), width))
+        builder.store(flags, pointer(context, builder, signature, args, flags.type), align=1)
 
     def typed(_context: Any, array: Any, offset: Any, word: Any) -> Any:
-        return (types.void(array, types.int64, types.int64), emit) if _is_byte_row(array) else None
+        is_byte_row = array.layout == "C" and array.ndim == 1 and array.dtype in (types.int8, types.boolean)
+        return (types.void(array, types.int64, types.int64), emit) if is_byte_row else None
 
     return cast(Callable[[Array, int, int], None], intrinsic(typed))
 
 
 def _packer(width: int) -> Callable[[Array, int], int]:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.load(_bytes_at(context, builder, signature, args, width), align=1)
-        bits = builder.icmp_unsigned("!=", flags, ir.Constant(flags.type, None))
-        return builder.zext(builder.bitcast(bits, ir.IntType(width)), ir.IntType(64))
-
-    def typed(_context: Any, array: Any, offset: Any) -> Any:
-        return (types.int64(array, types.int64), emit) if _is_byte_row(array) else None
-
-    return cast(Callable[[Array, int], int], intrinsic(typed))
+    load = loader(width)
+    return inlined(lambda row, offset: nonzero(load(row, offset)))
 
 
 #: `unpackN(row, offset, word)` writes a word's low N bits as N bytes in one vector store; `packN` reads them back.
@@ -87,7 +89,7 @@ def random_below(state: State, bound: int) -> Any:
     return np.int64(mix(state.rng) >> np.uint64(32)) * bound >> 32
 
 
-@compiled
+@unchecked
 def random_bit(state: State, bits: int) -> int:
     """Draw the index of one set bit."""
     for _ in range(random_below(state, count_bits(bits))):

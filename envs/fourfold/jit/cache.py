@@ -24,7 +24,6 @@ from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
-from numba.core.registry import cpu_target
 
 _FOLDER = Path(__file__).parent
 
@@ -76,58 +75,45 @@ def _hash(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-class DiskCache(FunctionCache):  # type: ignore[misc]
-    """Raises RuntimeError or OSError when no folder is writable."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file = _CacheFiles(Path(self._cache_path), f"{self._impl.filename_base}.{digest(function)}")
-
-    def _index_key(self, signature: Any, codegen: Any) -> str:
-        return _hash(repr((signature, codegen.magic_tuple())).encode())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba would first import its whole compiler, which doubles the start-up time.
-        return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk costs only the next start's time.
-            super().save_overload(signature, data)
-
-
 class _Unpickler(pickle.Unpickler):
-    """numba would import each function's module, for globals that machine code never reads. A script has no module."""
+    """Keeps numba from importing a function's module, which fails for a script. Machine code reads no globals."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
         return (lambda _module, *rest: found(__name__, *rest)) if name == "_rebuild_env" else found
 
 
-class _CacheFiles:
-    """One file for each compiled version, written whole or not at all."""
+class DiskCache(FunctionCache):  # type: ignore[misc]
+    """One file for each compiled version, written whole or not at all.
 
-    def __init__(self, folder: Path, stem: str) -> None:
-        self._folder, self._stem = folder, stem
+    Making one raises RuntimeError or OSError when no folder is writable.
+    """
 
-    def _path(self, key: str) -> Path:
-        return self._folder / f"{self._stem}.{key}.nbc"
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._stem = f"{self._impl.filename_base}.{digest(function)}"
 
-    def load(self, key: str) -> Any:
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        return Path(self._cache_path, f"{self._stem}.{_hash(repr((signature, codegen.magic_tuple())).encode())}.nbc")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, which doubles the start-up time.
         try:
-            data = self._path(key).read_bytes()
+            data = self._file(signature, context.codegen()).read_bytes()
             if b"NRT_" in data:  # Code that counts references needs numba's runtime after all.
-                cpu_target.target_context.refresh()
-            return _Unpickler(io.BytesIO(data)).load()
+                context.refresh()
+            stored = _Unpickler(io.BytesIO(data)).load()
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
+        return self._impl.rebuild(context, stored)
 
-    def save(self, key: str, data: Any) -> None:
-        partial = self._path(f"{key}.{os.urandom(6).hex()}")
-        try:
-            partial.write_bytes(serialize.dumps(data))
-            partial.replace(self._path(key))
-        finally:
-            partial.unlink(missing_ok=True)
-
-    def flush(self) -> None:
-        """Nothing is indexed, so there is nothing to forget."""
+    def save_overload(self, signature: Any, result: Any) -> None:
+        file = self._file(signature, result.codegen)
+        partial = file.with_suffix(f".{os.urandom(6).hex()}.nbc")
+        # A full disk costs only the next start's time.
+        with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
+            if self._impl.check_cachable(result):
+                self._impl.locator.ensure_cache_path()
+                cleanup.callback(partial.unlink, missing_ok=True)
+                partial.write_bytes(serialize.dumps(self._impl.reduce(result)))
+                partial.replace(file)

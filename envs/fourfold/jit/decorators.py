@@ -29,37 +29,39 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def compiled(function: Function) -> Function:
-    """Compile a function that allocates no arrays, which spares it all reference counting.
+def _compile(function: Function, **options: bool) -> Function:
+    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, **options}))
+
+
+def unchecked(function: Function) -> Function:
+    """Compile a function without checks on its indices. It may not allocate arrays, so it counts no references.
 
     From compiled code, signed integer arguments arrive as int64.
     """
-    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False}))
+    return _compile(function)
 
 
 def inlined(function: Function) -> Function:
-    """Like `compiled`, and always merged into its callers, so that their loops can be vectorised."""
-    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": True}))
+    """Like `unchecked`, and always merged into its callers, so that their loops can be vectorised."""
+    return _compile(function, forceinline=True)
 
 
 def atomic(function: Function) -> Function:
-    """Like `compiled`, but it keeps the GIL, so that no other Python thread sees a state half changed."""
-    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, "nogil": False}))
+    """Like `unchecked`, but it keeps the GIL, so that no other Python thread sees a state half changed."""
+    return _compile(function, nogil=False)
 
 
-def bounds_checked(function: Function) -> Function:
+def compiled(function: Function) -> Function:
     """Compile a function for a game of your own: numbers and arrays only, and it may not allocate arrays.
 
     An index out of range raises `IndexError`.
     """
-    plain = getattr(function, "py_func", function)
-    return cast(Function, _Dispatcher(plain, {}, {**_OPTIONS, "forceinline": False, "boundscheck": True}))
+    return _compile(getattr(function, "py_func", function), boundscheck=True)
 
 
-def entry_point(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
-    """Compile for arguments like `example` and return a call that skips the type check. Callers own the types."""
-    dispatcher = cast(Any, function)
-    return cast(Callable[..., Any], dispatcher.compile(tuple(numba.typeof(value) for value in example)))
+def direct_call(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
+    """Compile for arguments like `example`, and return a faster call that must be given exactly those types."""
+    return cast(Callable[..., Any], cast(Any, function).compile(tuple(map(numba.typeof, example))))
 
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
@@ -135,7 +137,7 @@ class _Fragment(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _Program(JITCodeLibrary):  # type: ignore[misc]
-    """Machine code that keeps its fragments to itself, so that LLVM may reshape them and drop the unused."""
+    """Machine code whose fragments are private, so that LLVM may rewrite them and drop those that are not called."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:

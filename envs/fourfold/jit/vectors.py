@@ -66,10 +66,11 @@ _define_operator(operator.lshift, "shl")
 _define_operator(operator.rshift, "ashr")
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
-    """Point at the start of row `args[1]` of the array `args[0]`. A flat array is its own row 0."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    first = builder.mul(args[1], builder.extract_value(array.shape, signature.args[0].ndim - 1))
+def pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
+    """Point at a vector that starts at index `args[1]` of the array `args[0]`: an item, or in two dimensions a row."""
+    array, first = context.make_array(signature.args[0])(context, builder, args[0]), args[1]
+    if signature.args[0].ndim > 1:
+        first = builder.mul(first, builder.extract_value(array.shape, signature.args[0].ndim - 1))
     if context.enable_boundscheck:
         for index in (first, builder.add(first, _WORD(kind.count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
@@ -78,14 +79,14 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = context.get_value_type(signature.return_type)
-    return builder.load(_pointer(context, builder, signature, args, kind), align=1)
+    return builder.load(pointer(context, builder, signature, args, kind), align=1)
 
 
 def loader(count: int | None = None) -> Callable[..., Vector]:
-    """Make `load(array, row=0)`, which reads `count` integers; by default a whole row of a record's field."""
+    """Make `load(array, index=0)`, which reads `count` integers; by default a whole row of a record's field."""
 
-    def typed(_context: Any, array: Any, row: Any = 0) -> Any:
-        vector = _VectorType(array.dtype.bitwidth, count or array.shape[-1])
+    def typed(_context: Any, array: Any, index: Any = 0) -> Any:
+        vector = _VectorType(8 if array.dtype == types.boolean else array.dtype.bitwidth, count or array.shape[-1])
         return (vector(array, types.int64), _load) if array.layout == "C" else None
 
     return cast(Callable[..., Vector], intrinsic(typed))
@@ -97,7 +98,7 @@ def _load_like(_context: Any, array: Any, row: Any, like: Any) -> Any:
 
 def _store(_context: Any, array: Any, row: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args, args[2].type), align=1)
+        builder.store(args[2], pointer(context, builder, signature, args, args[2].type), align=1)
 
     fits = array.layout == "C" and array.dtype.bitwidth == vector.bits
     return (types.void(array, types.int64, vector), emit) if fits else None

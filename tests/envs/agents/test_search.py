@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import fourfold
-from fourfold.agents.mcts.agent import Gumbel, SearchAgent
+from fourfold.agents.mcts.agent import Gumbel, SearchAgent, SearchConfig
 from fourfold.agents.mcts.tree import halving_schedule
 from fourfold_lab import evaluate
+from paths import FIXTURES
 
 GAMES = [("quarto", {}), ("uno-quatro", {}), ("uno-quatro", {"players": 3}), ("uno-quatro", {"players": 4})]
 
@@ -70,6 +71,70 @@ def test_a_guided_search_proves_only_what_is_true_and_walks_into_no_late_loss(ac
     assert np.array_equal(chosen[proven], exact[proven])
     assert proven[exact != 0].mean() > 0.9
     assert (chosen[exact >= 0] >= 0).all()
+
+
+@pytest.mark.parametrize(("value_scale", "simulations"), [(5, 32), (1, 1600), (100, 200)])
+def test_a_proof_outranks_any_value_in_the_policy_target(value_scale, simulations):
+    """The guide is sure of arbitrary values, so that unproven actions look far better, and worse, than a result."""
+    rng = np.random.default_rng(0)
+    guide = Flat(lambda masks: (masks.astype(float), rng.choice([-1.0, 1.0], len(masks))))
+    config = SearchConfig(max_num_considered_actions=16, value_scale=value_scale)
+    agent = SearchAgent(fourfold.game("quarto"), simulations, guide, seed=0, config=config)
+    grow, roots = agent._grow, []
+
+    def noting_roots(states):
+        trees, nodes = grow(states)
+        roots.extend(nodes[:, 0].copy())
+        return trees, nodes
+
+    agent._grow, won, partly_lost = noting_roots, 0, 0
+    for actions in (11, 12, 15, 16, 19):
+        roots.clear()
+        found = agent.search(*late_quarto_positions(150, actions)[1:])
+        for root, action, policy in zip(roots, found.actions, found.policies, strict=True):
+            tried, results = root["actions"][: root["edges"]], root["results"][: root["edges"]]
+            allowed = results == 1 if 1 in results else results != -1
+            if allowed.any() and not allowed.all():
+                assert policy[tried[~allowed]].sum() == 0
+                assert policy[tried[allowed]].sum() == pytest.approx(1)
+                assert action in tried[allowed]
+                won, partly_lost = won + (1 in results), partly_lost + (1 not in results)
+    assert min(won, partly_lost) > 5
+
+
+def test_gumbel_is_short_for_a_config():
+    game, config = fourfold.game("quarto"), SearchConfig(max_num_considered_actions=4, value_scale=2, maxvisit_init=9)
+    agents = SearchAgent(game, 20, Flat(), 0, Gumbel(4, 2, 9)), SearchAgent(game, 20, Flat(), 0, config=config)
+    short, full = (agent.search(*late_quarto_positions(30, 16)[1:]) for agent in agents)
+    assert all(map(np.array_equal, short, full))
+
+
+@pytest.mark.parametrize("considered", [0, 1, 1000])
+@pytest.mark.parametrize("guide", [None, Flat()], ids=["playouts", "guided"])
+def test_any_config_plays_legal_actions(game, guide, considered):
+    config = SearchConfig(max_num_considered_actions=considered, careful_opponents=True, c_puct=0, gain_weight=0)
+    observations, masks = fourfold.batch(game, 3, seed=0).reset()[:2]
+    assert masks[range(3), SearchAgent(game, 30, guide, 0, config=config).act(observations, masks)].all()
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: {"config": SearchConfig(max_num_considered_actions=-1)}, "max_num_considered_actions must be from 0"),
+        (lambda: {"config": SearchConfig(value_scale=np.nan)}, "value_scale must be a number"),
+        (lambda: {"config": SearchConfig(cpuct=1)}, "Did you mean 'c_puct'"),
+        (lambda: {"config": {"c_puct": 1}}, "must be a SearchConfig"),
+        (lambda: {"config": SearchConfig(), "gumbel": Gumbel(4, 1)}, "in place of gumbel"),
+    ],
+)
+def test_a_bad_config_is_refused(make, words):
+    with pytest.raises(fourfold.FourfoldError, match=words):
+        SearchAgent(fourfold.game("quarto"), **make())
+
+
+def test_agents_that_version_0_2_pickled_search_as_they_did():
+    for agent, seen, actions in pickle.loads((FIXTURES / "search-agents-0.2.0.pkl").read_bytes()):
+        assert agent.act(*seen).tolist() == actions
 
 
 @pytest.mark.parametrize(("name", "options"), GAMES)
@@ -148,7 +213,7 @@ def test_the_guide_is_called_once_for_all_rows():
     assert [len(call) for call in guide.calls] == [50] * 21
 
 
-def test_sequential_halving_spends_its_budget_on_ever_fewer_actions():
+def test_sequential_halving_spends_its_simulations_on_ever_fewer_actions():
     assert halving_schedule(4, 16)[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
 
 

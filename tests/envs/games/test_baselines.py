@@ -7,7 +7,7 @@ import pytest
 
 import fourfold
 from fourfold.core.agent import BASELINES
-from fourfold.games.uno_quatro import threats, turns
+from fourfold.games.uno_quatro import tactics
 from fourfold.games.uno_quatro.layout import TILE_NAMES
 from reference import baselines, uno_quatro
 from reference.lockstep import UNO_QUATRO_OPTIONS, live_positions, naive
@@ -89,12 +89,12 @@ def test_threat_table_for_every_kind_of_tile(name, count):
     twins = [twin for twin in twins_of(game, count, 5) if not uno_quatro.has_line(twin.trays)]
     for twin in random.Random(0).sample(twins, count):
         board, table = np.zeros(11, np.int64), np.zeros(50, np.int64)
-        threats.copy_board(game.load(twin.text())[0], board)
-        threatened = threats.find_threats(board, threats.ALL_EFFECTS, game.win_before_action, table)
+        tactics.copy_board(game.load(twin.text())[0], board)
+        threatened = tactics.find_threats(board, tactics.ALL_EFFECTS, game.win_before_action, table)
         for tile, tile_name in enumerate(TILE_NAMES):
             trays = baselines.winning_trays(twin.trays, tile_name, game.win_before_action)
             cells = sum(1 << 6 * tray + len(twin.trays[tray]) for tray in trays)
-            assert threats.cells_that_win(table, tile) == cells, (twin.text(), tile_name)
+            assert tactics.cells_that_win(table, tile) == cells, (twin.text(), tile_name)
             assert threatened or not trays
 
 
@@ -104,9 +104,9 @@ def test_endings_of_a_turn(name, count):
     game, rng = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name]), random.Random(1)
     for twin in rng.sample(twins_of(game, 2 * count, 6), 3 * count):
         state, action = game.load(twin.text())[0], rng.choice(twin.legal())
-        board, kept, unseen, endings = (np.zeros(size, np.int64) for size in (11, 65, 65, 21 * turns.ENDING))
-        turns.list_unseen(state, unseen)
-        found = turns.list_endings(state, action, unseen, board, kept, endings)
+        board, kept, unseen, endings = (np.zeros(size, np.int64) for size in (11, 65, 65, 21 * tactics.ENDING))
+        tactics.list_unseen(state, unseen)
+        found = tactics.list_endings(state, action, unseen, board, kept, endings)
         expected = []
         for trays in baselines.boards_after(twin, action):
             if uno_quatro.has_line(trays):
@@ -117,7 +117,7 @@ def test_endings_of_a_turn(name, count):
                 for tiles in (baselines.kept_tiles(twin, action), twin.unseen(twin.seat).elements())
             )
             expected.append([0, sum(map(bool, others)), sum(map(bool, own)), len(set().union(*own))])
-        assert sorted(endings.reshape(-1, turns.ENDING)[:found].tolist()) == sorted(expected), (twin.text(), action)
+        assert sorted(endings.reshape(-1, tactics.ENDING)[:found].tolist()) == sorted(expected), (twin.text(), action)
 
 
 @pytest.mark.parametrize("name", BASELINES)

@@ -8,7 +8,6 @@ import pytest
 
 import fourfold
 from fourfold.games.uno_quatro.layout import TILE_NAMES
-from fourfold.interfaces.rendering import picture, text
 
 pytest.importorskip("pygame")
 
@@ -21,7 +20,7 @@ def state(game, position):
 
 
 def both(game, position, viewer=None):
-    return text(game, state(game, position), viewer), picture(game, state(game, position), viewer)
+    return game.draw_text(state(game, position), viewer, False), game.draw_picture(state(game, position), viewer)
 
 
 def count(image, colour):
@@ -79,7 +78,7 @@ def test_a_viewer_sees_nothing_of_other_hands(rests):
     ("game", "position"), [(QUARTO, "1357/..../..../.... -"), (UNO, "R0/-/-/-/-/-/- G1/- 0 place")]
 )
 def test_colour_only_adds_escape_codes(game, position):
-    plain, coloured = (text(game, state(game, position), 1, colour) for colour in (False, True))
+    plain, coloured = (game.draw_text(state(game, position), 1, colour) for colour in (False, True))
     assert coloured != plain == re.sub(r"\x1b\[[0-9;]*m", "", coloured)
 
 

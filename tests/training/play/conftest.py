@@ -25,8 +25,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Open a page on a Setup, a ReplayList or an address. No script may fail, and no request may go elsewhere."""
-    from fourfold_lab.play.web.playing import play_app
-    from fourfold_lab.play.web.replaying import replay_app
+    from fourfold_lab.play.web.routes import play_app, replay_app
 
     problems = []
     with contextlib.ExitStack() as stack:

@@ -12,9 +12,8 @@ import pytest
 
 import fourfold
 from commands import run_here
-from fourfold.interfaces.rendering import picture
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play import animation, replays
+from fourfold_lab.play import replays
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "record-v1.jsonl"
@@ -91,16 +90,16 @@ def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_o
     assert "slow/best v fast/best: slow/best won" in run("replay", path, "--list")[1]
     assert listed(path, "--agent", "fast/best") == listed(path, "--agent", second) == [1]
     assert f"player_1 is {second}" in run("replay", path)[1]
-    move, _, seats = animation.captions(replays.ReplayList(path).open(2), 1, {})
+    move, _, seats = replays.captions(replays.ReplayList(path).open(2), 1, {})
     assert move == "1/3  slow/best (seat 1) placed it on c4"
     assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
 
 
 def test_the_opening_is_nobodys_move_and_nobodys_mistake(record_of):
     replay = replays.ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
-    assert animation.captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
+    assert replays.captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
     assert replay.words(2).startswith("hasty gave")
-    assert 1 not in dict(replay.review(60).mistakes)
+    assert 1 not in replay.review(60).mistakes
 
 
 def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
@@ -118,7 +117,7 @@ def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
 def test_an_action_that_does_not_exist_is_told():
     replay = replays.ReplayList(FIXTURES / "record-v2.jsonl").open(2)
     assert replay.frame(replay.last)["words"] == "careful tried to play action -1, which is illegal"
-    assert replay.review(60) == ([], 0)
+    assert replay.review(60) == ({}, 0)
 
 
 def test_commands_step_through_a_game_and_on_to_the_next():
@@ -141,14 +140,14 @@ def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
 
 def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
     replay = replays.ReplayList(FIXTURE).open(2)
-    assert replay.review(0) == ([], 26 - replay.record.opening)
+    assert replay.review(0) == ({}, 26 - replay.record.opening)
     review, expected = replay.review(600), []
     for step in range(13, replay.last + 1):
         solution = fourfold.solve(replay.record.positions[step - 1])
         if replay.record.actions[step - 1] not in solution.best_actions:
             expected.append(step)
     assert review.unjudged == 0
-    assert [step for step, _ in review.mistakes if step >= 13] == expected != []
+    assert [step for step in review.mistakes if step >= 13] == expected != []
 
 
 def test_a_forfeit_is_told_and_names_stay_text(record_of):
@@ -183,7 +182,7 @@ def test_the_gif_has_a_frame_for_each_position(tmp_path, number):
         assert gif.n_frames == len(record.positions)
         for step in (0, 9, len(record.actions)):
             gif.seek(step)
-            drawn = picture(record.game, record.states()[step])
+            drawn = record.game.draw_picture(record.states()[step], None)
             assert np.abs(np.array(gif.convert("RGB"), int)[:470] - drawn[:470]).max() < 40
 
 

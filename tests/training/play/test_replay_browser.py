@@ -101,7 +101,7 @@ def test_the_random_opening_is_credited_to_no_agent(visit, file):
 
 
 def test_the_page_shows_the_game_that_its_address_and_heading_name(visit):
-    from fourfold_lab.play.web.replaying import replay_app
+    from fourfold_lab.play.web.routes import replay_app
 
     with served(replay_app(ReplayList(FIXTURE, agent="random 1"))) as address:
         page = visit(address)

@@ -23,7 +23,7 @@ pytest.importorskip("fastapi")
 import httpx
 from fastapi.testclient import TestClient
 
-from fourfold_lab.play.web import playing, server
+from fourfold_lab.play.web import routes, server
 
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
 TILE = re.compile(r"\b[RGYB][0-5][spm]?\b")
@@ -35,7 +35,7 @@ def connect():
     clients = []
 
     def client(setup):
-        clients.append(TestClient(playing.play_app(setup), base_url="http://127.0.0.1:8044").__enter__())
+        clients.append(TestClient(routes.play_app(setup), base_url="http://127.0.0.1:8044").__enter__())
         return clients[-1]
 
     yield client
@@ -172,7 +172,7 @@ def test_bad_requests_are_refused_in_words_and_change_nothing(connect):
 
 
 def test_open_games_are_limited_and_only_finished_or_left_ones_make_room(connect, monkeypatch):
-    monkeypatch.setattr(playing, "MAX_OPEN_GAMES", 2)
+    monkeypatch.setattr(routes, "MAX_OPEN_GAMES", 2)
     client = connect(Setup(QUARTO, "random", position="135./..../..../.... 7"))
     (first, _), (second, _) = new_game(client), new_game(client)
     assert client.post("/api/games", json={}).status_code == 429
@@ -181,7 +181,7 @@ def test_open_games_are_limited_and_only_finished_or_left_ones_make_room(connect
     assert [client.get(path).status_code for path in (first, second, third)] == [200, 404, 200]
     client.delete(third)
     fourth, _ = new_game(client)
-    monkeypatch.setattr(playing, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(routes, "IDLE_SECONDS", 0)
     new_game(client)
     assert [client.get(path).status_code for path in (first, fourth)] == [404, 200]
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.arrays import Array
-from fourfold.core.game import Game, Rules
+from fourfold.arrays import Array, State
+from fourfold.core.game import Game
 from fourfold.core.registry import find_game
+from fourfold.core.states import describing_loop
+from fourfold.core.status import seat_shares
 from fourfold.jit.bits import write_mask
-from fourfold.jit.decorators import compiled
+from fourfold.jit.decorators import unchecked
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.networks import ModuleNetwork, new_network, outside_torch
 
@@ -34,7 +33,7 @@ class ActorCritic(nn.Module):
         rows = observations.reshape(-1, game.observation_size).to(network.device)
         if isinstance(network, ModuleNetwork):  # It reads the masks, and gives only the acting seat's value.
             logits, values = network.heads(rows, legal_actions(game, rows))
-            values = torch.cat([values, *[-values / (game.players - 1)] * (game.players - 1)], dim=1)
+            values = values * values.new_tensor(seat_shares(game.players))
         else:
             logits, values = network.heads(network.encode_tensor(rows), rows.new_empty(0))
         leading = observations.shape[:-1]
@@ -44,18 +43,10 @@ class ActorCritic(nn.Module):
 def legal_actions(game: Game, observations: Tensor) -> Tensor:
     """Work out the masks of observations `[n, D]`. A row that `game` shows to no acting player gets an empty one."""
     masks = np.zeros((len(observations), game.action_count), np.bool_)
-    _mask_loop(game.rules(), game.action_count)(game.new_states(1), outside_torch(observations), masks)
+    describing_loop(game.rules().restore, _write_mask)(game.new_states(1), outside_torch(observations), masks)
     return torch.from_numpy(masks).to(observations.device)
 
 
-@functools.cache
-def _mask_loop(rules: Rules, action_count: int) -> Callable[..., None]:
-    restore = rules.restore
-
-    @compiled
-    def write_masks(scratch: Array, observations: Array, masks: Array) -> None:
-        for row in range(len(observations)):
-            if restore(scratch[0], observations[row]):
-                write_mask(masks[row], scratch[0].legal, action_count)
-
-    return write_masks
+@unchecked
+def _write_mask(state: State, mask: Array) -> None:
+    write_mask(mask, state.legal, len(mask))

@@ -69,7 +69,7 @@ def play(
             setup.on_record = stack.enter_context(RecordWriter(record)).write
         stack.callback(setup.tally.flush)
         if web:
-            from fourfold_lab.play.web.playing import play_app
+            from fourfold_lab.play.web.routes import play_app
             from fourfold_lab.play.web.server import serve
 
             serve(play_app(setup), port, _wants_browser(open_browser))
@@ -96,7 +96,7 @@ def replay(
     colour: Colour = None,
 ) -> None:
     """Step through recorded games, with Quarto's mistakes marked."""
-    from fourfold_lab.play import animation, replays, terminal
+    from fourfold_lab.play import replays, terminal
 
     if only_list + web + (gif is not None) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
@@ -118,10 +118,10 @@ def replay(
         terminal.list_games(listed, console)
     elif gif is not None:
         replay = listed.open(listed.start)
-        write_whole(gif, animation.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
+        write_whole(gif, replays.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
         typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
     elif web:
-        from fourfold_lab.play.web.replaying import replay_app
+        from fourfold_lab.play.web.routes import replay_app
         from fourfold_lab.play.web.server import serve
 
         kit_for(listed.records[listed.start].game).require_display(web)

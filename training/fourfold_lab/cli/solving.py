@@ -26,7 +26,7 @@ def solve(
     squares: Squares = False,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""
-    from fourfold.games.quarto.solver.solution import VALUE_WORDS
+    from fourfold.games.quarto.solver.solver import VALUE_WORDS
 
     with output.progress_bar("searching") as show:
 
@@ -79,7 +79,7 @@ def book(
 ) -> None:
     """Build the Quarto opening book, or go on with one that was stopped, and count its values."""
     from fourfold.games.quarto.solver.book import Book, shipped_book
-    from fourfold_lab.games.quarto.book_building import Tally, build_book, tally
+    from fourfold_lab.games.quarto.book_building import build_book, count_values
 
     if file is None:
         if (workers, memory_mb, limit) != (1, _MEMORY_MB, None):
@@ -99,9 +99,9 @@ def book(
                 limit=None if limit is None else whole_number("--limit", limit, 0, 10**9),
                 progress=progress,
             )
-    tallies = [tally(book, count) for count in range(book.max_placed + 1)]
+    counts = [count_values(book, count) for count in range(book.max_placed + 1)]
     if as_json:
-        output.print_json([row._asdict() for row in tallies])
+        output.print_json([row._asdict() for row in counts])
         return
-    table = Table([name.replace("_", " ") for name in Tally._fields], [[f"{n:,}" for n in row] for row in tallies])
+    table = Table([name.replace("_", " ") for name in counts[0]._fields], [[f"{n:,}" for n in row] for row in counts])
     output.print_sections([Section("Distinct positions with a piece in hand", table)])

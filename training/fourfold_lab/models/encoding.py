@@ -9,13 +9,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.arrays import Array
-from fourfold.core.game import Game, Rules
-from fourfold.jit.bits import lowest_bit
-from fourfold.jit.decorators import compiled, inlined
-from fourfold_lab.kits import Features, kit_for
+from fourfold.arrays import Array, State
+from fourfold.core.game import Game
+from fourfold.core.states import describing_loop
+from fourfold.jit.bits import count_bits, each_bit
+from fourfold.jit.decorators import inlined, unchecked
+from fourfold_lab.kits import kit_for
 
 UNIT = 32
+#: What one more of a counted thing adds to its feature.
+EACH = UNIT // 4
 
 
 @inlined
@@ -34,25 +37,17 @@ class Encoder:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
         observations = np.require(observations, np.int8, ("C", "W")).reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        features = kit_for(self.game).features(self._version)
-        _encoding_loop(self.game.rules(), features)(self._state.copy(), observations, encoded)
+        encode = _state_encoder(kit_for(self.game).features(self._version).describe_actions)
+        describing_loop(self.game.rules().restore, encode)(self._state.copy(), observations, encoded)
         return encoded
 
 
 @functools.cache
-def _encoding_loop(rules: Rules, features: Features) -> Callable[..., None]:
-    restore, describe_actions = rules.restore, features.describe_actions
-
-    @compiled
-    def encode(scratch: Array, observations: Array, encoded: Array) -> None:
-        state = scratch[0]
-        for index in range(len(observations)):
-            if restore(state, observations[index]):
-                rows, actions, count = encoded[index], state.legal, 0
-                while actions:
-                    rows[count, 0] = lowest_bit(actions) + 1
-                    actions &= actions - 1
-                    count += 1
-                describe_actions(state, rows[:count])
+def _state_encoder(describe_actions: Callable[[State, Array], None]) -> Callable[[State, Array], None]:
+    @unchecked
+    def encode(state: State, rows: Array) -> None:
+        for count, action in enumerate(each_bit(state.legal)):
+            rows[count, 0] = action + 1
+        describe_actions(state, rows[: count_bits(state.legal)])
 
     return encode

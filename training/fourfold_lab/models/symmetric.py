@@ -20,7 +20,7 @@ SUMMARY_SIZE = 16
 
 
 def require_own_masks(game: Game, logits: Array, masks: Array) -> None:
-    """The network finds the legal actions by itself, so other masks mean that it is shown another game."""
+    """Raise if the masks differ from the legal actions that the network found: the observations are another game's."""
     if (wrong := (~(logits <= IMPOSSIBLE) != masks).any(axis=1)).any():
         raise FourfoldError(
             f"row {wrong.argmax()} is not an observation and action mask that {game} shows to the player who is to act"

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from fourfold.core.errors import FourfoldError, error_text, require_extra, shown
 from fourfold.core.limits import MAX_WORKERS
-from fourfold.interfaces.threads import available_cores
+from fourfold.interfaces.batch import available_cores
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
 
 _CONNECT_SECONDS = 5

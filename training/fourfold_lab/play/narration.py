@@ -22,7 +22,7 @@ def variant(game: Game) -> str:
 
 
 def seat_names(labels: Sequence[str]) -> list[str]:
-    """Tell apart the seats that one agent fills."""
+    """Return a name for each seat. An agent that plays several seats gets the seat's number added."""
     return [f"{label} (seat {seat})" if labels.count(label) > 1 else label for seat, label in enumerate(labels)]
 
 
@@ -35,7 +35,7 @@ class Narrator:
     viewer: int | None
 
     def step(self, before: State, action: int, after: State, opening: bool = False) -> str:
-        """Put one action into words. An action of the `opening` was nobody's choice."""
+        """Put one action into words. With `opening`, credit it to the random opening and not to a player."""
         name = _OPENING if opening else self.names[before["seat"]]
         if not is_legal(before, action):
             exists = 0 <= action < self.game.action_count

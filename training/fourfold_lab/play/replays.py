@@ -1,30 +1,37 @@
-"""Choosing games from a record file, and telling one step by step with its mistakes."""
+"""Choosing games from a record file, and telling one step by step with its mistakes, or as an animated GIF."""
 
 from __future__ import annotations
 
+import io
 import time
 from collections import OrderedDict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fourfold.agents.specs import label
-from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.errors import FourfoldError, require_extra, shown, unknown
 from fourfold.core.game import Game
-from fourfold.core.status import is_legal
+from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
 from fourfold_lab.play.narration import VERDICTS, Narrator, seat_names, variant
-from fourfold_lab.printing import short_labels
+from fourfold_lab.printing import printable, short_labels
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
-class Mistake(NamedTuple):
-    #: The position that it led to; the start is 0.
-    step: int
-    words: str
+#: The most games that a list holds.
+MAX_LISTED = 10_000
+MAX_GIF_STEPS = 2000
+_STEP_MS, _MISTAKE_MS, _END_MS = 900, 2500, 4000
+_MARGIN, _ROW_HEIGHT, _FONT_SIZE = 22, 25, 17
+_TEXT_COLOUR, _MISTAKE_COLOUR = (238, 241, 247), (255, 138, 128)
 
 
 class Review(NamedTuple):
-    mistakes: list[Mistake]
+    #: The words for each mistake, by the position that it led to. The start is 0.
+    mistakes: dict[int, str]
     #: How many steps there was no time to judge.
     unjudged: int
 
@@ -44,9 +51,6 @@ class Replay:
         before, action = self.states[step - 1], self.record.actions[step - 1]
         return self.narrator.step(before, action, self.states[step], opening=step <= self.record.opening)
 
-    def position(self, step: int) -> str:
-        return self.game.position(self.states[step])
-
     def solve_command(self, step: int) -> str | None:
         return self._oracle.command(self.states[step]) if self._oracle and step < self.last else None
 
@@ -58,15 +62,15 @@ class Replay:
         return frame | {
             "words": self.words(step),
             "in_opening": step < self.record.opening,
-            "position": self.position(step),
+            "position": self.game.position(self.states[step]),
             "command": self.solve_command(step),
         }
 
     def review(self, seconds: float) -> Review:
         """Find the steps that lowered their player's exact value. Late positions are quickest, so they go first."""
         if (oracle := self._oracle) is None:
-            return Review([], 0)
-        deadline, mistakes, unjudged = time.monotonic() + seconds, [], 0
+            return Review({}, 0)
+        deadline, mistakes, unjudged = time.monotonic() + seconds, {}, 0
         for step in range(self.last, self.record.opening, -1):
             before, action = self.states[step - 1], self.record.actions[step - 1]
             if not is_legal(before, action):
@@ -76,20 +80,16 @@ class Replay:
                 unjudged += 1
             elif got < best:
                 words = f"Mistake: this turns a {VERDICTS[best]} into a {VERDICTS[got]}."
-                legal = (each for each in range(self.game.action_count) if is_legal(before, each))
+                legal = legal_actions(before)
                 better = next((each for each in legal if oracle.action_value(before, each, deadline) == best), None)
                 if better is not None:
                     words += f" Better: {self.game.describe(before, better)}."
-                mistakes.append(Mistake(step, words))
-        return Review(mistakes[::-1], unjudged)
-
-
-#: The most games that a list holds.
-MAX_LISTED = 10_000
+                mistakes[step] = words
+        return Review(dict(sorted(mistakes.items())), unjudged)
 
 
 class Window:
-    """Up to `MAX_LISTED` games by their number, from game `start` on, or from earlier where there is room."""
+    """At most `MAX_LISTED` games, by number. If there are more, games before `start` are dropped first."""
 
     def __init__(self, start: int) -> None:
         self.records: OrderedDict[int, GameRecord] = OrderedDict()
@@ -108,7 +108,7 @@ class Window:
 class ReplayList:
     """The chosen games of one file, by their number in it. Each is verified when it is opened.
 
-    Losses are those of `agent`, or else of each game's subject: the evaluated agent or the person.
+    A loss is a game that `agent` lost. Without `agent`, it is one that the evaluated agent or the person lost.
     """
 
     def __init__(self, path: Path, *, losses: bool = False, agent: str | None = None, start: int | None = None) -> None:
@@ -188,7 +188,7 @@ class ReplayList:
         return NoLossesError(f"{name} holds no losses of {shown(self._labels[whose])}; --agent names another agent.")
 
     def require(self, number: int) -> GameRecord:
-        """Return a chosen game, or raise with the numbers that are chosen."""
+        """Return a game by its number. If it is not among the chosen games, raise an error that lists them."""
         if number in self.records:
             return self.records[number]
         numbers = list(self.records)
@@ -198,3 +198,52 @@ class ReplayList:
 
 class NoLossesError(FourfoldError):
     """The agent lost no game. The command reports this as a result, not as a user's error."""
+
+
+def gif(replay: Replay, review: Review) -> bytes:
+    """Draw one captioned frame for each position. It lingers on mistakes and at the end."""
+    require_extra("render", "pygame", "PIL")
+    if replay.last > MAX_GIF_STEPS:
+        raise FourfoldError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, and this game has {replay.last:,}")
+    mistakes, file = review.mistakes, io.BytesIO()
+    frames = _frames(replay, mistakes)
+    durations = [_MISTAKE_MS if step in mistakes else _STEP_MS for step in range(replay.last)] + [_END_MS]
+    next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
+    return file.getvalue()
+
+
+def captions(replay: Replay, step: int, mistakes: dict[int, str]) -> list[str]:
+    """Return the rows under a frame: the move, a mistake or the ending, and who sits where."""
+    ending = replay.narrator.ending(replay.states[step]) if step == replay.last else ""
+    seats = [f"player_{seat} is {name}" for seat, name in enumerate(replay.narrator.names)]
+    pairs = ["; ".join(seats[first : first + 2]) for first in range(0, len(seats), 2)]
+    return [f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending), *pairs]
+
+
+def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
+    from PIL import Image, ImageDraw
+
+    def captioned(step: int) -> Image.Image:
+        board = Image.fromarray(replay.game.draw_picture(replay.states[step], None))
+        rows = captions(replay, step, mistakes)
+        frame = Image.new("RGB", (board.width, board.height + _ROW_HEIGHT * len(rows) + 6), board.getpixel((0, 0)))
+        frame.paste(board)
+        draw = ImageDraw.Draw(frame)
+        for row, text in enumerate(map(printable, rows)):
+            colour = _MISTAKE_COLOUR if row == 1 and step in mistakes else _TEXT_COLOUR
+            # A long row is set smaller, so that none of it is cut off.
+            overflow = draw.textlength(text, font_size=_FONT_SIZE) / (board.width - 2 * _MARGIN)
+            size = _FONT_SIZE / max(overflow, 1)
+            draw.text((_MARGIN, board.height - 4 + _ROW_HEIGHT * row), text, colour, font_size=size)
+        return frame
+
+    # One palette for all frames keeps still parts from flickering, and the file small.
+    samples = [
+        captioned(step) for step in {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
+    ]
+    sheet = Image.new("RGB", (samples[0].width * len(samples), samples[0].height))
+    for index, sample in enumerate(samples):
+        sheet.paste(sample, (index * sample.width, 0))
+    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
+    for step in range(replay.last + 1):
+        yield captioned(step).quantize(palette=palette, dither=Image.Dither.NONE)

@@ -56,7 +56,7 @@ class Setup:
         return Session(self, seat, seed)
 
 
-class Step(NamedTuple):
+class PlayedAction(NamedTuple):
     before: State
     action: int
     words: str
@@ -71,7 +71,7 @@ class Session:
         self._games.start(self._games.all_rows, setup.start)
         names = seat_names(["You" if other == seat else setup.opponents.label for other in range(self.game.players)])
         self.narrator = Narrator(self.game, names, seat)
-        self.steps: list[Step] = []
+        self.steps: list[PlayedAction] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
         #: How often the game has ended. Undo allows more than once, but only the first ending counts.
@@ -152,7 +152,7 @@ class Session:
     def _play(self, action: int) -> None:
         before = self.state
         self._games.play(self._games.all_rows, np.array([action], np.int64))
-        self.steps.append(Step(before, action, self.narrator.step(before, action, self.state)))
+        self.steps.append(PlayedAction(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
         self.endings += self.over
         if self.over and self.endings == 1:

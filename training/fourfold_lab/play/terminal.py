@@ -9,7 +9,6 @@ import sys
 
 from fourfold.core.errors import AgentError, FourfoldError, shown
 from fourfold.core.status import BOLD, DIM, WINNING, styled
-from fourfold.interfaces import rendering
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.narration import VERDICTS
 from fourfold_lab.play.replays import ReplayList
@@ -37,10 +36,6 @@ class Console:
         """Print one line, which may hold a user's text."""
         print(styled(printable(text), style, self.colour) if style else printable(text))
 
-    def show(self, text: str) -> None:
-        """Print the product's own text as it is."""
-        print(text)
-
     def ask(self, prompt: str) -> str | None:
         """Read a line; None once the input has ended. Piped lines are echoed, so that the output reads as a game."""
         try:
@@ -65,11 +60,6 @@ _COMMANDS = {
 }
 _ALIASES = {"h": "hint", "?": "help", "u": "undo", "q": "quit", "exit": "quit", "analyse": "analysis"}
 _ANALYSIS_SECONDS = 5.0
-
-
-def _percent(share: float) -> str:
-    """A network's tiny probabilities would take many digits."""
-    return "<1%" if 0 < share < 0.005 else percent(share)
 
 
 def play_in_terminal(setup: Setup, console: Console) -> None:
@@ -118,7 +108,7 @@ class _TerminalGame:
 
     def _show_board(self) -> None:
         session, console = self._session, self._console
-        console.show("\n" + rendering.text(session.game, session.state, session.seat, console.colour))
+        print("\n" + session.game.draw_text(session.state, session.seat, console.colour))
         if session.over:
             console.say(session.narrator.ending(session.state), WINNING)
             if session.notice:
@@ -139,7 +129,7 @@ class _TerminalGame:
         session, console = self._session, self._console
         try:
             if command == "help":
-                console.show(self._moves.HELP)
+                print(self._moves.HELP)
                 for name, meaning in _COMMANDS.items():
                     if name != "undo" or self._can_undo:
                         console.say(f"  {name:10} {meaning}")
@@ -169,7 +159,8 @@ class _TerminalGame:
         for action, words, probability in opinion.choices:
             value = verdicts.get(action)
             verdict = VERDICTS[value] if value is not None else "not solved yet; ask again" if verdicts else ""
-            console.say(f"  {words:{width}} {_percent(probability):>5}  {verdict}".rstrip())
+            share = "<1%" if 0 < probability < 0.005 else percent(probability)  # Tiny ones would take many digits.
+            console.say(f"  {words:{width}} {share:>5}  {verdict}".rstrip())
         if opinion.value is not None:
             console.say(f"Its value for you, from -1 to +1: {opinion.value:+z.2f}")
 
@@ -224,10 +215,10 @@ class Stepper:
             self._open(int(game[1]))
         elif command in ("l", "list"):
             list_games(self._listed, self._console)
+        elif command in ("?", "h", "help"):
+            self._console.say(KEYS)
         else:
-            self._console.say(
-                KEYS if command in ("?", "h", "help") else f"I did not understand {shown(command)}. {KEYS}"
-            )
+            self._console.say(f"I did not understand {shown(command)}. {KEYS}")
 
     def _open_neighbour(self, direction: int) -> None:
         numbers = list(self._listed.records)
@@ -241,16 +232,14 @@ class Stepper:
         listed.require(number)
         self._number = number  # Set first, so that `n` gets past a game that does not verify.
         self._replay = replay = listed.open(number)
-        console.say(
-            f"Game {number} (number {list(listed.records).index(number) + 1} among {listed.heading(listed.chosen)})",
-            BOLD,
-        )
+        place = list(listed.records).index(number) + 1
+        console.say(f"Game {number} (number {place} among {listed.heading(listed.chosen)})", BOLD)
         console.say(listed.summary(replay.record))
         console.say("; ".join(f"player_{seat} is {agent}" for seat, agent in enumerate(replay.record.agents)))
         if legend := kit_for(replay.game).scenes().legend(replay.states[0]):
             console.say(legend, DIM)
         review = replay.review(_REVIEW_SECONDS)
-        self._mistakes = dict(review.mistakes)
+        self._mistakes = review.mistakes
         if replay.game.perfect_information:
             unjudged = f" The solver had no time for {review.unjudged} steps." if review.unjudged else ""
             console.say(f"Steps with mistakes: {', '.join(map(str, self._mistakes)) or 'none'}.{unjudged}")
@@ -262,7 +251,7 @@ class Stepper:
         console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
         if step in self._mistakes:
             console.say(self._mistakes[step], _MISTAKE_STYLE)
-        console.show(rendering.text(replay.game, replay.states[step], None, console.colour))
-        console.say(replay.solve_command(step) or f"Position: {replay.position(step)}", DIM)
+        print(replay.game.draw_text(replay.states[step], None, console.colour))
+        console.say(replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}", DIM)
         if step == replay.last:
             console.say(replay.narrator.ending(replay.states[step]), WINNING)

@@ -2,61 +2,70 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections import namedtuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
-from fourfold.agents.mcts.tree import halving_schedule, node_dtype, tree_dtype
+from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.agent import Agent
+from fourfold.core.errors import FourfoldError, shown, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_SIMULATIONS
+from fourfold.core.options import Configurable, option
 from fourfold.core.seeding import child_seed, streams
+from fourfold.core.status import seat_shares
 
 DEFAULT_SIMULATIONS = 1000
 #: Trees are searched in groups of at most this many nodes, about 130 MB.
 _GROUP_NODES = 400_000
 
 
+class SearchConfig(Configurable):
+    """How a search chooses what to try. The names for Gumbel search (Danihelka et al. 2022) are those of mctx."""
+
+    c_puct: float = option(1.5, "PUCT's weight of the priors, where the root's player acts.", 0, 1e9)
+    c_puct_others: float = option(1.5, "The same where another player acts.", 0, 1e9)
+    gain_weight: float = option(1.0, "What an unproven gain counts for, beside a loss of the same size.", 0, 1)
+    prior_power: float = option(1.0, "The guide's priors are raised to this power.", 0, 10)
+    max_num_considered_actions: int = option(0, "How many actions the root halves. With 0, it uses PUCT.", 0, 2**31)
+    value_scale: float = option(0.1, "The paper's c_scale: how far values move the root's logits.", 0, 1e9)
+    maxvisit_init: float = option(50.0, "The paper's c_visit, which is added to the most visits of an action.", 0, 1e9)
+    gumbel_scale: float = option(1.0, "The size of the noise by which halving samples its actions.", 0, 1e9)
+    careful_opponents: bool = option(False, "In a game with hidden tiles, `careful` plays the other seats.")
+
+
 class Gumbel(NamedTuple):
-    """Root selection by sequential halving: sample `considered` actions, and halve them until one is left."""
+    """Short for a `SearchConfig` with these as `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
 
     considered: int
-    #: The paper's c_scale and c_visit: a value counts for (visit_offset + the most visits) * value_scale.
     value_scale: float
     visit_offset: float = 50.0
 
 
-class _Style(NamedTuple):
-    #: PUCT's constant, where the root's player acts and where another does.
-    own_exploration: float
-    others_exploration: float
-    #: What an unproven gain counts for, beside a loss of the same size.
-    gain_weight: float = 1.0
-    #: Priors are raised to this power.
-    prior_power: float = 1.0
-    #: With this, the root halves its likeliest actions, and `careful` plays the other seats.
-    halving: Gumbel | None = None
-
-
-#: Playouts are noisier than a network, and come with flat priors.
-_PLAYOUTS = _Style(3.0, 3.0)
-_GUIDED = _Style(1.5, 1.5)
-#: Without chance, one overlooked reply loses. So the search stays with few actions and tries hard to refute them.
-_CAUTIOUS = _Style(0.3, 0.8, gain_weight=0.1, prior_power=0.7)
-#: Another seat's value knows nothing of the root player's hand, so a leaf is always that player's own next decision.
-#: Single results are noisy, so they outweigh the priors only as their number grows, and hardly at all below the root.
-_HIDDEN = _Style(8.0, 8.0, halving=Gumbel(6, 2.5, visit_offset=0.0))
-
-
-def _style_for(game: Game, guide: Any, gumbel: Gumbel | None) -> _Style:
-    if guide is None:
-        return _PLAYOUTS
+def default_config(game: Game, guide: Agent | None, gumbel: Gumbel | None = None) -> SearchConfig:
+    """Return the tuned configuration for a search with or without a guide."""
+    c_puct = 3.0 if guide is None else 1.5  # Playouts are noisier than a network, and come with flat priors.
+    chosen: dict[str, Any] = {"c_puct": c_puct, "c_puct_others": c_puct}
     if gumbel:
-        return _GUIDED
-    return _CAUTIOUS if game.perfect_information else _HIDDEN if game.tactics() else _GUIDED
+        chosen["max_num_considered_actions"] = gumbel.considered
+        chosen["value_scale"], chosen["maxvisit_init"] = float(gumbel.value_scale), float(gumbel.visit_offset)
+    elif guide is not None and game.perfect_information:
+        # One overlooked reply loses. So the search stays with few actions, and tries hard to refute them.
+        chosen = {"c_puct": 0.3, "c_puct_others": 0.8, "gain_weight": 0.1, "prior_power": 0.7}
+    elif guide is not None and game.tactics():
+        # Another seat's value knows nothing of the root player's hand, so a leaf is that player's next decision.
+        # Single results are noisy, so they outweigh the priors only as their number grows, and hardly below the root.
+        chosen = {"c_puct": 8.0, "c_puct_others": 8.0, "careful_opponents": True}
+        chosen |= {"max_num_considered_actions": 6, "value_scale": 2.5, "maxvisit_init": 0.0, "gumbel_scale": 0.0}
+    return SearchConfig(**chosen)
+
+
+#: Only for unpickling an agent of version 0.2.0.
+_Style = namedtuple("_Style", "own_exploration others_exploration gain_weight prior_power halving")
 
 
 class Searched(NamedTuple):
@@ -71,24 +80,33 @@ class SearchAgent:
     """Monte Carlo tree search. Hidden tiles are sampled afresh for each simulation; without them, proofs back up.
 
     A leaf is valued by `guide.evaluate`, called once for the leaves of all rows, or without a guide by a playout.
+    Without a `config`, the search takes that of `default_config`.
     """
 
     def __init__(
         self,
         game: Game,
         simulations: int = DEFAULT_SIMULATIONS,
-        guide: Any = None,
+        guide: Agent | None = None,
         seed: int | None = None,
         gumbel: Gumbel | None = None,
+        *,
+        config: SearchConfig | None = None,
     ) -> None:
-        self._game, self.guide = game, guide
+        if config is not None and (gumbel or not isinstance(config, SearchConfig)):
+            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {shown(config)}")
+        self._game, self.guide, self._config = game, guide, config or default_config(game, guide, gumbel)
         self._simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
-        self._style = _style_for(game, guide, gumbel)
-        self._halving = gumbel or self._style.halving
-        self._schedule = halving_schedule(game.max_legal, self.simulations if self._halving else 0)
+        halved = self.simulations if self._config.max_num_considered_actions else 0
+        self._schedule = halving_schedule(game.max_legal, halved)
         self._reader = StateReader(game)
         self.seed(seed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_config" not in state:  # Version 0.2.0 kept the caller's `gumbel`, or else its style's, as `_halving`.
+            self._config = default_config(self.game, self.guide, None if state["_style"].halving else state["_halving"])
 
     # Compiled code trusts these two to be as they were checked.
     @property
@@ -102,7 +120,7 @@ class SearchAgent:
     def seed(self, seed: int | None) -> None:
         self._reader.seed(seed)
         self._random = np.random.default_rng(streams(seed, 2, 1))
-        if hasattr(self.guide, "seed"):
+        if self.guide is not None and hasattr(self.guide, "seed"):
             self.guide.seed(child_seed(seed, 2))
 
     def act(self, observations: Any, action_masks: Any) -> Array:
@@ -118,43 +136,40 @@ class SearchAgent:
         group = max(1, _GROUP_NODES // (self.simulations + 1)) if self.guide is not None else 1
         for first in range(0, size, group):
             trees, nodes = self._grow(roots[first : first + group])
-            search_loops(game).conclude(trees, nodes, *(array[first : first + group] for array in found))
+            conclude(trees, nodes, *(array[first : first + group] for array in found))
         return found
 
     def _grow(self, roots: Array) -> tuple[Array, Array]:
-        game, size, loops = self.game, len(roots), search_loops(self.game)
+        game, size, config = self.game, len(roots), self._config
+        play_out, gather_leaves = search_loops(game)
         trees = np.zeros(size, tree_dtype(game.max_legal))
-        trees["players"], trees["budget"] = game.players, self.simulations
-        trees["own_exploration"], trees["others_exploration"], trees["gain_weight"] = self._style[:3]
-        if self._halving:
-            trees["considered"], trees["value_scale"], trees["visit_offset"] = self._halving
-            if self._style.halving:
-                trees["scripts_others"] = True
-            else:
-                trees["gumbels"] = self._random.gumbel(size=(size, game.max_legal))
+        trees["players"], trees["num_simulations"] = game.players, self.simulations
+        for name in config.options.keys() & set(trees.dtype.names or ()):
+            trees[name] = getattr(config, name)
+        if config.max_num_considered_actions and config.gumbel_scale:
+            trees["gumbels"] = config.gumbel_scale * self._random.gumbel(size=(size, game.max_legal))
         nodes = np.empty((size, self.simulations + 1), node_dtype(game.max_legal))
         hash_tables = np.zeros((size, 2 << (self.simulations + 1).bit_length()), np.int32)
         forest = (trees, nodes, hash_tables, self._schedule, np.repeat(roots, 2).reshape(size, 2))
         if self.guide is None:
-            for row in range(size):
-                loops.play_out(row, *forest)
+            play_out(forest)
             return trees, nodes
         rows = np.empty(size, np.int64)
         observations = np.empty((size, game.observation_size), np.int8)
         masks = np.empty((size, game.action_count), np.bool_)
-        while count := loops.gather_leaves(*forest, rows, observations, masks):
-            loops.accept_values(trees, nodes, rows[:count], *self._guidance(observations[:count], masks[:count]))
+        while count := gather_leaves(forest, rows, observations, masks):
+            accept_values(trees, nodes, rows[:count], *self._guidance(observations[:count], masks[:count]))
         return trees, nodes
 
     def _guidance(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """Ask the guide, and check its answer before compiled code reads it."""
-        answer, count, players = self.guide.evaluate(observations, masks), len(masks), self.game.players
+        answer, count, players = cast(Any, self.guide).evaluate(observations, masks), len(masks), self.game.players
         try:
             priors, values = (np.asarray(part).astype(np.float32, order="C") for part in answer)
         except (TypeError, ValueError):
             raise FourfoldError("evaluate() must return two arrays of numbers: priors and values") from None
         if values.shape in ((count,), (count, 1)):
-            values = values.reshape(count, 1) * np.array([1, *[-1 / (players - 1)] * (players - 1)], np.float32)
+            values = values.reshape(count, 1) * seat_shares(players)
         if priors.shape != masks.shape or values.shape != (count, players):
             raise FourfoldError(
                 f"evaluate() must return priors {list(masks.shape)} and values [{count}] or [{count}, {players}], "
@@ -162,4 +177,4 @@ class SearchAgent:
             )
         if not (priors.min() >= 0 and priors.max() < 1e30 and np.isfinite(values).all()):
             raise FourfoldError("evaluate() must return finite values, and priors that are probabilities")
-        return priors ** np.float32(self._style.prior_power), values.clip(-1, 1)
+        return priors ** np.float32(self._config.prior_power), values.clip(-1, 1)

@@ -1,4 +1,4 @@
-"""The records of a search tree, and the compiled steps on one node.
+"""The records of a search tree, and the compiled steps on it that are the same for every game.
 
 A node stands for what its acting player knows, so with hidden tiles this is information-set search, and without
 them positions reached in several ways share a node.
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.core.limits import MAX_PLAYERS
+from fourfold.jit.bits import each_bit, random_below
+from fourfold.jit.decorators import inlined, unchecked
 
 #: A proven result is +1, 0 or -1 for the node's player.
 UNPROVEN = 2
-MAX_DEPTH, MAX_SEATS = 64, 4
+MAX_DEPTH = 64
 #: An action that has not been tried is taken to be this much worse than its node.
 _UNTRIED_PENALTY = 0.1
 
@@ -30,16 +32,15 @@ def node_dtype(edges: int) -> np.dtype[Any]:
 
 @functools.cache
 def tree_dtype(edges: int) -> np.dtype[Any]:
-    """A tree's settings and counters, the path of the simulation under way, and the root's sums for every seat."""
+    """A tree's `SearchConfig` and counters, the path of the present simulation, and the root's sums for each seat."""
     return np.dtype(
         [
-            *((name, "f8") for name in ("own_exploration", "others_exploration", "gain_weight")),
-            *((name, "f8") for name in ("value_scale", "visit_offset")),
-            *((name, "i8") for name in ("players", "budget", "considered", "simulations", "size", "depth", "leaf")),
-            ("scripts_others", "?"),
-            ("values", "f8", (MAX_SEATS,)),
-            ("root_values", "f8", (MAX_SEATS,)),
-            ("root_totals", "f8", (edges, MAX_SEATS)),
+            *((name, "f8") for name in ("c_puct", "c_puct_others", "gain_weight", "value_scale", "maxvisit_init")),
+            *((name, "i8") for name in ("max_num_considered_actions", "careful_opponents")),
+            *((name, "i8") for name in ("players", "num_simulations", "simulations", "size", "depth", "leaf")),
+            ("values", "f8", (MAX_PLAYERS,)),
+            ("root_values", "f8", (MAX_PLAYERS,)),
+            ("root_totals", "f8", (edges, MAX_PLAYERS)),
             ("gumbels", "f8", (edges,)),
             ("path_nodes", "i4", (MAX_DEPTH,)),
             ("path_edges", "i4", (MAX_DEPTH,)),
@@ -51,7 +52,7 @@ def tree_dtype(edges: int) -> np.dtype[Any]:
 def halving_schedule(edges: int, simulations: int) -> Array:
     """Plan sequential halving (Danihelka et al. 2022, section 3.3).
 
-    Entry `[m, s]` is how often an action must have been visited to get simulation s, when m are considered.
+    When m actions are considered, simulation s goes to one that has had exactly `schedule[m, s]` visits.
     """
     schedule = np.zeros((edges + 1, simulations), np.int64)
     for considered in range(2, edges + 1):
@@ -73,34 +74,21 @@ def edge_value(node: State, edge: int, untried: float) -> float:
     return float(node.totals[edge] / node.visits[edge]) if node.visits[edge] else untried
 
 
-@inlined
-def _visits_and_mean(node: State) -> tuple[int, float]:
+@unchecked
+def puct_edge(tree: State, node: State) -> int:
+    """Choose by PUCT, never an action that is proven to lose."""
     visits, total = 0, float(node.value)
     for edge in range(node.edges):
         visits += node.visits[edge]
         total += node.totals[edge]
-    return visits, total / (visits + 1)
-
-
-@compiled
-def puct_edge(tree: State, node: State) -> int:
-    """Choose by PUCT, never an action that is proven to lose."""
-    visits, mean = _visits_and_mean(node)
-    weight = (tree.others_exploration if node.seat else tree.own_exploration) * math.sqrt(visits + 1)
+    untried = total / (visits + 1) - _UNTRIED_PENALTY
+    weight = (tree.c_puct_others if node.seat else tree.c_puct) * math.sqrt(visits + 1)
     best, best_score = 0, -np.inf
     for edge in range(node.edges):
-        score = edge_value(node, edge, mean - _UNTRIED_PENALTY) + weight * node.priors[edge] / (1 + node.visits[edge])
+        score = edge_value(node, edge, untried) + weight * node.priors[edge] / (1 + node.visits[edge])
         if node.results[edge] != -1 and score > best_score:
             best, best_score = edge, score
     return best
-
-
-@inlined
-def _most_visits(node: State) -> int:
-    most = 0
-    for edge in range(node.edges):
-        most = max(most, node.visits[edge])
-    return most
 
 
 @inlined
@@ -115,50 +103,59 @@ def _mixed_value(node: State) -> float:
     return float(node.value + (visits * total / priors if visits else 0.0)) / (1 + visits)
 
 
-@compiled
+@inlined
+def _is_allowed(node: State, edge: int) -> bool:
+    """A proof outranks any value. A won node allows only its wins, and a proven loss is allowed only if all lose."""
+    return bool(node.results[edge] == node.result or (node.result != 1 and node.results[edge] != -1))
+
+
+@unchecked
 def improved_logit(tree: State, node: State, edge: int) -> float:
     """Return log prior + sigma(completed Q), the improved policy of Danihelka et al. 2022, section 4.
 
-    Q is halved, since the paper's values span 1 and these span 2. A proven win or loss outweighs all else.
+    Q is halved, since the paper's values span 1 and these span 2. Proven wins are all alike, and so are proven losses:
+    `_is_allowed` ranks them against the other actions.
     """
     if node.results[edge] == 1 or node.results[edge] == -1:
-        return 100.0 * float(node.results[edge])
+        return 0.0
+    most_visits = 0
+    for other in range(node.edges):
+        most_visits = max(most_visits, node.visits[other])
     value = edge_value(node, edge, 0.0 if node.visits[edge] else _mixed_value(node))
-    weight = (tree.visit_offset + _most_visits(node)) * tree.value_scale
+    weight = (tree.maxvisit_init + most_visits) * tree.value_scale
     return float(math.log(node.priors[edge]) + weight * value / 2)
 
 
-@compiled
+@unchecked
 def gumbel_edge(tree: State, node: State, visits: int) -> int:
     """Choose the best by Gumbel noise and improved logit among the actions visited just `visits` times."""
-    best, best_score = 0, -np.inf
+    best, best_score = 0, (False, -np.inf)
     for edge in range(node.edges):
         if node.visits[edge] == visits:
-            score = tree.gumbels[edge] + improved_logit(tree, node, edge)
+            score = (_is_allowed(node, edge), tree.gumbels[edge] + improved_logit(tree, node, edge))
             if score > best_score:
                 best, best_score = edge, score
     return best
 
 
-@compiled
+@unchecked
 def final_edge(tree: State, node: State) -> int:
-    """Choose the action to play: a proven win, else the search's favourite unless a proof says better."""
-    favourite, best_score, drawing = 0, -np.inf, -1
+    """Choose the action to play: a proven win, or else the most visited, or a proven draw if that is better."""
+    favourite, best_score, drawing = 0, (False, 0, -np.inf), -1
     for edge in range(node.edges):
-        result = node.results[edge]
-        if result == 1:
+        if node.results[edge] == 1:
             return edge
-        drawing = edge if result == 0 else drawing
-        tie_break = (
-            tree.gumbels[edge] + improved_logit(tree, node, edge) if tree.considered else edge_value(node, edge, -1)
-        )
-        score = 1e4 * node.visits[edge] + tie_break - (1e12 if result == -1 else 0)
+        drawing = edge if node.results[edge] == 0 else drawing
+        merit = edge_value(node, edge, -1)
+        if tree.max_num_considered_actions:
+            merit = tree.gumbels[edge] + improved_logit(tree, node, edge)
+        score = (_is_allowed(node, edge), int(node.visits[edge]), merit)
         if score > best_score:
             favourite, best_score = edge, score
     return drawing if drawing >= 0 and edge_value(node, favourite, -1) < 0 else favourite
 
 
-@compiled
+@unchecked
 def prove(node: State, edge: int, result: int) -> None:
     """Record an action's proven result, and the node's if that settles it."""
     node.results[edge] = result
@@ -166,3 +163,115 @@ def prove(node: State, edge: int, result: int) -> None:
     for other in range(node.edges):
         best = max(best, node.results[other])
     node.result = 1 if result == 1 else best
+
+
+@inlined
+def set_values(tree: State, seat: int, value: float) -> None:
+    """Give one seat a value, and share its opposite among the others."""
+    for other in range(tree.players):
+        tree.values[other] = value if other == seat else -value / (tree.players - 1)
+
+
+@inlined
+def weighted_value(tree: State, seat: int) -> float:
+    """Return a seat's value, scaled by `gain_weight` if the result is good for the root's player."""
+    return float(tree.values[seat] * (tree.gain_weight if tree.values[0] > 0 else 1.0))
+
+
+@inlined
+def is_done(tree: State, nodes: Array) -> bool:
+    root = nodes[0]
+    forced = tree.max_num_considered_actions and root.edges == 1  # Self-play learns nothing from a forced move.
+    return bool(tree.size and (tree.simulations >= tree.num_simulations or root.result != UNPROVEN or forced))
+
+
+@inlined
+def visits_due(tree: State, root: State, schedule: Array) -> int:
+    """Return how often the action that sequential halving tries next has been tried before."""
+    return int(schedule[min(tree.max_num_considered_actions, root.edges), tree.simulations])
+
+
+@unchecked
+def back_up(tree: State, nodes: Array, proven: bool) -> None:
+    """Add `tree.values` along the path. A proven result is passed up for as long as it proves each node in turn."""
+    for depth in range(tree.depth - 1, -1, -1):
+        node, edge = nodes[tree.path_nodes[depth]], tree.path_edges[depth]
+        node.visits[edge] += 1
+        node.totals[edge] += weighted_value(tree, node.seat)
+        if proven:
+            prove(node, edge, round(tree.values[node.seat]))
+            proven = node.result != UNPROVEN
+            if proven:
+                set_values(tree, node.seat, float(node.result))
+    for seat in range(tree.players):
+        if tree.depth:
+            tree.root_totals[tree.path_edges[0], seat] += tree.values[seat]
+        else:
+            tree.root_values[seat] = tree.values[seat]
+    tree.simulations += tree.depth > 0
+
+
+@unchecked
+def add_node(tree: State, node: State, state: State, actions: int, verdict: int) -> None:
+    node.seat, node.edges, node.value = state.seat, 0, 0.0
+    node.result = verdict if verdict else UNPROVEN
+    for action in each_bit(actions):  # Edges stand in a random order, which breaks all later ties at random.
+        edge, other = node.edges, random_below(state, node.edges + 1)
+        node.actions[edge] = node.actions[other]
+        node.actions[other] = action
+        node.visits[edge], node.totals[edge], node.results[edge] = 0, 0.0, node.result
+        node.edges += 1
+    node.priors[: node.edges] = 1 / node.edges
+    tree.size += 1
+
+
+@unchecked
+def conclude(trees: Array, nodes: Array, actions: Array, policies: Array, values: Array) -> None:
+    """Write each root's action, policy and values. `policies` and `values` arrive zeroed."""
+    for row in range(len(trees)):
+        tree, root, policy = trees[row], nodes[row, 0], policies[row]
+        chosen = final_edge(tree, root)
+        actions[row] = root.actions[chosen]
+        top = -np.inf
+        for edge in range(root.edges):
+            if _is_allowed(root, edge):
+                top = max(top, improved_logit(tree, root, edge))
+        total = visited = 0.0
+        for edge in range(root.edges):
+            if tree.max_num_considered_actions or not tree.simulations:
+                weight = math.exp(improved_logit(tree, root, edge) - top) if _is_allowed(root, edge) else 0.0
+            else:
+                weight = float(root.visits[edge]) if root.result == UNPROVEN else 1.0 * (edge == chosen)
+            policy[root.actions[edge]] = weight
+            total += weight
+            if root.visits[edge]:
+                visited += weight
+                if root.results[edge] != UNPROVEN:
+                    set_values(tree, 0, edge_value(root, edge, 0.0))
+                for seat in range(tree.players):
+                    mean = tree.root_totals[edge, seat] / root.visits[edge]
+                    values[row, seat] += weight * (mean if root.results[edge] == UNPROVEN else tree.values[seat])
+        for edge in range(root.edges):
+            policy[root.actions[edge]] /= total
+        set_values(tree, 0, float(root.result))
+        for seat in range(tree.players):
+            searched = values[row, seat] / visited if visited > 1e-6 else tree.root_values[seat]
+            values[row, seat] = searched if root.result == UNPROVEN else tree.values[seat]
+
+
+@unchecked
+def accept_values(trees: Array, nodes: Array, rows: Array, priors: Array, values: Array) -> None:
+    """Give the gathered leaves their priors `[n, A]` and values `[n, players]`, and back the values up."""
+    for index in range(len(rows)):
+        tree = trees[rows[index]]
+        leaf = nodes[rows[index], tree.leaf]
+        total = 0.0
+        for edge in range(leaf.edges):
+            leaf.priors[edge] = priors[index, leaf.actions[edge]] + 1e-8
+            total += leaf.priors[edge]
+        for edge in range(leaf.edges):
+            leaf.priors[edge] /= total
+        for ahead in range(tree.players):
+            tree.values[(leaf.seat + ahead) % tree.players] = values[index, ahead]
+        leaf.value = weighted_value(tree, leaf.seat)
+        back_up(tree, nodes[rows[index]], False)

@@ -4,14 +4,13 @@ import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.core.agent import Agent
-from fourfold.core.errors import require_extra
-from fourfold.core.game import Game, Rules, Tactics
-from fourfold.core.moves import Moves
 from fourfold.core.options import option
+from fourfold.games import ShippedGame
 from fourfold.games.quarto import layout
 
 
-class Quarto(Game):
+class Quarto(ShippedGame):
+    package = __name__
     name = "quarto"
     state_dtype = layout.STATE
     fields = layout.FIELDS
@@ -34,54 +33,12 @@ class Quarto(Game):
     def phase(self, state: State) -> str:
         return "give" if self._record(state)["hand"] == layout.NO_PIECE else "place"
 
-    def rules(self) -> Rules:
-        from fourfold.games.quarto import observation as seen
-        from fourfold.games.quarto import rules
-
-        return Rules(rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key, rules.is_valid)
-
-    def tactics(self) -> Tactics:
-        from fourfold.games.quarto import baselines
-
-        return Tactics(baselines.greedy_actions, baselines.careful_action)
-
-    def perfect_agent(self, seed: int | None) -> Agent:
-        from fourfold.games.quarto.solver.perfect import PerfectAgent
-
-        return PerfectAgent(self, seed)
-
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
         from fourfold.games.quarto import symmetry
 
         return symmetry.random_images(observations, self.squares, random)
 
-    def read_position(self, text: str, state: State, allow_finished: bool) -> None:
-        from fourfold.games.quarto import notation
+    def perfect_agent(self, seed: int | None) -> Agent:
+        from fourfold.games.quarto.solver.solver import PerfectAgent
 
-        notation.parse(self, text, state, allow_finished)
-
-    def write_position(self, state: State) -> str:
-        from fourfold.games.quarto import notation
-
-        return notation.write(state)
-
-    def action_words(self, state: State, action: int) -> str:
-        from fourfold.games.quarto import notation
-
-        return notation.describe(state, action)
-
-    def moves(self) -> Moves:
-        from fourfold.games.quarto import moves
-
-        return moves
-
-    def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
-        from fourfold.games.quarto import text
-
-        return text.draw(self, state, viewer, colour)
-
-    def draw_picture(self, state: State, viewer: int | None) -> Array:
-        require_extra("render", "pygame")
-        from fourfold.games.quarto import picture
-
-        return picture.draw(self, state, viewer)
+        return PerfectAgent(self, seed)

@@ -22,6 +22,8 @@ ALL = 0xFFFF
 EACH_PLANE = 0x0001_0001_0001_0001
 #: The words for each bit of a piece: (set, clear).
 ATTRIBUTES = (("tall", "short"), ("dark", "light"), ("square", "round"), ("hollow", "solid"))
+#: Each piece's four values as bits: tall, dark, square, hollow, short, light, round, solid.
+VALUES = np.array([piece | (piece ^ 15) << 4 for piece in range(16)])
 
 #: The one definition of the lines. Each is the cells `first`, `first + near`, `first + far` and `first + near + far`.
 #: A shape is (near, far, the first cells of its lines). The last shape counts only with the option `squares`.
@@ -64,4 +66,11 @@ FIELDS = (
     Field("phase", (2,)),
     Field("to_act", (1,)),
 )
-BOARD_AT, HAND_AT, AVAILABLE_AT, PHASE_AT, TO_ACT_AT, OBSERVATION_SIZE = field_offsets(FIELDS)
+BOARD_AT, HAND_AT, AVAILABLE_AT, PHASE_AT, TO_ACT_AT, _ = field_offsets(FIELDS)
+
+
+def pieces_of(has: int, occupied: int) -> dict[int, int]:
+    """Return the piece on each occupied cell."""
+    return {
+        cell: sum((has >> 16 * bit + cell & 1) << bit for bit in range(4)) for cell in range(16) if occupied >> cell & 1
+    }

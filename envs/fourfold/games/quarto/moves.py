@@ -6,7 +6,6 @@ from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
-from fourfold.games.quarto.text import piece_text
 
 HELP = """\
 Place the piece you are given, then give one back. Whoever completes a row, column or diagonal of four pieces that
@@ -33,7 +32,7 @@ _WORDS = {
     for word in (name, *_SYNONYMS[name].split())
 }
 _FILLERS = {"place", "put", "play", "give", "on", "at", "the", "piece", "and", "it"}
-_DRAWINGS = [piece_text(piece, colour=False) for piece in range(16)]
+_DRAWINGS = [notation.piece_text(piece, colour=False) for piece in range(16)]
 _DRAWN = re.compile("|".join(map(re.escape, _DRAWINGS)))
 
 

@@ -1,15 +1,18 @@
-"""Quarto positions, cells and pieces as text."""
+"""Quarto as text: positions, cells and pieces, and the board drawn in characters."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.game import Game
-from fourfold.core.status import LIVE, WON
+from fourfold.core.status import BOLD, DIM, LIVE, WON, headline, marked, styled
 from fourfold.games.quarto import rules
-from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of
+from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of, pieces_of
 
 _DIGITS = "0123456789abcdef"
+LEGEND = "L light, D dark; capital tall, small short; ( ) round, [ ] square; * solid, o hollow"
+_WOODS = ("1;38;5;16;48;5;223", "1;38;5;231;48;5;94")
 
 
 class Position(NamedTuple):
@@ -20,22 +23,19 @@ class Position(NamedTuple):
     available: tuple[int, ...]
     lines: Lines
 
+    def winning_lines(self) -> dict[tuple[int, ...], list[str]]:
+        """Return each completed line, with the words for what its pieces share."""
+        words = [set() if piece is None else set(piece_name(piece).split()) for piece in self.cells]
+        shared = {line: set.intersection(*(words[cell] for cell in line)) for line in self.lines}
+        return {line: [word for word in chain(*ATTRIBUTES) if word in found] for line, found in shared.items() if found}
+
     def winning_cells(self) -> set[int]:
-        """Return the cells of every completed line."""
-        cells: set[int] = set()
-        for line in self.lines:
-            pieces = [piece for cell in line if (piece := self.cells[cell]) is not None]
-            if len(pieces) == 4 and any(len({piece >> bit & 1 for piece in pieces}) == 1 for bit in range(4)):
-                cells.update(line)
-        return cells
+        return {cell for line in self.winning_lines() for cell in line}
 
 
 def read(state: State) -> Position:
     has, occupied, hand, available = (int(state[name]) for name in ("has", "occupied", "hand", "available"))
-    cells = tuple(
-        sum((has >> (16 * bit + cell) & 1) << bit for bit in range(4)) if occupied >> cell & 1 else None
-        for cell in range(16)
-    )
+    cells = tuple(map(pieces_of(has, occupied).get, range(16)))
     pieces = tuple(piece for piece in range(16) if available >> piece & 1)
     return Position(cells, None if hand == NO_PIECE else hand, pieces, lines_of(state["squares"]))
 
@@ -87,3 +87,32 @@ def _take(state: State, digit: str) -> int:
         raise FourfoldError(f"piece {digit} is used more than once")
     state["available"] ^= 1 << piece
     return piece
+
+
+def piece_text(piece: int, colour: bool) -> str:
+    tall, dark, square, hollow = (piece >> bit & 1 for bit in range(4))
+    body = ("ld", "LD")[tall][dark] + "*o"[hollow]
+    return styled(f"[{body}]" if square else f"({body})", _WOODS[dark], colour)
+
+
+def draw(game: Game, state: State, viewer: int | None, colour: bool) -> str:
+    """Nothing is hidden in Quarto, so every viewer sees the same."""
+    position = read(state)
+    winning = position.winning_cells()
+    cells = [
+        marked(styled(" .  ", DIM, colour) if piece is None else piece_text(piece, colour), cell in winning, colour)
+        for cell, piece in enumerate(position.cells)
+    ]
+    rule = "  +" + "------+" * 4
+    lines = ["     a      b      c      d", rule]
+    for row in range(4):
+        lines += [f"{row + 1} |{'|'.join(cells[4 * row : 4 * row + 4])}|", rule]
+    left = [f"{piece:x} {piece_text(piece, colour)}" for piece in position.available]
+    lines += [f"{'' if at else 'left:':6}{'  '.join(left[at : at + 8])}" for at in range(0, len(left), 8)]
+    lines.append(styled(LEGEND, DIM, colour))
+    if state["squares"]:
+        lines.append(styled("2x2 squares count as lines", DIM, colour))
+    if position.hand is not None:
+        lines.append(f"hand: {position.hand:x} {piece_text(position.hand, colour)} {piece_name(position.hand)}")
+    lines.append(styled(headline(state, game.phase(state)), BOLD, colour))
+    return "\n".join(lines)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING
 
 from fourfold.arrays import Array, State
-from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Frame, Point, Sketch, backdrop, blend, label
+from fourfold.core import canvas
+from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Point, Sketch, Sprite, blend, label
 from fourfold.core.game import Game
 from fourfold.core.status import headline
 from fourfold.games.quarto import notation
-
-if TYPE_CHECKING:
-    from pygame import Surface
 
 _BOARD, _WELL, _RING = (44, 96, 100), (33, 76, 81), (104, 160, 156)
 _WOODS = ((240, 208, 154), (134, 76, 44))
@@ -24,7 +21,7 @@ _TILT = 0.5
 
 def draw(game: Game, state: State, viewer: int | None) -> Array:
     """Nothing is hidden in Quarto, so every viewer sees the same."""
-    position, frame = notation.read(state), Frame(_background())
+    position, frame = notation.read(state), canvas.Frame(_background())
     winning = position.winning_cells()
     for cell, piece in enumerate(position.cells):
         if cell in winning:
@@ -54,8 +51,8 @@ def _shelf_centre(piece: int) -> Point:
 
 
 @functools.cache
-def _background() -> Surface:
-    sketch = backdrop()
+def _background() -> Sprite:
+    sketch = canvas.backdrop()
     sketch.box(blend(_BOARD, BLACK, 0.5), (22, 28, 452, 436), 26)
     sketch.box(_BOARD, (22, 18, 452, 438), 26)
     for cell in range(16):
@@ -76,7 +73,7 @@ def _background() -> Surface:
 
 
 @functools.cache
-def _halo() -> Surface:
+def _halo() -> Sprite:
     sketch = Sketch(100, 80)
     sketch.oval(blend(_WELL, GOLD, 0.45), (50, 40), 46, 35)
     sketch.oval(GOLD, (50, 40), 47, 36, line=5)
@@ -84,7 +81,7 @@ def _halo() -> Surface:
 
 
 @functools.cache
-def _piece(piece: int, zoom: float) -> Surface:
+def _piece(piece: int, zoom: float) -> Sprite:
     tall, dark, square, hollow = (piece >> bit & 1 for bit in range(4))
     sketch, wood, foot = Sketch(80, 100, zoom), _WOODS[dark], 70
     top, radius = foot - (52 if tall else 22), 30 if square else 25

@@ -5,7 +5,7 @@ import numpy as np
 from fourfold.arrays import State
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, WON
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SHAPES, SQUARES
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.decorators import inlined, unchecked
 
 #: The shapes for compiled code, with their first cells as bits in every plane.
 SHAPE_BITS = np.array([(near, far, sum(EACH_PLANE << cell for cell in firsts)) for near, far, firsts in SHAPES])
@@ -13,7 +13,7 @@ SHAPE_BITS = np.array([(near, far, sum(EACH_PLANE << cell for cell in firsts)) f
 _FOUR_COPIES = 1 | 1 << 15 | 1 << 30 | 1 << 45
 
 
-@compiled
+@unchecked
 def start(state: State) -> None:
     state.has = state.lacks = state.occupied = 0
     state.available = ALL
@@ -92,7 +92,7 @@ def apply(state: State, action: int) -> None:
         settle(state)
 
 
-@compiled
+@unchecked
 def is_valid(state: State, new: State) -> bool:
     if state.squares != new.squares or not (0 <= state.squares <= 1 and NO_PIECE <= state.hand < 16):
         return False

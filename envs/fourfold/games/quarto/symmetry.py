@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, EACH_PLANE, GIVE, HAND_AT, NO_PIECE, PHASE_AT, lines_of
+from fourfold.games.quarto import layout
+from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, EACH_PLANE, GIVE, HAND_AT, NO_PIECE, PHASE_AT
 from fourfold.games.quarto.rules import piece_to_planes
 from fourfold.jit.bits import lowest_bit
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.decorators import inlined, unchecked
 
 
 def board_symmetries(squares: bool) -> Array:
@@ -17,7 +18,7 @@ def board_symmetries(squares: bool) -> Array:
     # Every such map reorders the rows, and the columns follow or mirror them. It may also exchange rows and columns.
     grids = [4 * np.array(rows)[:, None] + columns for rows in orders for columns in (rows, rows[::-1])]
     maps = [turned.ravel().tolist() for grid in grids for turned in (grid, grid.T)]
-    lines = set(map(frozenset, lines_of(squares)))
+    lines = set(map(frozenset, layout.lines_of(squares)))
     return np.array([to for to in maps if all(frozenset(to[cell] for cell in line) in lines for line in lines)])
 
 
@@ -47,17 +48,11 @@ def random_images(observations: Array, squares: bool, random: np.random.Generato
 
 
 @inlined
-def with_piece(has: int, piece: int, cell: int) -> int:
-    """Add a piece to a state's `has`."""
-    return has | piece_to_planes(piece) << cell
-
-
-@inlined
 def _image(images: Array, cells: int, symmetry: int) -> int:
     return int(images[0, cells & 255, symmetry] | images[1, cells >> 8 & 255, symmetry])
 
 
-@compiled
+@unchecked
 def canonical(has: int, occupied: int, hand: int, squares: bool = False) -> tuple[int, int]:
     """Return `has` and `occupied` of the one form that all symmetric positions share. Its piece in hand is 0."""
     return _least_image(_SQUARE_IMAGES, has, occupied, hand) if squares else _least_image(_IMAGES, has, occupied, hand)
@@ -69,7 +64,7 @@ def _least_image(images: Array, has: int, occupied: int, hand: int) -> tuple[int
     for symmetry in range(images.shape[2]):
         cells = min(cells, _image(images, occupied, symmetry))
     if hand != NO_PIECE:
-        has ^= with_piece(0, hand, 0) * occupied
+        has ^= piece_to_planes(hand) * occupied
     best = 2**63 - 1
     for symmetry in range(images.shape[2]):
         if _image(images, occupied, symmetry) != cells:
@@ -100,13 +95,6 @@ def distinct_positions(placed: int, squares: bool = False) -> list[tuple[int, in
         positions = {
             canonical(has, occupied, hand, squares)
             for has, occupied in boards
-            for hand in set(range(16)).difference(pieces_of(has, occupied).values())
+            for hand in set(range(16)).difference(layout.pieces_of(has, occupied).values())
         }
     return sorted(positions, key=lambda position: position[::-1])
-
-
-def pieces_of(has: int, occupied: int) -> dict[int, int]:
-    """Return the piece on each occupied cell."""
-    return {
-        cell: sum((has >> 16 * bit + cell & 1) << bit for bit in range(4)) for cell in range(16) if occupied >> cell & 1
-    }

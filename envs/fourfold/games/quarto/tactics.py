@@ -1,24 +1,26 @@
-"""Which Quarto pieces win at once."""
+"""Which Quarto pieces win at once, and the `greedy` and `careful` that look for them."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
 from fourfold.arrays import State
-from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
+from fourfold.core.game import Tactics
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SQUARES, VALUES
 from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_piece
-from fourfold.jit.bits import completing
-from fourfold.jit.decorators import inlined
+from fourfold.jit.bits import completing, each_bit, random_bit
+from fourfold.jit.decorators import inlined, unchecked
 
 #: A state's (has, lacks, occupied, squares), which a search can copy for free. Without the last, it is a board of
 #: the standard game, for which code compiles with no test for squares.
 Board: TypeAlias = tuple[int, ...]
 
-#: For each set of attribute values, as in `values_of`, the pieces that have none of them.
-WITHOUT = np.array(
-    [sum(1 << piece for piece in range(16) if not values & (piece | (piece ^ 15) << 4)) for values in range(256)]
-)
+#: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
+WITHOUT = (np.arange(256)[:, None] & VALUES == 0) @ (1 << np.arange(16))
 _BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
+#: How `careful` ranks a give.
+LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 
 
 @inlined
@@ -72,3 +74,95 @@ def winning_cells(board: Board, piece: int) -> int:
     alike = board[0] & set_attributes | board[1] & ~set_attributes
     cells = _gaps((alike, 0) + board[2:])[0]  # noqa: RUF005
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
+
+
+@unchecked
+def greedy_actions(state: State) -> tuple[int, int]:
+    """Return the actions that `greedy` picks from, and +1 or -1 if they win or lose for certain, else 0."""
+    board = board_of(state)
+    if state.hand == NO_PIECE:
+        safe = safe_pieces(board, state.available)
+        return (safe << GIVE, 0) if safe else (state.legal, -1)
+    cells = winning_cells(board, state.hand)
+    return (cells, 1) if cells else (state.legal, 0)
+
+
+@unchecked
+def _never(board: Board, available: int, piece: int) -> bool:
+    return False
+
+
+def _give_that_wins(wins_later: Callable[[Board, int, int], bool]) -> Callable[[Board, int, int], bool]:
+    @unchecked
+    def give_wins(board: Board, available: int, piece: int) -> bool:
+        """Tell whether, after this safe give, every reply hands back a piece that wins at once or `wins_later`."""
+        available &= ~(1 << piece)
+        for cell in each_bit(ALL ^ board[2]):
+            after = placed(board, piece, cell)
+            for reply in each_bit(safe_pieces(after, available)):
+                if not wins_later(after, available, reply):
+                    return False
+        return available != 0
+
+    return give_wins
+
+
+_give_wins_in_one = _give_that_wins(_never)
+
+
+@unchecked
+def _receiver_wins_in_one(board: Board, available: int, piece: int) -> bool:
+    """Tell whether whoever is given this safe piece can force a win on their following turn."""
+    available &= ~(1 << piece)
+    for cell in each_bit(ALL ^ board[2]):
+        after = placed(board, piece, cell)
+        for give in each_bit(safe_pieces(after, available)):
+            if _give_wins_in_one(after, available, give):
+                return True
+    return False
+
+
+_give_wins_in_two = _give_that_wins(_receiver_wins_in_one)
+
+
+@unchecked
+def rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
+    """Return the best rank among giving any of `pieces`, or `rank` if none is better."""
+    return _rank_gives(board, available, pieces, rank) if board[-1] else _rank_gives(board[:3], available, pieces, rank)
+
+
+@unchecked
+def _rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
+    if not available:
+        return max(rank, HOLDS)
+    rank = max(rank, LOSES_AT_ONCE)
+    for piece in each_bit(pieces & safe_pieces(board, available)):
+        if _give_wins_in_one(board, available, piece):
+            return WINS_IN_ONE
+        if rank < WINS_IN_TWO and _give_wins_in_two(board, available, piece):
+            rank = WINS_IN_TWO
+        elif rank < HOLDS:
+            rank = LOSES_NEXT if _receiver_wins_in_one(board, available, piece) else HOLDS
+    return rank
+
+
+@unchecked
+def careful_action(state: State) -> int:
+    actions, verdict = greedy_actions(state)
+    if verdict:
+        return random_bit(state, actions)
+    board = board_of(state)
+    best_action = best_rank = -1
+    while actions:  # The first of the best in a random order is a uniform choice among them.
+        action = random_bit(state, actions)
+        actions ^= 1 << action
+        if action >= GIVE:
+            rank = rank_gives(board, state.available, 1 << action - GIVE, best_rank)
+        else:
+            rank = rank_gives(placed(board, state.hand, action), state.available, state.available, best_rank)
+        if rank > best_rank:
+            best_action, best_rank = action, rank
+    return best_action
+
+
+TACTICS = Tactics(greedy_actions, careful_action)

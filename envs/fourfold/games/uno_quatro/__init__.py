@@ -6,15 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.core.errors import require_extra
-from fourfold.core.game import Game, Rules, Tactics
-from fourfold.core.moves import Moves
 from fourfold.core.options import option
+from fourfold.games import ShippedGame
 from fourfold.games.uno_quatro import layout
-from fourfold.games.uno_quatro.tiles import tile_named, tile_names
 
 
-class UnoQuatro(Game):
+class UnoQuatro(ShippedGame):
+    package = __name__
     name = "uno-quatro"
     title = "UNO Quatro"
     limit_options = ("max_turns",)
@@ -27,7 +25,10 @@ class UnoQuatro(Game):
 
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
     tiles: Sequence[str] = option(
-        tile_names(None), "the tiles of a box that differs, as in 'R0,R1s,...'.", kind=str, parse=tile_names
+        layout.tile_names(None),
+        "the tiles of a box that differs, as in 'R0,R1s,...'.",
+        kind=str,
+        parse=layout.tile_names,
     )
     win_before_action: bool = option(False, "the drop itself can win, at once.")
     max_turns: int = option(200, "truncate a game after this many turns.", 1, 10_000)
@@ -35,7 +36,7 @@ class UnoQuatro(Game):
     @functools.cached_property
     def box(self) -> tuple[int, ...]:
         """The tiles, as numbers."""
-        return tuple(map(tile_named, self.tiles))
+        return tuple(map(layout.tile_named, self.tiles))
 
     def phase(self, state: State) -> str:
         return layout.PHASES[int(self._record(state)["phase"])]
@@ -47,51 +48,10 @@ class UnoQuatro(Game):
         states["box_size"] = len(self.box)
         states["box"][:, : len(self.box)] = self.box
 
-    def rules(self) -> Rules:
-        from fourfold.games.uno_quatro import observation as seen
-        from fourfold.games.uno_quatro import rules, validity
-
-        return Rules(
-            rules.start, rules.apply, seen.observe, seen.restore, seen.resample, seen.view_key, validity.is_valid
-        )
-
-    def tactics(self) -> Tactics:
-        from fourfold.games.uno_quatro import baselines
-
-        return Tactics(baselines.greedy_actions, baselines.careful_action)
-
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
-        from fourfold.games.uno_quatro import symmetry
-
-        return symmetry.random_images(self, observations, random)
-
-    def read_position(self, text: str, state: State, allow_finished: bool) -> None:
-        from fourfold.games.uno_quatro import notation
-
-        notation.parse(self, text, state, allow_finished)
-
-    def write_position(self, state: State) -> str:
-        from fourfold.games.uno_quatro import notation
-
-        return notation.write(state)
-
-    def action_words(self, state: State, action: int) -> str:
-        from fourfold.games.uno_quatro import notation
-
-        return notation.describe(state, action)
-
-    def moves(self) -> Moves:
-        from fourfold.games.uno_quatro import moves
-
-        return moves
-
-    def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
-        from fourfold.games.uno_quatro import text
-
-        return text.draw(self, state, viewer, colour)
-
-    def draw_picture(self, state: State, viewer: int | None) -> Array:
-        require_extra("render", "pygame")
-        from fourfold.games.uno_quatro import picture
-
-        return picture.draw(self, state, viewer)
+        """Mirror each observation with even odds. Colours and numbers have no symmetry: their effects differ."""
+        images, mirrored = observations.copy(), random.random(len(observations)) < 0.5
+        fields = self.views(images)
+        fields["board"][mirrored] = fields["board"][mirrored, :, ::-1]
+        fields["pushed_tray"][mirrored] = fields["pushed_tray"][mirrored, ::-1]
+        return images, np.where(mirrored[:, None], layout.MIRRORED_ACTIONS, np.arange(self.action_count))

@@ -13,10 +13,12 @@ and effect.
 """
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
-from fourfold.core.game import Field, field_offsets
+from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.game import Field
 from fourfold.core.status import COMMON_FIELDS
 
 TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4
@@ -26,6 +28,15 @@ MIN_TILES, MAX_TILES, KINDS = 12, 64, 96
 COLOURS, EFFECTS = "RGYB", ("", "s", "p", "m")
 PLAIN, SWAPS, PUSHES, MINUS = range(4)
 TILE_NAMES = tuple(f"{colour}{number}{effect}" for colour in COLOURS for number in range(6) for effect in EFFECTS)
+#: From the fan implementation github.com/shengguo2026/UnoFamily; not checked against a box.
+STANDARD_TILES = """
+    R0  R1s R1p R2  R2m R3s R3p R4  R4s R5  R5m
+    G0m G1  G1s G2  G2s G3  G3p G4  G4m G5s G5p
+    Y0s Y1  Y1m Y2  Y2p Y3  Y3m Y4s Y4p Y5  Y5s
+    B0  B1  B1m B2s B2p B3  B3s B4s B4p B5  B5m
+"""
+COLOUR_WORDS = {"R": "red", "G": "green", "Y": "yellow", "B": "blue"}
+_TILES = {name.lower(): tile for tile, name in enumerate(TILE_NAMES)}
 
 #: Bitboards: four colours and six numbers (the ten traits that make lines), then the three effects.
 TRAITS, PLANES = 10, 13
@@ -43,6 +54,13 @@ TRAY = (1 << HEIGHT) - 1
 BOARD = (1 << TRAYS * HEIGHT) - 1
 BOTTOM = BOARD // TRAY
 TOP = BOTTOM << HEIGHT - 1
+#: The distance in bits between a line's cells, and the cells where a line in that direction can start.
+UP, ACROSS, RISING, FALLING = 1, HEIGHT, HEIGHT + 1, HEIGHT - 1
+_LEFT = (1 << 4 * HEIGHT) - 1
+UP_STARTS = BOTTOM * 0b000111
+ACROSS_STARTS = _LEFT
+RISING_STARTS = _LEFT & BOTTOM * 0b000111
+FALLING_STARTS = _LEFT & BOTTOM * 0b111000
 
 PHASES = ("place", "discard", "draw", "drawn", "swap", "push")
 IN_PLACE, IN_DISCARD, IN_DRAW, IN_DRAWN, IN_SWAP, IN_PUSH = range(6)
@@ -54,6 +72,10 @@ SWAP_COUNT = len(SWAP_PAIRS)
 #: come again at the end, so that a loop over all swaps can fill whole vectors.
 SWAP_LEFT = np.array([HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]])
 SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS + SWAP_PAIRS[:3]])
+#: What each action becomes when the trays are mirrored.
+MIRRORED_ACTIONS = np.arange(PUSH_OUT + 1)
+MIRRORED_ACTIONS[:DISCARD] = np.arange(DISCARD).reshape(-1, TRAYS)[:, ::-1].ravel()
+MIRRORED_ACTIONS[SWAP:PUSH_OUT] = [SWAP + SWAP_PAIRS.index((TRAYS - 1 - b, TRAYS - 1 - a)) for a, b in SWAP_PAIRS]
 
 #: `focus` is the drawn slot in phase `drawn` and the tray in phase `push`. `off_board` counts the tiles of each kind
 #: in the bag and all hands. `box` lists the tiles of a new game.
@@ -91,16 +113,27 @@ FIELDS = (
     Field("bag_size", (1,), MAX_TILES),
     Field("unseen", (4, 6, 4), MAX_TILES),
 )
-(
-    BOARD_AT,
-    HAND_AT,
-    PHASE_AT,
-    TO_ACT_AT,
-    DRAWN_SLOT_AT,
-    PUSHED_TRAY_AT,
-    PLAYERS_AT,
-    HAND_SIZES_AT,
-    BAG_SIZE_AT,
-    UNSEEN_AT,
-    OBSERVATION_SIZE,
-) = field_offsets(FIELDS)
+
+
+def tile_named(name: object) -> int:
+    tile = _TILES.get(name.strip().lower()) if isinstance(name, str) else None
+    if tile is None:
+        raise FourfoldError(
+            f"unknown tile {shown(name)}; a tile is a colour (R, G, Y, B), a number (0-5) and perhaps s, p or m"
+        )
+    return tile
+
+
+def tile_names(tiles: Iterable[str] | str | None) -> tuple[str, ...]:
+    """Check and sort names, given as a list or as one text with spaces or commas. None is the standard box."""
+    tiles = STANDARD_TILES if tiles is None else tiles
+    if isinstance(tiles, str):
+        tiles = tiles.replace(",", " ").replace(";", " ").split()
+    try:
+        names = list(itertools.islice(tiles, MAX_TILES + 1))
+    except TypeError:
+        raise FourfoldError(f"tiles must be a list of names, not {shown(tiles)}") from None
+    if not MIN_TILES <= len(names) <= MAX_TILES:
+        count = len(names) if len(names) < MIN_TILES else "more"
+        raise FourfoldError(f"tiles must hold {MIN_TILES} to {MAX_TILES} names, not {count}")
+    return tuple(TILE_NAMES[tile] for tile in sorted(map(tile_named, names)))

@@ -4,9 +4,8 @@ import re
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown
-from fourfold.games.uno_quatro import notation
+from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
-from fourfold.games.uno_quatro.tiles import COLOUR_WORDS
 
 HELP = """\
 Drop a tile where it touches nothing, or touches a tile of its colour or number. Whoever ends a turn with four of
@@ -33,8 +32,7 @@ _EXAMPLES = {
 def _turn(state: State) -> tuple[list[str], str, str]:
     """Return the acting hand, the phase, and its drawn tile or pushed tray."""
     position = notation.read(state)
-    phase, _, detail = position.phase.partition(":")
-    return [TILE_NAMES[tile] for tile in position.hands[position.seat]], phase, detail
+    return [TILE_NAMES[tile] for tile in position.hands[position.seat]], position.phase, position.detail
 
 
 def _trays_for(state: State, slot: int) -> list[int]:
@@ -118,7 +116,7 @@ def refusal(state: State, action: int) -> str:
         if len(notation.read(state).trays[tray]) == HEIGHT:
             why = f"Tray {tray + 1} is full."
         else:
-            colour = COLOUR_WORDS[name[0]]
+            colour = layout.COLOUR_WORDS[name[0]]
             why = f"In tray {tray + 1}, {name} would touch other tiles, but no {colour} one and no {name[1]}."
         return f"{why} {name} fits {_listed(_trays_for(state, slot))}."
     if phase == "place":

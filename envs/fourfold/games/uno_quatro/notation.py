@@ -1,4 +1,4 @@
-"""UNO Quatro positions and actions as text."""
+"""UNO Quatro as text: positions and actions, and the table drawn in characters."""
 
 import re
 from collections import Counter
@@ -8,16 +8,32 @@ import numpy as np
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, shown, unknown
-from fourfold.core.status import DRAWN, LIVE, WON
+from fourfold.core.game import Game
+from fourfold.core.status import BOLD, DIM, DRAWN, LIVE, WON, headline, marked, styled
 from fourfold.games.uno_quatro import UnoQuatro, layout, rules
-from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS
-from fourfold.games.uno_quatro.tiles import tile_named
+from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS, tile_named
 
 Tiles = tuple[int, ...]
 
 #: What each plane adds to a tile's number: colours, numbers, effects.
 _PLANE_VALUES = np.array([0, 24, 48, 72, 0, 4, 8, 12, 16, 20, 1, 2, 3])
 _CELLS = np.arange(TRAYS * HEIGHT)
+SYMBOLS = {"R": "▲", "G": "■", "Y": "●", "B": "✦"}
+LEGEND = "▲R red, ■G green, ●Y yellow, ✦B blue; s swap, p push, m minus 2"
+_STYLES = {
+    "R": "1;38;5;231;48;5;160",
+    "G": "1;38;5;231;48;5;28",
+    "Y": "1;38;5;16;48;5;220",
+    "B": "1;38;5;231;48;5;26",
+}
+_TASKS = {
+    "place": "place",
+    "discard": "discard or pass",
+    "draw": "draw",
+    "drawn": "place or pass",
+    "swap": "swap two trays",
+    "push": "push out or pass",
+}
 
 
 class Position(NamedTuple):
@@ -27,14 +43,20 @@ class Position(NamedTuple):
     hands: tuple[Tiles, ...]
     bag_size: int
     seat: int
-    #: As in position text, such as `place`, `drawn:R4`, `push:3` or `over:1`.
+    #: The two parts of the phase in position text, such as `place`, `drawn:R4`, `push:3` or `over:1`.
     phase: str
+    detail: str
+
+    def drawn_slot(self, viewer: int | None) -> int | None:
+        """Return the slot of the tile just drawn, if there is one and `viewer` may see it."""
+        is_seen = self.phase == "drawn" and viewer in (None, self.seat)
+        return self.hands[self.seat].index(tile_named(self.detail)) if is_seen else None
 
     def winning_cells(self) -> set[tuple[int, int]]:
-        """Return the (tray, level) of each tile in a line of one colour or number."""
+        """Return the (tray, level) of each tile in a line of one colour or number, once the game is over."""
         board = {(tray, level): tile for tray, tiles in enumerate(self.trays) for level, tile in enumerate(tiles)}
         cells: set[tuple[int, int]] = set()
-        for tray, level in board:
+        for tray, level in board if self.phase == "over" else ():
             for right, up in ((0, 1), (1, 0), (1, 1), (1, -1)):
                 line = [(tray + right * step, level + up * step) for step in range(4)]
                 names = [TILE_NAMES[board[cell]] for cell in line if cell in board]
@@ -51,14 +73,12 @@ def read(state: State) -> Position:
         for first in range(0, TRAYS * HEIGHT, HEIGHT)
     )
     hands = tuple(_hand(state, player) for player in range(state["players"]))
-    phase = PHASES[int(state["phase"])]
+    phase, detail = PHASES[int(state["phase"])], ""
     if state["status"] != LIVE:
-        phase = f"over:{seat if state['status'] == WON else '-'}"
-    elif phase == "drawn":
-        phase += f":{TILE_NAMES[hands[seat][focus]]}"
-    elif phase == "push":
-        phase += f":{focus + 1}"
-    return Position(trays, hands, int(state["bag_size"]), seat, phase)
+        phase, detail = "over", str(seat) if state["status"] == WON else "-"
+    elif phase in ("drawn", "push"):
+        detail = TILE_NAMES[hands[seat][focus]] if phase == "drawn" else str(focus + 1)
+    return Position(trays, hands, int(state["bag_size"]), seat, phase, detail)
 
 
 def _hand(state: State, seat: int) -> Tiles:
@@ -85,7 +105,11 @@ def write(state: State) -> str:
         return "/".join(",".join(TILE_NAMES[tile] for tile in tiles) or "-" for tiles in all_tiles)
 
     position = read(state)
-    return f"{groups(position.trays)} {groups(position.hands)} {position.seat} {position.phase}"
+    return (
+        f"{groups(position.trays)} {groups(position.hands)} {position.seat} {position.phase}:{position.detail}".rstrip(
+            ":"
+        )
+    )
 
 
 def parse(game: UnoQuatro, text: str, state: State, allow_finished: bool) -> None:
@@ -108,7 +132,7 @@ def parse(game: UnoQuatro, text: str, state: State, allow_finished: bool) -> Non
         raise unknown("phase", phase, PHASES)
     if bool(colon) != (phase in ("drawn", "push")):
         raise FourfoldError("the phase must be place, discard, draw, drawn:TILE, swap or push:TRAY")
-    if rules.has_line(state) and (game.win_before_action or phase not in ("swap", "push")):
+    if rules.has_line(state["planes"]) and (game.win_before_action or phase not in ("swap", "push")):
         raise FourfoldError("the game is finished: the board holds a line")
     if phase in ("place", "discard") and not rules.any_tile_fits(state):
         raise FourfoldError("the game is finished: no tile off the board fits any tray")
@@ -162,3 +186,33 @@ def _checked_focus(state: State, phase: str, detail: str, trays: list[list[int]]
             raise FourfoldError(f"phase push needs tray {detail} to hold just a Push tile")
         return int(detail) - 1
     return 0
+
+
+def tile_text(tile: int, colour: bool) -> str:
+    name = TILE_NAMES[tile]
+    return styled(f"{SYMBOLS[name[0]]}{name:3}", _STYLES[name[0]], colour)
+
+
+def status(game: Game, state: State) -> str:
+    return headline(state, _TASKS[game.phase(state)])
+
+
+def draw(game: Game, state: State, viewer: int | None, colour: bool) -> str:
+    position = read(state)
+    winning = position.winning_cells()
+
+    def cell(tray: int, level: int) -> str:
+        tiles = position.trays[tray]
+        shown = tile_text(tiles[level], colour) if level < len(tiles) else styled(" .  ", DIM, colour)
+        return marked(shown, (tray, level) in winning, colour)
+
+    lines = ["|" + "|".join(cell(tray, level) for tray in range(TRAYS)) + "|" for level in reversed(range(HEIGHT))]
+    lines += ["+" + "------+" * TRAYS, "   " + "      ".join(str(tray + 1) for tray in range(TRAYS))]
+    lines.append(styled(LEGEND, DIM, colour))
+    for seat, hand in enumerate(position.hands):
+        face_up = viewer in (None, seat)
+        tiles = [tile_text(tile, colour) if face_up else styled("####", DIM, colour) for tile in hand]
+        drew = f"  (drew {position.detail})" if face_up and position.phase == "drawn" and seat == position.seat else ""
+        lines.append(f"player_{seat}: {'  '.join(tiles) or '-'}{drew}".rstrip())
+    lines += [f"bag: {position.bag_size}", styled(status(game, state), BOLD, colour)]
+    return "\n".join(lines)

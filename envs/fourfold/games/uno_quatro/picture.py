@@ -4,58 +4,38 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING
 
 from fourfold.arrays import Array, State
-from fourfold.core.canvas import (
-    BACKDROP,
-    BLACK,
-    FAINT,
-    GOLD,
-    INK,
-    PANEL,
-    WHITE,
-    Colour,
-    Frame,
-    Point,
-    Sketch,
-    backdrop,
-    blend,
-    label,
-)
+from fourfold.core import canvas
+from fourfold.core.canvas import Colour, Point, Sketch, Sprite, blend
 from fourfold.core.game import Game
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
-from fourfold.games.uno_quatro.text import status
-
-if TYPE_CHECKING:
-    from pygame import Surface
 
 _PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226)}
 _SIDE_X, _SIDE_WIDTH, _SEAT_PITCH = 636, 220, 92
 
 
 def draw(game: Game, state: State, viewer: int | None) -> Array:
-    position, frame = notation.read(state), Frame(_background())
-    phase, _, detail = position.phase.partition(":")
-    winning = position.winning_cells() if phase == "over" else set()
+    position, frame = notation.read(state), canvas.Frame(_background())
+    winning = position.winning_cells()
     for tray, tiles in enumerate(position.trays):
         for level, tile in enumerate(tiles):
             if (tray, level) in winning:
                 frame.put(_halo(1.0), _cell_centre(tray, level))
             frame.put(_tile(tile, 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level))
-    frame.put(label(status(game, state), GOLD if winning else INK, 24, 256), (_SIDE_X, 36))
+    frame.put(
+        canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256), (_SIDE_X, 36)
+    )
     for seat, hand in enumerate(position.hands):
         y, face_up = 104 + seat * _SEAT_PITCH, viewer in (None, seat)
-        frame.put(_seat_panel(seat, seat == position.seat and position.phase != "over:-"), (_SIDE_X, y))
-        names = [TILE_NAMES[tile] for tile in hand]
-        drawn = names.index(detail) if face_up and phase == "drawn" and seat == position.seat else None
+        frame.put(_seat_panel(seat, seat == position.seat and position.detail != "-"), (_SIDE_X, y))
         for slot, tile in enumerate(hand):
             centre = (_SIDE_X + (slot - 1) * 64, y + 10)
-            if slot == drawn:
+            if (seat, slot) == (position.seat, position.drawn_slot(viewer)):
                 frame.put(_halo(0.84), centre)
             frame.put(_tile(tile, 0.84, False) if face_up else _tile_back(0.84), centre)
-    frame.put(label(f"{position.bag_size} in the bag", FAINT, 22, _SIDE_WIDTH), (_SIDE_X, 450))
+    frame.put(canvas.label(f"{position.bag_size} in the bag", canvas.FAINT, 22, _SIDE_WIDTH), (_SIDE_X, 450))
     return frame.pixels()
 
 
@@ -64,45 +44,45 @@ def _cell_centre(tray: int, level: int) -> Point:
 
 
 @functools.cache
-def _background() -> Surface:
-    sketch = backdrop()
-    sketch.box(blend(PANEL, FAINT, 0.22), (14, 416, 500, 48), 14)
+def _background() -> Sprite:
+    sketch = canvas.backdrop()
+    sketch.box(blend(canvas.PANEL, canvas.FAINT, 0.22), (14, 416, 500, 48), 14)
     for tray in range(TRAYS):
         x = _cell_centre(tray, 0)[0]
-        sketch.box(blend(PANEL, FAINT, 0.22), (x - 34, 18, 68, 420), 14)
-        sketch.box(PANEL, (x - 32, 20, 64, 400), 12)
+        sketch.box(blend(canvas.PANEL, canvas.FAINT, 0.22), (x - 34, 18, 68, 420), 14)
+        sketch.box(canvas.PANEL, (x - 32, 20, 64, 400), 12)
         for level in range(HEIGHT):
-            sketch.oval(blend(PANEL, FAINT, 0.2), _cell_centre(tray, level), 3)
-        sketch.text(INK, str(tray + 1), (x, 443), 26)
+            sketch.oval(blend(canvas.PANEL, canvas.FAINT, 0.2), _cell_centre(tray, level), 3)
+        sketch.text(canvas.INK, str(tray + 1), (x, 443), 26)
     return sketch.sprite()
 
 
 @functools.cache
-def _seat_panel(seat: int, acting: bool) -> Surface:
+def _seat_panel(seat: int, acting: bool) -> Sprite:
     sketch, box = Sketch(_SIDE_WIDTH, 86), (0, 0, _SIDE_WIDTH, 86)
-    sketch.box(PANEL, box, 14)
+    sketch.box(canvas.PANEL, box, 14)
     if acting:
-        sketch.box(GOLD, box, 14, line=2)
-    sketch.text(GOLD if acting else FAINT, f"player_{seat}", (22, 15), 19, "midleft")
+        sketch.box(canvas.GOLD, box, 14, line=2)
+    sketch.text(canvas.GOLD if acting else canvas.FAINT, f"player_{seat}", (22, 15), 19, "midleft")
     return sketch.sprite()
 
 
 @functools.cache
-def _halo(zoom: float) -> Surface:
+def _halo(zoom: float) -> Sprite:
     sketch = Sketch(68, 68, zoom)
-    sketch.box(WHITE, (0, 0, 68, 68), 14)
+    sketch.box(canvas.WHITE, (0, 0, 68, 68), 14)
     return sketch.sprite()
 
 
 def _blank(paint: Colour, zoom: float) -> Sketch:
     sketch = Sketch(60, 60, zoom)
-    sketch.box(blend(paint, BLACK, 0.32), (1, 1, 58, 58), 10)
+    sketch.box(blend(paint, canvas.BLACK, 0.32), (1, 1, 58, 58), 10)
     sketch.box(paint, (1, 1, 58, 54), 10)
     return sketch
 
 
 @functools.cache
-def _tile_back(zoom: float) -> Surface:
+def _tile_back(zoom: float) -> Sprite:
     sketch = _blank((66, 76, 100), zoom)
     for corner in range(4):
         sketch.oval((112, 124, 152), (22 + corner % 2 * 16, 20 + corner // 2 * 16), 5.5)
@@ -110,17 +90,17 @@ def _tile_back(zoom: float) -> Surface:
 
 
 @functools.cache
-def _tile(tile: int, zoom: float, dimmed: bool) -> Surface:
+def _tile(tile: int, zoom: float, dimmed: bool) -> Sprite:
     colour, number, action = TILE_NAMES[tile][0], TILE_NAMES[tile][1], TILE_NAMES[tile][2:]
     shade = 0.4 if dimmed else 0.0
-    paint = blend(_PAINTS[colour], BACKDROP, shade)
-    ink = blend(BACKDROP if colour == "Y" else WHITE, BACKDROP, shade)
+    paint = blend(_PAINTS[colour], canvas.BACKDROP, shade)
+    ink = blend(canvas.BACKDROP if colour == "Y" else canvas.WHITE, canvas.BACKDROP, shade)
     sketch = _blank(paint, zoom)
     _symbol(sketch, colour, ink, 14, 14)
     sketch.text(ink, number, (37, 25) if action else (34, 32), 46 if action else 54)
     if action:
-        sketch.box(blend(paint, BLACK, 0.68), (6, 37, 30, 15), 7.5)
-        _action_mark(sketch, action, blend(WHITE, BACKDROP, shade), 21, 44.5)
+        sketch.box(blend(paint, canvas.BLACK, 0.68), (6, 37, 30, 15), 7.5)
+        _action_mark(sketch, action, blend(canvas.WHITE, canvas.BACKDROP, shade), 21, 44.5)
     return sketch.sprite()
 
 

@@ -1,54 +1,79 @@
-"""The rules of UNO Quatro, on bitboards."""
+"""The rules of UNO Quatro on bitboards: first the geometry of the trays, then the steps of a turn."""
 
-from fourfold.arrays import State
+from fourfold.arrays import Array, State
 from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
-from fourfold.games.uno_quatro.board import around, landings, line_starts, pushed, swapped, trays_of
-from fourfold.games.uno_quatro.layout import (
-    BOTTOM,
-    COLOUR_PLANE,
-    DISCARD,
-    DRAW,
-    HAND,
-    HEIGHT,
-    IN_DISCARD,
-    IN_DRAW,
-    IN_DRAWN,
-    IN_PLACE,
-    IN_PUSH,
-    IN_SWAP,
-    KINDS,
-    MAX_PLAYERS,
-    MAX_TILES,
-    MINUS,
-    NUMBER_PLANE,
-    PASS,
-    PLANES,
-    PUSH_OUT,
-    PUSHES,
-    SWAP,
-    SWAP_COUNT,
-    SWAPS,
-    TILE_PLANES,
-    TRAITS,
-    TRAY,
-    TRAYS,
-)
+from fourfold.games.uno_quatro import layout
+from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HAND, HEIGHT, KINDS, TOP, TRAITS, TRAY, TRAYS
 from fourfold.jit.bits import lowest_bit, random_below
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import load, loader, nonzero, or_into, store
 
-trait_planes = loader(TRAITS)
+_trait_planes = loader(TRAITS)
+#: Multiplying by this moves the bottom cell of tray t to bit 25 + t. That works for six trays; a seventh would collide.
+_GATHER_TRAYS = sum(1 << 5 * tray for tray in range(6))
+
+
+@inlined
+def _starts(cells: int, step: int) -> int:
+    pairs = cells & cells >> step
+    return pairs & pairs >> 2 * step
+
+
+@inlined
+def line_starts(cells: int) -> int:
+    """Return the first cells of all lines of four; 0 if there is none."""
+    return (
+        _starts(cells, layout.UP) & layout.UP_STARTS
+        | _starts(cells, layout.ACROSS)
+        | _starts(cells, layout.RISING) & layout.RISING_STARTS
+        | _starts(cells, layout.FALLING) & layout.FALLING_STARTS
+    )
+
+
+@inlined
+def around(cells: int) -> int:
+    """Return the cells together with their eight neighbours. Bits past the board may be set."""
+    column = cells | (cells & ~TOP) << 1 | (cells & ~BOTTOM) >> 1
+    return column | column << HEIGHT | column >> HEIGHT
+
+
+@inlined
+def landings(occupied: int) -> int:
+    """Return the lowest free cell of every tray that is not full."""
+    return ((occupied & ~TOP) << 1 | BOTTOM) & ~occupied & BOARD
+
+
+@inlined
+def trays_of(cells: int) -> int:
+    """Return the set of trays that hold any of the cells."""
+    # The sum carries any cell of a tray into its top one, and the shift brings that to the bottom.
+    marks = ((cells & ~TOP) + (BOARD ^ TOP) | cells) >> HEIGHT - 1
+    return (marks & BOTTOM >> HEIGHT) * _GATHER_TRAYS >> 25 & 63 | marks >> 30 & 64
+
+
+@inlined
+def swapped(cells: int, swap: int) -> int:
+    """Exchange the two trays of a swap, numbered from 0."""
+    difference: int = (cells ^ cells >> layout.SWAP_GAP[swap]) & TRAY << layout.SWAP_LEFT[swap]
+    return cells ^ difference ^ difference << layout.SWAP_GAP[swap]  # type: ignore[no-any-return]
+
+
+@inlined
+def pushed(cells: int, tray: int) -> int:
+    """Drop a tray by one level, losing its bottom cell."""
+    column = TRAY << HEIGHT * tray
+    return cells & ~column | (cells & column) >> 1 & column
 
 
 # `& 127` changes no tile. It spares the test for a negative index that numba would otherwise compile in.
 @inlined
 def colour_plane(tile: int) -> int:
-    return COLOUR_PLANE[tile & 127]  # type: ignore[no-any-return]
+    return layout.COLOUR_PLANE[tile & 127]  # type: ignore[no-any-return]
 
 
 @inlined
 def number_plane(tile: int) -> int:
-    return NUMBER_PLANE[tile & 127]  # type: ignore[no-any-return]
+    return layout.NUMBER_PLANE[tile & 127]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -63,11 +88,11 @@ def fitting_cells(state: State, tile: int) -> int:
 
 
 @inlined
-def has_line(state: State) -> bool:
-    return nonzero(line_starts(trait_planes(state.planes))) != 0
+def has_line(planes: Array) -> bool:
+    return nonzero(line_starts(_trait_planes(planes))) != 0
 
 
-@compiled
+@unchecked
 def any_tile_fits(state: State) -> bool:
     for tile in range(KINDS):
         if state.off_board[tile] and fitting_cells(state, tile):
@@ -92,18 +117,12 @@ def drop(state: State, tile: int, tray: int) -> int:
     """Put a tile into a tray that is not full, and return its cell as a bitboard."""
     cell = landings(state.occupied) & TRAY << HEIGHT * tray
     state.occupied |= cell
-    store(state.planes, 0, or_into(load(state.planes), TILE_PLANES[tile & 127], cell))
+    store(state.planes, 0, or_into(load(state.planes), layout.TILE_PLANES[tile & 127], cell))
     state.off_board[tile] -= 1
     return cell
 
 
-@inlined
-def swap_trays(state: State, swap: int) -> None:
-    store(state.planes, 0, swapped(load(state.planes), swap))
-    state.occupied = swapped(state.occupied, swap)
-
-
-@compiled
+@unchecked
 def push_out(state: State, tray: int) -> None:
     """Move a tray's bottom tile to the bag."""
     tile = tile_at(state, HEIGHT * tray)
@@ -144,13 +163,13 @@ def draw_tile(state: State, seat: int) -> int:
     return int(first < tile) + int(second < tile)
 
 
-@compiled
+@unchecked
 def refill(state: State, seat: int) -> None:
     for _ in range(min(HAND - state.hand_sizes[seat], state.bag_size)):
         draw_tile(state, seat)
 
 
-@compiled
+@unchecked
 def begin_turn(state: State) -> None:
     size = state.hand_sizes[state.seat]
     placements = 0
@@ -158,45 +177,40 @@ def begin_turn(state: State) -> None:
         tile = state.hands[state.seat, slot] * (slot < size)
         placements |= trays_of(fitting_cells(state, tile)) << TRAYS * slot
     placements &= (1 << TRAYS * size) - 1
-    state.phase = IN_PLACE if placements else IN_DISCARD
-    state.legal = placements if placements else (1 << size) - 1 << DISCARD | 1 << PASS
+    state.phase = layout.IN_PLACE if placements else layout.IN_DISCARD
+    state.legal = placements if placements else (1 << size) - 1 << layout.DISCARD | 1 << layout.PASS
 
 
-@compiled
+@unchecked
 def enter(state: State, phase: int, focus: int) -> None:
     """Go to a phase and work out its legal actions. `place` and `discard` follow from the hand."""
     state.phase, state.focus = phase, focus
-    if phase == IN_DRAW:
-        state.legal = 1 << DRAW
-    elif phase == IN_DRAWN:
-        state.legal = trays_of(fitting_cells(state, state.hands[state.seat, focus])) << TRAYS * focus | 1 << PASS
-    elif phase == IN_SWAP:
-        state.legal = (1 << SWAP_COUNT) - 1 << SWAP
-    elif phase == IN_PUSH:
-        state.legal = 1 << PUSH_OUT | 1 << PASS
+    if phase == layout.IN_DRAW:
+        state.legal = 1 << layout.DRAW
+    elif phase == layout.IN_DRAWN:
+        state.legal = trays_of(fitting_cells(state, state.hands[state.seat, focus])) << TRAYS * focus | 1 << layout.PASS
+    elif phase == layout.IN_SWAP:
+        state.legal = (1 << layout.SWAP_COUNT) - 1 << layout.SWAP
+    elif phase == layout.IN_PUSH:
+        state.legal = 1 << layout.PUSH_OUT | 1 << layout.PASS
     else:
         begin_turn(state)
 
 
-@compiled
+@unchecked
 def clear(state: State) -> None:
     """Put every tile into the bag."""
-    for plane in range(PLANES):
-        state.planes[plane] = 0
-    for tile in range(KINDS):
-        state.off_board[tile] = 0
-    for index in range(MAX_TILES):
+    state.planes[:] = state.off_board[:] = state.hand_sizes[:] = 0
+    for index in range(layout.MAX_TILES):
         state.bag[index] = state.box[index]
     for index in range(state.box_size):
         state.off_board[state.box[index]] += 1
-    for seat in range(MAX_PLAYERS):
-        state.hand_sizes[seat] = 0
     state.bag_size = state.box_size
     state.occupied = state.seat = state.turns = state.focus = 0
     state.status = LIVE
 
 
-@compiled
+@unchecked
 def start(state: State) -> None:
     clear(state)
     for seat in range(state.players):
@@ -204,25 +218,20 @@ def start(state: State) -> None:
     begin_turn(state)
 
 
-@inlined
-def _finish(state: State, status: int) -> None:
-    state.status, state.legal = status, 0
-
-
-@compiled
+@unchecked
 def _end_turn(state: State) -> None:
-    if has_line(state):
-        _finish(state, WON)
+    if has_line(state.planes):
+        state.status, state.legal = WON, 0
         return
     seat = state.seat
     refill(state, seat)
     state.turns += 1
     state.seat = next_seat(state)
     begin_turn(state)
-    stuck = state.phase == IN_DISCARD and not any_tile_fits(state)
+    stuck = state.phase == layout.IN_DISCARD and not any_tile_fits(state)
     if stuck or state.turns >= state.max_turns:
         state.seat = seat
-        _finish(state, DRAWN if stuck else TRUNCATED)
+        state.status, state.legal = DRAWN if stuck else TRUNCATED, 0
 
 
 @inlined
@@ -231,34 +240,35 @@ def _place(state: State, slot: int, tray: int) -> bool:
     tile = take_from_hand(state, state.seat, slot)
     cell = drop(state, tile, tray)
     effect = tile & 3
-    if (state.win_before_action or effect == MINUS) and has_line(state):
+    if (state.win_before_action or effect == layout.MINUS) and has_line(state.planes):
         return True
-    if effect == SWAPS or (effect == PUSHES and cell & BOTTOM):
-        enter(state, IN_SWAP if effect == SWAPS else IN_PUSH, tray)
+    if effect == layout.SWAPS or (effect == layout.PUSHES and cell & BOTTOM):
+        enter(state, layout.IN_SWAP if effect == layout.SWAPS else layout.IN_PUSH, tray)
         return False
-    if effect == PUSHES:
+    if effect == layout.PUSHES:
         push_out(state, tray)
-    elif effect == MINUS:
+    elif effect == layout.MINUS:
         victim = next_seat(state)
         for size in range(state.hand_sizes[victim], 1, -1):
             put_in_bag(state, take_from_hand(state, victim, random_below(state, size)))
     return True
 
 
-@compiled
+@unchecked
 def apply(state: State, action: int) -> None:
-    if action < DISCARD:
+    if action < layout.DISCARD:
         if not _place(state, action // TRAYS, action % TRAYS):
             return
-    elif action < DRAW:
-        put_in_bag(state, take_from_hand(state, state.seat, action - DISCARD))
-        enter(state, IN_DRAW, 0)
+    elif action < layout.DRAW:
+        put_in_bag(state, take_from_hand(state, state.seat, action - layout.DISCARD))
+        enter(state, layout.IN_DRAW, 0)
         return
-    elif action == DRAW:
-        enter(state, IN_DRAWN, draw_tile(state, state.seat))
+    elif action == layout.DRAW:
+        enter(state, layout.IN_DRAWN, draw_tile(state, state.seat))
         return
-    elif action == PUSH_OUT:
+    elif action == layout.PUSH_OUT:
         push_out(state, state.focus)
-    elif action != PASS:
-        swap_trays(state, action - SWAP)
+    elif action != layout.PASS:
+        store(state.planes, 0, swapped(load(state.planes), action - layout.SWAP))
+        state.occupied = swapped(state.occupied, action - layout.SWAP)
     _end_turn(state)

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 
 import fourfold
 from fourfold.core.errors import FourfoldError
+from fourfold.games.quarto.solver import proof
 from fourfold.games.quarto.solver import solver as solver_module
-from fourfold.games.quarto.solver import table
 from fourfold.games.quarto.solver.solver import Solver
 from fourfold.games.quarto.symmetry import BOARD_SYMMETRIES, board_symmetries, canonical, distinct_positions
 from fourfold_lab.cli import app
@@ -146,13 +146,13 @@ def test_distinct_positions_match_the_published_counts():
 
 
 def test_a_table_keeps_its_entries_when_it_doubles():
-    rows = table.new_table(64)
+    rows = proof.new_table(64)
     keys = [(first * 977, first) for first in range(1, 25)]
     for first, second in keys:
-        table.remember(rows, table.row_of(first, second, 32), first, second, second % 2 == 1, 7)
-    table.double(rows, 32)
-    assert [table.recall(rows, table.row_of(*key, 64), *key) for key in keys] == [second % 2 for _, second in keys]
-    assert table.recall(rows, table.row_of(977, 2, 64), 977, 2) == table.UNKNOWN
+        proof.remember(rows, 32, first, second, second % 2 == 1, 7)
+    proof.double(rows, 32)
+    assert [proof.recall(rows, 64, *key) for key in keys] == [second % 2 for _, second in keys]
+    assert proof.recall(rows, 64, 977, 2) == proof.UNKNOWN
     assert np.count_nonzero(rows[32:]) > 0
 
 

@@ -12,7 +12,7 @@ from fourfold.games.quarto.solver.book import MAX_PLACED, Book, shipped_book
 from fourfold.games.quarto.solver.solver import Solver
 from fourfold_lab.cli import app
 from fourfold_lab.games.quarto import book_building
-from fourfold_lab.games.quarto.book_building import build_book, live_positions, tally
+from fourfold_lab.games.quarto.book_building import build_book, count_values, live_positions
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "book-v1.npz"
@@ -41,7 +41,7 @@ def book_without(keys):
 
 
 def test_the_shipped_book_matches_the_published_counts():
-    *early, last = (tally(shipped_book(), count) for count in range(MAX_PLACED + 1))
+    *early, last = (count_values(shipped_book(), count) for count in range(MAX_PLACED + 1))
     assert [row.positions for row in early] == [1, 8, 148, 3_382]
     assert all(row.draws + row.immediate_wins == row.positions for row in early)
     assert (last.positions, last.finished, last.later_wins, last.unsolved) == (91_746, 188, 2_959, 0)

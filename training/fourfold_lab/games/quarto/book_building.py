@@ -9,18 +9,18 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import NamedTuple
 
 from fourfold.arrays import State
-from fourfold.core.status import LIVE
+from fourfold.core.status import LIVE, legal_actions
 from fourfold.games.quarto import Quarto, rules
-from fourfold.games.quarto.layout import GIVE
+from fourfold.games.quarto.layout import GIVE, pieces_of
 from fourfold.games.quarto.solver.book import Book, book_key
-from fourfold.games.quarto.solver.solver import DEFAULT_MEMORY_MB, Solver, after, legal_actions, wins_at_once
-from fourfold.games.quarto.symmetry import distinct_positions, pieces_of
+from fourfold.games.quarto.solver.solver import DEFAULT_MEMORY_MB, Solver, after, wins_at_once
+from fourfold.games.quarto.symmetry import distinct_positions
 
 _CHUNK = 32
 _SAVE_SECONDS = 10.0
 
 
-class Tally(NamedTuple):
+class ValueCounts(NamedTuple):
     """The distinct positions with a piece in hand and `placed` pieces on the board, by their value."""
 
     placed: int
@@ -49,12 +49,12 @@ def live_positions(count: int, squares: bool = False) -> tuple[dict[int, State],
     return found, len(forms) - len(found)
 
 
-def tally(book: Book, count: int) -> Tally:
+def count_values(book: Book, count: int) -> ValueCounts:
     states, finished = live_positions(count, book.squares)
     values = [book.values.get(key) for key in states]
     immediate = sum(value == 1 and wins_at_once(state) for value, state in zip(values, states.values(), strict=True))
     wins, draws, losses, unsolved = (values.count(value) for value in (1, 0, -1, None))
-    return Tally(count, len(states) + finished, finished, immediate, wins - immediate, draws, losses, unsolved)
+    return ValueCounts(count, len(states) + finished, finished, immediate, wins - immediate, draws, losses, unsolved)
 
 
 def build_book(

@@ -10,8 +10,8 @@ from fourfold.arrays import Array
 from fourfold.core.game import Field, field_offsets
 from fourfold.games.quarto.layout import ALL
 from fourfold.games.quarto.tactics import Board, placed, safe_pieces
-from fourfold.jit.bits import count_bits, lowest_bit, stack_words
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.bits import count_bits, each_bit, stack_words
+from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.models.encoding import UNIT
 
 FIELDS = (
@@ -35,46 +35,41 @@ _new_counts = stack_words(_COUNTS)
 @inlined
 def _traps(board: Board, pool: int, piece: int) -> bool:
     """Tell whether every placement of a given piece leaves no safe piece to give back."""
-    cells = ALL ^ board[2]
-    while cells and not safe_pieces(placed(board, piece, lowest_bit(cells)), pool):
-        cells &= cells - 1
-    return pool != 0 and not cells
+    for cell in each_bit(ALL ^ board[2]):
+        if safe_pieces(placed(board, piece, cell), pool):
+            return False
+    return pool != 0
 
 
-@compiled
+@unchecked
 def _count_answer(board: Board, pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
-    cells, kinds, turns, odd = ALL ^ board[2], 0, 0, 0
-    while cells:
-        after = placed(board, piece, lowest_bit(cells))
-        cells &= cells - 1
+    kinds = turns = odd = 0
+    for cell in each_bit(ALL ^ board[2]):
+        after = placed(board, piece, cell)
         safe = safe_pieces(after, pool)
         count, is_odd = count_bits(safe), int(safe != pool) & count_bits(safe)
         kinds |= 1 << 6 if safe == pool else 1 << min(count, 4) | is_odd << 5
         turns, odd = turns + count, odd + is_odd
-        while safe and count <= 2:
-            if _traps(after, pool ^ safe & -safe, lowest_bit(safe)):
+        for give in each_bit(safe if count <= 2 else 0):
+            if _traps(after, pool ^ 1 << give, give):
                 return False
-            safe &= safe - 1
     for kind in range(FEWEST - WITHOUT):
         counts[WITHOUT + kind] += ~kinds >> kind & 1
     counts[FEWEST], counts[FEWEST + 1] = min(counts[FEWEST], turns), min(counts[FEWEST + 1], odd)
     return True
 
 
-@compiled
+@unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
     counts[:FEWEST] = 0
     counts[FEWEST], counts[FEWEST + 1] = 80, 10
-    cells = ALL ^ board[2]
-    while cells:
-        after = placed(board, piece, lowest_bit(cells))
-        cells &= cells - 1
-        safe = gives = safe_pieces(after, pool)
+    for cell in each_bit(ALL ^ board[2]):
+        after = placed(board, piece, cell)
+        safe = safe_pieces(after, pool)
         count, holding = count_bits(safe), 0
-        while gives:
-            holding += _count_answer(after, pool ^ gives & -gives, lowest_bit(gives), counts)
-            gives &= gives - 1
+        for give in each_bit(safe):
+            holding += _count_answer(after, pool ^ 1 << give, give, counts)
         counts[ANSWERS] += count
         counts[ANSWERS + 1] += holding
         counts[ANSWERS + 2] += holding > 0
@@ -84,13 +79,12 @@ def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
         counts[CHOICES + 4] += holding if safe == pool else 0
 
 
-@compiled
+@unchecked
 def describe_exchanges(board: Board, available: int, safe: int, row: Array) -> None:
     """Fill a zeroed row of `SIZE`, for the giving of any of some safe pieces."""
     counts = _new_counts()
-    while safe:
-        _count_answers(board, available ^ safe & -safe, lowest_bit(safe), counts)
-        safe &= safe - 1
+    for piece in each_bit(safe):
+        _count_answers(board, available ^ 1 << piece, piece, counts)
         for index in range(_COUNTS):
             scaled = int(UNIT / 2 * math.sqrt(counts[index]))
             row[1 + index] = min(row[1 + index], scaled) if row[0] else scaled

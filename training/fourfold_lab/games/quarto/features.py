@@ -10,16 +10,14 @@ import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.core.game import Field, field_offsets
-from fourfold.games.quarto.baselines import LOSES_AT_ONCE, LOSES_NEXT, rank_gives
-from fourfold.games.quarto.layout import ALL, GIVE, lines_of
-from fourfold.games.quarto.observation import values_of
+from fourfold.games.quarto.layout import ALL, GIVE, VALUES, lines_of
 from fourfold.games.quarto.rules import piece_at
-from fourfold.games.quarto.tactics import WITHOUT, Board, board_of, placed
-from fourfold.jit.bits import count_bits, lowest_bit, stack_words
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.games.quarto.tactics import LOSES_AT_ONCE, LOSES_NEXT, WITHOUT, Board, board_of, placed, rank_gives
+from fourfold.jit.bits import count_bits, each_bit, stack_words
+from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.games.quarto import exchanges
 from fourfold_lab.games.quarto.exchanges import describe_exchanges
-from fourfold_lab.models.encoding import UNIT, add
+from fourfold_lab.models.encoding import EACH, UNIT, add
 
 FIELDS = (
     Field("action", (1,)),
@@ -60,8 +58,6 @@ _LINES = np.array(lines_of(True))
 #: How many of those lines count, without and with `squares`.
 _LINE_COUNTS = (len(lines_of(False)), len(_LINES))
 _EMPTY = 0xFF
-#: What one more of a counted thing adds to its feature.
-_EACH = UNIT // 4
 
 _new_cells = stack_words(16)
 _new_counts = stack_words(_REPLY_KINDS)
@@ -83,7 +79,7 @@ def _line(cells: Array, line: int) -> tuple[int, int]:
     return count, shared
 
 
-@compiled
+@unchecked
 def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Array, warming: Array) -> int:
     """Describe a board and its pool, and return the safe pieces.
 
@@ -101,40 +97,37 @@ def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Arra
             cell = _LINES[line, step]
             if cells[cell] == _EMPTY:
                 (warming if count == 2 else staying_hot)[cell] |= shared
-        feasible, values = 0, shared if 0 < count < 4 else 0
-        while values:
-            value = values & -values
-            values ^= value
-            spare = count_bits(pool & ~WITHOUT[value]) - (4 - count)
+        feasible = 0
+        for value in each_bit(shared if 0 < count < 4 else 0):
+            spare = count_bits(pool & ~WITHOUT[1 << value]) - (4 - count)
             if spare >= 0:
-                feasible |= value
-                add(row, LINE_VALUES + 4 * (count - 1) + min(spare, 3), _EACH << count >> 2)
+                feasible |= 1 << value
+                add(row, LINE_VALUES + 4 * (count - 1) + min(spare, 3), EACH << count >> 2)
         alive |= feasible
         if count == 0 or not feasible:
-            row[LINE_KINDS + (count > 0)] += _EACH
+            row[LINE_KINDS + (count > 0)] += EACH
         elif count == 2:
             warm |= feasible
-            add(row, LINE_KINDS + 1 + count_bits(feasible), 2 * _EACH)
+            add(row, LINE_KINDS + 1 + count_bits(feasible), 2 * EACH)
     empty = 0
     for cell in range(16):
         empty += cells[cell] == _EMPTY
-        add(row, BOARD + 3, 2 * _EACH if staying_hot[cell] else 0)
+        add(row, BOARD + 3, 2 * EACH if staying_hot[cell] else 0)
         hot_twice |= hot & staying_hot[cell]
         hot |= staying_hot[cell]
     for cell in range(16):
         staying_hot[cell] = hot & ~staying_hot[cell] | hot_twice
     safe: int = pool & WITHOUT[hot]
-    row[BOARD], row[BOARD + 1] = _EACH * empty, UNIT * (empty & 1)
-    row[BOARD + 2], row[BOARD + 4] = 2 * _EACH * count_bits(hot), _EACH * count_bits(alive)
+    row[BOARD], row[BOARD + 1] = EACH * empty, UNIT * (empty & 1)
+    row[BOARD + 2], row[BOARD + 4] = 2 * EACH * count_bits(hot), EACH * count_bits(alive)
     row[SAFE + min(count_bits(safe), 6)] = UNIT
-    row[SAFE + 7], row[SAFE + 8] = _EACH * count_bits(safe), UNIT * (count_bits(safe) & 1 if hot else 0)
+    row[SAFE + 7], row[SAFE + 8] = EACH * count_bits(safe), UNIT * (count_bits(safe) & 1 if hot else 0)
     warm &= ~hot
-    row[WARM], row[WARM + 1] = _EACH * count_bits(warm), 2 * _EACH * count_bits(warm & _opposite(hot))
-    row[WARM + 2] = _EACH * count_bits(warm & _opposite(warm))
-    while warm:
-        left = count_bits(safe & WITHOUT[warm & -warm])
-        row[WARM + (3 if left == 0 else 5 - (left & 1))] += 2 * _EACH
-        warm &= warm - 1
+    row[WARM], row[WARM + 1] = EACH * count_bits(warm), 2 * EACH * count_bits(warm & _opposite(hot))
+    row[WARM + 2] = EACH * count_bits(warm & _opposite(warm))
+    for value in each_bit(warm):
+        left = count_bits(safe & WITHOUT[1 << value])
+        row[WARM + (3 if left == 0 else 5 - (left & 1))] += 2 * EACH
     return safe
 
 
@@ -152,19 +145,17 @@ _REPLY_COUNTERS = np.array(
 @inlined
 def _count_replies(piece: int, pool: int, empty: int, staying_hot: Array, warming: Array) -> int:
     """Count the placements of a safe piece by their kinds, as packed counters."""
-    counters, values = 0, values_of(piece)
-    while empty:
-        cell = lowest_bit(empty) & 15
+    counters, values = 0, VALUES[piece]
+    for cell in each_bit(empty):
         hot = (staying_hot[cell] | warming[cell] & values) & 0xFF
         counters += _REPLY_COUNTERS[int(hot != 0), count_bits(pool & WITHOUT[hot])]
-        empty &= empty - 1
     return counters
 
 
-@compiled
+@unchecked
 def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
     staying_hot, warming = _new_cells(), _new_cells()
-    pool, values = state.available & ~(1 << piece), values_of(piece)
+    pool, values = state.available & ~(1 << piece), VALUES[piece]
     _survey(state, cells, pool, row, staying_hot, warming)
     row[KIND] = UNIT
     for line in range(_LINE_COUNTS[state.squares]):
@@ -172,13 +163,13 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         if count == 3 and shared & values:
             row[KIND + 2] = UNIT
         elif count == 1 or count == 2:
-            add(row, PIECE + count - 1, _EACH // 2 * count_bits(shared & values))
-            row[PIECE + 2] += _EACH if count == 2 and shared and not shared & values else 0
+            add(row, PIECE + count - 1, EACH // 2 * count_bits(shared & values))
+            row[PIECE + 2] += EACH if count == 2 and shared and not shared & values else 0
     rarest, commonest = 8, 0
     for attribute in range(4):
         alike = count_bits(pool & ~WITHOUT[values & 0x11 << attribute])
         rarest, commonest = min(rarest, alike), max(commonest, alike)
-    row[PIECE + 3], row[PIECE + 4] = _EACH * rarest, _EACH * commonest
+    row[PIECE + 3], row[PIECE + 4] = EACH * rarest, EACH * commonest
     if not row[KIND + 2]:
         counters = _count_replies(piece, pool, ALL ^ state.occupied, staying_hot, warming)
         for kind in range(_REPLY_KINDS):
@@ -186,26 +177,25 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         _look_ahead(board_of(state), state.available, 1 << piece, row)
 
 
-@compiled
+@unchecked
 def _look_ahead(board: Board, available: int, safe: int, row: Array) -> None:
     if len(row) > ROW_SIZE:
         describe_exchanges(board, available, safe, row[ROW_SIZE:])
-    while safe and count_bits(board[2]) >= _LOOKAHEAD_FROM:
-        feature = LOOKAHEAD + rank_gives(board, available, safe & -safe, LOSES_AT_ONCE) - LOSES_NEXT
-        row[feature] += _EACH if row[feature] else 2 * UNIT
-        safe &= safe - 1
+    for piece in each_bit(safe if count_bits(board[2]) >= _LOOKAHEAD_FROM else 0):
+        feature = LOOKAHEAD + rank_gives(board, available, 1 << piece, LOSES_AT_ONCE) - LOSES_NEXT
+        row[feature] += EACH if row[feature] else 2 * UNIT
 
 
 @inlined
 def _scaled(count: int) -> int:
     """Scale a count so that none stands well apart from one."""
-    return UNIT - _EACH // 2 + _EACH // 2 * count if count else 0
+    return UNIT - EACH // 2 + EACH // 2 * count if count else 0
 
 
-@compiled
+@unchecked
 def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> None:
     staying_hot, warming, without, fewest = _new_cells(), _new_cells(), _new_counts(), _new_counts()
-    cells[cell] = values_of(state.hand)
+    cells[cell] = VALUES[state.hand]
     safe = _survey(state, cells, state.available, row, staying_hot, warming)
     cells[cell] = _EMPTY
     if row[KIND + 1] or not safe:
@@ -214,9 +204,7 @@ def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> No
     _look_ahead(placed(board_of(state), state.hand, cell), state.available, safe, row)
     for kind in range(_REPLY_KINDS):
         without[kind], fewest[kind] = 0, 16
-    while safe:
-        piece = lowest_bit(safe)
-        safe &= safe - 1
+    for piece in each_bit(safe):
         pool, empty = state.available ^ 1 << piece, ALL ^ state.occupied ^ 1 << cell
         counters = _count_replies(piece, pool, empty, staying_hot, warming)
         for kind in range(_REPLY_KINDS):
@@ -224,15 +212,15 @@ def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> No
             without[kind] += count == 0
             fewest[kind] = min(fewest[kind], count)
     for kind in range(_REPLY_KINDS):
-        row[GIVES_WITHOUT + kind], row[FEWEST + kind] = _scaled(without[kind]), _EACH * fewest[kind]
+        row[GIVES_WITHOUT + kind], row[FEWEST + kind] = _scaled(without[kind]), EACH * fewest[kind]
 
 
-@compiled
+@unchecked
 def describe_actions(state: State, rows: Array) -> None:
     """Fill zeroed rows whose first byte names an action. Their length tells the version."""
     cells = _new_cells()
     for cell in range(16):
-        cells[cell] = values_of(piece_at(state, cell)) if state.occupied >> cell & 1 else _EMPTY
+        cells[cell] = VALUES[piece_at(state, cell)] if state.occupied >> cell & 1 else _EMPTY
     for index in range(len(rows)):
         row = rows[index] if count_bits(state.occupied) >= _EXCHANGES_FROM else rows[index, :ROW_SIZE]
         action: int = row[0] - 1

@@ -18,8 +18,7 @@ from fourfold.core.game import Game
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe
-from fourfold.games.quarto.solver.solution import VALUE_WORDS
-from fourfold.games.quarto.solver.solver import after, placed, wins_at_once
+from fourfold.games.quarto.solver.solver import VALUE_WORDS, after, placed, wins_at_once
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee

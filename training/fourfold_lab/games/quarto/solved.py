@@ -11,9 +11,10 @@ import numpy as np
 from fourfold.arrays import Array
 from fourfold.core.errors import FourfoldError
 from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold.core.status import legal_actions
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.solver.book import shipped_book
-from fourfold.games.quarto.solver.solver import Solver, legal_actions
+from fourfold.games.quarto.solver.solver import Solver
 from fourfold_lab.files import read_text
 
 SHIPPED = Path(__file__).with_name("solved.tsv")

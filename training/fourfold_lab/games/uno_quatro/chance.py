@@ -8,7 +8,7 @@ from fourfold.games.uno_quatro import layout, notation
 
 
 def recorded_step(game: Game, before: State, action: int, played: Array, recorded: str) -> Array | None:
-    """Return the `recorded` position as a state, or None unless it differs from `played` by luck alone."""
+    """Return the `recorded` position as a state, if only chance makes it differ from `played`. Else None."""
     stored = game.load(recorded, allow_finished=True)
     start, expected, found = notation.read(before), notation.read(played[0]), notation.read(stored[0])
     if _public(found) != _public(expected):
@@ -19,8 +19,8 @@ def recorded_step(game: Game, before: State, action: int, played: Array, recorde
             held[old[action // layout.TRAYS if action < layout.DISCARD else action - layout.DISCARD]] -= 1
         if not (held <= holds if seat == start.seat else holds <= held):
             return None
-        drawn = [f"drawn:{layout.TILE_NAMES[tile]}" for tile in holds - held]
-        if seat == start.seat and found.phase.startswith("drawn") and drawn != [found.phase]:
+        drawn = [layout.TILE_NAMES[tile] for tile in holds - held]
+        if seat == start.seat and found.phase == "drawn" and drawn != [found.detail]:
             return None
     # Position text holds neither of these.
     stored["turns"], stored["status"] = played["turns"], played["status"]
@@ -28,5 +28,6 @@ def recorded_step(game: Game, before: State, action: int, played: Array, recorde
 
 
 def _public(position: notation.Position) -> tuple[object, ...]:
-    phase = "drawn" if position.phase.startswith("drawn") else position.phase.replace("discard", "place")
+    """Return the parts of a position that no draw can change."""
+    phase = position.phase.replace("discard", "place"), "" if position.phase == "drawn" else position.detail
     return position.trays, [len(hand) for hand in position.hands], position.seat, phase

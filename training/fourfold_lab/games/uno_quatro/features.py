@@ -7,47 +7,14 @@ player holds none of them.
 
 from fourfold.arrays import Array, State
 from fourfold.core.game import Field, field_offsets
-from fourfold.games.uno_quatro.board import (
-    ACROSS,
-    ACROSS_STARTS,
-    FALLING,
-    FALLING_STARTS,
-    RISING,
-    RISING_STARTS,
-    UP,
-    UP_STARTS,
-    landings,
-)
-from fourfold.games.uno_quatro.layout import BOTTOM, DISCARD, DRAW, PASS, PUSH_OUT, SWAPS, TOP, TRAITS
-from fourfold.games.uno_quatro.rules import colour_plane, number_plane
-from fourfold.games.uno_quatro.threats import (
-    ALL_EFFECTS,
-    OCCUPIED,
-    cells_that_fit,
-    cells_that_win,
-    find_threats,
-    new_board,
-    new_threats,
-)
-from fourfold.games.uno_quatro.turns import (
-    DANGER,
-    ENDING,
-    OWN_TILES,
-    OWN_TRAYS,
-    WINS,
-    chance_of_none,
-    list_endings,
-    list_unseen,
-    new_endings,
-    new_tile_list,
-    next_hand_size,
-    tile_played,
-)
+from fourfold.games.uno_quatro import layout, tactics
+from fourfold.games.uno_quatro.rules import colour_plane, landings, number_plane
+from fourfold.games.uno_quatro.tactics import ENDING, OCCUPIED
 from fourfold.jit.bits import count_bits
-from fourfold.jit.decorators import compiled, inlined
+from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.games.uno_quatro import next_drop
 from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop, new_memo
-from fourfold_lab.models.encoding import UNIT, add
+from fourfold_lab.models.encoding import EACH, UNIT, add
 
 FIELDS = (
     Field("action", (1,)),
@@ -79,12 +46,10 @@ _, KIND, ENDINGS, OWN_THREATS, THREATS, ROOM, KEPT, WINDOWS, TRAIT_COUNTS, TABLE
 #: By version.
 ROW_SIZES = {1: ROW_SIZE, 2: ROW_SIZE + next_drop.SIZE}
 
-#: What one more of a counted thing adds to its feature.
-_EACH = UNIT // 4
 #: Chances and shares are spread over two units, for finer steps.
 _WHOLE = 2 * UNIT
-_FLAT_STEPS = (ACROSS, RISING, FALLING)
-_FLAT_STARTS = (ACROSS_STARTS, RISING_STARTS, FALLING_STARTS)
+_FLAT_STEPS = (layout.ACROSS, layout.RISING, layout.FALLING)
+_FLAT_STARTS = (layout.ACROSS_STARTS, layout.RISING_STARTS, layout.FALLING_STARTS)
 
 
 @inlined
@@ -93,68 +58,68 @@ def _share(count: int, total: int) -> int:
     return min(2 * _WHOLE * count // max(total, 1), 255)
 
 
-@compiled
+@unchecked
 def _describe_endings(endings: Array, count: int, unseen: int, hand_size: int, row: Array) -> None:
     least_danger = safe = threatening = 0
     total_safety = 0.0
     best_threat = (-1.0, 0, 0)
     for index in range(count):
-        danger, own_tiles = endings[ENDING * index + DANGER], endings[ENDING * index + OWN_TILES]
-        safety = chance_of_none(danger, unseen, hand_size)
-        row[ENDINGS] |= _WHOLE * endings[ENDING * index + WINS]
+        danger, own_tiles = endings[ENDING * index + tactics.DANGER], endings[ENDING * index + tactics.OWN_TILES]
+        safety = tactics.chance_of_none(danger, unseen, hand_size)
+        row[ENDINGS] |= _WHOLE * endings[ENDING * index + tactics.WINS]
         least_danger = min(least_danger, danger) if index else danger
         total_safety += safety
         safe += danger == 0
         if own_tiles:
             threatening += 1
-            threat = (safety, own_tiles, endings[ENDING * index + OWN_TRAYS])
+            threat = (safety, own_tiles, endings[ENDING * index + tactics.OWN_TRAYS])
             best_threat = threat if threat > best_threat else best_threat
-    row[ENDINGS + 1] = int(_WHOLE * chance_of_none(least_danger, unseen, hand_size))
+    row[ENDINGS + 1] = int(_WHOLE * tactics.chance_of_none(least_danger, unseen, hand_size))
     row[ENDINGS + 2] = int(_WHOLE * total_safety / count + 1e-6)
     row[ENDINGS + 3] = UNIT * safe // count
     row[ENDINGS + 4], row[ENDINGS + 5] = _share(least_danger, unseen), UNIT * (least_danger > 0)
     if threatening:
         row[OWN_THREATS], row[OWN_THREATS + 1] = UNIT, UNIT * threatening // count
         row[OWN_THREATS + 2] = int(_WHOLE * best_threat[0])
-        row[OWN_THREATS + 3], row[OWN_THREATS + 4] = 2 * _EACH * best_threat[1], 2 * _EACH * best_threat[2]
+        row[OWN_THREATS + 3], row[OWN_THREATS + 4] = 2 * EACH * best_threat[1], 2 * EACH * best_threat[2]
 
 
-@compiled
+@unchecked
 def _describe_threats(threats: Array, kept: Array, unseen: Array, row: Array, first: int) -> None:
     by_effect = anywhere = own_cells = 0
     for item in range(1, unseen[0] + 1):
-        cells = cells_that_win(threats, unseen[item])
+        cells = tactics.cells_that_win(threats, unseen[item])
         by_effect += int(cells != 0) << 8 * ((unseen[item] & 3) % 3)  # A Minus 2 tile wins as a plain one does.
         anywhere |= cells
     for effect in range(3):
         row[first + effect] = _share(by_effect >> 8 * effect & 255, unseen[0])
     for item in range(1, kept[0] + 1):
-        cells = cells_that_win(threats, kept[item])
+        cells = tactics.cells_that_win(threats, kept[item])
         row[first + 4] += UNIT if cells else 0
         own_cells |= cells
-    row[first + 3], row[first + 5] = _EACH * count_bits(anywhere), 2 * _EACH * count_bits(own_cells)
+    row[first + 3], row[first + 5] = EACH * count_bits(anywhere), 2 * EACH * count_bits(own_cells)
 
 
-@compiled
+@unchecked
 def _describe_tiles(board: Array, threats: Array, kept: Array, unseen: Array, row: Array) -> int:
     """Describe the kept tiles and the room for unseen ones. Return the set of traits in hand."""
     fitting = trays = held = 0
     for item in range(1, unseen[0] + 1):
-        count = count_bits(cells_that_fit(threats, unseen[item]))
+        count = count_bits(tactics.cells_that_fit(threats, unseen[item]))
         fitting, trays = fitting + (count > 0), trays + count
-    row[ROOM], row[ROOM + 1] = UNIT * fitting // max(unseen[0], 1), 2 * _EACH * trays // max(unseen[0], 1)
+    row[ROOM], row[ROOM + 1] = UNIT * fitting // max(unseen[0], 1), 2 * EACH * trays // max(unseen[0], 1)
     for item in range(1, kept[0] + 1):
         tile = kept[item]
-        room = _EACH * count_bits(cells_that_fit(threats, tile))
+        room = EACH * count_bits(tactics.cells_that_fit(threats, tile))
         row[KEPT + (tile & 3)] += UNIT
         row[KEPT + 4] = min(row[KEPT + 4], room) if item > 1 else room
         row[KEPT + 5] += room // 2
         for kind, trait in enumerate((colour_plane(tile), number_plane(tile))):
             row[KEPT + 6 + kind] += UNIT * (held >> trait & 1)
             held |= 1 << trait
-            on_board = min(_EACH * count_bits(board[trait]), 255)
+            on_board = min(EACH * count_bits(board[trait]), 255)
             row[KEPT + 8 + kind] = max(row[KEPT + 8 + kind], on_board)
-            row[KEPT + 10 + kind] = max(row[KEPT + 10 + kind], on_board if tile & 3 == SWAPS else 0)
+            row[KEPT + 10 + kind] = max(row[KEPT + 10 + kind], on_board if tile & 3 == layout.SWAPS else 0)
     return held
 
 
@@ -169,67 +134,68 @@ def _windows(cells: int, blocked: int, step: int, starts: int) -> tuple[int, int
     return count_bits(two & ~three & ~spoilt), count_bits(three & ~spoilt), count_bits(three & spoilt)
 
 
-@compiled
+@unchecked
 def _describe_board(board: Array, held: int, row: Array) -> None:
     occupied = board[OCCUPIED]
-    for trait in range(TRAITS):
+    for trait in range(layout.TRAITS):
         cells, kind = board[trait], int(trait >= 4)
         count = count_bits(cells)
-        row[TRAIT_COUNTS + 4 * kind] = max(row[TRAIT_COUNTS + 4 * kind], min(_EACH * count, 255))
+        row[TRAIT_COUNTS + 4 * kind] = max(row[TRAIT_COUNTS + 4 * kind], min(EACH * count, 255))
         if count < 2:
             continue
-        row[TRAIT_COUNTS + 4 * kind + min(count, 4) - 1] += 2 * _EACH
-        stacked = _windows(cells, occupied ^ cells, UP, UP_STARTS)
+        row[TRAIT_COUNTS + 4 * kind + min(count, 4) - 1] += 2 * EACH
+        stacked = _windows(cells, occupied ^ cells, layout.UP, layout.UP_STARTS)
         two = three = blocked = 0
         for direction in range(3):
             flat = _windows(cells, occupied ^ cells, _FLAT_STEPS[direction], _FLAT_STARTS[direction])
             two, three, blocked = two + flat[0], three + flat[1], blocked + flat[2]
         for window, amount in enumerate((2 * stacked[0], 4 * stacked[1], two, 2 * three, 2 * blocked)):
-            add(row, WINDOWS + 5 * kind + window, _EACH * amount)
-            add(row, WINDOWS + 10 + window, _EACH * amount * (held >> trait & 1))
-    row[TABLE] = _EACH // 2 * count_bits(occupied)
-    row[TABLE + 1], row[TABLE + 2] = _EACH * count_bits(BOTTOM & ~occupied), 2 * _EACH * count_bits(TOP & occupied)
+            add(row, WINDOWS + 5 * kind + window, EACH * amount)
+            add(row, WINDOWS + 10 + window, EACH * amount * (held >> trait & 1))
+    row[TABLE] = EACH // 2 * count_bits(occupied)
+    row[TABLE + 1] = EACH * count_bits(layout.BOTTOM & ~occupied)
+    row[TABLE + 2] = 2 * EACH * count_bits(layout.TOP & occupied)
 
 
 @inlined
 def _kind(state: State, action: int) -> int:
-    if action < DISCARD:
-        return tile_played(state, action) & 3
-    return 4 if action <= DRAW else 5 if action == PASS else 7 if action == PUSH_OUT else 6
+    if action < layout.DISCARD:
+        return tactics.tile_played(state, action) & 3
+    return 4 if action <= layout.DRAW else 5 if action == layout.PASS else 7 if action == layout.PUSH_OUT else 6
 
 
-@compiled
+@unchecked
 def describe_actions(state: State, rows: Array) -> None:
     """Fill zeroed rows whose first byte names an action. Their length tells the version."""
-    board, threats, endings = new_board(), new_threats(), new_endings()
-    kept, unseen, memo = new_tile_list(), new_tile_list(), new_memo()
+    board, threats, endings = tactics.new_board(), tactics.new_threats(), tactics.new_endings()
+    kept, unseen, memo = tactics.new_tile_list(), tactics.new_tile_list(), new_memo()
     memo[:] = 0
-    list_unseen(state, unseen)
+    tactics.list_unseen(state, unseen)
     by_effect = 0
     for item in range(1, unseen[0] + 1):
         by_effect += 1 << 8 * (unseen[item] & 3)
     for index in range(len(rows)):
         row = rows[index]
         action: int = row[0] - 1
-        hand_size = next_hand_size(state, action)
+        hand_size = tactics.next_hand_size(state, action)
         row[KIND + _kind(state, action)] = UNIT
-        count = list_endings(state, action, unseen, board, kept, endings)
+        count = tactics.list_endings(state, action, unseen, board, kept, endings)
         _describe_endings(endings, count, unseen[0], hand_size, row)
         if row[ENDINGS]:  # Nothing else matters about a win.
             for feature in range(ENDINGS + 1, THREATS):
                 row[feature] = 0
             continue
-        if find_threats(board, ALL_EFFECTS, state.win_before_action != 0, threats):
+        if tactics.find_threats(board, tactics.ALL_EFFECTS, state.win_before_action != 0, threats):
             _describe_threats(threats, kept, unseen, row, THREATS)
         _describe_board(board, _describe_tiles(board, threats, kept, unseen, row), row)
         if len(row) > ROW_SIZE:
             describe_next_drop(board, kept, unseen, hand_size, memo, row[ROW_SIZE:])
         board[OCCUPIED] |= landings(board[OCCUPIED])
-        if find_threats(board, ALL_EFFECTS, state.win_before_action != 0, threats):
+        if tactics.find_threats(board, tactics.ALL_EFFECTS, state.win_before_action != 0, threats):
             _describe_threats(threats, kept, unseen, row, THREATS + 6)
         for effect in range(4):
             row[TABLE + 3 + effect] = _share(by_effect >> 8 * effect & 255, unseen[0])
-        row[TABLE + 7] = 2 * _EACH * hand_size
+        row[TABLE + 7] = 2 * EACH * hand_size
         for ahead in range(2, state.players):
-            row[TABLE + 6 + ahead] = 2 * _EACH * state.hand_sizes[ahead]
+            row[TABLE + 6 + ahead] = 2 * EACH * state.hand_sizes[ahead]
         row[TABLE + 10] = 2 * state.bag_size

@@ -8,14 +8,13 @@ import numpy as np
 
 from fourfold.arrays import Array
 from fourfold.core.game import Field, field_offsets
-from fourfold.games.uno_quatro.board import around, landings
+from fourfold.games.uno_quatro import tactics
 from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAY, TRAYS
-from fourfold.games.uno_quatro.rules import colour_plane, number_plane
-from fourfold.games.uno_quatro.threats import OCCUPIED, enders_after_a_swap, line_enders, wins_by_push
-from fourfold.games.uno_quatro.turns import chance_of_none
-from fourfold.jit.bits import count_bits, lowest_bit, mix, stack_words
-from fourfold.jit.decorators import compiled, inlined
-from fourfold_lab.models.encoding import UNIT, add
+from fourfold.games.uno_quatro.rules import around, colour_plane, landings, number_plane
+from fourfold.games.uno_quatro.tactics import OCCUPIED
+from fourfold.jit.bits import count_bits, each_bit, mix, stack_words
+from fourfold.jit.decorators import inlined, unchecked
+from fourfold_lab.models.encoding import EACH, UNIT, add
 
 FIELDS = (
     # Trays that can grow by one without letting any tile win; whether those are odd; trays that let a kept tile win.
@@ -34,7 +33,6 @@ FIELDS = (
 )
 TRAY_COUNTS, OWN_DROPS, OTHER_TILES, PLAIN_TILES, NEXT_HAND, SIZE = field_offsets(FIELDS)
 
-_EACH = UNIT // 4
 #: Dangers are counted up to this many tiles.
 _MOST_DANGER = 11
 #: Shares of up to seven drops are whole multiples of one in this.
@@ -49,19 +47,14 @@ _new_levels = stack_words(_MOST_DANGER + 1)
 
 
 @inlined
-def _tile(kept: Array, unseen: Array, item: int) -> int:
-    return unseen[item + 1] if item < unseen[0] else kept[item - unseen[0] + 1]  # type: ignore[no-any-return]
-
-
-@inlined
 def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> int:
     """Return the tiles that would win by a line of one trait. Most of a state's actions ask about the same cells."""
     if count_bits(cells) < 3:
         return 0
     at = (np.int64(mix(cells)) & _SLOTS - 1) * _SLOT
     if memo[at] != cells:
-        memo[at], memo[at + 1], memo[at + 2] = cells, line_enders(cells), enders_after_a_swap(cells)
-        memo[at + 3], memo[at + 4] = wins_by_push(cells, BOARD ^ BOTTOM)
+        memo[at], memo[at + 1], memo[at + 2] = cells, tactics.line_enders(cells), tactics.enders_after_a_swap(cells)
+        memo[at + 3], memo[at + 4] = tactics.wins_by_push(cells, BOARD ^ BOTTOM)
     alike, swaps, pushes = sets[trait], sets[TRAITS + SWAPS], sets[TRAITS + PUSHES]
     winners: int = alike & ~pushes if memo[at + 1] & landing else 0
     winners |= swaps if memo[at + 2] & cells else swaps & alike if memo[at + 2] & landing else 0
@@ -69,7 +62,7 @@ def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> 
     return winners
 
 
-@compiled
+@unchecked
 def _list_winners(board: Array, sets: Array, own: int, memo: Array, winners: Array, row: Array) -> int:
     """Fill in the tiles that would win after a drop, by its tray and a trait of its tile. Return those that win now."""
     occupied, now, quiet = board[OCCUPIED], 0, 0
@@ -84,8 +77,8 @@ def _list_winners(board: Array, sets: Array, own: int, memo: Array, winners: Arr
             for trait in range(TRAITS):
                 winners[TRAITS * tray + trait] = after_any | _winners(board[trait] | cell, landing, sets, trait, memo)
             quiet += after_any == 0
-            row[TRAY_COUNTS + 2] += _EACH if after_any & own else 0
-    row[TRAY_COUNTS], row[TRAY_COUNTS + 1] = _EACH * quiet, UNIT * (quiet & 1)
+            row[TRAY_COUNTS + 2] += EACH if after_any & own else 0
+    row[TRAY_COUNTS], row[TRAY_COUNTS + 1] = EACH * quiet, UNIT * (quiet & 1)
     return now
 
 
@@ -98,9 +91,8 @@ def _judge_drops(board: Array, winners: Array, tile: int, feared: int, own: int)
     colour, number, occupied = colour_plane(tile), number_plane(tile), board[OCCUPIED]
     cells = landings(occupied) & (around(board[colour] | board[number]) | ~around(occupied))
     drops, safe, gifts, least, safest, safest_gifts = count_bits(cells), 0, 0, _MOST_DANGER, 0, 0
-    while cells:
-        first = TRAITS * (lowest_bit(cells) // HEIGHT)
-        cells &= cells - 1
+    for cell in each_bit(cells):
+        first = TRAITS * (cell // HEIGHT)
         tiles = winners[first + colour] | winners[first + number]
         danger, gift = min(count_bits(tiles & feared), _MOST_DANGER), int(tiles & own != 0)
         safe, gifts = safe + (danger == 0), gifts + gift
@@ -111,22 +103,22 @@ def _judge_drops(board: Array, winners: Array, tile: int, feared: int, own: int)
     return drops, safe, gifts, least, _PARTS * safest_gifts // safest if safest_gifts else 0
 
 
-@compiled
+@unchecked
 def _describe_kept(board: Array, winners: Array, kept: Array, own: int, row: Array) -> None:
     for slot in range(kept[0]):
         tile, others = kept[slot + 1], own ^ (own & -own) << slot
         drops, safe, gifts, least, _ = _judge_drops(board, winners, tile, ~own, others)
         moves_trays = tile & 3 == SWAPS or tile & 3 == PUSHES
-        row[OWN_DROPS + moves_trays] += _EACH * safe
+        row[OWN_DROPS + moves_trays] += EACH * safe
         row[OWN_DROPS + 2] += UNIT * (safe > 0)
         row[OWN_DROPS + 3] += UNIT * (drops == 0)
-        row[OWN_DROPS + 4] += _EACH * gifts
-        row[OWN_DROPS + 5] = max(row[OWN_DROPS + 5], 0 if moves_trays else _EACH * least)
+        row[OWN_DROPS + 4] += EACH * gifts
+        row[OWN_DROPS + 5] = max(row[OWN_DROPS + 5], 0 if moves_trays else EACH * least)
 
 
-@compiled
+@unchecked
 def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own: int, hand: int, row: Array) -> None:
-    """Describe the drops of the unseen tiles that do not win `now`, and of a hand of that many of them."""
+    """Describe the drops of the unseen tiles that are not in `now`, and those of a random `hand` of such tiles."""
     sums, tiles_at, gifts_at = _new_sums(), _new_levels(), _new_levels()
     sums[:] = tiles_at[:] = gifts_at[:] = 0
     losing, swaps, plain = unseen[0] - count_bits(now & ~own), 0, 0
@@ -159,22 +151,22 @@ def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own:
     for least in range(_MOST_DANGER + 1):
         if tiles_at[least]:
             safer += tiles_at[least]
-            chance = none_safer - chance_of_none(safer, losing, hand)
+            chance = none_safer - tactics.chance_of_none(safer, losing, hand)
             danger += chance * least
             gift += chance * gifts_at[least] / (_PARTS * tiles_at[least])
             none_safer -= chance
-    row[NEXT_HAND] = int(2 * UNIT * chance_of_none(tiles_at[0], losing, hand))
+    row[NEXT_HAND] = int(2 * UNIT * tactics.chance_of_none(tiles_at[0], losing, hand))
     add(row, NEXT_HAND + 1, int(UNIT * 16 * danger / max(unseen[0], 1)))
     row[NEXT_HAND + 2], row[NEXT_HAND + 3] = int(4 * UNIT * gift), int(2 * UNIT * max(none_safer, 0.0))
 
 
-@compiled
+@unchecked
 def describe_next_drop(board: Array, kept: Array, unseen: Array, hand_size: int, memo: Array, row: Array) -> None:
     """Fill a zeroed row of `SIZE`. The `memo` starts zeroed, and serves all actions of a state."""
     sets, winners = _new_sets(), _new_winners()
     sets[:] = 0
     for item in range(unseen[0] + kept[0]):
-        tile = _tile(kept, unseen, item)
+        tile = unseen[item + 1] if item < unseen[0] else kept[item - unseen[0] + 1]
         sets[colour_plane(tile)] |= 1 << item
         sets[number_plane(tile)] |= 1 << item
         sets[TRAITS + (tile & 3)] |= 1 << item

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.agents.mcts.agent import Gumbel, SearchAgent
+from fourfold.agents.mcts.agent import SearchAgent, SearchConfig
 from fourfold.agents.specs import parse_agent
 from fourfold.arrays import Array
 from fourfold.core.seeding import child_seed
@@ -46,8 +46,8 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
     """Play a job's games together, and to their ends. None if `stop` cut them short."""
     game, settings = job.checkpoint.game, job.settings
     guide = NetworkAgent(restored_network(job.checkpoint).to(torch_device(settings.device)).eval())
-    gumbel = Gumbel(min(settings.num_considered, game.max_legal), settings.value_scale)
-    searcher = SearchAgent(game, settings.num_simulations, guide, child_seed(job.seed, 0), gumbel)
+    config = SearchConfig(max_num_considered_actions=settings.num_considered, value_scale=settings.value_scale)
+    searcher = SearchAgent(game, settings.num_simulations, guide, child_seed(job.seed, 0), config=config)
     games = _opened_games(job)
     moves = []
     while len(rows := np.flatnonzero(games.states["legal"])):
@@ -68,7 +68,7 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
 
 
 def _opened_games(job: Job) -> GameArray:
-    """Deal games, and let `greedy` open each for a random while, so that the network meets more than its own play."""
+    """Deal games. `greedy` plays a random number of actions in each, so that the network meets varied positions."""
     game = job.checkpoint.game
     games = GameArray(game, job.games, child_seed(job.seed, 1), "raise", job.positions)
     games.start(games.all_rows)

@@ -15,7 +15,7 @@ from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import Network
 from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entries_under, entropy_of, log_policy
 from fourfold_lab.trainers.ppo import PpoSettings
-from fourfold_lab.trainers.ppo.rollouts import Decisions, Games, Opponents
+from fourfold_lab.trainers.ppo.rollouts import Decisions, OpponentShares, RolloutCollector
 from fourfold_lab.trainers.settings import annealed
 
 _METRICS = ("policy_loss", "value_loss", "approx_kl", "clip_fraction", "entropy")
@@ -27,14 +27,14 @@ class PpoLearner(Learner):
         network.seat_values = False
         self._settings = settings
         self._random = np.random.default_rng(child_seed(seed, 0))
-        self._games = Games(network, settings, matchup, child_seed(seed, 1))
+        self._games = RolloutCollector(network, settings, matchup, child_seed(seed, 1))
         self._rollouts = 0
         self._pool = [network.arrays()]
 
         agents = matchup.opponents or matchup.baselines
         weights = np.ones(len(agents)) if matchup.weights is None else np.array(matchup.weights)
         share = 1.0 if matchup.opponents else settings.baseline_share if agents else 0.0
-        self._others: Opponents = dict(zip(agents, share * weights / (weights.sum() or 1), strict=True))
+        self._others: OpponentShares = dict(zip(agents, share * weights / (weights.sum() or 1), strict=True))
         self._self_play_share = 1 - share
 
     def improve(self, progress: float, stop: Callable[[], bool]) -> Improvement | None:
@@ -59,7 +59,7 @@ class PpoLearner(Learner):
         metrics["reward"] = sum(rollout.rewards) / max(len(rollout.rewards), 1)
         return Improvement(settings.n_envs * settings.n_steps, len(rollout.rewards), metrics)
 
-    def _opponents(self) -> Opponents:
+    def _opponents(self) -> OpponentShares:
         """Return whom this rollout's new games meet. The earlier self is a new copy: older games keep theirs."""
         past_share = self._self_play_share * self._settings.past_share
         selves: dict[CheckedAgent | None, float] = {None: self._self_play_share - past_share}

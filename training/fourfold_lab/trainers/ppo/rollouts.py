@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import torch
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import parse_agent
 from fourfold.arrays import Array
+from fourfold.core.game import Game
 from fourfold.core.seeding import child_seed
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.models.networks import Network, require_finite
@@ -19,7 +19,7 @@ from fourfold_lab.trainers.learner import Matchup, log_policy, opener_name
 from fourfold_lab.trainers.ppo import PpoSettings
 
 #: The share of new games that each opponent gets. With None, the learner plays every seat.
-Opponents = Mapping[CheckedAgent | None, float]
+OpponentShares = Mapping[CheckedAgent | None, float]
 
 
 class Decisions(NamedTuple):
@@ -37,10 +37,13 @@ class Decisions(NamedTuple):
         return Decisions(*(column[index] for column in self))
 
 
-class _Ended(NamedTuple):
+class Ended(NamedTuple):
     rows: Array
     #: `[rows, players]`
     rewards: Array
+
+
+History = list[Decisions | Ended]
 
 
 class Rollout(NamedTuple):
@@ -50,8 +53,8 @@ class Rollout(NamedTuple):
     rewards: list[float]
 
 
-class Games:
-    """Games that run on from one rollout to the next. Each keeps the opponent that it drew until it ends."""
+class RolloutCollector:
+    """Plays games that run on from one rollout to the next. Each game keeps its opponent until it ends."""
 
     def __init__(self, network: Network, settings: PpoSettings, matchup: Matchup, seed: int) -> None:
         game, size = network.game, settings.n_envs
@@ -66,9 +69,9 @@ class Games:
         self._opener = parse_agent(opener).checked(game, child_seed(seed, 2))
         self._opponent = np.full(size, None)
         self._seat, self._opening_left = np.zeros((2, size), np.int64)
-        self._history: list[Decisions | _Ended] = []
+        self._history: History = []
 
-    def rollout(self, opponents: Opponents, stop: Callable[[], bool]) -> Rollout | None:
+    def rollout(self, opponents: OpponentShares, stop: Callable[[], bool]) -> Rollout | None:
         """Play until the learner has taken `n_envs * n_steps` actions. None if `stop` cut that short."""
         games, rewards = self._games, []
         if not games.started:
@@ -88,19 +91,21 @@ class Games:
                     wanted -= len(rows)
                     actions = self._decide(rows)
                 else:
-                    actions = actor.act(*games.look(rows), functools.partial(self._position, rows))
+                    actions = self._ask(actor, rows)
                 games.play(rows, actions)
             if len(rows := np.flatnonzero(games.states["legal"] == 0)):
                 paid = np.array([games.game.rewards(state) for state in games.states[rows]])
-                self._history.append(_Ended(rows, paid))
+                self._history.append(Ended(rows, paid))
                 rewards += paid[np.arange(len(rows)), self._seat[rows]].tolist()
                 self._deal(rows, opponents)
-        return Rollout(*self._returns(), rewards)
+        decisions, returns, known = lambda_returns(self._history, games.game, self._settings)
+        self._history = [decisions.at(~known)]  # The next rollout will tell what these were worth.
+        return Rollout(decisions.at(known), returns[known], rewards)
 
-    def _position(self, rows: Array, index: int) -> str:
-        return self._games.position(rows[index])
+    def _ask(self, agent: CheckedAgent, rows: Array) -> Array:
+        return agent.act(*self._games.look(rows), lambda index: self._games.position(rows[index]))
 
-    def _deal(self, rows: Array, opponents: Opponents) -> None:
+    def _deal(self, rows: Array, opponents: OpponentShares) -> None:
         self._games.start(rows)
         shares = np.array(list(opponents.values()))
         self._opponent[rows] = self._random.choice(np.array(list(opponents)), len(rows), p=shares / shares.sum())
@@ -119,27 +124,26 @@ class Games:
         self._history.append(Decisions(rows, seats, encoded, masks, actions, chosen, values[:, 0]))
         return actions
 
-    def _returns(self) -> tuple[Decisions, Array]:
-        """Return the decisions whose outcome is known, with their TD(lambda) returns. The others wait for it.
 
-        An action's outcome is its game's reward, or else the value at its seat's next decision. Another seat's value
-        will do only where nothing is hidden. A truncated game pays as a draw does.
-        """
-        game, gamma, decay = self._games.game, self._settings.gamma, self._settings.gae_lambda
-        ahead = np.full((self._games.size, game.players), np.nan, np.float32)
-        parts, part_returns = [], []
-        for event in reversed(self._history):
-            if isinstance(event, _Ended):
-                ahead[event.rows] = event.rewards
-                continue
-            returns = ahead[event.rows, event.seats]
-            blended = gamma * np.where(np.isnan(returns), event.values, (1 - decay) * event.values + decay * returns)
-            ahead[event.rows, event.seats] = blended
-            if game.perfect_information:
-                ahead[event.rows, 1 - event.seats] = -blended
-            parts.append(event)
-            part_returns.append(returns)
-        decisions, returns = Decisions(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(part_returns)
-        waiting = np.isnan(returns)
-        self._history = [decisions.at(waiting)]
-        return decisions.at(~waiting), returns[~waiting]
+def lambda_returns(history: History, game: Game, settings: PpoSettings) -> tuple[Decisions, Array, Array]:
+    """Return the decisions, latest first, their TD(lambda) returns, and a mask of the returns that are known yet.
+
+    A return comes from the game's reward, or else from the value at the same seat's next decision. If the game hides
+    nothing, the other seat's next decision serves too. A truncated game pays as a draw does.
+    """
+    ahead = np.zeros((settings.n_envs, game.players), np.float32)
+    ahead_known = np.zeros(ahead.shape, np.bool_)
+    decay, parts = settings.gae_lambda, []
+    for event in reversed(history):
+        if isinstance(event, Ended):
+            ahead[event.rows], ahead_known[event.rows] = event.rewards, True
+            continue
+        own, other = (event.rows, event.seats), (event.rows, 1 - event.seats)
+        returns, known = ahead[own], ahead_known[own]
+        blended = settings.gamma * np.where(known, (1 - decay) * event.values + decay * returns, event.values)
+        ahead[own], ahead_known[own] = blended, True
+        if game.perfect_information:
+            ahead[other], ahead_known[other] = -blended, True
+        parts.append((*event, returns, known))
+    *columns, returns, known = map(np.concatenate, zip(*parts, strict=True))
+    return Decisions(*columns), returns, known

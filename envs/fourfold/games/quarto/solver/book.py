@@ -15,7 +15,7 @@ from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.symmetry import canonical
-from fourfold.jit.decorators import compiled
+from fourfold.jit.decorators import unchecked
 
 FORMAT_VERSION = 1
 #: The most pieces placed in a book's positions, without and with squares.
@@ -25,7 +25,7 @@ _VERSION_KEYS = ("quarto_book_version", "quarto_squares_book_version")
 _MAX_ARRAY_BYTES = 2**21
 
 
-@compiled
+@unchecked
 def book_key(has: int, occupied: int, hand: int, squares: bool) -> int:
     """Pack a canonical form into 32 bits: its occupied cells, then the attributes of its at most four pieces."""
     has, occupied = canonical(has, occupied, hand, squares)

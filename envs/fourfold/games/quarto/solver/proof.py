@@ -10,32 +10,26 @@ gets machine code of its own, because its frames have another type.
 
 Moves that leave the opponent the fewest safe replies come first. The stack is explicit, so a search can stop anywhere
 and go on.
+
+The transposition table stores whole keys, so two positions are never taken for each other. A row is one cache line:
+four entries of two words. The second word holds the rest of the key in its low 56 bits, then the answer, then the
+number of placements that the search covered, which decides what is replaced.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.games.quarto.layout import ALL, NO_PIECE, lines_of
-from fourfold.games.quarto.rules import is_valid, piece_at
-from fourfold.games.quarto.solver.table import UNKNOWN, recall, remember, row_of
-from fourfold.games.quarto.symmetry import canonical, with_piece
+from fourfold.games.quarto.layout import ALL, NO_PIECE, VALUES, lines_of
+from fourfold.games.quarto.rules import is_valid, piece_at, piece_to_planes
+from fourfold.games.quarto.symmetry import canonical
 from fourfold.games.quarto.tactics import WITHOUT
-from fourfold.jit.bits import count_bits, lowest_bit
-from fourfold.jit.decorators import compiled, inlined
-from fourfold.jit.vectors import (
-    Vector,
-    bit_counts,
-    equal,
-    lane,
-    least,
-    load,
-    load_like,
-    loader,
-    low_bytes,
-    merger,
-    nonzero,
-    store,
-)
+from fourfold.jit import vectors
+from fourfold.jit.bits import count_bits, each_bit, mix
+from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import Vector, bit_counts, equal, least, load, load_like, nonzero, store
 
 #: The state of a search. `refuted` says that the piece being tried has failed, so that the next one is due.
 TASK = np.dtype([(name, "i8") for name in ("horizon", "squares", "root", "level", "refuted", "nodes", "table_rows")])
@@ -61,6 +55,10 @@ FRAMES = tuple(
 )
 #: What `begin` answers for a state that no game can be in.
 INVALID = -2
+ROW_BYTES = 64
+UNKNOWN = -1
+_ANSWER_AT, _DEPTH_AT = 56, 57
+_KEY = (1 << _ANSWER_AT) - 1
 
 #: With fewer placements left than this, searching again is quicker than a cache miss.
 _STORED_DEPTH = 7
@@ -73,20 +71,68 @@ _STRAIGHT = lines_of(False)
 _SQUARES = lines_of(True)[len(_STRAIGHT) :]
 _LANES = [line for half in (_STRAIGHT, _SQUARES) for line in (*half, *[()] * (16 - len(half)))]
 _BITS = 1 << np.arange(16)
-_VALUES = np.array([piece | (piece ^ 15) << 4 for piece in range(16)])
 _SAFE = WITHOUT.astype(np.int32)
 #: For the values of a line of two, and for each third piece, the other pieces that would not complete the line.
-_SAFE_AFTER = (_SAFE[np.arange(256)[:, None] & _VALUES] & ~_BITS).astype(np.uint16)
+_SAFE_AFTER = (_SAFE[np.arange(256)[:, None] & VALUES] & ~_BITS).astype(np.uint16)
 _CELLS_OF_LINE = np.array([sum(1 << cell for cell in line) for line in _LANES], np.uint16)
 #: For each cell, all ones (which is -1) in the lanes of its lines.
 _THROUGH = np.array([[ALL * (cell in line) for line in _LANES] for cell in range(16)], np.uint16)
 _INDEX, _BIT = np.arange(16, dtype=np.uint16), _BITS.astype(np.uint16)
 _PIECES_WITH_VALUE = (ALL ^ _SAFE[_BITS & 255]).astype(np.uint16)
 
-_sixteen = loader(16)
+_sixteen = vectors.loader(16)
 #: From a lane for each line to a lane for each cell.
-_by_cell = merger([[index for index, line in enumerate(_LANES) if cell in line] for cell in range(16)])
-_swap1, _swap2, _swap4, _swap8 = (merger([[cell ^ step] for cell in range(16)]) for step in (1, 2, 4, 8))
+_by_cell = vectors.merger([[index for index, line in enumerate(_LANES) if cell in line] for cell in range(16)])
+_swap1, _swap2, _swap4, _swap8 = (vectors.merger([[cell ^ step] for cell in range(16)]) for step in (1, 2, 4, 8))
+
+
+def aligned(count: int, dtype: np.dtype[Any], allocate: Callable[..., Array]) -> Array:
+    """Allocate an array that starts on a cache line."""
+    memory = allocate(count * dtype.itemsize + ROW_BYTES, np.uint8)
+    return np.frombuffer(memory, dtype, count, -memory.ctypes.data % ROW_BYTES)
+
+
+def new_table(rows: int) -> Array:
+    """Reserve a table. The system commits its memory only as rows are written."""
+    return aligned(8 * rows, np.dtype(np.int64), np.zeros).reshape(rows, 8)
+
+
+@inlined
+def _row_of(first: int, second: int, rows: int) -> int:
+    """Return a key's row among the first `rows`, a power of two."""
+    return int(np.int64(mix(first + second * 0x2545_F491_4F6C_DD1D))) & rows - 1
+
+
+@inlined
+def recall(table: Array, rows: int, first: int, second: int) -> int:
+    """Return the stored answer, 0 or 1, or UNKNOWN."""
+    row, answer = _row_of(first, second, rows), UNKNOWN
+    for slot in range(0, 8, 2):
+        if (table[row, slot] ^ first) | (table[row, slot + 1] & _KEY ^ second) == 0:
+            answer = table[row, slot + 1] >> _ANSWER_AT & 1
+    return answer
+
+
+@inlined
+def remember(table: Array, rows: int, first: int, second: int, answer: bool, depth: int) -> None:
+    """Put an entry first in its row. The cheapest of the others, or else the oldest, makes room."""
+    row, cheapest = _row_of(first, second, rows), 0
+    for slot in range(2, 8, 2):
+        if table[row, slot + 1] >> _DEPTH_AT <= table[row, cheapest + 1] >> _DEPTH_AT:
+            cheapest = slot
+    table[row, cheapest], table[row, cheapest + 1] = table[row, 0], table[row, 1]
+    table[row, 0], table[row, 1] = first, second | answer << _ANSWER_AT | depth << _DEPTH_AT
+
+
+@unchecked
+def double(table: Array, rows: int) -> None:
+    """Spread the entries of the first `rows` rows over twice as many, in place."""
+    for row in range(rows):
+        for slot in range(0, 8, 2):
+            first, second = table[row, slot], table[row, slot + 1]
+            if _row_of(first, second & _KEY, 2 * rows) != row:
+                table[row + rows, slot], table[row + rows, slot + 1] = first, second
+                table[row, slot] = table[row, slot + 1] = 0
 
 
 @inlined
@@ -108,13 +154,12 @@ def _rank_gives(lines: Vector, gaps: Vector, empty: int, available: int) -> Vect
     elsewhere = elsewhere | _swap2(threats | elsewhere)
     elsewhere = elsewhere | _swap4(threats | elsewhere)
     elsewhere = elsewhere | _swap8(threats | elsewhere)
-    safe = _SAFE[lane(threats | elsewhere, 0)] & available
+    safe = _SAFE[vectors.lane(threats | elsewhere, 0)] & available
     dangers = _by_cell(lines & equal(gaps, 2)) | elsewhere << 8
     replies = threats & 0
-    while empty:
-        danger = lane(dangers, lowest_bit(empty))
+    for cell in each_bit(empty):
+        danger = vectors.lane(dangers, cell)
         replies = replies + bit_counts(_sixteen(_SAFE_AFTER, danger & 255) & (_SAFE[danger >> 8] & available))
-        empty &= empty - 1
     return replies << 4 | _sixteen(_INDEX) | _outside(safe)
 
 
@@ -126,16 +171,14 @@ def _defends_last_three(task: State, lines: Vector, gaps: Vector, empty: int, av
         if best == ALL:
             break
         gives = gives | equal(gives, best)
-        lacking, rest, cells = _VALUES[best & 15] ^ 255, available ^ 1 << (best & 15), empty
-        while cells:
-            cell = lowest_bit(cells)
+        lacking, rest = VALUES[best & 15] ^ 255, available ^ 1 << (best & 15)
+        for cell in each_bit(empty):
             through = load_like(_THROUGH, cell, lines)
             child = lines & (through & lacking ^ ALL)
             task.nodes += 1
             if least(_rank_gives(child, gaps + through, empty ^ 1 << cell, rest)) <= _NO_REPLY:
                 break
-            cells &= cells - 1
-        if not cells:
+        else:
             return True
     return False
 
@@ -143,21 +186,16 @@ def _defends_last_three(task: State, lines: Vector, gaps: Vector, empty: int, av
 @inlined
 def _become_child(task: State, child: State, frame: State, cell: int, lines: Vector) -> None:
     """Make `child` the board on which the frame's piece stands on `cell`."""
-    child.has = with_piece(frame.has, frame.piece, cell)
+    child.has = frame.has | piece_to_planes(frame.piece) << cell
     child.empty, child.available = frame.empty ^ 1 << cell, frame.available ^ 1 << frame.piece
     if count_bits(child.empty) >= _CANONICAL_EMPTY:
         child.first, rest = canonical(child.has, ALL ^ child.empty, NO_PIECE, task.squares)
     elif task.squares:  # Nineteen lines do not fit a key, so the board itself is the key.
         child.first, rest = child.has, ALL ^ child.empty
     else:  # Many boards leave the same lines open.
-        child.first = low_bytes(lines, 0)
-        rest = low_bytes(lines, 1) | (child.empty & nonzero(_by_cell(lines))) << 16 | child.available << 32
+        child.first = vectors.low_bytes(lines, 0)
+        rest = vectors.low_bytes(lines, 1) | (child.empty & nonzero(_by_cell(lines))) << 16 | child.available << 32
     child.second = rest | task.horizon << 48 | task.squares << 53
-
-
-@inlined
-def _known(task: State, frame: State, table: Array) -> int:
-    return recall(table, row_of(frame.first, frame.second, task.table_rows), frame.first, frame.second)
 
 
 @inlined
@@ -177,17 +215,15 @@ def _enter(frame: State, lines: Vector, gives: Vector) -> None:
 def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> bool:
     """Look at each placement of the frame's piece. Unless one is seen to succeed, rank those that need a search."""
     frame, depth = frames[level], task.horizon - level
-    values, available = _VALUES[frame.piece], frame.available ^ 1 << frame.piece
+    values, available = VALUES[frame.piece], frame.available ^ 1 << frame.piece
     lines = load(frame.lines)
     gaps = _gaps(lines, frame.empty)
     # A line that misses the piece loses its scarce values. A line that gets the piece keeps only the piece's values.
     apart = lines & (load(frame.scarce) & values ^ ALL)
     change = apart ^ lines & values
     defender_places = depth % 2 == 0
-    places, cells = _outside(0), frame.cells
-    while cells:
-        cell = lowest_bit(cells)
-        cells &= cells - 1
+    places = _outside(0)
+    for cell in each_bit(frame.cells):
         task.nodes += 1
         through = load_like(_THROUGH, cell, lines)
         child, empty = apart ^ change & through, frame.empty ^ 1 << cell
@@ -207,7 +243,7 @@ def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> b
             continue
         if defender_places and depth > _STORED_DEPTH:
             _become_child(task, frames[level + 1], frame, cell, child)
-            if _known(task, frames[level + 1], table) == 1:
+            if recall(table, task.table_rows, frames[level + 1].first, frames[level + 1].second) == 1:
                 return True
         store(frame.child_lines, cell, child)
         store(frame.child_gives, cell, gives)
@@ -216,7 +252,7 @@ def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> b
     return False
 
 
-@compiled
+@unchecked
 def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
     """Set up the search of a live state. Return 1 if its giver succeeds, 0 if not, or UNKNOWN if `advance` is due.
 
@@ -232,9 +268,8 @@ def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
     choices = state.available if state.hand == NO_PIECE else 1 << state.hand
     frame.available = state.available | choices
     lines = (equal(_gaps(load(frame.lines), ALL), 0) ^ ALL) & 255
-    for cell in range(16):
-        if state.occupied >> cell & 1:
-            lines = lines & (load_like(_THROUGH, cell, lines) ^ ALL | _VALUES[piece_at(state, cell)])
+    for cell in each_bit(state.occupied):
+        lines = lines & (load_like(_THROUGH, cell, lines) ^ ALL | VALUES[piece_at(state, cell)])
     gaps = _gaps(lines, frame.empty)
     gives = _rank_gives(lines, gaps, frame.empty, frame.available) | _outside(choices)
     if horizon - level == 1:
@@ -247,7 +282,7 @@ def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
     return UNKNOWN
 
 
-@compiled
+@unchecked
 def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
     """Go on with the search until it has an answer, as from `begin`, or the task's count of nodes is reached."""
     task = tasks[0]
@@ -261,8 +296,7 @@ def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
             if level == task.root:
                 return int(succeeded)
             if depth >= _STORED_DEPTH:
-                row = row_of(frame.first, frame.second, task.table_rows)
-                remember(table, row, frame.first, frame.second, succeeded, depth)
+                remember(table, task.table_rows, frame.first, frame.second, succeeded, depth)
             level, refuted = level - 1, succeeded
             continue
         if refuted:
@@ -274,7 +308,7 @@ def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
         cell, child = best & 15, frames[level + 1]
         lines = load(frame.child_lines, cell)
         _become_child(task, child, frame, cell, lines)
-        known = _known(task, child, table) if depth > _STORED_DEPTH else UNKNOWN
+        known = recall(table, task.table_rows, child.first, child.second) if depth > _STORED_DEPTH else UNKNOWN
         if known == UNKNOWN:
             _enter(child, lines, load(frame.child_gives, cell))
             level += 1

@@ -1,24 +1,31 @@
-"""Exact values of Quarto states, from the search in `proof` and an opening book."""
+"""Exact Quarto, from the search in `proof` and an opening book: `Solver`, `fourfold.solve` and the `perfect` agent."""
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
+from fourfold.agents.checks import StateReader
 from fourfold.arrays import Array, State
-from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.status import LIVE, WON
-from fourfold.games.quarto import rules
+from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.game import Game
+from fourfold.core.seeding import checked_seed
+from fourfold.core.status import LIVE, WON, legal_actions
+from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import NO_PIECE, STATE
-from fourfold.games.quarto.solver import proof, table
-from fourfold.games.quarto.solver.book import Book
+from fourfold.games.quarto.solver import proof
+from fourfold.games.quarto.solver.book import Book, shipped_book
 
 DEFAULT_MEMORY_MB = 256
 MAX_MEMORY_MB = 2**16
 #: Called with the number of nodes searched so far. If it raises, the search stops and the solver stays usable.
 Progress = Callable[[int], object]
+VALUE_WORDS = {1: "win", 0: "draw", -1: "loss"}
+Answer = TypeVar("Answer")
 
 #: About 50 ms of search: Python gets control this often, for Ctrl-C and progress.
 _SLICE_NODES = 2_000_000
@@ -29,11 +36,6 @@ _NODES_A_ROW = 128
 
 def placed(state: State) -> int:
     return int(state["occupied"]).bit_count()
-
-
-def legal_actions(state: State) -> list[int]:
-    legal = int(state["legal"])
-    return [action for action in range(32) if legal >> action & 1]
 
 
 def after(state: State, action: int) -> State:
@@ -49,7 +51,7 @@ def wins_at_once(state: State) -> bool:
 
 
 def last_placements(state: State) -> tuple[int, int]:
-    """Return the numbers of the last placement of the player to act, and of the opponent: 15 and 16 in some order.
+    """Return (15, 16) if the player to act would place the 15th piece and the opponent the 16th, else (16, 15).
 
     This does not read the seat, which is always 0 in a state that was rebuilt from an observation.
     """
@@ -115,13 +117,13 @@ class Solver:
         return self._giver_succeeds(state, horizon) == giver_attacks
 
     def _giver_succeeds(self, state: State, horizon: int) -> bool:
-        tasks, frames = np.zeros(1, proof.TASK), table.aligned(16, proof.FRAMES[bool(state["squares"])], np.empty)
+        tasks, frames = np.zeros(1, proof.TASK), proof.aligned(16, proof.FRAMES[bool(state["squares"])], np.empty)
         answer = proof.begin(tasks, frames, state, horizon) if state.dtype == STATE else proof.INVALID
         if answer == proof.INVALID:
             raise FourfoldError("the solver was given a state that no game of Quarto can be in")
         task = tasks[0]
         self.nodes += int(task["nodes"])
-        while answer == table.UNKNOWN:
+        while answer == proof.UNKNOWN:
             with self._table_lock:
                 entries = self._grown_table()
                 task["nodes"], task["table_rows"] = self.nodes, self._rows
@@ -136,10 +138,103 @@ class Solver:
     def _grown_table(self) -> Array:
         if self._table is None:
             try:
-                self._table = table.new_table(1 << (self.memory_mb * 2**20 // table.ROW_BYTES).bit_length() - 1)
+                self._table = proof.new_table(1 << (self.memory_mb * 2**20 // proof.ROW_BYTES).bit_length() - 1)
             except MemoryError:
                 raise FourfoldError(f"this machine cannot spare {self.memory_mb:,} MB for the solver") from None
         while self._rows < len(self._table) and self.nodes > self._rows * _NODES_A_ROW:
-            table.double(self._table, self._rows)
+            proof.double(self._table, self._rows)
             self._rows *= 2
         return self._table
+
+
+class Solution:
+    """A solved position. `value` is +1, 0 or -1 for the player to act; `nodes` counts the boards looked at so far.
+
+    It holds no table, so any number of solutions can be kept, copied and pickled.
+    """
+
+    def __init__(self, state: State, memory_mb: int, book: bool, progress: Progress | None) -> None:
+        self.position = Quarto().position(state)
+        self.nodes = 0
+        self._state, self._memory_mb, self._book, self._progress = state, memory_mb, book, progress
+        self.value = self._ask(Solver.value)
+
+    @functools.cached_property
+    def actions(self) -> dict[int, int]:
+        """The value of each legal action for the player who takes it, searched on first use."""
+        return self._ask(Solver.action_values)
+
+    @property
+    def best_actions(self) -> list[int]:
+        """The actions that keep the position's value."""
+        return [action for action, value in self.actions.items() if value == self.value]
+
+    def _ask(self, question: Callable[[Solver, State], Answer]) -> Answer:
+        book = shipped_book(bool(self._state["squares"])) if self._book else None
+        solver = Solver(self._memory_mb, book, self._progress)
+        answer = question(solver, self._state)
+        self.nodes += solver.nodes
+        return answer
+
+    def __repr__(self) -> str:
+        return f"<Solution {self.position!r}: {VALUE_WORDS[self.value]} for the player to act>"
+
+
+def solve_position(
+    position: str,
+    *,
+    squares: bool = False,
+    memory_mb: int = DEFAULT_MEMORY_MB,
+    book: bool = True,
+    progress: Progress | None = None,
+) -> Solution:
+    """Solve a position text with a table of at most `memory_mb`. `book=False` searches even the opening.
+
+    `progress(nodes)` is called many times a second during a long search. It may raise to stop it, as Ctrl-C does.
+    """
+    if progress is not None and not callable(progress):
+        raise FourfoldError(f"progress must be a function of the number of nodes, not {shown(progress)}")
+    return Solution(Quarto(squares=squares).load(position)[0], memory_mb, book, progress)
+
+
+class PerfectAgent:
+    """Wins in the fewest placements, else draws, else loses in the most. Ties are broken uniformly at random.
+
+    Its choices depend on its seed and the positions it was shown, never on what the solver remembers.
+    """
+
+    name = "perfect"
+
+    def __init__(self, game: Game, seed: int | None = None, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
+        self.game = game
+        self._reader = StateReader(game)
+        self._solver = Solver(memory_mb, shipped_book(game.options["squares"]))
+        self.seed(seed)
+
+    def seed(self, seed: int | None) -> None:
+        self._random = np.random.default_rng(checked_seed(seed))
+
+    def act(self, observations: Any, action_masks: Any) -> Array:
+        states = self._reader.read(observations, action_masks)
+        return np.array([self._choose(state) for state in states], np.int64)
+
+    def action_values(self, observations: Any) -> Array:
+        """Return float32 `[n, A]`: each action's exact value for the acting player, and NaN where it is not legal."""
+        states = self.game.states_from(observations)
+        values = np.full((len(states), self.game.action_count), np.nan, np.float32)
+        for row, state in zip(values, states, strict=True):
+            for action, value in self._solver.action_values(state).items():
+                row[action] = value
+        return values
+
+    def _choose(self, state: State) -> int:
+        # The first best action in a random order is a uniform choice, and spares searching the others.
+        actions: list[int] = self._random.permutation(legal_actions(state)).tolist()
+        solver = self._solver
+        if (win := solver.soonest_win(state)) is not None:
+            return next(action for action in actions if solver.wins_by(after(state, action), win))
+        for horizon in range(last_placements(state)[1], 0, -2):
+            for action in actions:
+                if not solver.wins_by(after(state, action), horizon):
+                    return action
+        raise AssertionError("no one wins before the fourth placement")

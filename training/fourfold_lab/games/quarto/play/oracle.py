@@ -6,22 +6,19 @@ import threading
 import time
 
 from fourfold.arrays import State
+from fourfold.core.status import legal_actions
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import GIVE
 from fourfold.games.quarto.solver.book import shipped_book
-from fourfold.games.quarto.solver.solver import Solver, after, legal_actions
+from fourfold.games.quarto.solver.solver import Solver, after
 
 _MAX_CACHED = 100_000
-
-
-class _OutOfTimeError(Exception):
-    pass
 
 
 class SolverOracle:
     """Values for one of the two games, with squares or without. Threads may share one.
 
-    A deadline is a reading of `time.monotonic`, and None stands for not known yet.
+    A deadline is a reading of `time.monotonic`. A value is None if the deadline came before it was known.
     """
 
     def __init__(self, squares: bool = False) -> None:
@@ -32,7 +29,7 @@ class SolverOracle:
 
     def _check_deadline(self, nodes: int) -> None:
         if time.monotonic() > self._deadline:
-            raise _OutOfTimeError
+            raise TimeoutError
 
     def value(self, state: State, deadline: float) -> int | None:
         """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
@@ -47,7 +44,7 @@ class SolverOracle:
                 self._values.clear()
             self._deadline = deadline
             value = self._values[position] = self._solver.value(state)
-        except _OutOfTimeError:
+        except TimeoutError:
             return None
         finally:
             self._lock.release()

@@ -4,12 +4,12 @@ from typing import Any
 
 from fourfold.arrays import State
 from fourfold.games.quarto import notation
-from fourfold.games.quarto.layout import ATTRIBUTES, GIVE, lines_of
+from fourfold.games.quarto.layout import GIVE, lines_of
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:
     position = notation.read(state)
-    squares = [line for line in position.lines if _is_square(line) and _shared_attributes(position, line)]
+    squares = [line for line in position.winning_lines() if line not in lines_of(squares=False)]
     return {**position._asdict(), "winning": sorted(position.winning_cells()), "winning_squares": squares}
 
 
@@ -26,24 +26,9 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
 
 def winning_words(state: State) -> str:
     """Name a winning line, as in `four tall pieces`."""
-    position = notation.read(state)
-    line = next(line for line in position.lines if _shared_attributes(position, line))
-    return f"four {' '.join(_shared_attributes(position, line))} pieces{' in a 2x2 block' if _is_square(line) else ''}"
+    line, shared = next(iter(notation.read(state).winning_lines().items()))
+    return f"four {' '.join(shared)} pieces{'' if line in lines_of(squares=False) else ' in a 2x2 block'}"
 
 
 def legend(state: State) -> str:
     return "With squares: a 2x2 block of four pieces that share an attribute wins too." if state["squares"] else ""
-
-
-def _is_square(line: tuple[int, ...]) -> bool:
-    return line not in lines_of(squares=False)
-
-
-def _shared_attributes(position: notation.Position, line: tuple[int, ...]) -> list[str]:
-    pieces = [piece for cell in line if (piece := position.cells[cell]) is not None]
-    return [
-        names[1 - value]
-        for bit, names in enumerate(ATTRIBUTES)
-        for value in (0, 1)
-        if [piece >> bit & 1 for piece in pieces] == [value] * 4
-    ]

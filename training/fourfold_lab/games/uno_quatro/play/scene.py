@@ -4,15 +4,13 @@ from collections import Counter
 from typing import Any
 
 from fourfold.arrays import State
-from fourfold.games.uno_quatro import notation
-from fourfold.games.uno_quatro.board import line_starts
-from fourfold.games.uno_quatro.layout import DISCARD, DRAW, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
-from fourfold.games.uno_quatro.tiles import COLOUR_WORDS
+from fourfold.games.uno_quatro import layout, notation
+from fourfold.games.uno_quatro.layout import TILE_NAMES, TRAYS
+from fourfold.games.uno_quatro.rules import line_starts
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:
     position = notation.read(state)
-    phase, _, detail = position.phase.partition(":")
     hands = [
         [TILE_NAMES[tile] if viewer in (None, seat) else None for tile in hand]
         for seat, hand in enumerate(position.hands)
@@ -21,25 +19,25 @@ def scene(state: State, viewer: int | None) -> dict[str, Any]:
         "trays": [[TILE_NAMES[tile] for tile in tray] for tray in position.trays],
         "hands": hands,
         "bag": position.bag_size,
-        "phase": phase,
-        "drawn": hands[position.seat].index(detail) if phase == "drawn" and viewer in (None, position.seat) else None,
-        "winning": sorted(position.winning_cells()) if phase == "over" else [],
+        "phase": position.phase,
+        "drawn": position.drawn_slot(viewer),
+        "winning": sorted(position.winning_cells()),
     }
 
 
 def motion(before: State, action: int) -> dict[str, Any]:
     """Say what moves on the table when a legal action is played. The slot stays out: it hints at a sorted hand."""
-    if action < DISCARD:
+    if action < layout.DISCARD:
         return {"kind": "place", "tray": action % TRAYS}
-    if SWAP <= action < PUSH_OUT:
-        return {"kind": "swap", "trays": SWAP_PAIRS[action - SWAP]}
-    return {"kind": "push", "tray": int(before["focus"])} if action == PUSH_OUT else {"kind": "hand"}
+    if layout.SWAP <= action < layout.PUSH_OUT:
+        return {"kind": "swap", "trays": layout.SWAP_PAIRS[action - layout.SWAP]}
+    return {"kind": "push", "tray": int(before["focus"])} if action == layout.PUSH_OUT else {"kind": "hand"}
 
 
 def narrate(before: State, action: int, after: State, viewer: int | None) -> str:
     old, new = notation.read(before), notation.read(after)
     own_view = viewer in (None, old.seat)
-    if action < DISCARD:
+    if action < layout.DISCARD:
         slot, tray = divmod(action, TRAYS)
         words = f"placed {TILE_NAMES[old.hands[old.seat][slot]]} in tray {tray + 1}"
         if len(new.trays[tray]) == len(old.trays[tray]):
@@ -50,21 +48,21 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
             return words
         what = " and ".join(lost) if viewer in (None, victim) else ("a tile", "two tiles")[len(lost) - 1]
         return f"{words}, taking {what} from {'you' if viewer == victim else 'the next player'}"
-    if action < DRAW:
-        return f"discarded {TILE_NAMES[old.hands[old.seat][action - DISCARD]] if own_view else 'a tile'}"
-    if action == DRAW:
-        return f"drew {new.phase.partition(':')[2] if own_view else 'a tile'}"
-    if action == PASS:
-        return "left it in the tray" if old.phase.startswith("push") else "passed"
-    if action == PUSH_OUT:
+    if action < layout.DRAW:
+        return f"discarded {TILE_NAMES[old.hands[old.seat][action - layout.DISCARD]] if own_view else 'a tile'}"
+    if action == layout.DRAW:
+        return f"drew {new.detail if own_view else 'a tile'}"
+    if action == layout.PASS:
+        return "left it in the tray" if old.phase == "push" else "passed"
+    if action == layout.PUSH_OUT:
         return "pushed it out"
-    left, right = SWAP_PAIRS[action - SWAP]
+    left, right = layout.SWAP_PAIRS[action - layout.SWAP]
     return f"swapped trays {left + 1} and {right + 1}"
 
 
 def winning_words(state: State) -> str:
     """Name a winning line, as in `four red tiles`."""
-    traits = [f"{word} tiles" for word in COLOUR_WORDS.values()] + [f"{number}s" for number in range(6)]
+    traits = [f"{word} tiles" for word in layout.COLOUR_WORDS.values()] + [f"{number}s" for number in range(6)]
     return next(f"four {trait}" for trait, cells in zip(traits, state["planes"], strict=False) if line_starts(cells))
 
 

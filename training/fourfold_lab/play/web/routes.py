@@ -1,4 +1,4 @@
-"""The play page's API. The rules and all hidden tiles stay here; the page gets the person's own view."""
+"""The APIs of the play page and of the replay page."""
 
 from __future__ import annotations
 
@@ -7,18 +7,19 @@ import threading
 import time
 from typing import Any
 
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict
 
 from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.narration import variant
+from fourfold_lab.play.replays import ReplayList, Window, gif
 from fourfold_lab.play.session import Session, Setup, Tally
 from fourfold_lab.play.web.server import new_app
 
 MAX_OPEN_GAMES = 64
 #: When all places are taken, a game that was left for this long makes room.
 IDLE_SECONDS = 30 * 60
-_SOLVER_SLICE_SECONDS = 1.0
+_SOLVER_SLICE_SECONDS, _GIF_REVIEW_SECONDS = 1.0, 10.0
 
 Json = dict[str, Any]
 
@@ -99,6 +100,7 @@ def _require_current(session: Session, revision: int) -> None:
 
 
 def play_app(setup: Setup) -> FastAPI:
+    """The rules and all hidden tiles stay here. The page gets only the person's own view."""
     app, games, game, tally = new_app(), OpenGames(setup), setup.game, setup.tally
 
     def player_view(key: str, revision: int) -> PlayerView:
@@ -176,5 +178,53 @@ def play_app(setup: Setup) -> FastAPI:
     def verdicts(key: str, revision: int) -> Json:
         """Give what the solver has so far; the page asks again while any is null."""
         return {"verdicts": setup.adviser.verdicts(player_view(key, revision), _SOLVER_SLICE_SECONDS)}
+
+    return app
+
+
+def replay_app(listed: ReplayList) -> FastAPI:
+    """The page is shown every hand, as the record has them. No file is read but the one that was given."""
+    app, drawing = new_app(), threading.Lock()
+
+    def entries(window: Window) -> list[Json]:
+        return [
+            {"number": number, "summary": listed.summary(record), "loss": listed.is_loss(record)}
+            for number, record in window.records.items()
+        ]
+
+    @app.get("/api/setup")
+    def describe() -> Json:
+        return {
+            "mode": "replay",
+            "file": listed.path.name,
+            "start": listed.start,
+            "losses_only": listed.losses_only,
+            "games": entries(listed.chosen),
+            "losses": entries(listed.losses),
+            "headings": {"games": listed.heading(listed.chosen), "losses": listed.heading(listed.losses)},
+        }
+
+    @app.get("/api/replays/{number}")
+    def show(number: int) -> Json:
+        replay = listed.open(number, web=True)
+        return {
+            "game": replay.game.name,
+            "title": replay.game.title,
+            "solved": replay.game.perfect_information,
+            "agents": replay.record.agents,
+            "frames": [replay.frame(step) for step in range(replay.last + 1)],
+        }
+
+    @app.get("/api/replays/{number}/mistakes")
+    def mistakes(number: int) -> Json:
+        """Give what the solver has so far; the page asks again while steps are unjudged."""
+        review = listed.open(number, web=True).review(_SOLVER_SLICE_SECONDS)
+        return {"mistakes": review.mistakes, "unjudged": review.unjudged}
+
+    @app.get("/api/replays/{number}/gif")
+    def export(number: int) -> Response:
+        replay = listed.open(number, web=True)
+        with drawing:  # pygame's fonts are not for several threads.
+            return Response(gif(replay, replay.review(_GIF_REVIEW_SECONDS)), media_type="image/gif")
 
     return app
