@@ -6,10 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
-from fourfold.arrays import Array, State
-from fourfold.core.agent import Actor
+from fourfold.core import Actor, Array, Game, State
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
 
 if TYPE_CHECKING:
     from torch import nn

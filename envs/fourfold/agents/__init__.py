@@ -1,5 +1,6 @@
 """Agents for any game: their names, the scripted baselines and search."""
 
-from fourfold.core.agent import BASELINES, Agent, LoadOptions
+from fourfold.core import Agent, LoadOptions
+from fourfold.core.agent import BASELINES
 
 __all__ = ["BASELINES", "Agent", "LoadOptions"]

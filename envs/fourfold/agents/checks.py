@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
 from fourfold.core.errors import AgentError, FourfoldError, error_text, shown
-from fourfold.core.game import Game
-from fourfold.core.seeding import streams
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.agents.checks import StateReader
-from fourfold.arrays import Array, State
-from fourfold.core.game import Game, Tactics
+from fourfold.core import Array, Game, State, Tactics
 from fourfold.jit.bits import random_bit
 from fourfold.jit.decorators import unchecked
 

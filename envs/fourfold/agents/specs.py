@@ -13,12 +13,9 @@ from typing import Any, TypeAlias, cast
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, is_factory
-from fourfold.core.agent import BASELINES, Actor, Agent, LoadOptions
+from fourfold.core import Actor, Agent, Game, LoadOptions, checked_seed, child_seed, find_game, limits
+from fourfold.core.agent import BASELINES
 from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_SIMULATIONS
-from fourfold.core.registry import find_game
-from fourfold.core.seeding import checked_seed, child_seed
 
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 #: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
@@ -195,4 +192,4 @@ def split_simulations(name: str) -> tuple[str, int | None]:
         return name.strip(), None
     if not re.fullmatch(r"-?[0-9]{1,18}", number):
         raise FourfoldError(f"in {shown(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
-    return base, whole_number("the number of simulations", int(number), 1, MAX_SIMULATIONS)
+    return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)

@@ -1,1 +1,10 @@
-"""What every game and agent is: the contracts, the registry, errors, limits and seeding."""
+"""What every game, interface and agent is built on. The names that nearly all of them use are gathered here."""
+
+from fourfold.arrays import Array, State
+from fourfold.core.agent import Actor, Agent, LoadOptions
+from fourfold.core.game import Field, Game, Rules, Tactics
+from fourfold.core.registry import find_game
+from fourfold.core.seeding import checked_seed, child_seed, streams
+
+__all__ = ["Actor", "Agent", "Array", "Field", "Game", "LoadOptions", "Rules", "State", "Tactics"]
+__all__ += ["checked_seed", "child_seed", "find_game", "streams"]

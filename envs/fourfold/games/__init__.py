@@ -4,11 +4,10 @@ import functools
 import importlib
 from typing import Any, ClassVar, cast
 
-from fourfold.arrays import Array, State
+from fourfold.core import Array, Game, Rules, State, Tactics, find_game
 from fourfold.core.errors import require_extra
-from fourfold.core.game import Game, Rules, Tactics
 from fourfold.core.moves import Moves
-from fourfold.core.registry import GAMES, find_game
+from fourfold.core.registry import GAMES
 
 __all__ = ["GAMES", "Game", "ShippedGame", "find_game"]
 

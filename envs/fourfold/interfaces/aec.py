@@ -12,11 +12,9 @@ import numpy as np
 from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, one_of, whole_number
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces

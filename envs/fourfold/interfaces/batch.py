@@ -14,12 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_THREADS
-from fourfold.core.registry import find_game
 from fourfold.core.states import as_blocks
 from fourfold.interfaces.game_array import GameArray
 from fourfold.jit.decorators import direct_call
@@ -63,7 +60,7 @@ class Batch(OwnsArrays):
         **options: Any,
     ) -> None:
         game = find_game(game, **options)
-        threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        threads = available_cores() if threads is None else whole_number("threads", threads, 1, limits.MAX_THREADS)
         self._games = GameArray(game, size, seed, on_illegal, positions)
         self.autoreset = bool(autoreset)
         self._observations = ByteArrays(self.size, game.observation_size)
@@ -218,7 +215,7 @@ def available_cores() -> int:
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
     """Plain threads stay safe under fork, which OpenMP's do not."""
-    return ThreadPoolExecutor(MAX_THREADS, "fourfold")
+    return ThreadPoolExecutor(limits.MAX_THREADS, "fourfold")
 
 
 if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array, State
+from fourfold.agents.checks import CheckedAgent
+from fourfold.core import Array, Game, State, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_BATCH
-from fourfold.core.seeding import streams
 from fourfold.interfaces.loops import loops_for
 
 logger = logging.getLogger("fourfold")
@@ -59,7 +57,7 @@ class GameArray(OwnsArrays):
         self, game: Game, size: int, seed: int | None, on_illegal: str, positions: Iterable[str] | None = None
     ) -> None:
         self.game = game
-        self.size = whole_number("the number of games in a batch", size, 1, MAX_BATCH)
+        self.size = whole_number("the number of games in a batch", size, 1, limits.MAX_BATCH)
         self.illegal = IllegalActions(game, on_illegal)
         self.states = game.new_states(self.size, seed)
         self.positions = game.new_states(0) if positions is None else game.load_positions(positions)
@@ -128,6 +126,10 @@ class GameArray(OwnsArrays):
         masks = np.empty((len(rows), self.game.action_count), np.bool_)
         self.loops.look(self.states, rows, self._acting_seats if seats is None else seats, observations, masks)
         return observations, masks
+
+    def ask(self, agent: CheckedAgent, rows: Array) -> Array:
+        """Return an agent's actions in some live games."""
+        return agent.act(*self.look(rows), lambda index: self.position(rows[index]))
 
     def position(self, row: int) -> str:
         self.require_started()

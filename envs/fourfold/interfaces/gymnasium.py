@@ -10,13 +10,10 @@ import gymnasium
 import numpy as np
 
 from fourfold.agents.scripted import ScriptedAgent
-from fourfold.arrays import Array
-from fourfold.core.agent import Agent
+from fourfold.core import Agent, Array, Game, checked_seed, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, whole_number
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
-from fourfold.core.seeding import checked_seed, reset_seed
+from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option

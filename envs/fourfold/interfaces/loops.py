@@ -7,8 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Rules
+from fourfold.core import Array, Rules, State
 from fourfold.core.states import copy_blank
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
 from fourfold.jit.bits import random_below, write_mask

@@ -6,12 +6,16 @@ from typing import Any
 
 import gymnasium
 
-from fourfold.arrays import Array, State
+from fourfold.core import Array, Game, State
 from fourfold.core.errors import one_of
-from fourfold.core.game import Game
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
+
+
+def picture(game: Game, state: State, viewer: int | None = None) -> Array:
+    """Return a state as uint8 `[height, width, 3]`."""
+    return game.draw_picture(state, viewer)
 
 
 class Renderer:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from gymnasium import spaces
 
-from fourfold.core.game import Game
+from fourfold.core import Game
 
 
 def observation_space(game: Game, copies: int = 1) -> spaces.Box:

@@ -10,13 +10,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fourfold.arrays import Array
-from fourfold.core.agent import Agent
+from fourfold.core import Agent, Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.errors import FourfoldError, one_of
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
-from fourfold.core.seeding import checked_seed, child_seed, reset_seed
+from fourfold.core.seeding import reset_seed
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer

@@ -9,11 +9,9 @@ import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, warn, whole_number
-from fourfold.core.game import Game
-from fourfold.core.seeding import child_seed, streams
 from fourfold.interfaces.game_array import GameArray
 
 _SEATING, _OPPONENTS = 1, 2
@@ -136,10 +134,8 @@ class Versus(OwnsArrays):
                     self._play(opponent, own_rows)
 
     def _play(self, opponent: CheckedAgent, rows: Array) -> None:
-        games = self.games
         try:
-            actions = opponent.act(*games.look(rows), lambda index: games.position(rows[index]))
+            self.games.play(rows, self.games.ask(opponent, rows))
         except BaseException:
-            games.started = False  # Otherwise the learner's next action would be played for the opponent.
+            self.games.started = False  # Otherwise the learner's next action would be played for the opponent.
             raise
-        games.play(rows, actions)

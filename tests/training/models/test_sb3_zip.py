@@ -267,7 +267,7 @@ def test_a_zip_cut_short_anywhere_gets_a_clear_error(tmp_path):
 
 @pytest.mark.parametrize("nested", [False, True])
 def test_a_zip_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, nested):
-    monkeypatch.setattr(sb3_archive, "MAX_CHECKPOINT_BYTES", 2**20)
+    monkeypatch.setattr(sb3_archive.limits, "MAX_CHECKPOINT_BYTES", 2**20)
     zeros = bytes(2**21)
     with pytest.raises(FourfoldError, match="unpacks to 2 MB"):
         fourfold.agent(edited(tmp_path, members={"policy.pth": zipped({"data/0": zeros}) if nested else zeros}))

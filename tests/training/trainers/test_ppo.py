@@ -86,7 +86,7 @@ def test_against_an_agent_only_the_learners_actions_count(name):
             shown.append(observations[0])
             return masks.argmax(axis=1)
 
-    opponents, learners_seats = {checked_agent(Noting(), game, 0): 1.0}, set()
+    opponents, learners_seats = {parse_agent(Noting()).checked(game, 0): 1.0}, set()
     for seed in range(6):
         shown.clear()
         collector = RolloutCollector(small_network(game), PpoSettings(n_envs=1, n_steps=4), Matchup(), seed)

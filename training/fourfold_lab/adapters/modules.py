@@ -6,9 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
+from fourfold.core import Array, Game, State, find_game
 from fourfold.core.states import describing_loop
 from fourfold.core.status import seat_shares
 from fourfold.jit.bits import write_mask

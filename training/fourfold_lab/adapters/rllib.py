@@ -13,7 +13,7 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 from fourfold.interfaces.aec import TurnEnv
 from fourfold_lab.adapters.modules import ActorCritic
 from fourfold_lab.models.networks import IMPOSSIBLE

@@ -15,9 +15,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor
 
+from fourfold.core import Game, find_game
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold_lab.adapters.modules import legal_actions
 from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
 from fourfold_lab.models.architectures import Architecture

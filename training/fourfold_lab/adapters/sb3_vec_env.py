@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.rendering import RENDER_MODES, Renderer

@@ -11,8 +11,7 @@ from gymnasium import spaces
 from tianshou.data import Batch
 from tianshou.utils.torch_utils import torch_train_mode
 
-from fourfold.arrays import Array
-from fourfold.core.game import Game
+from fourfold.core import Array, Game
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold_lab.adapters.modules import ActorCritic
 

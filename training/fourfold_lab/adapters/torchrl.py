@@ -11,8 +11,7 @@ from tensordict import TensorDict
 from torchrl.data import Binary, Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
-from fourfold.arrays import Array
-from fourfold.core.game import Game
+from fourfold.core import Array, Game
 from fourfold.interfaces.vector import VersusVectorEnv
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fourfold.agents.specs import parse_agent
-from fourfold.core.agent import LoadOptions
+from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError, one_of, require_extra, warn
 from fourfold_lab.cli import flags
 from fourfold_lab.files import check_outputs, write_whole

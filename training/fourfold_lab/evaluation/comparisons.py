@@ -13,11 +13,8 @@ from typing import Any
 import numpy as np
 
 from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent, split_simulations
-from fourfold.arrays import Array
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.errors import FourfoldError, shown, warn
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_ENTRANTS
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.matches import Match
@@ -138,8 +135,8 @@ def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
         named = {",".join(map(label, agent_list(group))): _members(group) for group in listed}
         if len(named) < len(listed):
             raise FourfoldError("two groups have the same name; give each group once")
-    if not named or sum(map(len, named.values())) > MAX_ENTRANTS:
-        raise FourfoldError(f"compare takes at least one group, and at most {MAX_ENTRANTS} runs in all")
+    if not named or sum(map(len, named.values())) > limits.MAX_ENTRANTS:
+        raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
     return named
 
 

@@ -12,9 +12,8 @@ import cloudpickle
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
-from fourfold.arrays import Array
+from fourfold.core import Array, Game
 from fourfold.core.errors import AgentError, error_text
-from fourfold.core.game import Game
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.parallel.jobs import SharedBytes
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.agents.specs import AgentLike, Agents, agent_list, parse_agent, split_simulations
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Game, LoadOptions
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of
-from fourfold.core.game import Game
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.position_files import Positions, PositionSet

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
@@ -12,9 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fourfold.agents.scripted import ScriptedAgent
-from fourfold.arrays import Array
-from fourfold.core.game import Game
-from fourfold.core.seeding import child_seed, streams
+from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.contestants import Contestant
@@ -105,7 +103,7 @@ def play_job(job: MatchJob) -> Played:
         for player, is_agent in ((agent, True), (opponent, False)):
             rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
             if len(rows):
-                running.play(rows, player.act(*games.look(rows), running.position_in(rows)))
+                running.play(rows, games.ask(player, rows))
 
     statuses = states["status"]
     decided = (statuses == WON) | (statuses == FORFEITED)
@@ -141,9 +139,6 @@ class _RunningGames:
             return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
 
         games.play_opening(games.all_rows, self._opening, same_for_every_seat, self.play)
-
-    def position_in(self, rows: Array) -> Callable[[int], str]:
-        return lambda index: self.games.position(rows[index])
 
     def play(self, rows: Array, actions: Array) -> None:
         self.games.play(rows, actions)

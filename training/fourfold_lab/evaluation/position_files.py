@@ -11,9 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from fourfold.core import Game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, shown, unknown, warn
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold_lab.files import read_text
 
 #: The first is in no text, and so keeps lines whole: a position may hold commas.
@@ -70,7 +69,7 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
 
     Without it, the column is the one headed `position`, or else the only one that holds positions.
     """
-    lines = read_text(Path(path), "positions file", MAX_POSITIONS_BYTES).split("\n")
+    lines = read_text(Path(path), "positions file", limits.MAX_POSITIONS_BYTES).split("\n")
     if (traps := re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])) and traps[1].strip('" ') != str(
         game
     ):

@@ -12,11 +12,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.errors import FourfoldError, one_of, shown, warn, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_RECORD_BYTES
-from fourfold.core.registry import find_game
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -175,8 +172,8 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
     try:
         if not path.is_file():
             raise OSError("there is no such file")
-        if path.stat().st_size > MAX_RECORD_BYTES:
-            raise OSError(f"a record has at most {MAX_RECORD_BYTES:,} bytes")
+        if path.stat().st_size > limits.MAX_RECORD_BYTES:
+            raise OSError(f"a record has at most {limits.MAX_RECORD_BYTES:,} bytes")
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:

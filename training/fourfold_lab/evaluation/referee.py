@@ -11,11 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from fourfold.agents.specs import AgentSpec
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_GAMES, MAX_SEED
-from fourfold.core.seeding import streams
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
@@ -56,7 +53,7 @@ class Referee:
         progress: Progress | None = None,
     ) -> None:
         self.seed, self.workers, self.folder = (
-            whole_number("seed", seed, 0, MAX_SEED),
+            whole_number("seed", seed, 0, limits.MAX_SEED),
             Workers(workers, ray),
             Path.cwd(),
         )
@@ -104,7 +101,7 @@ class Referee:
     def whole_deals(self, games: object) -> int:
         """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
         unit = self.game.players * (len(self.positions.texts) if self.positions else 1)
-        return math.ceil(whole_number("the number of games", games, 1, MAX_GAMES) / unit) * unit
+        return math.ceil(whole_number("the number of games", games, 1, limits.MAX_GAMES) / unit) * unit
 
     def with_warnings(self, result: Summary) -> Summary:
         return replace(result, warnings=tuple(self._warnings))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fourfold.core.game import Game
+from fourfold.core import Game
 from fourfold_lab.evaluation.position_files import PositionSet, starts_note
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.printing import decimal, percent, short_labels

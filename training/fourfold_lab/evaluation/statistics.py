@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 
 Z_95 = 1.959964
 _PADDING = Z_95**2

@@ -10,11 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.agents.specs import Agents, agent_list, parse_agent
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_ENTRANTS
-from fourfold.core.seeding import child_seed
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.matches import Match
@@ -120,8 +117,8 @@ def tournament(
     An error's `partial` is the tournament of the matches that were finished, or None.
     """
     agents, loading = agent_list(agents), LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
-    if not 2 <= len(agents) <= MAX_ENTRANTS:
-        raise FourfoldError(f"a tournament takes 2 to {MAX_ENTRANTS} agents, not {len(agents)}")
+    if not 2 <= len(agents) <= limits.MAX_ENTRANTS:
+        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(agents)}")
     with Referee(seed, workers, ray, record, progress) as referee:
         specs = [parse_agent(agent, loading) for agent in agents]
         game, referee.has_subject = referee.settle(specs, loading, game, options, positions, column), False

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fourfold.agents.factories import is_factory
+from fourfold.core import Game
 from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
-from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 
 MAX_WIDTH, MAX_DEPTH = 2048, 16

@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 from fourfold_lab.models.networks import IMPOSSIBLE, linear
 
 #: How much of an action's value goes into its logit. Values learn from every step, so this speeds the policy up.

@@ -13,11 +13,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, shown
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold.core.registry import find_game
 from fourfold_lab.files import write_whole
 from fourfold_lab.models.architectures import Architecture
 
@@ -104,8 +101,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 def read_checkpoint(path: Path, trust_code: bool = False) -> Checkpoint:
     with prefixed_errors(f"cannot load the checkpoint {path}"):
         try:
-            if path.stat().st_size > MAX_CHECKPOINT_BYTES:
-                raise FourfoldError(f"it is over the limit of {MAX_CHECKPOINT_BYTES // 2**20:,} MB")
+            if path.stat().st_size > limits.MAX_CHECKPOINT_BYTES:
+                raise FourfoldError(f"it is over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
             with safe_open(path, "numpy") as file:
                 metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in list(file.keys())}
         except OSError as error:

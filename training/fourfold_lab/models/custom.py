@@ -9,9 +9,8 @@ from pathlib import Path
 from torch import nn
 
 from fourfold.agents.factories import is_factory
+from fourfold.core import Game, find_game
 from fourfold.core.errors import FourfoldError, warn
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold_lab.files import check_outputs
 from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
 from fourfold_lab.models.checkpoints import write_checkpoint

@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Game
+from fourfold.core import Array, Game, State
 from fourfold.core.states import describing_loop
 from fourfold.jit.bits import count_bits, each_bit
 from fourfold.jit.decorators import inlined, unchecked

@@ -13,11 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.agents.specs import PRETRAINED_VERSION, AgentSpec, pinned, pretrained_version, warn_of_unused
-from fourfold.core.agent import Agent, LoadOptions
+from fourfold.core import Agent, Game, LoadOptions, find_game, limits
 from fourfold.core.errors import FourfoldError, require_extra, shown, warn
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold.core.registry import find_game
 from fourfold_lab.files import is_kind, read_bytes
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models import run_layout as layout
@@ -131,7 +128,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
         with archive.named_in_errors():
             game, knows_players = archive.playable(None), archive.knows_players()
             if options.vecnormalize is not None and archive.is_normalised() is not False:
-                statistics = read_bytes(Path(options.vecnormalize), "VecNormalize file", MAX_CHECKPOINT_BYTES)
+                statistics = read_bytes(Path(options.vecnormalize), "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
                 heeds.append("vecnormalize")
         about: dict[str, Any] = {"game": game, "knows_players": knows_players, "heeds": heeds}
         return ZipSpec(archive, statistics, name=name, options=options, **about)
@@ -139,7 +136,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
         require_extra("onnx", "onnx", "onnxruntime")
         from fourfold_lab.models.onnx_models import stated_game
 
-        data = read_bytes(path, "ONNX file", MAX_CHECKPOINT_BYTES)
+        data = read_bytes(path, "ONNX file", limits.MAX_CHECKPOINT_BYTES)
         return OnnxSpec(data, name=name, options=options, heeds=["sample"], game=stated_game(path, data))
     checkpoint = replace(read_checkpoint(path, options.trust_code), trainer_state={})
     run = next((folder for folder in path.resolve().parents[:2] if (folder / layout.RUN).is_file()), None)

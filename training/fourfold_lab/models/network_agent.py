@@ -7,10 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from fourfold.agents.checks import checked_inputs
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, streams
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
-from fourfold.core.seeding import streams
+from fourfold.core.status import seat_shares
 from fourfold.interfaces.batch import Batch
 
 #: Rows for one forward pass, which bounds its memory.
@@ -82,8 +81,7 @@ def learned_values(values: Array, players: int, seat_values: bool) -> Array:
     """Return `[n, players]`. Where only the acting seat's value was trained, the others share its opposite."""
     if seat_values and values.shape[1] == players:
         return values
-    shares: Array = values[:, :1].clip(-1, 1) * np.array([1, *[-1 / (players - 1)] * (players - 1)], np.float32)
-    return shares
+    return np.asarray(values[:, :1].clip(-1, 1) * seat_shares(players))
 
 
 def sample_positions(game: Game, count: int) -> tuple[Array, Array]:

@@ -13,9 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from fourfold.agents.factories import Factory
-from fourfold.arrays import Array
+from fourfold.core import Array, Game
 from fourfold.core.errors import FourfoldError, error_text, shown
-from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint

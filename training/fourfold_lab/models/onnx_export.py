@@ -15,9 +15,8 @@ import torch
 from torch.distributions import Distribution
 
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Game, LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
-from fourfold.core.game import Game
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import game_metadata

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold_lab.models.checkpoints import game_in, playable
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 

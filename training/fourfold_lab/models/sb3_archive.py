@@ -19,11 +19,9 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
-from fourfold.core.registry import all_games, find_game
+from fourfold.core.registry import all_games
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import playable
 
@@ -47,7 +45,7 @@ class Archive:
 
     @classmethod
     def read(cls, path: Path) -> Archive:
-        data = read_bytes(path, "SB3 zip", MAX_CHECKPOINT_BYTES)
+        data = read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
             return cls(path, *_unpacked(data))
 
@@ -173,9 +171,9 @@ def _unpacked(data: bytes) -> tuple[dict[str, Any], bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as outer:
             settings = json.loads(_member(outer, "data", _MAX_SETTINGS_BYTES))
-            weights = _member(outer, "policy.pth", MAX_CHECKPOINT_BYTES)
+            weights = _member(outer, "policy.pth", limits.MAX_CHECKPOINT_BYTES)
         with zipfile.ZipFile(io.BytesIO(weights)) as inner:  # torch's format is a zip as well.
-            _check_size("policy.pth", sum(member.file_size for member in inner.infolist()), MAX_CHECKPOINT_BYTES)
+            _check_size("policy.pth", sum(member.file_size for member in inner.infolist()), limits.MAX_CHECKPOINT_BYTES)
     except FourfoldError:
         raise
     except Exception as error:  # zipfile and its decompressors have no common error.

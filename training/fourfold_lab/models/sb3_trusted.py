@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from fourfold.agents.factories import user_folder
+from fourfold.core import Game
 from fourfold.core.errors import FourfoldError, error_text, require_extra, warn
-from fourfold.core.game import Game
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.models.sb3_archive import SPACE_TAG, Archive, tagged_game
 

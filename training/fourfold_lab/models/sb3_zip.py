@@ -14,11 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.arrays import Array
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.errors import FourfoldError, error_text, shown, warn
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_CHECKPOINT_BYTES
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.networks import torch_device
@@ -133,8 +130,8 @@ def _weights(archive: Archive) -> dict[str, Tensor]:
     if not isinstance(weights, dict) or not all(map(_is_weight, weights, weights.values())):
         raise FourfoldError("its weights are not a table of plain tensors")
     # A tensor can repeat a few stored numbers without end.
-    if sum(tensor.numel() for tensor in weights.values()) * 4 > MAX_CHECKPOINT_BYTES:
-        raise FourfoldError(f"its weights are over the limit of {MAX_CHECKPOINT_BYTES // 2**20:,} MB")
+    if sum(tensor.numel() for tensor in weights.values()) * 4 > limits.MAX_CHECKPOINT_BYTES:
+        raise FourfoldError(f"its weights are over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
     for name, tensor in weights.items():
         if not tensor.float().isfinite().all():
             raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")

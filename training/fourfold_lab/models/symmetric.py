@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array, Game
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.encoding import UNIT, Encoder
 from fourfold_lab.models.network_agent import learned_values, softmax

@@ -38,9 +38,14 @@ class RayPool:
     def __init__(self, address: str, slots: int | None) -> None:
         require_extra("ray", "ray")
         self._session = ExitStack()
-        self._session.enter_context(local_ray(slots) if address.lower() == "local" else _joined(address))
+        if address.lower() == "local":
+            self._session.enter_context(local_ray(slots))
+        elif address != "auto":
+            _check_reachable(address)
         import ray
 
+        if not ray.is_initialized():
+            self._session.enter_context(_session(address))
         self.slots = slots or min(max(1, int(ray.cluster_resources().get("CPU", 0))), MAX_WORKERS)
         self._task = ray.remote(num_cpus=1, max_retries=0)(_answer)
         self._stored: dict[str, Any] = {}
@@ -105,18 +110,6 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
 
 def _no_api_server(node: Any, **_: Any) -> None:
     node._webui_url = ""
-
-
-@contextmanager
-def _joined(address: str) -> Iterator[None]:
-    if address != "auto":
-        _check_reachable(address)
-    import ray
-
-    with ExitStack() as session:
-        if not ray.is_initialized():
-            session.enter_context(_session(address))
-        yield
 
 
 @contextmanager

@@ -11,9 +11,8 @@ import numpy as np
 
 from fourfold.agents.checks import CheckedAgent, StateReader
 from fourfold.agents.specs import AgentSpec, parse_agent
-from fourfold.arrays import Array, State
+from fourfold.core import Array, Game, State
 from fourfold.core.errors import AgentError, error_text
-from fourfold.core.game import Game
 from fourfold_lab.kits import kit_for
 from fourfold_lab.printing import short_labels
 

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fourfold.arrays import State
+from fourfold.core import Game, State
 from fourfold.core.errors import shown
-from fourfold.core.game import Game
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON, is_legal
 from fourfold_lab.kits import kit_for
 

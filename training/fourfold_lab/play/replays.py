@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fourfold.agents.specs import label
+from fourfold.core import Game
 from fourfold.core.errors import FourfoldError, require_extra, shown, unknown
-from fourfold.core.game import Game
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for

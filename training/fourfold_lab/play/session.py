@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.arrays import Array, State
+from fourfold.core import Array, Game, State, checked_seed, child_seed, streams
 from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.game import Game
-from fourfold.core.seeding import checked_seed, child_seed, streams
 from fourfold.core.status import LIVE, is_legal
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord

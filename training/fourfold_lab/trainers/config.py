@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.agents.specs import agent_list, pinned, pretrained_version
+from fourfold.core import Game, find_game, limits
 from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, unknown
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_SETTINGS_BYTES
-from fourfold.core.registry import find_game
 from fourfold_lab.files import read_text
 from fourfold_lab.models.architectures import tuned_settings
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
@@ -97,7 +95,7 @@ def complete_settings(game: Game, trainer: type[Settings], given: Mapping[str, A
 def read_config(path: Path, game: Game) -> dict[str, Any]:
     """Read a TOML file of settings and game options. Tables only group them; case and dashes in names are free."""
     try:
-        document = tomllib.loads(read_text(path, "settings file", MAX_SETTINGS_BYTES))
+        document = tomllib.loads(read_text(path, "settings file", limits.MAX_SETTINGS_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FourfoldError(f"the settings file {path} is not valid TOML: {error}") from None
     values: dict[str, Any] = {}

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.arrays import Array
-from fourfold.core.game import Game
+from fourfold.core import Array, Game
 from fourfold_lab.models.networks import IMPOSSIBLE, Network, require_finite, torch_device
 from fourfold_lab.trainers.settings import Settings
 

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from fourfold.agents.specs import AgentSpec
+from fourfold.core import child_seed
 from fourfold.core.errors import AgentError, FourfoldError
-from fourfold.core.seeding import child_seed
 from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.evaluation.matches import threads
 from fourfold_lab.models import networks

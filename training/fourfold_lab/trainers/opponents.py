@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse_agent
-from fourfold.core.agent import LoadOptions
+from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings

@@ -19,9 +19,8 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from fourfold.agents.specs import label
+from fourfold.core import Game, limits
 from fourfold.core.errors import FourfoldError
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
@@ -166,7 +165,9 @@ class RunFolder:
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
         run.origin = checkpoint.training.get("init")
         if settings.positions:
-            run.positions = read_text(self.path / layout.POSITIONS, "run's positions", MAX_POSITIONS_BYTES).splitlines()
+            run.positions = read_text(
+                self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES
+            ).splitlines()
         return run, checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:

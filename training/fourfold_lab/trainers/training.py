@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fourfold.agents.specs import pretrained_version
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Game, LoadOptions, find_game
 from fourfold.core.errors import FourfoldError, collected_warnings, require_extra, shown, warn
-from fourfold.core.game import Game
-from fourfold.core.registry import find_game
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import stored_checkpoint

@@ -10,13 +10,9 @@ import numpy as np
 from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
 from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
-from fourfold.arrays import Array
-from fourfold.core.agent import Agent
+from fourfold.core import Agent, Array, Game, child_seed, limits, streams
 from fourfold.core.errors import FourfoldError, shown, whole_number
-from fourfold.core.game import Game
-from fourfold.core.limits import MAX_SIMULATIONS
 from fourfold.core.options import Configurable, option
-from fourfold.core.seeding import child_seed, streams
 from fourfold.core.status import seat_shares
 
 DEFAULT_SIMULATIONS = 1000
@@ -96,7 +92,7 @@ class SearchAgent:
         if config is not None and (gumbel or not isinstance(config, SearchConfig)):
             raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {shown(config)}")
         self._game, self.guide, self._config = game, guide, config or default_config(game, guide, gumbel)
-        self._simulations = whole_number("the number of simulations", simulations, 1, MAX_SIMULATIONS)
+        self._simulations = whole_number("the number of simulations", simulations, 1, limits.MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
         halved = self.simulations if self._config.max_num_considered_actions else 0
         self._schedule = halving_schedule(game.max_legal, halved)

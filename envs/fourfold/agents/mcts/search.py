@@ -7,8 +7,7 @@ import numpy as np
 
 from fourfold.agents.mcts import tree as steps
 from fourfold.agents.scripted import NO_TACTICS
-from fourfold.arrays import Array, State
-from fourfold.core.game import Game, Rules, Tactics
+from fourfold.core import Array, Game, Rules, State, Tactics
 from fourfold.core.status import LIVE, WON
 from fourfold.jit.bits import mix, random_bit, write_mask
 from fourfold.jit.decorators import unchecked

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array, State
-from fourfold.core.limits import MAX_PLAYERS
+from fourfold.core import Array, State, limits
 from fourfold.jit.bits import each_bit, random_below
 from fourfold.jit.decorators import inlined, unchecked
 
@@ -38,9 +37,9 @@ def tree_dtype(edges: int) -> np.dtype[Any]:
             *((name, "f8") for name in ("c_puct", "c_puct_others", "gain_weight", "value_scale", "maxvisit_init")),
             *((name, "i8") for name in ("max_num_considered_actions", "careful_opponents")),
             *((name, "i8") for name in ("players", "num_simulations", "simulations", "size", "depth", "leaf")),
-            ("values", "f8", (MAX_PLAYERS,)),
-            ("root_values", "f8", (MAX_PLAYERS,)),
-            ("root_totals", "f8", (edges, MAX_PLAYERS)),
+            ("values", "f8", (limits.MAX_PLAYERS,)),
+            ("root_values", "f8", (limits.MAX_PLAYERS,)),
+            ("root_totals", "f8", (edges, limits.MAX_PLAYERS)),
             ("gumbels", "f8", (edges,)),
             ("path_nodes", "i4", (MAX_DEPTH,)),
             ("path_edges", "i4", (MAX_DEPTH,)),

@@ -11,7 +11,8 @@ A set of cells is a 16-bit plane. One word holds four planes, one for each attri
 
 import numpy as np
 
-from fourfold.core.game import Field, field_offsets
+from fourfold.core import Field
+from fourfold.core.game import field_offsets
 from fourfold.core.status import COMMON_FIELDS
 
 GIVE = 16

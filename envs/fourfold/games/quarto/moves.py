@@ -2,7 +2,7 @@
 
 import re
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import ATTRIBUTES, GIVE

@@ -3,9 +3,8 @@
 from itertools import chain
 from typing import NamedTuple
 
-from fourfold.arrays import State
+from fourfold.core import Game, State
 from fourfold.core.errors import FourfoldError, shown
-from fourfold.core.game import Game
 from fourfold.core.status import BOLD, DIM, LIVE, WON, headline, marked, styled
 from fourfold.games.quarto import rules
 from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of, pieces_of

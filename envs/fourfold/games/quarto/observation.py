@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Rules
+from fourfold.core import Array, Rules, State
 from fourfold.core.states import hides_nothing
 from fourfold.core.status import LIVE
 from fourfold.games.quarto import layout

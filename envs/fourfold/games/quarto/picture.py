@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 import math
 
-from fourfold.arrays import Array, State
-from fourfold.core import canvas
+from fourfold.core import Array, Game, State, canvas
 from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Point, Sketch, Sprite, blend, label
-from fourfold.core.game import Game
 from fourfold.core.status import headline
 from fourfold.games.quarto import notation
 

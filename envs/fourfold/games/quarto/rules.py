@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, WON
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SHAPES, SQUARES
 from fourfold.jit.decorators import inlined, unchecked

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 from fourfold.games.quarto import layout
 from fourfold.games.quarto.layout import ALL, AVAILABLE_AT, EACH_PLANE, GIVE, HAND_AT, NO_PIECE, PHASE_AT
 from fourfold.games.quarto.rules import piece_to_planes

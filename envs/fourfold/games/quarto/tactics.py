@@ -5,8 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fourfold.arrays import State
-from fourfold.core.game import Tactics
+from fourfold.core import State, Tactics
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SQUARES, VALUES
 from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_piece
 from fourfold.jit.bits import completing, each_bit, random_bit

@@ -17,8 +17,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from fourfold.core import Field
 from fourfold.core.errors import FourfoldError, shown
-from fourfold.core.game import Field
 from fourfold.core.status import COMMON_FIELDS
 
 TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4

@@ -2,7 +2,7 @@
 
 import re
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.errors import FourfoldError, shown
 from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.arrays import State
+from fourfold.core import Game, State
 from fourfold.core.errors import FourfoldError, shown, unknown
-from fourfold.core.game import Game
 from fourfold.core.status import BOLD, DIM, DRAWN, LIVE, WON, headline, marked, styled
 from fourfold.games.uno_quatro import UnoQuatro, layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS, tile_named

@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 import math
 
-from fourfold.arrays import Array, State
-from fourfold.core import canvas
+from fourfold.core import Array, Game, State, canvas
 from fourfold.core.canvas import Colour, Point, Sketch, Sprite, blend
-from fourfold.core.game import Game
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 

@@ -1,6 +1,6 @@
 """The rules of UNO Quatro on bitboards: first the geometry of the trays, then the steps of a turn."""
 
-from fourfold.arrays import Array, State
+from fourfold.core import Array, State
 from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
 from fourfold.games.uno_quatro import layout
 from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HAND, HEIGHT, KINDS, TOP, TRAITS, TRAY, TRAYS

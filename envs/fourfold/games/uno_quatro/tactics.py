@@ -5,8 +5,7 @@ words for each effect, and one for fitting: the cells where a tile with that eff
 A turn includes its swap or push. Nothing here reads what the acting player cannot see.
 """
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Tactics
+from fourfold.core import Array, State, Tactics
 from fourfold.games.uno_quatro import layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, KINDS, TRAITS, TRAY, TRAYS
 from fourfold.games.uno_quatro.rules import colour_plane, has_line, landings, number_plane, pushed, swapped

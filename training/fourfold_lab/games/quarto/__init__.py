@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from fourfold.core.agent import Actor
+from fourfold.core import Actor
 from fourfold.core.errors import whole_number
 from fourfold.games.quarto import Quarto
 from fourfold_lab.kits import Features, Kit, Oracle, Scenes

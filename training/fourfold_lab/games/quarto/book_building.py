@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import NamedTuple
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.status import LIVE, legal_actions
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import GIVE, pieces_of

@@ -6,8 +6,8 @@ safe pieces, and a give after which every placement leaves none. That is no furt
 
 import math
 
-from fourfold.arrays import Array
-from fourfold.core.game import Field, field_offsets
+from fourfold.core import Array, Field
+from fourfold.core.game import field_offsets
 from fourfold.games.quarto.layout import ALL
 from fourfold.games.quarto.tactics import Board, placed, safe_pieces
 from fourfold.jit.bits import count_bits, each_bit, stack_words

@@ -11,10 +11,8 @@ import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.arrays import Array
-from fourfold.core.agent import LoadOptions
+from fourfold.core import Array, Game, LoadOptions
 from fourfold.core.errors import whole_number
-from fourfold.core.game import Game
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe

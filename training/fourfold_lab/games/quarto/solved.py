@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 from fourfold.core.errors import FourfoldError
 from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold.core.status import legal_actions

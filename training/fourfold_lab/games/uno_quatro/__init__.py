@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fourfold.arrays import Array, State
+from fourfold.core import Array, State
 from fourfold.core.errors import whole_number
 from fourfold_lab.kits import Features, Kit, Scenes
 

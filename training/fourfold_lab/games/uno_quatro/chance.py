@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from fourfold.arrays import Array, State
-from fourfold.core.game import Game
+from fourfold.core import Array, Game, State
 from fourfold.games.uno_quatro import layout, notation
 
 

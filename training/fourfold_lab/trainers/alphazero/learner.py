@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from fourfold.arrays import Array
+from fourfold.core import Array
 from fourfold_lab.models.networks import Network
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings

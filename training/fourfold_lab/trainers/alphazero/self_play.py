@@ -9,8 +9,7 @@ import numpy as np
 
 from fourfold.agents.mcts.agent import SearchAgent, SearchConfig
 from fourfold.agents.specs import parse_agent
-from fourfold.arrays import Array
-from fourfold.core.seeding import child_seed
+from fourfold.core import Array, child_seed
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.arrays import Array
-from fourfold.core.seeding import child_seed
+from fourfold.core import Array, child_seed
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import Network
 from fourfold_lab.trainers.learner import Improvement, Learner, Matchup, entries_under, entropy_of, log_policy

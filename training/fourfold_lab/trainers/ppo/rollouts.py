@@ -10,9 +10,7 @@ import torch
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import parse_agent
-from fourfold.arrays import Array
-from fourfold.core.game import Game
-from fourfold.core.seeding import child_seed
+from fourfold.core import Array, Game, child_seed
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.models.networks import Network, require_finite
 from fourfold_lab.trainers.learner import Matchup, log_policy, opener_name
@@ -91,7 +89,7 @@ class RolloutCollector:
                     wanted -= len(rows)
                     actions = self._decide(rows)
                 else:
-                    actions = self._ask(actor, rows)
+                    actions = games.ask(actor, rows)
                 games.play(rows, actions)
             if len(rows := np.flatnonzero(games.states["legal"] == 0)):
                 paid = np.array([games.game.rewards(state) for state in games.states[rows]])
@@ -101,9 +99,6 @@ class RolloutCollector:
         decisions, returns, known = lambda_returns(self._history, games.game, self._settings)
         self._history = [decisions.at(~known)]  # The next rollout will tell what these were worth.
         return Rollout(decisions.at(known), returns[known], rewards)
-
-    def _ask(self, agent: CheckedAgent, rows: Array) -> Array:
-        return agent.act(*self._games.look(rows), lambda index: self._games.position(rows[index]))
 
     def _deal(self, rows: Array, opponents: OpponentShares) -> None:
         self._games.start(rows)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.errors import FourfoldError
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.symmetry import canonical

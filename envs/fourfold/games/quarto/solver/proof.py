@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.arrays import Array, State
+from fourfold.core import Array, State
 from fourfold.games.quarto.layout import ALL, NO_PIECE, VALUES, lines_of
 from fourfold.games.quarto.rules import is_valid, piece_at, piece_to_planes
 from fourfold.games.quarto.symmetry import canonical

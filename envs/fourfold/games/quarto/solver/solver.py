@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fourfold.agents.checks import StateReader
-from fourfold.arrays import Array, State
+from fourfold.core import Array, Game, State, checked_seed
 from fourfold.core.errors import FourfoldError, shown, whole_number
-from fourfold.core.game import Game
-from fourfold.core.seeding import checked_seed
 from fourfold.core.status import LIVE, WON, legal_actions
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import NO_PIECE, STATE

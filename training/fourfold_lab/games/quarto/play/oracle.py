@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.core.status import legal_actions
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import GIVE

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import GIVE, lines_of
 

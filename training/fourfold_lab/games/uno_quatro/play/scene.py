@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from fourfold.arrays import State
+from fourfold.core import State
 from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import TILE_NAMES, TRAYS
 from fourfold.games.uno_quatro.rules import line_starts
