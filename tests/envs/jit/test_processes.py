@@ -215,7 +215,7 @@ def test_only_the_game_in_use_is_loaded_and_no_extra(tmp_path, name, own):
         fourfold.batch(env.unwrapped.game, 1).reset()
         print(*sys.modules)
     """
-    loaded, parts = set(run(tmp_path, code).split()), ("rules", "observation", "baselines")
+    loaded, parts = set(run(tmp_path, code).split()), ("rules", "observation", "tactics")
     assert not loaded & {"torch", "fourfold_lab"}
     # The game's own must be there, so that this cannot pass by looking for modules that have been renamed.
     compiled = {f"fourfold.games.{game}.{part}" for game in ("quarto", "uno_quatro") for part in parts}
