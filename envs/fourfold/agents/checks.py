@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
-from fourfold.core.errors import AgentError, FourfoldError, error_text, shown
+from fourfold.core.errors import AgentError, FourfoldError, error_text, quoted
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
@@ -65,7 +65,7 @@ class CheckedAgent:
         except (Exception, SystemExit) as error:
             raise fault(f"raised {error_text(error)}") from error
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
-            got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else shown(returned)
+            got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else quoted(returned)
             raise fault(f"must return {count} integer actions, one a row, but returned {got}")
         actions = actions.astype(np.int64)
         if not self._may_forfeit:

@@ -147,8 +147,8 @@ class UserFolder:
         return spec if spec.origin else None  # A folder without __init__.py yields to any module of its name.
 
     def show(self) -> None:
-        strangers = {name for name in self.names & sys.modules.keys() if self._is_stranger(name)}
-        self._hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in strangers}
+        shadowed = {name for name in self.names & sys.modules.keys() if self._is_shadowed(name)}
+        self._hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in shadowed}
         self._before = sys.path.copy(), set(sys.modules)
         sys.modules.update(self._modules)
         sys.path += self.entries
@@ -167,11 +167,11 @@ class UserFolder:
     def _claim(self, name: str) -> None:
         if name not in self.names:
             others = [folder for folder in _FOLDERS.values() if name in folder.names]
-            for folder in [self, *others] if others or self._is_stranger(name) else ():
+            for folder in [self, *others] if others or self._is_shadowed(name) else ():
                 folder.clashes = True
             self.names.add(name)
 
-    def _is_stranger(self, name: str) -> bool:
+    def _is_shadowed(self, name: str) -> bool:
         """Tell whether a plain import of this name would give another module than this folder's."""
         file = getattr(sys.modules[name], "__file__", None) if name in sys.modules else _origin(name, sys.path)
         own = _origin(name, [str(self.path), *self.entries])

@@ -15,7 +15,7 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, is_factory
 from fourfold.core import Actor, Agent, Game, LoadOptions, checked_seed, child_seed, find_game, limits
 from fourfold.core.agent import BASELINES
-from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
 
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 #: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
@@ -138,7 +138,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         return agent
     if not isinstance(agent, str | os.PathLike):
         if not callable(getattr(agent, "act", None)):
-            raise FourfoldError(f"an agent is a name or an object with an act method, not {shown(agent)}")
+            raise FourfoldError(f"an agent is a name or an object with an act method, not {quoted(agent)}")
         game = own if isinstance(own := getattr(agent, "game", None), Game) else None
         name = label(agent)
         return ObjectSpec(agent, name=name, label=name, game=game, knows_players=getattr(agent, "knows_players", True))
@@ -191,5 +191,5 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     if not at or is_file or re.search(r"[/\\]|\.[a-z]", number):
         return name.strip(), None
     if not re.fullmatch(r"-?[0-9]{1,18}", number):
-        raise FourfoldError(f"in {shown(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
+        raise FourfoldError(f"in {quoted(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, NotIntegerError, shown
+from fourfold.core.errors import FourfoldError, NotIntegerError, quoted
 from fourfold.core.limits import MAX_BATCH
 
 
@@ -16,7 +16,7 @@ def given_array(name: str, values: Any) -> Array:
         if length_hint(values) <= MAX_BATCH:
             return np.asarray(values)
     except (ValueError, TypeError, RuntimeError, OverflowError):
-        raise FourfoldError(f"{name} must be an array of numbers, not {shown(values)}") from None
+        raise FourfoldError(f"{name} must be an array of numbers, not {quoted(values)}") from None
     raise FourfoldError(f"{name} must have at most {MAX_BATCH:,} rows")
 
 

@@ -37,7 +37,7 @@ class MissingExtraError(FourfoldError, ImportError):
     """An optional dependency is not installed."""
 
 
-def shown(value: object, width: int = 60) -> str:
+def quoted(value: object, width: int = 60) -> str:
     """Quote a user's value for a message: escaped, and cut short if it is long."""
     text = "a huge number" if isinstance(value, int) and value.bit_length() > 256 else repr(value)
     return text if len(text) <= width else text[: width - 1] + "…"
@@ -48,7 +48,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> FourfoldError:
     names = list(known)
     nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return FourfoldError(f"unknown {kind} {shown(name)}.{hint} Known: {', '.join(names) or 'none'}.")
+    return FourfoldError(f"unknown {kind} {quoted(name)}.{hint} Known: {', '.join(names) or 'none'}.")
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -58,9 +58,9 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
             raise TypeError
         number = operator.index(value)
     except TypeError:
-        raise NotIntegerError(f"{name} must be an integer, not {shown(value)}") from None
+        raise NotIntegerError(f"{name} must be an integer, not {quoted(value)}") from None
     if not low <= number <= high:
-        raise FourfoldError(f"{name} must be from {low:,} to {high:,}, not {shown(number)}")
+        raise FourfoldError(f"{name} must be from {low:,} to {high:,}, not {quoted(number)}")
     return number
 
 

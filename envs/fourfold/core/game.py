@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
 from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
@@ -149,7 +149,7 @@ class Game(Configurable, ABC):
     def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
         """Read one or more position texts of live games into an array of states."""
         if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
-            raise FourfoldError(f"positions must be a list of position texts, not {shown(positions)}")
+            raise FourfoldError(f"positions must be a list of position texts, not {quoted(positions)}")
         texts = list(islice(positions, MAX_BATCH + 1))
         states = self.new_states(whole_number("the number of positions", len(texts), 1, MAX_BATCH), seed)
         for text, state in zip(texts, states, strict=True):
@@ -169,7 +169,7 @@ class Game(Configurable, ABC):
         from fourfold.core.states import as_blocks, checking_loop
 
         if not isinstance(states, np.ndarray | np.void) or states.dtype != self.state_dtype or states.ndim > 1:
-            raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {shown(states)}")
+            raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {quoted(states)}")
         own, rules = as_blocks(np.atleast_1d(states)).copy().view(self.state_dtype), self.rules()
         row = checking_loop(rules.start, rules.is_valid, self.action_count)(own, self.new_states(1), self.players)
         if row >= 0:
@@ -314,7 +314,7 @@ class Game(Configurable, ABC):
             if state["status"] != LIVE and not allow_finished:
                 raise FourfoldError("the game is finished")
         except FourfoldError as error:
-            raise FourfoldError(f"bad {self.title} position {shown(position, 100)}: {error}") from None
+            raise FourfoldError(f"bad {self.title} position {quoted(position, 100)}: {error}") from None
 
     def _seen(self, observation: Any) -> State:
         """Return the state behind one observation, which may come in the AEC environment's dict."""
@@ -333,7 +333,7 @@ class Game(Configurable, ABC):
     def _record(self, state: State) -> State:
         """Return one of this game's states, which may come as the array of one that `load` gives."""
         if not isinstance(state, np.void | np.ndarray) or state.dtype != self.state_dtype or state.size != 1:
-            raise FourfoldError(f"expected one {self.title} state, as from load(), not {shown(state)}")
+            raise FourfoldError(f"expected one {self.title} state, as from load(), not {quoted(state)}")
         return state if isinstance(state, np.void) else state.flat[0]
 
     def __eq__(self, other: object) -> bool:
@@ -343,7 +343,7 @@ class Game(Configurable, ABC):
         return hash(self.id)
 
     def __str__(self) -> str:
-        options = ", ".join(f"{name}={shown(value)}" for name, value in self.changed_options.items())
+        options = ", ".join(f"{name}={quoted(value)}" for name, value in self.changed_options.items())
         return f"{self.id} ({options})" if options else self.id
 
     def __repr__(self) -> str:
@@ -352,7 +352,7 @@ class Game(Configurable, ABC):
 
 def _short_text(name: str, text: object) -> str:
     if not isinstance(text, str):
-        raise FourfoldError(f"{name} must be text, not {shown(text)}")
+        raise FourfoldError(f"{name} must be text, not {quoted(text)}")
     if len(text) > MAX_POSITION_CHARS:
         raise FourfoldError(f"{name} has at most {MAX_POSITION_CHARS:,} characters, not {len(text):,}")
     return text

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from fourfold.arrays import State
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 
 
 class Moves(Protocol):
@@ -35,7 +35,7 @@ class DescribedMoves:
         for action in range(self._action_count):
             if self._words(state, action).lower().split() == text.lower().split():
                 return action
-        raise FourfoldError(f"I did not understand {shown(text)}. {self.HELP}")
+        raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
 
     def refusal(self, state: State, action: int) -> str:
         return f"You cannot {self._words(state, action)} now."

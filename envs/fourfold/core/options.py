@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fourfold.core.errors import FourfoldError, one_of, shown, unknown, whole_number
+from fourfold.core.errors import FourfoldError, one_of, quoted, unknown, whole_number
 
 Value = TypeVar("Value")
 
@@ -39,18 +39,18 @@ class Option:
             return self.parse(value)
         if self.kind is bool:
             if not isinstance(value, bool | np.bool_):
-                raise FourfoldError(f"{name} must be True or False, not {shown(value)}")
+                raise FourfoldError(f"{name} must be True or False, not {quoted(value)}")
             return bool(value)
         if self.kind is int:
             return whole_number(name, value, *self.allowed)
         if self.kind is float:
             low, high = self.allowed
             if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}")
+                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}")
             return float(value)
         parts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(part, str | Path) for part in parts):
-            raise FourfoldError(f"{name} must be text, not {shown(value)}")
+            raise FourfoldError(f"{name} must be text, not {quoted(value)}")
         text = ",".join(map(str, parts)).strip()
         return one_of(name, text.lower(), self.allowed) if self.allowed else text
 

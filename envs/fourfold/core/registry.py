@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import gymnasium
 import pettingzoo
 
-from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
 from fourfold.core.game import GAMES, Game
 from fourfold.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_PLAYERS
 
@@ -25,7 +25,7 @@ _KEYWORDS = {"game", "opponent", "seat", "seed", "size", "num_envs", "positions"
 def register(game: Kind) -> Kind:
     """Make a subclass of `Game` known everywhere that a game is named. It works as a decorator too."""
     if not (isinstance(game, type) and issubclass(game, Game)):
-        raise FourfoldError(f"register takes a subclass of fourfold.Game, not {shown(game)}")
+        raise FourfoldError(f"register takes a subclass of fourfold.Game, not {quoted(game)}")
     try:
         _check_limits(game)
         _check_name(game)
@@ -48,7 +48,7 @@ def register(game: Kind) -> Kind:
 
 def _check_name(game: type[Game]) -> None:
     if not isinstance(game.name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-(?!v[0-9]+$)[a-z0-9]+)*", game.name):
-        raise FourfoldError(f"its name must be lower-case words joined by '-', not {shown(game.name)}")
+        raise FourfoldError(f"its name must be lower-case words joined by '-', not {quoted(game.name)}")
     for other in GAMES.values():
         # The same class comes again when its file is reloaded, or is both run and imported.
         modules = {game.__module__, other.__module__} - {"__main__", "__mp_main__"}

@@ -16,7 +16,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
-from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.states import as_blocks
 from fourfold.interfaces.game_array import GameArray
 from fourfold.jit.decorators import direct_call
@@ -179,7 +179,7 @@ class Batch(OwnsArrays):
             return np.flatnonzero(where)
         rows = integer_array("`where`", where)
         if len(rows) and (rows.min() < 0 or rows.max() >= self.size or len(np.unique(rows)) < len(rows)):
-            raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {shown(where)}")
+            raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {quoted(where)}")
         return rows
 
 

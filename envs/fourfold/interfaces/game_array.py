@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent
 from fourfold.core import Array, Game, State, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, whole_number
 from fourfold.interfaces.loops import loops_for
 
 logger = logging.getLogger("fourfold")
@@ -43,7 +43,7 @@ class IllegalActions:
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
     """Load the position in a reset's options, if there is one. Other keys are ignored."""
     if options is not None and not isinstance(options, Mapping):
-        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {shown(options)}')
+        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {quoted(options)}')
     position = options.get("position") if options else None
     return None if position is None else game.load(position)
 

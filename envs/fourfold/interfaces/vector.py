@@ -77,7 +77,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         if (seed := reset_seed(seed, self._np_random if self._np_random_seed == -1 else None)) is not None:
             versus.seed(seed, None if chosen.all() else rows)
         versus.restart(rows, loaded)
-        return self._shown(self._versus.results())
+        return self._render_and_view(self._versus.results())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         versus, actions = self._versus, integer_array("actions", actions)
@@ -95,7 +95,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.SAME_STEP and over.any():
             final = self._final_info(results, over)
             versus.restart(np.flatnonzero(over))
-        observations, infos = self._shown(versus.results() if final else results)
+        observations, infos = self._render_and_view(versus.results() if final else results)
         return observations, results.rewards, results.terminated, results.truncated, infos | final
 
     def _view(self, results: Results, present: Array) -> tuple[Array, dict[str, Any]]:
@@ -108,7 +108,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         }
         return observations, infos | {f"_{key}": present.copy() for key in infos}
 
-    def _shown(self, results: Results) -> tuple[Array, dict[str, Any]]:
+    def _render_and_view(self, results: Results) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         return self._view(results, np.ones(self.num_envs, np.bool_))

@@ -46,7 +46,7 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
         options = None if chosen is None else {"reset_mask": chosen.reshape(-1).cpu().numpy()}
         observations, infos = self.games.reset(seed=self._next_seed, options=options)
         self._next_seed = None
-        return _shown(observations, infos["action_mask"])
+        return _tensordict(observations, infos["action_mask"])
 
     def _step(self, tensordict: Any) -> Any:
         observations, rewards, terminated, truncated, infos = self.games.step(tensordict["action"].cpu().numpy())
@@ -56,8 +56,8 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
             "truncated": truncated,
             "done": terminated | truncated,
         }
-        shown = _shown(observations, infos["action_mask"])
-        return shown.update({name: torch.from_numpy(column)[:, None] for name, column in columns.items()})
+        observed = _tensordict(observations, infos["action_mask"])
+        return observed.update({name: torch.from_numpy(column)[:, None] for name, column in columns.items()})
 
 
 class TorchRLAgent:
@@ -70,9 +70,9 @@ class TorchRLAgent:
 
     def act(self, observations: Array, action_masks: Array) -> Array:
         with torch.no_grad(), set_exploration_type(ExplorationType.MODE):
-            return np.asarray(self.actor(_shown(observations, action_masks))["action"])
+            return np.asarray(self.actor(_tensordict(observations, action_masks))["action"])
 
 
-def _shown(observations: Array, masks: Array) -> Any:
+def _tensordict(observations: Array, masks: Array) -> Any:
     tensors = {"observation": torch.from_numpy(observations).float(), "action_mask": torch.from_numpy(masks != 0)}
     return TensorDict(tensors, [len(observations)])

@@ -14,7 +14,7 @@ import numpy as np
 
 from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent, split_simulations
 from fourfold.core import Array, Game, LoadOptions, limits
-from fourfold.core.errors import FourfoldError, shown, warn
+from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.matches import Match
@@ -151,7 +151,7 @@ def _members(group: Agents) -> list[AgentLike]:
         for path in sorted(glob.glob(pattern)) if is_pattern else [pattern]:  # noqa: PTH207
             members[os.path.realpath(path), simulations] = f"{path}@{simulations}" if simulations else path
     if not members:
-        raise FourfoldError(f"the group {shown(group, 200)} matches no run")
+        raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return list(members.values())
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fourfold.core import Game, limits
-from fourfold.core.errors import FourfoldError, prefixed_errors, shown, unknown, warn
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn
 from fourfold_lab.files import read_text
 
 #: The first is in no text, and so keeps lines whole: a position may hold commas.
@@ -142,7 +142,7 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
     slashes = rows[first or 0].cell(index).count("/") if rows else 0
     titles = [row.cells for row in above if holding and _is_wordy(row.cell(index), slashes)]
     for cells in titles:
-        warn(f"{shown(' '.join(cells).strip())} is taken for a title or heading, not a position.")
+        warn(f"{quoted(' '.join(cells).strip())} is taken for a title or heading, not a position.")
     return index, [row for row in rows if row.cells not in titles]
 
 
@@ -157,5 +157,5 @@ def _position(game: Game, row: _Row, index: int, separator: str) -> str:
         if any(_is_position(game, part) for part in swallowed):
             raise FourfoldError("a quoted field runs on into other positions; close its quotes")
         if not row.cell(index):
-            raise FourfoldError(f"column {index + 1} holds no position in {shown(' '.join(row.cells).strip())}")
+            raise FourfoldError(f"column {index + 1} holds no position in {quoted(' '.join(row.cells).strip())}")
         return game.position(game.load(row.cell(index)))

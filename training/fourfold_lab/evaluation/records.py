@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, one_of, shown, warn, whole_number
+from fourfold.core.errors import FourfoldError, one_of, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -65,8 +65,8 @@ class GameRecord:
             play(played, row, np.array([action if is_action else -1], np.int64))
             after = kit.recorded_step(before, action, played, recorded)
             if after is None:
-                words = game.describe(before, action) if is_action else f"action {shown(action)}"
-                raise FourfoldError(f"step {step} ({words}) cannot lead to the position {shown(recorded, 200)}")
+                words = game.describe(before, action) if is_action else f"action {quoted(action)}"
+                raise FourfoldError(f"step {step} ({words}) cannot lead to the position {quoted(recorded, 200)}")
             states[step] = after[0]
         end, seat = ENDS.get(int(states[-1]["status"]), "unfinished"), int(states[-1]["seat"])
         if (end, seat) != (self.end, self.seat):
@@ -143,7 +143,7 @@ def scan_records(
     path: str | os.PathLike[str], check: Callable[[GameRecord], object] = lambda record: None
 ) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
-    name, found = shown(str(path), 200), False
+    name, found = quoted(str(path), 200), False
     held_back: list[str] = []
     for number, text in _game_texts(Path(path)):
         try:
@@ -184,7 +184,7 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
                 yield from ((number, text) for text in texts if text)
                 number += line.endswith("\n")
     except OSError as error:
-        raise FourfoldError(f"cannot read {shown(str(path), 200)}: {error.strerror or error}") from None
+        raise FourfoldError(f"cannot read {quoted(str(path), 200)}: {error.strerror or error}") from None
 
 
 def _record(text: str) -> GameRecord:
@@ -195,7 +195,7 @@ def _record(text: str) -> GameRecord:
     if not isinstance(entry, dict) or entry.get("format") != FORMAT:
         raise FourfoldError(f'it is not a game record, whose lines have "format": "{FORMAT}"')
     if (version := entry.get("version")) not in (1, VERSION):
-        raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {shown(version)}")
+        raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {quoted(version)}")
 
     def listed(key: str, kind: type) -> tuple[Any, ...]:
         values = entry.get(key)
@@ -204,7 +204,7 @@ def _record(text: str) -> GameRecord:
         return tuple(values)
 
     if not isinstance(options := entry.get("options", {}), dict):
-        raise FourfoldError(f"options must be an object, not {shown(options)}")
+        raise FourfoldError(f"options must be an object, not {quoted(options)}")
     game = find_game(entry.get("game", ""), **options)
     agents, actions, positions = listed("agents", str), listed("actions", int), listed("positions", str)
     if len(agents) != game.players:

@@ -127,7 +127,7 @@ def tournament(
             pairs += [(second, first) for first, second in pairs]
             games = referee.whole_deals(math.ceil(games / 2))
         entrants = [referee.contestant(spec) for spec in specs]
-        _tell_apart(entrants)
+        _number_repeated_names(entrants)
 
         def summarise(matches: list[Match]) -> Tournament:
             # The first entrant's matches come first, so those who have played are always linked.
@@ -151,7 +151,7 @@ def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[R
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
 
 
-def _tell_apart(entrants: list[Contestant]) -> None:
+def _number_repeated_names(entrants: list[Contestant]) -> None:
     taken: set[str] = set()
     for entrant in entrants:
         names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))

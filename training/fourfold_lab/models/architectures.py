@@ -9,7 +9,7 @@ from typing import Any
 
 from fourfold.agents.factories import is_factory
 from fourfold.core import Game
-from fourfold.core.errors import FourfoldError, shown, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
 from fourfold_lab.kits import kit_for
 
 MAX_WIDTH, MAX_DEPTH = 2048, 16
@@ -56,7 +56,7 @@ class Architecture:
         try:
             return cls(**stored)
         except TypeError:
-            raise FourfoldError(f"its architecture {shown(stored)} is not one of fourfold's") from None
+            raise FourfoldError(f"its architecture {quoted(stored)} is not one of fourfold's") from None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, prefixed_errors, shown
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted
 from fourfold_lab.files import write_whole
 from fourfold_lab.models.architectures import Architecture
 
@@ -54,7 +54,7 @@ class Checkpoint:
         for name in sorted(expected.keys() | found.keys()):
             if expected.get(name) != found.get(name):
                 raise FourfoldError(
-                    f"its tensor {shown(name)} is {found.get(name, 'missing')}, "
+                    f"its tensor {quoted(name)} is {found.get(name, 'missing')}, "
                     f"but {maker} {expected.get(name, 'no such tensor')}"
                 )
 
@@ -62,7 +62,7 @@ class Checkpoint:
         for name, array in (self.weights | self.trainer_state).items():
             # A user's network may keep an attention mask of -inf.
             if (np.isnan(array) if self.architecture.is_factory else ~np.isfinite(array)).any():
-                raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")
+                raise FourfoldError(f"its tensor {quoted(name)} holds NaN or infinite values")
 
 
 def playable(own: Game, game: Game | str | None, subject: str) -> Game:
@@ -120,7 +120,7 @@ def _parse(metadata: Mapping[str, str], tensors: dict[str, Array]) -> Checkpoint
     version = _json(metadata, "format_version", int)
     if version != FORMAT_VERSION:
         advice = "is newer than this fourfold reads; upgrade fourfold" if version > FORMAT_VERSION else "does not exist"
-        raise FourfoldError(f"its format version, {shown(version)}, {advice}")
+        raise FourfoldError(f"its format version, {quoted(version)}, {advice}")
     game, training = game_in(metadata), _json(metadata, "training", dict)
     architecture = Architecture.from_json(_json(metadata, "architecture", dict))
     state = {name: tensors.pop(name) for name in list(tensors) if name.startswith(TRAINER_PREFIX)}

@@ -14,7 +14,7 @@ from typing import Any
 
 from fourfold.agents.specs import PRETRAINED_VERSION, AgentSpec, pinned, pretrained_version, warn_of_unused
 from fourfold.core import Agent, Game, LoadOptions, find_game, limits
-from fourfold.core.errors import FourfoldError, require_extra, shown, warn
+from fourfold.core.errors import FourfoldError, quoted, require_extra, warn
 from fourfold_lab.files import is_kind, read_bytes
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models import run_layout as layout
@@ -44,7 +44,7 @@ class ModelSpec(AgentSpec):
 
     def _agent(self, model: Any, trained_on: Game | None, seed: int | None, uses_masks: bool = True) -> NetworkAgent:
         if trained_on and trained_on.without_limits() != model.game.without_limits():
-            warn(f"{shown(pinned(self.name), 200)} was trained on {trained_on}, and now plays {model.game}.")
+            warn(f"{quoted(pinned(self.name), 200)} was trained on {trained_on}, and now plays {model.game}.")
         return NetworkAgent(model, seed, self.options.sample, uses_masks)
 
 

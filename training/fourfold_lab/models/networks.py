@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from fourfold.agents.factories import Factory
 from fourfold.core import Array, Game
-from fourfold.core.errors import FourfoldError, error_text, shown
+from fourfold.core.errors import FourfoldError, error_text, quoted
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
@@ -166,10 +166,10 @@ class ModuleNetwork(Network):
     def __init__(self, game: Game, architecture: Architecture, module: object) -> None:
         super().__init__(game, architecture)
         if not isinstance(module, nn.Module) or not any(True for _ in module.parameters()):
-            raise self._fault(f"must be a torch module with parameters, not {shown(module)}")
+            raise self._fault(f"must be a torch module with parameters, not {quoted(module)}")
         for name, tensor in module.state_dict().items():
             if not isinstance(tensor, Tensor) or tensor.dtype == torch.bfloat16:
-                raise self._fault(f"holds {shown(name)}, but a checkpoint stores only tensors, and no bfloat16")
+                raise self._fault(f"holds {quoted(name)}, but a checkpoint stores only tensors, and no bfloat16")
         self.module = module
 
     @classmethod
@@ -271,5 +271,5 @@ def torch_device(name: str) -> torch.device:
         device = torch.device(spelt if spelt != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # torch raises many kinds here, AssertionError among them.
-        raise FourfoldError(f"the device {shown(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None
+        raise FourfoldError(f"the device {quoted(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None
     return device

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game
-from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold_lab.models.checkpoints import game_in, playable
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 
@@ -43,7 +43,9 @@ class OnnxModel:
             outputs = [each.name for each in self._session.get_outputs()]
             # An exporter drops an input that the model does not read, so the mask may be missing.
             if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
-                raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {shown(self._inputs)} to {shown(outputs)}")
+                raise FourfoldError(
+                    f"it must map {INPUTS} to {OUTPUTS}, not {quoted(self._inputs)} to {quoted(outputs)}"
+                )
             for count in (1, 3):
                 NetworkAgent(self).act(*sample_positions(self.game, count))
 

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold.core.registry import all_games
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import playable
@@ -124,7 +124,7 @@ class Archive:
                 return game
         raise FourfoldError(
             f"it was not trained on one of fourfold's Gymnasium ids as they come: its observations have shape "
-            f"{shown(shape)}, and its number of actions is {shown(actions.get('n'))}"
+            f"{quoted(shape)}, and its number of actions is {quoted(actions.get('n'))}"
         )
 
     def _players(self, game: Game) -> int | None:

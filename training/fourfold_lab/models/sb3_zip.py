@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from fourfold.core import Array, Game, LoadOptions, limits
-from fourfold.core.errors import FourfoldError, error_text, shown, warn
+from fourfold.core.errors import FourfoldError, error_text, quoted, warn
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.networks import torch_device
@@ -134,7 +134,7 @@ def _weights(archive: Archive) -> dict[str, Tensor]:
         raise FourfoldError(f"its weights are over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
     for name, tensor in weights.items():
         if not tensor.float().isfinite().all():
-            raise FourfoldError(f"its tensor {shown(name)} holds NaN or infinite values")
+            raise FourfoldError(f"its tensor {quoted(name)} holds NaN or infinite values")
     return weights
 
 
@@ -163,10 +163,10 @@ def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
         raise FourfoldError("its policy_class is damaged")
     policy_class = ".".join(map(str, names)) if len(names) == 2 else archive.setting("policy_class").get("__module__")
     if len(names) != 2 or policy_class not in (*_ACTOR_CRITICS, *_Q_POLICIES):
-        raise _NeedsCodeError(f"a custom policy class, from {shown(policy_class, 100)}")
+        raise _NeedsCodeError(f"a custom policy class, from {quoted(policy_class, 100)}")
     arguments = archive.setting("policy_kwargs")
     if (extractor := arguments.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
-        raise _NeedsCodeError(f"the custom features extractor {shown(extractor, 100)}")
+        raise _NeedsCodeError(f"the custom features extractor {quoted(extractor, 100)}")
     activation = _activation(arguments["activation_fn"]) if "activation_fn" in arguments else None
     try:
         with torch.device("meta"):  # Layers made here draw no random numbers.
@@ -193,7 +193,9 @@ def _activation(text: object) -> Callable[[], nn.Module]:
         else:
             if "device" not in keywords and not (kind is nn.PReLU and len(arguments) > 2):  # It would leave "meta".
                 return lambda: kind(*arguments, **keywords)
-    raise _NeedsCodeError(f"the custom activation {shown(text, 100)} (torch.nn's, and functools.partial of them, load)")
+    raise _NeedsCodeError(
+        f"the custom activation {quoted(text, 100)} (torch.nn's, and functools.partial of them, load)"
+    )
 
 
 def _layers(weights: dict[str, Tensor], body: str, head: str | None, activation: Callable[[], nn.Module]) -> nn.Module:

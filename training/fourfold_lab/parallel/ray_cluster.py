@@ -14,7 +14,7 @@ from typing import Any, cast
 from unittest import mock
 from urllib.parse import urlsplit
 
-from fourfold.core.errors import FourfoldError, error_text, require_extra, shown
+from fourfold.core.errors import FourfoldError, error_text, quoted, require_extra
 from fourfold.core.limits import MAX_WORKERS
 from fourfold.interfaces.batch import available_cores
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
@@ -122,7 +122,7 @@ def _session(address: str, **settings: Any) -> Iterator[None]:
             # Forwarded logs would land on stdout, among the results.
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **settings)
         except Exception as error:
-            raise FourfoldError(f"cannot use Ray at {shown(address)}: {error_text(error)}") from error
+            raise FourfoldError(f"cannot use Ray at {quoted(address)}: {error_text(error)}") from error
         if callable(on_terminate) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own handler over the caller's.
         yield
@@ -138,7 +138,7 @@ def _check_reachable(address: str) -> None:
     except ValueError:
         host = port = None
     if not host or not port or parts.scheme not in ("", "ray"):
-        raise FourfoldError(f"a Ray address is local, auto, HOST:PORT or ray://HOST:PORT, not {shown(address)}")
+        raise FourfoldError(f"a Ray address is local, auto, HOST:PORT or ray://HOST:PORT, not {quoted(address)}")
     try:
         with socket.create_connection((host, port), _CONNECT_SECONDS) as connection:
             if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
@@ -146,6 +146,6 @@ def _check_reachable(address: str) -> None:
             connection.sendall(_HTTP2_GREETING)
             speaks_grpc = connection.recv(9)[3:4] == _HTTP2_SETTINGS
     except (OSError, UnicodeError) as error:
-        raise FourfoldError(f"cannot reach a Ray cluster at {shown(address)}: {error}") from None
+        raise FourfoldError(f"cannot reach a Ray cluster at {quoted(address)}: {error}") from None
     if not speaks_grpc:
-        raise FourfoldError(f"what answers at {shown(address)} is not Ray; give the head's own port, usually 6379")
+        raise FourfoldError(f"what answers at {quoted(address)} is not Ray; give the head's own port, usually 6379")

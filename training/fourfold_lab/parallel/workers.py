@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from fourfold.core.errors import FourfoldError, OrderError, shown, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab.parallel.jobs import Pool, Request, WorkerLostError, pack, result_of
 
@@ -41,7 +41,7 @@ class Workers:
 
     def __init__(self, count: int = 1, ray: str | None = None) -> None:
         if ray is not None and not (isinstance(ray, str) and ray.strip()):
-            raise FourfoldError(f"a Ray address must be text, such as local or HOST:PORT, not {shown(ray)}")
+            raise FourfoldError(f"a Ray address must be text, such as local or HOST:PORT, not {quoted(ray)}")
         self.count = self._asked = whole_number("the number of workers", count, 1, MAX_WORKERS)
         self.ray = ray and ray.strip()
         self.traffic = Traffic()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourfold.core import Game, State
-from fourfold.core.errors import shown
+from fourfold.core.errors import quoted
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON, is_legal
 from fourfold_lab.kits import kit_for
 
@@ -38,7 +38,7 @@ class Narrator:
         name = _OPENING if opening else self.names[before["seat"]]
         if not is_legal(before, action):
             exists = 0 <= action < self.game.action_count
-            words = self.game.describe(before, action) if exists else f"play action {shown(action)}"
+            words = self.game.describe(before, action) if exists else f"play action {quoted(action)}"
             return f"{name} tried to {words}, which is illegal"
         return f"{name} {kit_for(self.game).scenes().narrate(before, action, after, self.viewer)}"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fourfold.agents.specs import label
 from fourfold.core import Game
-from fourfold.core.errors import FourfoldError, require_extra, shown, unknown
+from fourfold.core.errors import FourfoldError, quoted, require_extra, unknown
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
@@ -141,7 +141,7 @@ class ReplayList:
                 if self.is_loss(record):
                     self.losses.offer(number, record)
         if not agents:
-            raise FourfoldError(f"{shown(str(self.path), 200)} holds no games")
+            raise FourfoldError(f"{quoted(str(self.path), 200)} holds no games")
         self._labels = dict(zip(agents, short_labels(list(agents)), strict=True))
 
     def is_loss(self, record: GameRecord) -> bool:
@@ -175,17 +175,17 @@ class ReplayList:
                 self._oracles[record.game] = kit.oracle()
             return Replay(number, record, self._seat_names(record), self._oracles[record.game])
         except FourfoldError as error:
-            raise FourfoldError(f"{shown(str(self.path), 200)}, game {number}: {error}") from None
+            raise FourfoldError(f"{quoted(str(self.path), 200)}, game {number}: {error}") from None
 
     def _seat_names(self, record: GameRecord) -> list[str]:
         return seat_names([self._labels[agent] for agent in record.agents])
 
     def _no_losses(self) -> FourfoldError:
-        name, (whose, *others) = shown(str(self.path), 200), [self._agent] if self._agent else self._subjects
+        name, (whose, *others) = quoted(str(self.path), 200), [self._agent] if self._agent else self._subjects
         if whose is None or others:
             known = ", ".join(list(self._labels.values())[:30])
             return FourfoldError(f"{name} does not say whose losses to show; name one with --agent: {known}")
-        return NoLossesError(f"{name} holds no losses of {shown(self._labels[whose])}; --agent names another agent.")
+        return NoLossesError(f"{name} holds no losses of {quoted(self._labels[whose])}; --agent names another agent.")
 
     def require(self, number: int) -> GameRecord:
         """Return a game by its number. If it is not among the chosen games, raise an error that lists them."""
@@ -193,7 +193,7 @@ class ReplayList:
             return self.records[number]
         numbers = list(self.records)
         listed = ", ".join(map(str, numbers if len(numbers) <= 12 else [*numbers[:10], "…", numbers[-1]]))
-        raise FourfoldError(f"game {shown(number)} is not among the chosen games, which are {listed}")
+        raise FourfoldError(f"game {quoted(number)} is not among the chosen games, which are {listed}")
 
 
 class NoLossesError(FourfoldError):

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 
-from fourfold.core.errors import AgentError, FourfoldError, shown
+from fourfold.core.errors import AgentError, FourfoldError, quoted
 from fourfold.core.status import BOLD, DIM, WINNING, styled
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.narration import VERDICTS
@@ -218,7 +218,7 @@ class Stepper:
         elif command in ("?", "h", "help"):
             self._console.say(KEYS)
         else:
-            self._console.say(f"I did not understand {shown(command)}. {KEYS}")
+            self._console.say(f"I did not understand {quoted(command)}. {KEYS}")
 
     def _open_neighbour(self, direction: int) -> None:
         numbers = list(self._listed.records)

@@ -6,7 +6,7 @@ import math
 import pkgutil
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
 from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDTH, Architecture, network_name
@@ -23,7 +23,7 @@ def _weights_text(weights: Any) -> str:
     except (TypeError, ValueError):
         numbers = [-1.0]
     if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
-        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {shown(weights)}")
+        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {quoted(weights)}")
     return ",".join(map(str, numbers))
 
 

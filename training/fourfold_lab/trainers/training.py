@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fourfold.agents.specs import pretrained_version
 from fourfold.core import Game, LoadOptions, find_game
-from fourfold.core.errors import FourfoldError, collected_warnings, require_extra, shown, warn
+from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
@@ -125,7 +125,7 @@ def _resumed(
     for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
             raise FourfoldError(
-                f"the run in {run.path} has {name} = {shown(before.get(name))}, not {shown(value)}. A resumed run can "
+                f"the run in {run.path} has {name} = {quoted(before.get(name))}, not {quoted(value)}. A resumed run can "
                 f"change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new run "
                 "from this one with --init"
             )

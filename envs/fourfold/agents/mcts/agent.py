@@ -11,7 +11,7 @@ from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
 from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
 from fourfold.core import Agent, Array, Game, child_seed, limits, streams
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.options import Configurable, option
 from fourfold.core.status import seat_shares
 
@@ -90,7 +90,7 @@ class SearchAgent:
         config: SearchConfig | None = None,
     ) -> None:
         if config is not None and (gumbel or not isinstance(config, SearchConfig)):
-            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {shown(config)}")
+            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {quoted(config)}")
         self._game, self.guide, self._config = game, guide, config or default_config(game, guide, gumbel)
         self._simulations = whole_number("the number of simulations", simulations, 1, limits.MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"

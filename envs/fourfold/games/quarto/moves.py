@@ -3,7 +3,7 @@
 import re
 
 from fourfold.core import State
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
 
@@ -50,17 +50,17 @@ def parse(state: State, text: str) -> int:
     joined = "" if "give" in all_words or _DRAWN.search(text) else "".join(words)
     if cell := re.fullmatch(r"([a-z])([0-9]+)", joined) or re.fullmatch(r"([a-z])([0-9])", joined[::-1]):
         if cell[1] not in "abcd" or cell[2] not in ("1", "2", "3", "4"):
-            raise FourfoldError(f"There is no cell {shown(joined)}: columns run from a to d, and rows from 1 to 4.")
+            raise FourfoldError(f"There is no cell {quoted(joined)}: columns run from a to d, and rows from 1 to 4.")
         return 4 * (int(cell[2]) - 1) + "abcd".index(cell[1])
     position = notation.read(state)
     labels = [int(word, 16) for word in words if re.fullmatch("[0-9a-f]", word)]
     traits = [_WORDS[word] for word in words if word in _WORDS]
     if not words or len(labels) + len(traits) < len(words) or len(labels) > 1 or {"place", "put"} & set(all_words):
         example = "a piece such as 'tall dark round solid'" if position.hand is None else "a cell such as 'b3'"
-        raise FourfoldError(f"I did not understand {shown(text)}. Type {example}.")
+        raise FourfoldError(f"I did not understand {quoted(text)}. Type {example}.")
     pieces = [piece for piece in labels or range(16) if all(piece >> bit & 1 == value for bit, value in traits)]
     if not pieces:
-        raise FourfoldError(f"No piece is {shown(' '.join(words))} all at once.")
+        raise FourfoldError(f"No piece is {quoted(' '.join(words))} all at once.")
     left = [piece for piece in pieces if piece in position.available]
     if position.hand is None and len(left) > 1:
         choices = "; ".join(f"{piece:x} {notation.piece_name(piece)}" for piece in left)

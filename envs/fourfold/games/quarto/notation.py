@@ -4,7 +4,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from fourfold.core import Game, State
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.status import BOLD, DIM, LIVE, WON, headline, marked, styled
 from fourfold.games.quarto import rules
 from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of, pieces_of
@@ -80,7 +80,7 @@ def parse(game: Game, text: str, state: State, allow_finished: bool) -> None:
 
 def _take(state: State, digit: str) -> int:
     if len(digit) != 1 or digit not in _DIGITS:
-        raise FourfoldError(f"unknown piece {shown(digit)}; pieces are the hex digits 0-9 and a-f")
+        raise FourfoldError(f"unknown piece {quoted(digit)}; pieces are the hex digits 0-9 and a-f")
     piece = int(digit, 16)
     if not state["available"] >> piece & 1:
         raise FourfoldError(f"piece {digit} is used more than once")

@@ -18,7 +18,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fourfold.core import Field
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.status import COMMON_FIELDS
 
 TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4
@@ -119,7 +119,7 @@ def tile_named(name: object) -> int:
     tile = _TILES.get(name.strip().lower()) if isinstance(name, str) else None
     if tile is None:
         raise FourfoldError(
-            f"unknown tile {shown(name)}; a tile is a colour (R, G, Y, B), a number (0-5) and perhaps s, p or m"
+            f"unknown tile {quoted(name)}; a tile is a colour (R, G, Y, B), a number (0-5) and perhaps s, p or m"
         )
     return tile
 
@@ -132,7 +132,7 @@ def tile_names(tiles: Iterable[str] | str | None) -> tuple[str, ...]:
     try:
         names = list(itertools.islice(tiles, MAX_TILES + 1))
     except TypeError:
-        raise FourfoldError(f"tiles must be a list of names, not {shown(tiles)}") from None
+        raise FourfoldError(f"tiles must be a list of names, not {quoted(tiles)}") from None
     if not MIN_TILES <= len(names) <= MAX_TILES:
         count = len(names) if len(names) < MIN_TILES else "more"
         raise FourfoldError(f"tiles must hold {MIN_TILES} to {MAX_TILES} names, not {count}")

@@ -3,7 +3,7 @@
 import re
 
 from fourfold.core import State
-from fourfold.core.errors import FourfoldError, shown
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
 
@@ -71,7 +71,7 @@ def parse(state: State, text: str) -> int:
             raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {words}'.")
         return TRAYS * (hand.index(detail) if phase == "drawn" else fitting[0]) + tray
     if not (named := _TILE.fullmatch(words.removeprefix("discard").strip())):
-        raise FourfoldError(f"I did not understand {shown(text)}. Type {_EXAMPLES[phase]}.")
+        raise FourfoldError(f"I did not understand {quoted(text)}. Type {_EXAMPLES[phase]}.")
     slot = _slot(hand, named[1][0].upper() + named[2] + (named[3] or "")[:1])
     if words.startswith("discard") or (phase == "discard" and not named[4]):
         return DISCARD + slot
@@ -84,7 +84,7 @@ def parse(state: State, text: str) -> int:
 
 def _tray(number: str) -> int:
     if number not in map(str, range(1, TRAYS + 1)):
-        raise FourfoldError(f"There is no tray {shown(number)}: they run from 1 to {TRAYS}.")
+        raise FourfoldError(f"There is no tray {quoted(number)}: they run from 1 to {TRAYS}.")
     return int(number) - 1
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core import Game, State
-from fourfold.core.errors import FourfoldError, shown, unknown
+from fourfold.core.errors import FourfoldError, quoted, unknown
 from fourfold.core.status import BOLD, DIM, DRAWN, LIVE, WON, headline, marked, styled
 from fourfold.games.uno_quatro import UnoQuatro, layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS, tile_named
@@ -118,7 +118,7 @@ def parse(game: UnoQuatro, text: str, state: State, allow_finished: bool) -> Non
     trays = _groups(words[0], "tray", TRAYS, HEIGHT)
     hands = _groups(words[1], "hand", game.players, HAND)
     if words[2] not in map(str, range(game.players)):
-        raise FourfoldError(f"the seat must be from 0 to {game.players - 1}, not {shown(words[2])}")
+        raise FourfoldError(f"the seat must be from 0 to {game.players - 1}, not {quoted(words[2])}")
     _lay_out(game, state, trays, hands)
     state["seat"] = seat = int(words[2])
     phase, colon, detail = words[3].lower().partition(":")
@@ -180,7 +180,7 @@ def _checked_focus(state: State, phase: str, detail: str, trays: list[list[int]]
         return hand.index(tile)
     if phase == "push":
         if detail not in map(str, range(1, TRAYS + 1)):
-            raise FourfoldError(f"the pushed tray must be from 1 to {TRAYS}, not {shown(detail)}")
+            raise FourfoldError(f"the pushed tray must be from 1 to {TRAYS}, not {quoted(detail)}")
         if [tile % 4 for tile in trays[int(detail) - 1]] != [layout.PUSHES]:
             raise FourfoldError(f"phase push needs tray {detail} to hold just a Push tile")
         return int(detail) - 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold.agents.checks import StateReader
 from fourfold.core import Array, Game, State, checked_seed
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.status import LIVE, WON, legal_actions
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import NO_PIECE, STATE
@@ -191,7 +191,7 @@ def solve_position(
     `progress(nodes)` is called many times a second during a long search. It may raise to stop it, as Ctrl-C does.
     """
     if progress is not None and not callable(progress):
-        raise FourfoldError(f"progress must be a function of the number of nodes, not {shown(progress)}")
+        raise FourfoldError(f"progress must be a function of the number of nodes, not {quoted(progress)}")
     return Solution(Quarto(squares=squares).load(position)[0], memory_mb, book, progress)
 
 
