@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from fourfold.agents.scripted import ScriptedAgent
-from fourfold.core import Agent, Array, Game, checked_seed, find_game
+from fourfold.agents.specs import AgentLike
+from fourfold.core import Array, Game, checked_seed, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.seeding import reset_seed
@@ -35,7 +35,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def __init__(
         self,
         game: Game | str,
-        opponent: Agent | str | Path | None = None,
+        opponent: AgentLike | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
@@ -130,7 +130,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._versus.games.require_started()
         return self._mask.astype(np.bool_)
 
-    def set_opponent(self, opponent: Agent | str | Path) -> None:
+    def set_opponent(self, opponent: AgentLike) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
         self._prepare()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fourfold.core import Agent, Array, Game, checked_seed, child_seed, find_game
+from fourfold.agents.specs import AgentLike
+from fourfold.core import Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
@@ -36,7 +36,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self,
         game: Game | str,
         num_envs: int = 1,
-        opponent: Agent | str | Path | None = None,
+        opponent: AgentLike | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
@@ -124,7 +124,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
         return self._versus.look()[1]
 
-    def set_opponent(self, opponent: Agent | str | Path) -> None:
+    def set_opponent(self, opponent: AgentLike) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
 

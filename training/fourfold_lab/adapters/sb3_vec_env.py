@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError
@@ -29,7 +30,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self,
         game: Game | str,
         num_envs: int = 256,
-        opponent: Any = None,
+        opponent: AgentLike | None = None,
         seat: int | None = None,
         seed: int | None = None,
         on_illegal: str = "forfeit",
@@ -51,11 +52,11 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         if seed is not None:
             self.seed(seed)
 
-    def set_opponent(self, opponent: Any) -> None:
+    def set_opponent(self, opponent: AgentLike) -> None:
         """Play against one opponent, given as a name or an agent."""
         self._versus.set_opponents([opponent])
 
-    def set_opponents(self, opponents: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Play against a pool: each new game draws one opponent, by `weights`, for all its other seats."""
         self._versus.set_opponents(opponents, weights)
 
