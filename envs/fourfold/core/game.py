@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
-from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
 from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, payments
@@ -59,6 +58,40 @@ class Tactics(NamedTuple):
     #: The bit set that `greedy` picks from, and +1 or -1 if those actions win or lose for certain, else 0.
     greedy_actions: Callable[[State], tuple[int, int]]
     careful_action: Callable[[State], int]
+
+
+class Moves(Protocol):
+    HELP: str
+
+    def task(self, state: State) -> str:
+        """Say what the acting player is to do."""
+
+    def parse(self, state: State, text: str) -> int:
+        """Return the action that a text means, legal or not, or raise `FourfoldError` if it means none or several."""
+
+    def refusal(self, state: State, action: int) -> str:
+        """Say why an action is illegal."""
+
+
+class DescribedMoves:
+    """For a game without a parser of its own: an action is typed just as the game describes it."""
+
+    HELP = "Type an action as it is listed."
+
+    def __init__(self, words: Callable[[State, int], str], action_count: int) -> None:
+        self._words, self._action_count = words, action_count
+
+    def task(self, state: State) -> str:
+        return "Choose an action"
+
+    def parse(self, state: State, text: str) -> int:
+        for action in range(self._action_count):
+            if self._words(state, action).lower().split() == text.lower().split():
+                return action
+        raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
+
+    def refusal(self, state: State, action: int) -> str:
+        return f"You cannot {self._words(state, action)} now."
 
 
 #: The registered games, by name.

@@ -25,6 +25,8 @@ from fourfold_lab.models.symmetric import SUMMARY_SIZE, require_own_masks
 
 #: How many positions a checkpoint of a user's network remembers its answers to.
 _PROBE_POSITIONS = 8
+#: How much of an action's value goes into its logit. Values learn from every step, so this speeds the policy up.
+_VALUE_IN_LOGIT = 4.0
 
 
 def require_finite(*tensors: Tensor) -> None:
@@ -158,6 +160,41 @@ class MlpNetwork(Network):
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         inputs = encoded.to(self.dtype)
         return self.policy(inputs), self.value(inputs)
+
+
+class BoardNetwork(nn.Module, ABC):
+    """What the games' board networks share: a score and a value for the board that each legal action leaves.
+
+    It maps observations `[n, D]` and action masks `[n, A]` to logits `[n, A]` and values `[n]`, in plain torch.
+    A position's value is the mean of its actions' values under the policy.
+    """
+
+    def __init__(self, summary_size: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.head = _stack(summary_size, width, depth, lambda: nn.ReLU(inplace=True)).append(linear(width, 2, 0.05))
+
+    @abstractmethod
+    def summarise(self, observations: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
+        """Return `[m, summary_size]` for the boards that m actions leave, each taken in one of the rows."""
+
+    def constant(self, name: str, table: Array) -> None:
+        """Keep a table that follows from the game. It moves with the weights, and is not saved with them."""
+        self.register_buffer(name, torch.from_numpy(table), persistent=False)
+
+    def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
+        observations = observations.to(next(self.parameters()).dtype)
+        # A finished game has no action. Its first stands in, since ONNX cannot reshape a tensor with no elements.
+        stand_in = nn.functional.pad(~action_masks.any(dim=1, keepdim=True), (0, action_masks.shape[1] - 1))
+        rows, actions = (action_masks | stand_in).nonzero().unbind(dim=1)
+        if torch.compiler.is_exporting():
+            torch._check(rows.shape[0] > 1)
+        scores = self.head(self.summarise(observations, rows, actions)).to(observations.dtype)
+        preferences, action_values = scores.unbind(dim=1)
+        zeros = torch.zeros_like(action_masks, dtype=scores.dtype)
+        logits = zeros.index_put((rows, actions), preferences + _VALUE_IN_LOGIT * action_values)
+        logits = logits.masked_fill(~action_masks, IMPOSSIBLE)
+        policy = logits.detach().softmax(dim=1) * action_masks
+        return logits, (policy * zeros.index_put((rows, actions), action_values)).sum(dim=1)
 
 
 class ModuleNetwork(Network):

@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import hardtanh
 
 from fourfold.games.quarto.layout import AVAILABLE_AT, HAND_AT, PHASE_AT
-from fourfold_lab.models.board import BoardNetwork
-from fourfold_lab.models.networks import linear
+from fourfold_lab.models.networks import BoardNetwork, linear
 
 _CELLS = _PIECES = 16
 _VALUES = 8

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from fourfold_lab.kits import Features, Kit, Scenes
 if TYPE_CHECKING:
     from torch import nn
 
+    from fourfold.games.uno_quatro.notation import Position
 _TUNED: dict[str, dict[str, Any]] = {
     "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
     "alphazero": {
@@ -44,11 +46,33 @@ class UnoQuatroKit(Kit):
         return Features(features.ROW_SIZES[version], features.describe_actions)
 
     def recorded_step(self, before: State, action: int, played: Array, recorded: str) -> Array | None:
-        from fourfold_lab.games.uno_quatro.chance import recorded_step
+        """Chance may change only which tiles are drawn, and which a Minus 2 takes."""
+        from fourfold.games.uno_quatro import layout, notation
 
-        return recorded_step(self.game, before, action, played, recorded)
+        stored = self.game.load(recorded, allow_finished=True)
+        start, expected, found = notation.read(before), notation.read(played[0]), notation.read(stored[0])
+        if _public(found) != _public(expected):
+            return None
+        for seat, (old, new) in enumerate(zip(start.hands, found.hands, strict=True)):
+            held, holds = Counter(old), Counter(new)
+            if seat == start.seat and action < layout.DRAW and before["legal"] >> action & 1:
+                held[old[action // layout.TRAYS if action < layout.DISCARD else action - layout.DISCARD]] -= 1
+            if not (held <= holds if seat == start.seat else holds <= held):
+                return None
+            drawn = [layout.TILE_NAMES[tile] for tile in holds - held]
+            if seat == start.seat and found.phase == "drawn" and drawn != [found.detail]:
+                return None
+        # Position text holds neither of these.
+        stored["turns"], stored["status"] = played["turns"], played["status"]
+        return stored
 
     def scenes(self) -> Scenes:
         from fourfold_lab.games.uno_quatro.play import scene
 
         return scene
+
+
+def _public(position: Position) -> tuple[object, ...]:
+    """Return the parts of a position that no draw can change."""
+    phase = position.phase.replace("discard", "place"), "" if position.phase == "drawn" else position.detail
+    return position.trays, [len(hand) for hand in position.hands], position.seat, phase

@@ -14,8 +14,7 @@ from torch.nn.functional import hardtanh, pad
 from fourfold.core import Array, Game
 from fourfold.core.game import field_offsets
 from fourfold.games.uno_quatro.layout import DISCARD, HAND, HEIGHT, PUSH_OUT, SWAP, SWAP_PAIRS, TRAITS, TRAYS
-from fourfold_lab.models.board import BoardNetwork
-from fourfold_lab.models.networks import linear
+from fourfold_lab.models.networks import BoardNetwork, linear
 
 _CELLS, _COLOURS = TRAYS * HEIGHT, 4
 #: After the board's cells come the hand's slots, and then a place that is always empty.
