@@ -6,8 +6,8 @@ Importing this package registers the Gymnasium and PettingZoo ids. Compiled code
 from __future__ import annotations
 
 import os
+import pkgutil
 import sys
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
@@ -25,15 +25,22 @@ from fourfold.games.uno_quatro import UnoQuatro
 
 if TYPE_CHECKING:
     from fourfold.games.quarto.solver.solver import Solution
-    from fourfold.interfaces.aec import TurnEnv
-    from fourfold.interfaces.batch import Batch
+    from fourfold.interfaces.aec import TurnEnv as env
+    from fourfold.interfaces.batch import Batch as batch
     from fourfold.jit.bits import random_below
     from fourfold.jit.decorators import compiled
 
 __version__ = "0.2.0"
 __all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
-#: For writing a game. `compiled` and `random_below` load numba, so they are imported on first use.
+#: For writing a game.
 __all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "compiled", "option", "random_below"]
+#: These load numba, so they are imported on first use.
+_LAZY = {
+    "batch": "interfaces.batch:Batch",
+    "compiled": "jit.decorators:compiled",
+    "env": "interfaces.aec:TurnEnv",
+    "random_below": "jit.bits:random_below",
+}
 
 sys.meta_path.append(AliasFinder())
 register(Quarto)
@@ -41,45 +48,13 @@ register(UnoQuatro)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in ("compiled", "random_below"):
+    if name not in _LAZY:
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
-    from fourfold.jit import bits, decorators
-
-    return decorators.compiled if name == "compiled" else bits.random_below
+    return pkgutil.resolve_name(f"fourfold.{_LAZY[name]}")
 
 
-def env(
-    game: Game | str,
-    render_mode: str | None = None,
-    on_illegal: str = "forfeit",
-    *,
-    positions: Iterable[str] | None = None,
-    max_cycles: int | None = None,
-    **options: Any,
-) -> TurnEnv:
-    """Make a PettingZoo AEC environment. `options` are the game's, such as `players=3`."""
-    from fourfold.interfaces.aec import TurnEnv
-
-    return TurnEnv(game, render_mode, on_illegal, positions, max_cycles, **options)
-
-
-def batch(
-    game: Game | str,
-    size: int,
-    seed: int | None = None,
-    *,
-    autoreset: bool = True,
-    on_illegal: str = "forfeit",
-    threads: int | None = None,
-    positions: Iterable[str] | None = None,
-    **options: Any,
-) -> Batch:
-    """Make `size` games that step together in one call, with every seat played by the caller."""
-    from fourfold.interfaces.batch import Batch
-
-    return Batch(
-        game, size, seed, autoreset=autoreset, on_illegal=on_illegal, threads=threads, positions=positions, **options
-    )
+def __dir__() -> list[str]:
+    return [*globals(), *_LAZY]
 
 
 def agent(

@@ -25,9 +25,10 @@ from fourfold.jit.decorators import direct_call
 
 
 class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
-    """One game, with agents `player_0`, `player_1`, … taking turns. Infos hold `forfeit` and `winner` (-1 if none).
+    """`fourfold.env`: a PettingZoo AEC game, with agents `player_0`, `player_1`, … taking turns.
 
-    `max_cycles` truncates a game after that many steps for each player.
+    Infos hold `forfeit` and `winner` (-1 if none). `max_cycles` truncates a game after that many steps for each player.
+    `options` are the game's, such as `players=3`.
     """
 
     _prepared = ("_begin_one", "_play_one", "_look_one")

@@ -43,7 +43,10 @@ class Step(NamedTuple):
 
 
 class Batch(OwnsArrays):
-    """With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation."""
+    """`fourfold.batch`: `size` games that step together in one call, with every seat played by the caller.
+
+    With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation.
+    """
 
     _prepared = ("_lock", "_step_all")
 
