@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
-from fourfold.core.errors import FourfoldError, quoted, whole_number
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
@@ -139,6 +139,7 @@ class Game(Configurable, ABC):
         derived: dict[str, Any] = {}
         if isinstance(own.get("name"), str):
             derived |= {"title": cls.name.title(), "gymnasium_name": cls.name.title().replace("-", "")}
+            derived["_option_word"] = f"{cls.name} option"
         if "action_count" in own:
             derived["max_legal"] = cls.action_count
         if "opening_actions" in own or not hasattr(cls, "opening_note"):
@@ -336,18 +337,12 @@ class Game(Configurable, ABC):
             raise FourfoldError(f"{name} is no option of {cls.name}: {_INSTEAD[name]}")
         return super().checked(values)
 
-    @classmethod
-    def _option_word(cls) -> str:
-        return f"{cls.name} option"
-
     def _read(self, position: str, state: State, allow_finished: bool) -> None:
         _short_text("a position", position)
-        try:
+        with prefixed_errors(f"bad {self.title} position {quoted(position, 100)}"):
             self.read_position(position, state, allow_finished)
             if state["status"] != LIVE and not allow_finished:
                 raise FourfoldError("the game is finished")
-        except FourfoldError as error:
-            raise FourfoldError(f"bad {self.title} position {quoted(position, 100)}: {error}") from None
 
     def _seen(self, observation: Any) -> State:
         """Return the state behind one observation, which may come in the AEC environment's dict."""

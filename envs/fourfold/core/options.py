@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -70,6 +70,9 @@ def option(
 class Configurable:
     """Takes its declared options as keywords, checks them, and keeps them as attributes that do not change."""
 
+    #: What errors call one of its options.
+    _option_word: ClassVar[str] = "option"
+
     def __init__(self, **values: Any) -> None:
         self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)
         self.__dict__.update({name: value for name, value in self._values.items() if not isinstance(value, tuple)})
@@ -91,15 +94,11 @@ class Configurable:
         for given, value in values.items():
             name = aliases.get(given, given)
             if name not in declared:
-                raise unknown(cls._option_word(), given, declared)
+                raise unknown(cls._option_word, given, declared)
             if name in result:
                 raise FourfoldError(f"{name} and {declared[name].alias} are the same; give only one of them")
             result[name] = declared[name].checked(given, value)
         return result
-
-    @classmethod
-    def _option_word(cls) -> str:
-        return "option"
 
     @property
     def options(self) -> dict[str, Any]:

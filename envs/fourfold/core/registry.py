@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import gymnasium
 import pettingzoo
 
-from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn, whole_number
 from fourfold.core.game import GAMES, Game
 from fourfold.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_PLAYERS
 
@@ -26,11 +26,9 @@ def register(game: Kind) -> Kind:
     """Make a subclass of `Game` known everywhere that a game is named. It works as a decorator too."""
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise FourfoldError(f"register takes a subclass of fourfold.Game, not {quoted(game)}")
-    try:
+    with prefixed_errors(f"cannot register {game.__name__}"):
         _check_limits(game)
         _check_name(game)
-    except FourfoldError as error:
-        raise FourfoldError(f"cannot register {game.__name__}: {error}") from None
     GAMES[game.name] = game
     pinned, gymnasium_id = f"{game.name}-v{game.version}", f"fourfold/{game.gymnasium_name}-v{game.version}"
     if gymnasium_id in gymnasium.registry:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -11,10 +10,8 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent
 from fourfold.core import Array, Game, State, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, warn, whole_number
 from fourfold.interfaces.loops import loops_for
-
-logger = logging.getLogger("fourfold")
 
 
 class IllegalActions:
@@ -33,11 +30,8 @@ class IllegalActions:
             raise FourfoldError(f"{problem} of {game.position(state)!r}; the action mask shows the legal ones")
         if self.watching:
             self.watching = False
-            logger.warning(
-                "%s: %s forfeits the game. Most likely the action masks are not being used. This is logged once.",
-                game.id,
-                problem,
-            )
+            advice = "Most likely the action masks are not being used. This is logged once."
+            warn(f"{game.id}: {problem} forfeits the game. {advice}")
 
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fourfold.agents.specs import label
 from fourfold.core import Game
-from fourfold.core.errors import FourfoldError, quoted, require_extra, unknown
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
@@ -168,14 +168,12 @@ class ReplayList:
 
     def open(self, number: int, web: bool = False) -> Replay:
         record = self.losses.records.get(number) or self.require(number)
-        try:
+        with prefixed_errors(f"{quoted(str(self.path), 200)}, game {number}"):
             kit = kit_for(record.game)
             kit.require_display(web)
             if record.game not in self._oracles:
                 self._oracles[record.game] = kit.oracle()
             return Replay(number, record, self._seat_names(record), self._oracles[record.game])
-        except FourfoldError as error:
-            raise FourfoldError(f"{quoted(str(self.path), 200)}, game {number}: {error}") from None
 
     def _seat_names(self, record: GameRecord) -> list[str]:
         return seat_names([self._labels[agent] for agent in record.agents])

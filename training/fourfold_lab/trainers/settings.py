@@ -30,6 +30,7 @@ def _weights_text(weights: Any) -> str:
 class Settings(Configurable):
     """A network, and then a game's kit, override some of these defaults with their tuned ones."""
 
+    _option_word = "setting"
     algo: ClassVar[str]
     #: The `module:Class` of its learner, which is imported, and torch with it, only to train.
     learner_class: ClassVar[str]
@@ -85,10 +86,6 @@ class Settings(Configurable):
         left_out = self.architecture.unused_sizes if self.architecture.is_factory else ()
         options = {name: value for name, value in self.options.items() if value is not None and name not in left_out}
         return {"algo": self.algo} | options
-
-    @classmethod
-    def _option_word(cls) -> str:
-        return "setting"
 
     if not TYPE_CHECKING:
 
