@@ -53,7 +53,8 @@ class CheckedAgent:
             if row is None and count > 1:
                 return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions")
             row = row or 0
-            text = position(row) if position else self._seen_position(observations[row], action_masks[row])
+            seen = observations[row : row + 1], action_masks[row : row + 1]
+            text = position(row) if position else self.game.position(StateReader(self.game).read(*seen)[0])
             return AgentError(f"agent {self.name} {what} in position {text!r}")
 
         count = len(observations)
@@ -75,9 +76,6 @@ class CheckedAgent:
                 row = int(allowed.argmin())
                 raise fault(f"returned the illegal action {actions[row]}", row)
         return actions
-
-    def _seen_position(self, observation: Array, action_mask: Array) -> str:
-        return self.game.position(StateReader(self.game).read(observation[None], action_mask[None])[0])
 
 
 class StateReader(OwnsArrays):

@@ -20,7 +20,7 @@ from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.loops import REFUSED
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.jit.decorators import direct_call
 
 
@@ -46,12 +46,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     ) -> None:
         self._games = GameArray(find_game(game, **options), 1, None, on_illegal, positions)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63)
-        self.metadata = {
-            "name": self.game.id.replace("-", "_"),
-            "render_modes": list(RENDER_MODES),
-            "render_fps": RENDER_FPS,
-            "is_parallelizable": False,
-        }
+        self.metadata = {"name": self.game.id.replace("-", "_"), **RENDER_METADATA, "is_parallelizable": False}
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]

@@ -18,7 +18,7 @@ from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.loops import REFUSED, reply_loop
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 from fourfold.jit.decorators import direct_call
 
@@ -29,7 +29,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none).
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    metadata = RENDER_METADATA.copy()
     _prepared = ("_play_and_reply", "_buffers")
 
     def __init__(

@@ -11,6 +11,7 @@ from fourfold.core.errors import one_of
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
+RENDER_METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
 
 def picture(game: Game, state: State, viewer: int | None = None) -> Array:

@@ -16,7 +16,7 @@ from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Results, Versus
 
 
@@ -26,11 +26,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
     By default a finished game restarts on the next step, which ignores that row's action.
     """
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,

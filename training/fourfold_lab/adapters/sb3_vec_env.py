@@ -136,9 +136,6 @@ class VersusVecEnv(OwnsArrays, VecEnv):
     def close(self) -> None:
         self._renderer.close()
 
-    def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name)
-
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 

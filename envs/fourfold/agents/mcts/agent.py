@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
 from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
+from fourfold.agents.scripted import NO_TACTICS
 from fourfold.core import Agent, Array, Game, child_seed, limits, streams
 from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.options import Configurable, option
@@ -137,7 +138,8 @@ class SearchAgent:
 
     def _grow(self, roots: Array) -> tuple[Array, Array]:
         game, size, config = self.game, len(roots), self._config
-        play_out, gather_leaves = search_loops(game)
+        tactics = game.tactics() or NO_TACTICS
+        play_out, gather_leaves = search_loops(game.rules(), tactics, game.action_count, game.perfect_information)
         trees = np.zeros(size, tree_dtype(game.max_legal))
         trees["players"], trees["num_simulations"] = game.players, self.simulations
         for name in config.options.keys() & set(trees.dtype.names or ()):

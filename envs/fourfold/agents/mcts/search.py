@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fourfold.agents.mcts import tree as steps
-from fourfold.agents.scripted import NO_TACTICS
-from fourfold.core import Array, Game, Rules, State, Tactics
+from fourfold.core import Array, Rules, State, Tactics
 from fourfold.core.status import LIVE, WON
 from fourfold.jit.bits import mix, random_bit, write_mask
 from fourfold.jit.decorators import unchecked
@@ -21,13 +20,9 @@ Forest = tuple[Array, Array, Array, Array, Array]
 Loops = tuple[Callable[[Forest], None], Callable[[Forest, Array, Array, Array], int]]
 
 
-def search_loops(game: Game) -> Loops:
-    """Return `play_out` and `gather_leaves` for one game. A forest has a row for each tree."""
-    return _bind(game.rules(), game.tactics() or NO_TACTICS, game.action_count, game.perfect_information)
-
-
 @functools.cache
-def _bind(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) -> Loops:
+def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) -> Loops:
+    """Return `play_out` and `gather_leaves` for one game. A forest has a row for each tree."""
     apply, observe, resample, view_key = rules.apply, rules.observe, rules.resample, rules.view_key
     greedy_actions, careful_action = tactics.greedy_actions, tactics.careful_action
 
