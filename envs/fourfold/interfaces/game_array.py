@@ -78,17 +78,11 @@ class GameArray(OwnsArrays):
             self.states[rows] = loaded
             self.states["rng"][rows] = own_streams
 
-    def play_opening(
-        self,
-        rows: Array,
-        lengths: Array | int,
-        act: Callable[[Array, Array], Array],
-        play: Callable[[Array, Array], None] | None = None,
-    ) -> None:
-        """Play `lengths` actions in each row, or fewer if its game ends. `act` chooses; `play` replaces `self.play`."""
+    def play_opening(self, rows: Array, lengths: Array | int, act: Callable[[Array, Array], Array]) -> None:
+        """Play `lengths` actions in each row, as `act` chooses them, or fewer if its game ends."""
         for step in range(int(np.max(lengths, initial=0))):
             if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
-                (play or self.play)(live, act(*self.look(live)))
+                self.play(live, act(*self.look(live)))
 
     def require_started(self) -> None:
         if not self.started:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import pickle
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -75,27 +76,7 @@ class Contestant:
 
 
 class AgentCopy:
-    """A second instance of a contestant, which can be asked about positions with no effect on the one that plays."""
-
-    def __init__(self, playing: Contestant) -> None:
-        assert playing.spec
-        self.name, self._contestant = playing.name, Contestant(playing.spec, playing.game, playing.folder)
-        # An object comes back as it is, and so does the agent of a factory that has only one.
-        if (instance := self._contestant.seeded(0).agent) is playing.seeded(0).agent:
-            try:
-                twin = copy.deepcopy(instance)
-            except Exception as error:
-                problem = f"agent {self.name} cannot be copied ({error_text(error)})"
-                raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
-            self._contestant = Contestant(parse_agent(twin), playing.game, playing.folder)
-        self._contestant.name = self.name
-
-    def __call__(self, seed: int) -> _WithOwnGenerators:
-        return _WithOwnGenerators(self._contestant, seed)
-
-
-class _WithOwnGenerators:
-    """For an agent that draws from the global generators."""
+    """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
 
     def __init__(self, contestant: Contestant, seed: int) -> None:
         self.name, self._generators = contestant.name, OwnGenerators(seed)
@@ -105,3 +86,19 @@ class _WithOwnGenerators:
     def act(self, observations: Array, action_masks: Array) -> Array:
         with self._generators:
             return self._agent.act(observations, action_masks)
+
+
+def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
+    """Make a second instance of a contestant, and return a function that gives it with a seed."""
+    assert playing.spec
+    second = Contestant(playing.spec, playing.game, playing.folder)
+    # An object comes back as it is, and so does the agent of a factory that has only one.
+    if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
+        try:
+            twin = copy.deepcopy(instance)
+        except Exception as error:
+            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
+            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
+        second = Contestant(parse_agent(twin), playing.game, playing.folder)
+    second.name = playing.name
+    return lambda seed: AgentCopy(second, seed)

@@ -95,15 +95,15 @@ def threads(count: int) -> Iterator[None]:
 
 @threads(1)  # Sums round differently on more threads, which could tip a network's choice. A worker has just one.
 def play_job(job: MatchJob) -> Played:
-    running = _RunningGames(job)
-    games, states, own_seats = running.games, running.games.states, running.own_seats
+    games = _JobGames(job)
+    states, own_seats = games.states, games.own_seats
     agent = job.agent.seeded(child_seed(job.seed, _AGENT))
     opponent = job.opponent.seeded(child_seed(job.seed, _OPPONENT))
     while states["legal"].any():
         for player, is_agent in ((agent, True), (opponent, False)):
             rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
             if len(rows):
-                running.play(rows, games.ask(player, rows))
+                games.play(rows, games.ask(player, rows))
 
     statuses = states["status"]
     decided = (statuses == WON) | (statuses == FORFEITED)
@@ -112,25 +112,25 @@ def play_job(job: MatchJob) -> Played:
     return Played(
         outcomes.astype(np.int8).reshape(shape),
         statuses.reshape(shape).copy(),
-        running.fingerprints().reshape(shape),
+        games.fingerprints().reshape(shape),
         [getattr(player.agent, "masked_choices", None) for player in (agent, opponent)],
-        running.records(),
+        games.records(),
     )
 
 
-class _RunningGames:
+class _JobGames(GameArray):
     """A job's games from their openings on, with a running hash of each, and its full record if that is wanted."""
 
     def __init__(self, job: MatchJob) -> None:
         game, self._job = job.game, job
         self.own_seats = np.repeat(np.arange(game.players), job.deals)
-        self.games = games = GameArray(game, job.deals * game.players, 0, "forfeit")
-        games.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
+        super().__init__(game, job.deals * game.players, 0, "forfeit")
+        self.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
         starts = np.tile(game.load_positions(job.starts), game.players) if job.starts else None
-        games.start(games.all_rows, starts)
+        self.start(self.all_rows, starts)
         self._hashes = self._view_hashes()
-        self._actions: list[list[int]] = [[] for _ in range(games.size)]
-        self._positions = [[games.position(row)] for row in range(games.size) if job.recorded]
+        self._actions: list[list[int]] = [[] for _ in range(self.size)]
+        self._texts = [[self.position(row)] for row in range(self.size) if job.recorded]
         self._opening = 0 if job.starts else game.opening_actions
         opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
 
@@ -138,19 +138,19 @@ class _RunningGames:
             deals = len(masks) // game.players
             return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
 
-        games.play_opening(games.all_rows, self._opening, same_for_every_seat, self.play)
+        self.play_opening(self.all_rows, self._opening, same_for_every_seat)
 
     def play(self, rows: Array, actions: Array) -> None:
-        self.games.play(rows, actions)
+        super().play(rows, actions)
         self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
         if self._job.recorded:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._actions[row].append(action)
-                self._positions[row].append(self.games.position(row))
+                self._texts[row].append(self.position(row))
 
     def _view_hashes(self) -> Array:
-        observations = self.games.look(self.games.all_rows)[0].view(np.uint8)
+        observations = self.look(self.all_rows)[0].view(np.uint8)
         hashes: Array = observations @ streams(0, observations.shape[1])
         return hashes
 
@@ -161,8 +161,8 @@ class _RunningGames:
 
     def records(self) -> list[GameRecord]:
         job, records = self._job, []
-        for row, positions in enumerate(self._positions):
-            own, state, actions = int(self.own_seats[row]), self.games.states[row], tuple(self._actions[row])
+        for row, positions in enumerate(self._texts):
+            own, state, actions = int(self.own_seats[row]), self.states[row], tuple(self._actions[row])
             names = tuple((job.agent if seat == own else job.opponent).name for seat in range(job.game.players))
             end, seat, opening = ENDS[int(state["status"])], int(state["seat"]), min(self._opening, len(actions))
             records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, opening))

@@ -52,11 +52,8 @@ class Referee:
         record: Path | str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.seed, self.workers, self.folder = (
-            whole_number("seed", seed, 0, limits.MAX_SEED),
-            Workers(workers, ray),
-            Path.cwd(),
-        )
+        self.seed = whole_number("seed", seed, 0, limits.MAX_SEED)
+        self.workers, self.folder = Workers(workers, ray), Path.cwd()
         self._record, self._progress = record, progress or (lambda done, total: None)
         #: Whether records name the first agent of a pairing as the evaluated one.
         self.has_subject = True
@@ -116,10 +113,12 @@ class Referee:
         writer = None if self._record is None else RecordWriter(self.folder / self._record)
         failure, matches, jobs, done = None, list[Match](), list[Played](), 0
 
+        def with_current() -> list[Match]:
+            opponent = pairings[len(matches)].opponent.name
+            return [*matches, Match(jobs, opponent, deals_repeat=self.positions is not None)]
+
         def so_far() -> Summary | None:
-            counted = (
-                [*matches, self._match(jobs, pairings[len(matches)])] if jobs and self.keeps_unfinished else matches
-            )
+            counted = with_current() if jobs and self.keeps_unfinished else matches
             return self.with_warnings(summarise(counted)) if counted else None
 
         self.so_far = so_far
@@ -136,7 +135,7 @@ class Referee:
                         failure = error
                 jobs.append(played._replace(records=[]))
                 if (done := done + played.outcomes.size) % games == 0:
-                    matches, jobs = [*matches, self._match(jobs, pairings[len(matches)])], []
+                    matches, jobs = with_current(), []
                 self._progress(done, games * len(pairings))
         if failure:
             raise failure
@@ -152,6 +151,3 @@ class Referee:
                 yield MatchJob(
                     self.game, agent, opponent, own_seed, count, list(itertools.islice(starts, count)), recorded
                 )
-
-    def _match(self, jobs: list[Played], pairing: Pairing) -> Match:
-        return Match(jobs, pairing.opponent.name, deals_repeat=self.positions is not None)
