@@ -69,9 +69,8 @@ class Comparison(Result):
 
     def _json(self) -> dict[str, Any]:
         return {
-            **views.game_json(self.game, self.positions),
+            **views.setup_json(self.game, self.seed, self.positions),
             "against": self.opponent,
-            "seed": self.seed,
             "groups": [asdict(group) for group in self.groups],
             "differences": [asdict(difference) for difference in self.differences],
         }

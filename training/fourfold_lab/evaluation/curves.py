@@ -5,11 +5,12 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Mapping, Sequence
+from importlib import util
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fourfold.core.errors import one_of, require_extra
-from fourfold_lab.files import check_outputs, write_whole
+from fourfold_lab.files import write_whole
 
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
 
@@ -31,10 +32,9 @@ class Chart(NamedTuple):
 
 
 def check_picture(path: Path) -> None:
-    """Refuse a picture that cannot be written, before the work that it is to show."""
+    """Refuse a picture that cannot be drawn, before the work that it is to show."""
     one_of("picture format", path.suffix.lower(), (".png", ".svg", ".pdf"))
     require_extra("train", "matplotlib")
-    check_outputs(plot=path)
 
 
 def write_picture(path: Path, *charts: Chart) -> None:
@@ -43,6 +43,8 @@ def write_picture(path: Path, *charts: Chart) -> None:
 
 def inline_svg(chart: Chart) -> str:
     """Return markup for a page. It names no address, so that the page is plainly self-contained."""
+    if util.find_spec("matplotlib") is None:
+        return "<p>Drawing the curves needs matplotlib.</p>"
     svg = _drawn([chart], "svg").decode()
     return re.sub(r'(?s)<metadata>.*?</metadata>| xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :])
 

@@ -31,12 +31,7 @@ class Evaluation(Result):
 
     def _json(self) -> dict[str, Any]:
         results = [asdict(result) for result in self.results]
-        return {
-            **views.game_json(self.game, self.positions),
-            "agent": self.agent,
-            "seed": self.seed,
-            "results": results,
-        }
+        return {**views.setup_json(self.game, self.seed, self.positions), "agent": self.agent, "results": results}
 
     def _sections(self) -> list[Section]:
         labels, full_names = views.labelled([self.agent, *(result.opponent for result in self.results)])

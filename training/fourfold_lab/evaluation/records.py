@@ -6,9 +6,10 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class GameRecord:
         return states
 
 
-class RecordWriter:
+class RecordWriter(AbstractContextManager["RecordWriter"]):
     """Appends games to a record. The file is opened for each game, so it may be moved or deleted in between."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -122,9 +123,6 @@ class RecordWriter:
     def close(self) -> None:
         """Nothing is held open between games."""
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self.close()
 
@@ -144,27 +142,21 @@ def scan_records(
 ) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
     name, found = quoted(str(path), 200), False
-    held_back: list[str] = []
+    problems: list[str] = []
     for number, text in _game_texts(Path(path)):
         try:
             check(record := _record(text))
         except FourfoldError as error:
-            held_back.append(f"{name}, line {number}: {error}")
-            if not found and len(held_back) == _MAX_BAD_START:
+            problems.append(f"{name}, line {number}: {error}")
+            if not found and len(problems) == _MAX_BAD_START:
                 break
         else:
             found = True
-            _warn(held_back)
             yield record
-    if held_back and not found:
-        raise FourfoldError(held_back[0])
-    _warn(held_back)
-
-
-def _warn(problems: list[str]) -> None:
+    if problems and not found:
+        raise FourfoldError(problems[0])
     for problem in problems:
         warn(f"{problem}. That game is left out.")
-    problems.clear()
 
 
 def _game_texts(path: Path) -> Iterator[tuple[int, str]]:

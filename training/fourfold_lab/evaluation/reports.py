@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
-from importlib import metadata, util
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,11 +74,11 @@ def installed_versions() -> dict[str, str]:
     return versions
 
 
-def write_report(path: Path, title: str, sections: Sequence[Section], seed: int | None = None) -> None:
+def write_report(path: Path, title: str, sections: Sequence[Section], seed: int) -> None:
     """Write one page with the sections, followed by the command, the seed and the versions."""
     about = [
         ("command", shlex.join(["fourfold", *sys.argv[1:]])),
-        *([] if seed is None else [("seed", str(seed))]),
+        ("seed", str(seed)),
         ("written", datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%d %H:%M UTC")),
         *installed_versions().items(),
     ]
@@ -96,14 +96,10 @@ def _section(section: Section) -> str:
     return (
         f"<h2>{escape(section.heading)}</h2>"
         + (_plot(section.plot, section.heading) if section.plot else "")
-        + (_chart(section.chart) if section.chart else "")
+        + (inline_svg(section.chart) if section.chart else "")
         + (_table(section.table) if section.table else "")
         + (f"<p>{escape(section.note)}</p>" if section.note else "")
     )
-
-
-def _chart(chart: Chart) -> str:
-    return inline_svg(chart) if util.find_spec("matplotlib") else "<p>Drawing the curves needs matplotlib.</p>"
 
 
 def _table(table: Table) -> str:

@@ -38,9 +38,6 @@ class MaskedChoices:
     def of(cls, illegal: int, choices: int) -> MaskedChoices:
         return cls(int(illegal), int(choices), float(illegal / (choices or 1)))
 
-    def __add__(self, other: MaskedChoices) -> MaskedChoices:
-        return self.of(self.illegal + other.illegal, self.choices + other.choices)
-
 
 @dataclass(frozen=True)
 class MatchResult:
@@ -85,9 +82,9 @@ class Result(ABC):
         """One whose table has no rows is left out."""
 
 
-def game_json(game: Game, positions: PositionSet | None = None) -> dict[str, Any]:
+def setup_json(game: Game, seed: int, positions: PositionSet | None = None) -> dict[str, Any]:
     starts = {"openings": starts_note(game, positions), "positions": positions and positions.to_json()}
-    return {"game": game.name, "version": game.version, "options": game.options, **starts}
+    return {"game": game.name, "version": game.version, "options": game.options, **starts, "seed": seed}
 
 
 def labelled(names: Iterable[str]) -> tuple[dict[str, str], Section]:
@@ -103,7 +100,8 @@ def masked_section(choices: Iterable[tuple[str, MaskedChoices | None]]) -> Secti
     totals: dict[str, MaskedChoices] = {}
     for label, counts in choices:
         if counts:
-            totals[label] = totals[label] + counts if label in totals else counts
+            before = totals.get(label, MaskedChoices.of(0, 0))
+            totals[label] = MaskedChoices.of(before.illegal + counts.illegal, before.choices + counts.choices)
     rows = [(label, f"{n.choices:,}", f"{n.illegal:,}", percent(n.illegal_share, 1)) for label, n in totals.items()]
     note = "These agents were trained without masks, so evaluation masked for them. An illegal choice would forfeit."
     return Section("Masked by evaluation", Table(("agent", "own choices", "illegal", "share"), rows), note)

@@ -55,8 +55,7 @@ class Tournament(Result):
 
     def _json(self) -> dict[str, Any]:
         return {
-            **views.game_json(self.game, self.positions),
-            "seed": self.seed,
+            **views.setup_json(self.game, self.seed, self.positions),
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table,
             "results": [{"agent": agent, **asdict(result)} for agent, result in self.matches],
