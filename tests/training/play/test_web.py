@@ -50,7 +50,7 @@ def new_game(client, seat=0):
 
 def test_no_answer_names_a_tile_that_the_person_has_not_seen(connect):
     rng, setup, records, told = np.random.default_rng(0), Setup(fourfold.game(UNO, players=3), "random", seed=0), [], ""
-    setup.on_record = records.append
+    setup.tally.write = records.append
     client = connect(setup)
     for number in range(12):
         path, view = new_game(client, number % 3)

@@ -25,7 +25,7 @@ def is_over(page):
 
 def recording(setup):
     records = []
-    setup.on_record = records.append
+    setup.tally.write = records.append
     return records
 
 
@@ -255,7 +255,7 @@ def test_enter_takes_the_hint(visit, position, keys, hint, move):
 
 def test_a_failed_record_shows_the_won_game_and_can_be_tried_again(visit, tmp_path):
     setup, path = Setup(QUARTO, "careful", position=NEAR_WIN, seat=1), tmp_path / "games.jsonl"
-    setup.on_record = RecordWriter(path).write
+    setup.tally.write = RecordWriter(path).write
     page = visit(setup)
     path.unlink()
     path.mkdir()

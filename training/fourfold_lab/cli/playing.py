@@ -1,6 +1,5 @@
 """`fourfold play` and `replay`."""
 
-import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -66,13 +65,13 @@ def play(
     setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)
     with ExitStack() as stack:
         if record is not None:
-            setup.on_record = stack.enter_context(RecordWriter(record)).write
+            setup.tally.write = stack.enter_context(RecordWriter(record)).write
         stack.callback(setup.tally.flush)
         if web:
             from fourfold_lab.play.web.routes import play_app
             from fourfold_lab.play.web.server import serve
 
-            serve(play_app(setup), port, _wants_browser(open_browser))
+            serve(play_app(setup), port, open_browser)
         else:
             play_in_terminal(setup, Console(colour))
     if setup.tally.error:
@@ -125,7 +124,7 @@ def replay(
         from fourfold_lab.play.web.server import serve
 
         kit_for(listed.records[listed.start].game).require_display(web)
-        serve(replay_app(listed), port, _wants_browser(open_browser))
+        serve(replay_app(listed), port, open_browser)
     elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
         terminal.Stepper(listed, console).print_rest()
     else:
@@ -139,9 +138,3 @@ def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, col
         raise FourfoldError("--port and --open go with --web")
     if web and colour is not None:
         warn("--colour and --no-colour have no effect here: they are for the terminal.")
-
-
-def _wants_browser(open_browser: bool | None) -> bool:
-    """Without a desktop, Python would start a text browser over the server's own terminal."""
-    desktop = sys.platform in ("darwin", "win32") or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    return desktop and sys.stdout.isatty() if open_browser is None else open_browser

@@ -13,6 +13,7 @@ from fourfold.agents.checks import CheckedAgent, StateReader
 from fourfold.agents.specs import AgentSpec, parse_agent
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import AgentError, error_text
+from fourfold.core.status import legal_actions
 from fourfold_lab.kits import kit_for
 from fourfold_lab.printing import short_labels
 
@@ -96,7 +97,8 @@ class Adviser:
         """Return each action's exact value, or None where `seconds` were too few. Empty in a game with no solver."""
         if self._oracle is None:
             return {}
-        return dict(self._oracle.action_values(self._state(view), time.monotonic() + seconds))
+        state, deadline = self._state(view), time.monotonic() + seconds
+        return {action: self._oracle.action_value(state, action, deadline) for action in legal_actions(state)}
 
     def hint(self, view: PlayerView) -> Hint:
         """Suggest what the strongest baseline would do, unless the solver soon finds a better action."""

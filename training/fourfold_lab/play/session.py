@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Array, Game, State, checked_seed, child_seed, streams
+from fourfold.core import Game, State, checked_seed, child_seed, streams
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.status import LIVE, is_legal
 from fourfold.interfaces.game_array import GameArray
@@ -41,9 +41,7 @@ class Setup:
         with self.opponents.lend(child_seed(seed)):  # A wrong name fails here, before any game.
             pass
         self.adviser = Adviser(game, spec)
-        #: Called with each finished game.
-        self.on_record: Callable[[GameRecord], None] | None = None
-        self.tally = Tally(lambda record: self.on_record(record) if self.on_record else None)
+        self.tally = Tally()
         self._dealt = 0
 
     def deal(self, seat: int | None) -> Session:
@@ -101,7 +99,7 @@ class Session:
         """Return what the person sees on their turn, which is all that advice may use."""
         with self.lock:
             self._require_my_turn()
-            return PlayerView(*self._look())
+            return PlayerView(*self._games.look(self._games.all_rows))
 
     def legal_actions(self) -> list[int]:
         """Return the person's legal actions: none when it is another's turn."""
@@ -121,7 +119,8 @@ class Session:
         with self.lock:
             if self.over or self.my_turn:
                 return
-            revision, seed, seen = self.revision, child_seed(self._seed, _REPLIES, len(self.steps)), self._look()
+            revision, seen = self.revision, self._games.look(self._games.all_rows)
+            seed = child_seed(self._seed, _REPLIES, len(self.steps))
         with self._setup.opponents.lend(seed) as agent:
             action = int(agent.act(*seen)[0])
         with self.lock:
@@ -139,9 +138,6 @@ class Session:
                 pass
             self._games.states[0] = step.before
             self.revision += 1
-
-    def _look(self) -> tuple[Array, Array]:
-        return self._games.look(self._games.all_rows)
 
     def _require_my_turn(self) -> None:
         if not self.my_turn:
@@ -172,11 +168,13 @@ class Session:
 class Tally:
     """Counts a game once `write` has taken it. A game that could not be written waits for the next `flush`."""
 
-    def __init__(self, write: Callable[[GameRecord], None]) -> None:
+    def __init__(self) -> None:
         self.counts = {"won": 0, "drawn": 0, "lost": 0}
         #: Why games are waiting, if any are.
         self.error = ""
-        self._write, self._lock = write, threading.Lock()
+        #: Called with each finished game.
+        self.write: Callable[[GameRecord], None] = lambda record: None
+        self._lock = threading.Lock()
         self._waiting: list[GameRecord] = []
 
     def add(self, record: GameRecord) -> None:
@@ -187,7 +185,7 @@ class Tally:
         with self._lock:
             while self._waiting:
                 try:
-                    self._write(self._waiting[0])
+                    self.write(self._waiting[0])
                 except FourfoldError as error:
                     count = len(self._waiting)
                     self.error = f"{'A game is' if count == 1 else f'{count} games are'} not recorded: {error}"

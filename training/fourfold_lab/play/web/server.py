@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import secrets
 import socket
@@ -141,8 +142,11 @@ def new_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def serve(app: FastAPI, port: int | None, open_browser: bool) -> None:
+def serve(app: FastAPI, port: int | None, open_browser: bool | None) -> None:
     """Print the address, and serve until Ctrl-C."""
+    if open_browser is None:  # Without a desktop, Python would start a text browser over the server's own terminal.
+        desktop = sys.platform in ("darwin", "win32") or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+        open_browser = desktop and sys.stdout.isatty()
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
         print(f"Open {address} in a browser. Ctrl-C stops the server.", flush=True)

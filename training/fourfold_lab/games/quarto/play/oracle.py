@@ -6,7 +6,6 @@ import threading
 import time
 
 from fourfold.core import State
-from fourfold.core.status import legal_actions
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import GIVE
 from fourfold.games.quarto.solver.book import shipped_book
@@ -54,9 +53,6 @@ class SolverOracle:
         """Return the value of a legal action for the player who takes it."""
         value = self.value(after(state, action), deadline)
         return None if value is None else -value if action >= GIVE else value
-
-    def action_values(self, state: State, deadline: float) -> dict[int, int | None]:
-        return {action: self.action_value(state, action, deadline) for action in legal_actions(state)}
 
     def command(self, state: State) -> str:
         return f'fourfold solve "{notation.write(state)}"{" --squares" if state["squares"] else ""} --actions'
