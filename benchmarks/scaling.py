@@ -21,7 +21,7 @@ from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero.learner import JOB_GAMES
 from fourfold_lab.trainers.alphazero.self_play import Job, play_games
-from fourfold_lab.trainers.config import complete_settings, trainer_named
+from fourfold_lab.trainers.config import TRAINERS, complete_settings
 
 #: Does this many jobs on the workers, and returns how many games that was.
 Workload = Callable[[Workers, int], int]
@@ -55,7 +55,7 @@ def match(game_name: str, agent: str, opponent: str) -> Workload:
 def self_play(game_name: str) -> Workload:
     game = fourfold.game(game_name)
     checkpoint = stored_checkpoint("pretrained-v0", game, trust_code=False)
-    settings = complete_settings(game, trainer_named("alphazero"), {})
+    settings = complete_settings(game, TRAINERS["alphazero"], {})
 
     def play(workers: Workers, jobs: int) -> int:
         parts = workers.map(play_games, (Job(checkpoint, settings, JOB_GAMES, seed) for seed in range(jobs)))

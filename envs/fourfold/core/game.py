@@ -163,6 +163,10 @@ class Game(Configurable, ABC):
     def baselines(self) -> tuple[str, ...]:
         return BASELINES if self.tactics() else BASELINES[:1]
 
+    @property
+    def default_opponent(self) -> str:
+        return "greedy" if "greedy" in self.baselines else "random"
+
     def without_limits(self) -> Game:
         """Return this game as its players know it: with the unobserved time limits at their defaults."""
         return type(self)(**{name: value for name, value in self.options.items() if name not in self.limit_options})

@@ -54,7 +54,7 @@ class Versus(OwnsArrays):
         #: Which of the opponents fills the other seats of each row.
         self.opponent_of = np.zeros(self.games.size, np.int64)
         self._random = np.random.default_rng()
-        self.set_opponents([("greedy" if game.tactics() else "random") if opponent is None else opponent])
+        self.set_opponents([game.default_opponent if opponent is None else opponent])
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""

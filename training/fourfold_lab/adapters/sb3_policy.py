@@ -119,7 +119,7 @@ def load_maskable_ppo(
     stored = stored_checkpoint(os.fspath(checkpoint), game, trust_code)
     network: Network = restored_network(stored, stored.playable(game))
     if env is None:
-        env = VersusVecEnv(network.game, 64, network.game.baselines[:2][-1])
+        env = VersusVecEnv(network.game, 64, network.game.default_opponent)
         arguments = {"n_steps": 32, "batch_size": 512, "n_epochs": 2, "gamma": 1.0} | arguments
     policy_kwargs = _policy_kwargs(network.game, network.architecture) | arguments.pop("policy_kwargs", {})
     model = MaskablePPO(NetworkPolicy, env, policy_kwargs=policy_kwargs, **arguments)

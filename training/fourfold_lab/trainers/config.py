@@ -26,10 +26,6 @@ _BUDGETS = ("minutes", "steps")
 Source = tuple[str, Mapping[str, Any]]
 
 
-def trainer_named(algo: object) -> type[Settings]:
-    return TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
-
-
 def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split values into the game's options and the trainer's checked settings."""
     option_names = [name for name in game.declared() if name not in trainer.declared()]
@@ -54,7 +50,8 @@ def read_sources(
     sources: Sequence[Source], game: Game, algo: str
 ) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
-    trainer = trainer_named([algo, *(values["algo"] for _, values in sources if "algo" in values)][-1])
+    algo = [algo, *(values["algo"] for _, values in sources if "algo" in values)][-1]
+    trainer = TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
     options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     for name, values in sources:

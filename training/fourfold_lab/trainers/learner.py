@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.core import Array, Game
+from fourfold.core import Array
 from fourfold_lab.models.networks import IMPOSSIBLE, Network, require_finite, torch_device
 from fourfold_lab.trainers.settings import Settings
 
@@ -94,11 +94,6 @@ def log_policy(network: Network, encoded: Array, masks: Array) -> tuple[Tensor, 
 
 def entropy_of(log_probs: Tensor) -> Tensor:
     return -(log_probs.exp() * log_probs).sum(dim=1).mean()
-
-
-def opener_name(game: Game) -> str:
-    """Name the agent that opens games of self-play, so that the network meets more than its own positions."""
-    return "greedy" if "greedy" in game.baselines else "random"
 
 
 def entries_under(prefix: str, state: dict[str, Array]) -> dict[str, Array]:

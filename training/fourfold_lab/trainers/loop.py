@@ -93,10 +93,7 @@ def _network(run: Run, start: Checkpoint | None) -> networks.Network:
     network = networks.new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))
     fresh = network.arrays()
     for name in fresh.keys() & learned.keys():
-        if len(learned[name].shape) and (len(learned[name]), len(fresh[name])) == (
-            start.game.players,
-            run.game.players,
-        ):
+        if learned[name].shape[:1] == (start.game.players,) and fresh[name].shape[:1] == (run.game.players,):
             learned[name] = np.concatenate([learned[name][:1], fresh[name][1:]])
     return networks.restored_network(replace(start, game=run.game, weights=learned, probe=None, seat_values=False))
 
@@ -105,13 +102,8 @@ class _Trainer:
     def __init__(
         self, run: Run, folder: RunFolder, learner: Learner, metric_files: MetricFiles, rivals: dict[str, AgentSpec]
     ) -> None:
-        self._run, self._folder, self._learner, self._metric_files, self._rivals = (
-            run,
-            folder,
-            learner,
-            metric_files,
-            rivals,
-        )
+        self._run, self._folder, self._learner = run, folder, learner
+        self._metric_files, self._rivals = metric_files, rivals
         self._unlogged: list[dict[str, float]] = []
 
     def spend_budget(self, progress: Callable[[Run], object]) -> None:

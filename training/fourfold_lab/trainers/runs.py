@@ -14,9 +14,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
@@ -104,23 +102,19 @@ def _is_leftover(path: Path) -> bool:
     return path.name == layout.LOCK or (path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX)
 
 
-class RunFolder:
+class RunFolder(ExitStack):
     """A context manager that holds the folder's lock once `create` or `reopen` has taken it."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self.name = path
         self.path = path.absolute()  # A user's agent may change the current folder.
-        self._held = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._held.close()
 
     def _lock(self) -> None:
+        from filelock import FileLock, Timeout  # It comes with the train extra.
+
         try:
-            self._held.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
+            self.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
         except Timeout:
             raise FourfoldError(f"another trainer is using {self.path}") from None
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import pkgutil
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
 from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDTH, Architecture, network_name
@@ -15,16 +13,6 @@ from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDT
 MAX_POSITIONS = 2**21
 #: The settings that list agents.
 AGENT_LISTS = ("against", "eval_against", "baselines")
-
-
-def _weights_text(weights: Any) -> str:
-    try:
-        numbers = [float(part) for part in (filter(None, weights.split(",")) if isinstance(weights, str) else weights)]
-    except (TypeError, ValueError):
-        numbers = [-1.0]
-    if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
-        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {quoted(weights)}")
-    return ",".join(map(str, numbers))
 
 
 class Settings(Configurable):
@@ -99,17 +87,6 @@ class Settings(Configurable):
 
 #: By their `algo`. `config` lists those of fourfold.
 TRAINERS: dict[str, type[Settings]] = {}
-
-
-class VersusSettings(Settings):
-    """For a trainer that can also learn against given opponents."""
-
-    against: str = option("", "Train against just these agents, instead of in self-play.")
-    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
-    sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
-
-    def unused(self) -> dict[str, str]:
-        return super().unused() | ({} if self.against else {"sample": "it is for the networks in --against"})
 
 
 def annealed(value: float, progress: float) -> float:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fourfold.agents.specs import pretrained_version
 from fourfold.core import Game, LoadOptions, find_game
@@ -19,10 +19,8 @@ from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
 from fourfold_lab.trainers import config as configs
 from fourfold_lab.trainers.config import Source
 from fourfold_lab.trainers.opponents import Opponents
+from fourfold_lab.trainers.runs import Run, RunFolder, default_folder, require_unused
 from fourfold_lab.trainers.settings import Settings
-
-if TYPE_CHECKING:
-    from fourfold_lab.trainers.runs import Run, RunFolder
 
 #: What a resumed run may change: its budget, and where it runs.
 CHANGEABLE = ("minutes", "steps", "device", "threads", "workers", "ray")
@@ -46,8 +44,6 @@ def train(
     run is saved, and returned with `interrupted` set.
     """
     require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
-    from fourfold_lab.trainers.runs import RunFolder, default_folder
-
     named, trust_code = find_game(game), trust_code or trust_pickle
     opponents = Opponents(LoadOptions(False, trust_code, "cpu", vecnormalize))
     settings = {name: value for name, value in settings.items() if value is not None}
@@ -82,8 +78,6 @@ def _new(
     folder: RunFolder, named: Game, sources: list[Source], texts: Any, trust_code: bool
 ) -> tuple[Run, Checkpoint | None]:
     """Return a new run, and the weights that it starts from if they are not fresh."""
-    from fourfold_lab.trainers.runs import Run, require_unused
-
     trainer, options, given = configs.read_sources(sources, named, configs.DEFAULT_ALGO)
     game, given, start, origin = find_game(named, **options), configs.with_versions(given, {}), None, None
     if init := given.get("init"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from fourfold.core import Array, State
 from fourfold.core.errors import whole_number
@@ -14,25 +14,24 @@ if TYPE_CHECKING:
     from torch import nn
 
     from fourfold.games.uno_quatro.notation import Position
-_TUNED: dict[str, dict[str, Any]] = {
-    "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
-    "alphazero": {
-        "minutes": 4.0,
-        "batch_size": 256,
-        "n_epochs": 6,
-        "n_envs": 64,
-        "num_simulations": 16,
-        "buffer_size": 8000,
-    },
-    "ppo board": {"width": 48, "learning_rate": 6e-3, "batch_size": 256, "n_envs": 128, "vf_coef": 2.0},
-    "alphazero board": {"width": 48},
-}
 
 
 class UnoQuatroKit(Kit):
     pretrained = Path(__file__).with_name("pretrained")
     page = Path(__file__).with_name("play")
-    tuned = _TUNED
+    tuned: ClassVar[dict[str, dict[str, Any]]] = {
+        "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
+        "alphazero": {
+            "minutes": 4.0,
+            "batch_size": 256,
+            "n_epochs": 6,
+            "n_envs": 64,
+            "num_simulations": 16,
+            "buffer_size": 8000,
+        },
+        "ppo board": {"width": 48, "learning_rate": 6e-3, "batch_size": 256, "n_envs": 128, "vf_coef": 2.0},
+        "alphazero board": {"width": 48},
+    }
 
     def board_network(self, width: int, depth: int) -> nn.Module:
         from fourfold_lab.games.uno_quatro.board import UnoQuatroBoard

@@ -15,7 +15,6 @@ from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import restored_network, torch_device
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
-from fourfold_lab.trainers.learner import opener_name
 
 
 class Job(NamedTuple):
@@ -73,8 +72,7 @@ def _opened_games(job: Job) -> GameArray:
     games.start(games.all_rows)
     most = 0 if job.positions else job.settings.opening_actions
     lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(most + 1, size=job.games)
-    games.play_opening(
-        games.all_rows, lengths, parse_agent(opener_name(game)).checked(game, child_seed(job.seed, 3)).act
-    )
+    opener = parse_agent(game.default_opponent).checked(game, child_seed(job.seed, 3))
+    games.play_opening(games.all_rows, lengths, opener.act)
     games.start(np.flatnonzero(games.states["legal"] == 0))
     return games

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.options import option
-from fourfold_lab.trainers.settings import MAX_POSITIONS, VersusSettings
+from fourfold_lab.trainers.settings import MAX_POSITIONS, Settings
 
 
-class PpoSettings(VersusSettings):
+def _weights_text(weights: Any) -> str:
+    try:
+        numbers = [float(part) for part in (filter(None, weights.split(",")) if isinstance(weights, str) else weights)]
+    except (TypeError, ValueError):
+        numbers = [-1.0]
+    if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
+        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {quoted(weights)}")
+    return ",".join(map(str, numbers))
+
+
+class PpoSettings(Settings):
     algo, learner_class = "ppo", f"{__name__}.learner:PpoLearner"
 
+    against: str = option("", "Train against just these agents, instead of in self-play.")
+    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
+    sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
     baselines: str = option("greedy", "The baselines in the self-play pool.")
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
     past_share: float = option(0.0, "Of the other games, the share against earlier selves.", 0, 1)
@@ -37,5 +51,6 @@ class PpoSettings(VersusSettings):
         pool, self_play = ("pool_size", "pool_every"), ("baselines", "baseline_share", "past_share", "opening_actions")
         if self.against:
             return super().unused() | dict.fromkeys((*pool, *self_play), "--against replaces self-play")
-        unused = super().unused() | dict.fromkeys(() if self.past_share else pool, "past_share is 0")
+        unused = super().unused() | {"sample": "it is for the networks in --against"}
+        unused |= dict.fromkeys(() if self.past_share else pool, "past_share is 0")
         return unused | ({} if self.baseline_share else {"baselines": "baseline_share is 0"})

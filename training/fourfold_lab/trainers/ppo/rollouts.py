@@ -13,7 +13,7 @@ from fourfold.agents.specs import parse_agent
 from fourfold.core import Array, Game, child_seed
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.models.networks import Network, require_finite
-from fourfold_lab.trainers.learner import Matchup, log_policy, opener_name
+from fourfold_lab.trainers.learner import Matchup, log_policy
 from fourfold_lab.trainers.ppo import PpoSettings
 
 #: The share of new games that each opponent gets. With None, the learner plays every seat.
@@ -59,7 +59,7 @@ class RolloutCollector:
         self._network, self._settings = network, settings
         self._games = GameArray(game, size, child_seed(seed, 0), "raise", matchup.positions)
         self._random = np.random.default_rng(child_seed(seed, 1))
-        opener, self._opening_range = opener_name(game), (0, settings.opening_actions)
+        opener, self._opening_range = game.default_opponent, (0, settings.opening_actions)
         if matchup.positions:
             self._opening_range = (0, 0)
         elif matchup.opponents:  # Against a fixed agent, the learner could otherwise get by on one winning line.
