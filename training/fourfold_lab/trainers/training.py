@@ -119,9 +119,9 @@ def _resumed(
     for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
             raise FourfoldError(
-                f"the run in {run.path} has {name} = {quoted(before.get(name))}, not {quoted(value)}. A resumed run can "
-                f"change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new run "
-                "from this one with --init"
+                f"the run in {run.path} has {name} = {quoted(before.get(name))}, not {quoted(value)}. A resumed run "
+                f"can change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new "
+                "run from this one with --init"
             )
     if texts is not None and position_set(texts, run.game) != (run.positions, None):
         raise FourfoldError(f"the run in {run.path} has other positions; for new ones, start a new run with --init")

@@ -9,7 +9,7 @@ import math
 from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
 from fourfold.games.quarto.layout import ALL
-from fourfold.games.quarto.tactics import Board, placed, safe_pieces
+from fourfold.games.quarto.tactics import Board, give_wins_in_one, placed, safe_pieces
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import unchecked
 from fourfold_lab.models.encoding import UNIT
