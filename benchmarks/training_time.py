@@ -11,7 +11,7 @@ import fourfold
 from fourfold.agents.checks import CheckedAgent
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab import train
-from fourfold_lab.models.encoding import Encoder
+from fourfold_lab.models.symmetric import Encoder
 from fourfold_lab.trainers.ppo.learner import PpoLearner
 from fourfold_lab.trainers.ppo.rollouts import Games
 

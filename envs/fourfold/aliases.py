@@ -57,6 +57,8 @@ _EARLIER_PATHS = {
         "models.loading": "loaders",
         "models.network_agent": ".samples",
         "models.networks": ".board",
+        "models.sb3_zip": ".sb3_trusted",
+        "models.symmetric": ".encoding",
         "parallel.jobs": "pools.jobs",
         "parallel.ray_cluster": "pools.ray_cluster",
         "parallel.workers": "workers",

@@ -8,7 +8,7 @@ from fourfold_lab.games.quarto import exchanges
 from fourfold_lab.games.quarto import features as quarto_features
 from fourfold_lab.games.uno_quatro import features as uno_features
 from fourfold_lab.games.uno_quatro import next_drop
-from fourfold_lab.models.encoding import UNIT, Encoder
+from fourfold_lab.models.symmetric import UNIT, Encoder
 
 
 def observations_of(game):

@@ -9,9 +9,9 @@ from fourfold.games.uno_quatro.layout import SWAP_PAIRS
 from fourfold_lab.games.quarto import features as quarto_features
 from fourfold_lab.games.uno_quatro import features as uno_features
 from fourfold_lab.models.architectures import Architecture
-from fourfold_lab.models.encoding import UNIT, Encoder
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.networks import new_network
+from fourfold_lab.models.symmetric import UNIT, Encoder
 
 
 def agent_for(game, network="symmetric", **options):

@@ -18,10 +18,9 @@ from fourfold.core.errors import FourfoldError, error_text, quoted
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
-from fourfold_lab.models.encoding import UNIT, Encoder
 from fourfold_lab.models.network_agent import NotFiniteError, learned_values, sample_positions
 from fourfold_lab.models.symmetric import IMPOSSIBLE as IMPOSSIBLE
-from fourfold_lab.models.symmetric import SUMMARY_SIZE, require_own_masks
+from fourfold_lab.models.symmetric import SUMMARY_SIZE, UNIT, Encoder, require_own_masks
 
 #: How many positions a checkpoint of a user's network remembers its answers to.
 _PROBE_POSITIONS = 8

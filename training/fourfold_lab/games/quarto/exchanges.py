@@ -12,7 +12,7 @@ from fourfold.games.quarto.layout import ALL
 from fourfold.games.quarto.tactics import Board, give_wins_in_one, placed, safe_pieces
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import unchecked
-from fourfold_lab.models.encoding import UNIT
+from fourfold_lab.models.symmetric import UNIT
 
 FIELDS = (
     # Answers; those that hold; cells with one that holds.

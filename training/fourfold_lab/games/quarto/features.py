@@ -17,7 +17,7 @@ from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.games.quarto import exchanges
 from fourfold_lab.games.quarto.exchanges import describe_exchanges
-from fourfold_lab.models.encoding import EACH, UNIT, add
+from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
     Field("action", (1,)),

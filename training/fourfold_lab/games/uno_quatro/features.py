@@ -14,7 +14,7 @@ from fourfold.jit.bits import count_bits
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.games.uno_quatro import next_drop
 from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop, new_memo
-from fourfold_lab.models.encoding import EACH, UNIT, add
+from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
     Field("action", (1,)),

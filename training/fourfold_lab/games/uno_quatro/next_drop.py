@@ -14,7 +14,7 @@ from fourfold.games.uno_quatro.rules import around, colour_plane, landings, numb
 from fourfold.games.uno_quatro.tactics import OCCUPIED
 from fourfold.jit.bits import count_bits, each_bit, mix, stack_words
 from fourfold.jit.decorators import inlined, unchecked
-from fourfold_lab.models.encoding import EACH, UNIT, add
+from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
     # Trays that can grow by one without letting any tile win; whether those are odd; trays that let a kept tile win.
