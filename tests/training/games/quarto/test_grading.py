@@ -14,8 +14,7 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
 from fourfold_lab.cli import app
-from fourfold_lab.games.quarto.grading import grade
-from fourfold_lab.games.quarto.solved import SHIPPED, SHIPPED_SQUARES, Solved
+from fourfold_lab.games.quarto.grading import SHIPPED, SHIPPED_SQUARES, Solved, grade
 from paths import FIXTURES, ROOT
 
 GAME = fourfold.game("quarto")

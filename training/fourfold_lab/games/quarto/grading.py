@@ -5,32 +5,89 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Array, Game, LoadOptions
-from fourfold.core.errors import whole_number
+from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.limits import MAX_POSITIONS_BYTES
+from fourfold.core.status import legal_actions
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.observation import observe
-from fourfold.games.quarto.solver.solver import VALUE_WORDS, after, placed, wins_at_once
+from fourfold.games.quarto.solver.book import shipped_book
+from fourfold.games.quarto.solver.solver import VALUE_WORDS, Solver, after, placed, wins_at_once
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MaskedChoices, Result, labelled, masked_section
 from fourfold_lab.evaluation.statistics import rate_interval
-from fourfold_lab.games.quarto.solved import ILLEGAL, SHIPPED, SHIPPED_SQUARES, Solved
+from fourfold_lab.files import read_text
 from fourfold_lab.printing import percent, short_labels
 
 #: The ways in which mistakes are split, and what tables call them.
 KINDS = {"all": "all", "gives": "gives", "placements": "placements", "one_move": "one-move", "deeper": "deeper"}
 _CHUNK = 200
+SHIPPED = Path(__file__).with_name("solved.tsv")
+SHIPPED_SQUARES = Path(__file__).with_name("solved-squares.tsv")
+ILLEGAL = -2
+#: Without and with squares, since values do not carry over from one game to the other.
+_HEADERS = [
+    [f"# fourfold solved Quarto positions{rules}, format 1", "position\tvalues"] for rules in ("", " with squares")
+]
+#: The sign of a value, from ILLEGAL up. A row has one for each cell, or for each piece if a give is due.
+_SIGNS = ".-=+"
 
 Progress = Callable[[float, float, str], object]
+
+
+class Solved(NamedTuple):
+    """Positions with the exact value of every action: what an agent is graded on."""
+
+    states: Array
+    #: int8 `[n, 32]`: each action's value for the player who takes it, or ILLEGAL.
+    values: Array
+
+    @classmethod
+    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Solved:
+        solver = Solver(book=shipped_book(bool(states["squares"].any())))
+        values = np.full((len(states), Quarto.action_count), ILLEGAL, np.int8)
+        for row, state in enumerate(states):
+            for action, value in solver.action_values(state).items():
+                values[row, action] = value
+            progress(row + 1, len(states))
+        return cls(states, values)
+
+    @classmethod
+    def read(cls, path: Path = SHIPPED) -> Solved:
+        lines = read_text(path, "solved positions", MAX_POSITIONS_BYTES).splitlines()
+        if lines[:2] not in _HEADERS:
+            raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
+        game, rows = Quarto(squares=lines[:2] == _HEADERS[True]), [line.split("\t") for line in lines[2:]]
+        states = np.empty(len(rows), game.state_dtype)
+        values = np.full((len(rows), game.action_count), ILLEGAL, np.int8)
+        for row, (position, signs) in enumerate(rows):
+            states[row] = game.load(position)[0]
+            for action in legal_actions(states[row]):
+                values[row, action] = _SIGNS.index(signs[action % 16]) + ILLEGAL
+        return cls(states, values)
+
+    def to_text(self) -> str:
+        signs = (
+            "".join(_SIGNS[value - ILLEGAL] for value in row) for row in self.values.reshape(-1, 2, 16).max(axis=1)
+        )
+        rows = (f"{Quarto().position(state)}\t{text}" for state, text in zip(self.states, signs, strict=True))
+        return "\n".join([*_HEADERS[bool(self.states["squares"].any())], *rows, ""])
+
+    @property
+    def mistakes(self) -> Array:
+        """Mark, as bool `[n, 32]`, the legal actions that lower the value."""
+        return np.asarray((self.values != ILLEGAL) & (self.values < self.values.max(axis=1, keepdims=True)))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""AlphaZero with Gumbel search: its settings here, its learner in `learner` and its games in `self_play`."""
+"""AlphaZero with Gumbel search: its settings here, and its self-play and learning in `learner`."""
 
 from __future__ import annotations
 
