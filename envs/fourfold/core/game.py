@@ -350,9 +350,8 @@ class Game(Configurable, ABC):
 
     def _seen(self, observation: Any) -> State:
         """Return the state behind one observation, which may come in the AEC environment's dict."""
-        array = given_array(
-            "an observation", observation.get("observation") if isinstance(observation, dict) else observation
-        )
+        values = observation.get("observation") if isinstance(observation, dict) else observation
+        array = given_array("an observation", values)
         if array.shape != (self.observation_size,):
             raise FourfoldError(f"an observation must have shape [{self.observation_size}], not {list(array.shape)}")
         return self.states_from(array[None])[0]

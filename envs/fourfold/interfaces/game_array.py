@@ -100,9 +100,8 @@ class GameArray(OwnsArrays):
         if (index := first_refused(self.states, rows, actions, False)) >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
-        self.illegal.raise_or_warn(
-            self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None
-        )
+        row = rows[masked]
+        self.illegal.raise_or_warn(self.states[row], int(actions[masked]), row if self.size > 1 else None)
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play an action in each of some live games. One that is masked or out of range forfeits."""

@@ -92,6 +92,5 @@ def grade(
     """Count how often a Quarto agent's action lowers the exact value."""
     from fourfold_lab.games.quarto import grading
 
-    run_and_report(
-        context, f"Grade of {agent}", partial(grading.grade, agent, squares=squares, examples=examples), plot
-    )
+    work = partial(grading.grade, agent, squares=squares, examples=examples)
+    run_and_report(context, f"Grade of {agent}", work, plot)

@@ -103,9 +103,8 @@ def print_sections(sections: Sequence[Section]) -> None:
         if section.table:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for column, name in enumerate(section.table.header):
-                table.add_column(
-                    Text(printable(name)), justify="right" if column and not section.table.is_text else "left"
-                )
+                is_number = column > 0 and not section.table.is_text
+                table.add_column(Text(printable(name)), justify="right" if is_number else "left")
             for row in section.table.rows:
                 table.add_row(*(Text(printable(cell)) for cell in row))
             console.print(table)

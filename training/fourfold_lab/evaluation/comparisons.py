@@ -210,9 +210,8 @@ def compare(
 def _group(name: str, runs: list[AgentSpec], scores: Array, matches: list[Match]) -> Group:
     mean, margin = float(scores.mean()), seed_margin(scores)
     interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    return Group(
-        name, tuple(map(label, runs[: len(matches)])), mean, interval, tuple(match.result for match in matches)
-    )
+    results = tuple(match.result for match in matches)
+    return Group(name, tuple(map(label, runs[: len(matches)])), mean, interval, results)
 
 
 def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:
@@ -245,6 +244,5 @@ def _mean_curve(folders: list[Path], opponent: str) -> list[Point]:
     steps = np.linspace(0, min(curve[0, -1] for curve in curves), 61)
     scores = np.array([np.interp(steps, *curve) for curve in curves])
     margins = t_95(len(curves) - 1) * scores.std(axis=0, ddof=1) / len(curves) ** 0.5 if curves[1:] else 0 * steps
-    return [
-        Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, scores.mean(axis=0), margins, strict=True)
-    ]
+    means = scores.mean(axis=0)
+    return [Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, means, margins, strict=True)]

@@ -46,19 +46,16 @@ class Evaluation(Result):
         ]
 
     def __str__(self) -> str:
-        return "\n".join(
-            f"{self.agent} against {result.opponent}: score {decimal(result.score)} "
-            f"({' to '.join(map(decimal, result.interval))}), {result.games} games, {result.forfeits} forfeits"
-            + "".join(
-                f"; masked for {name}, {percent(counts.illegal_share, 1)} of whose own choices were illegal"
-                for name, counts in (
-                    (self.agent, result.masked_choices),
-                    (result.opponent, result.opponent_masked_choices),
-                )
-                if counts
-            )
-            for result in self.results
-        )
+        lines = []
+        for result in self.results:
+            score = f"score {decimal(result.score)} ({' to '.join(map(decimal, result.interval))})"
+            line = f"{self.agent} against {result.opponent}: {score}, {result.games} games, {result.forfeits} forfeits"
+            sides = (self.agent, result.masked_choices), (result.opponent, result.opponent_masked_choices)
+            for name, counts in sides:
+                if counts:
+                    line += f"; masked for {name}, {percent(counts.illegal_share, 1)} of whose own choices were illegal"
+            lines.append(line)
+        return "\n".join(lines)
 
 
 def evaluate(
@@ -150,14 +147,11 @@ class History(Result):
         labels, full_names = views.labelled(curves)
         rows = {name: [(f"step {steps:,}", result) for steps, result in curves[name].items()] for name in curves}
         note = views.method_note(game, self.seed, self.first.positions)
-        return [
-            *(
-                views.scores_section(f"Against {labels[name]} in {game}", "checkpoint", rows[name], game, note)
-                for name in rows
-            ),
-            views.both_sides_masked((row for name in curves for row in rows[name]), labels),
-            full_names,
+        scores = [
+            views.scores_section(f"Against {labels[name]} in {game}", "checkpoint", own, game, note)
+            for name, own in rows.items()
         ]
+        return [*scores, views.both_sides_masked((row for own in rows.values() for row in own), labels), full_names]
 
 
 def evaluate_run(run: str, plot: Path | None = None, progress: Progress | None = None, **settings: Any) -> History:

@@ -70,9 +70,8 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
     Without it, the column is the one headed `position`, or else the only one that holds positions.
     """
     lines = read_text(Path(path), "positions file", limits.MAX_POSITIONS_BYTES).split("\n")
-    if (traps := re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])) and traps[1].strip('" ') != str(
-        game
-    ):
+    traps = re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])
+    if traps and traps[1].strip('" ') != str(game):
         raise FourfoldError(
             f"the traps in {path} were found in {traps[1]}, not {game}. Give that game's options, such as --squares, "
             "or remove the file's first line to play them under other rules"

@@ -148,6 +148,5 @@ class Referee:
             starts = itertools.cycle(self.positions.texts if self.positions else ())
             for first in range(0, deals, self.job_deals):
                 count, own_seed = min(self.job_deals, deals - first), int(streams(seed, 1, first)[0])
-                yield MatchJob(
-                    self.game, agent, opponent, own_seed, count, list(itertools.islice(starts, count)), recorded
-                )
+                own_starts = list(itertools.islice(starts, count))
+                yield MatchJob(self.game, agent, opponent, own_seed, count, own_starts, recorded)

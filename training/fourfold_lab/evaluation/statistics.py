@@ -58,9 +58,8 @@ def seed_margin(scores: Array, minus: Array | None = None) -> float | None:
         return None
     deals = scores.shape[1]
     by_run = [table.mean(axis=1).var(ddof=1) / len(table) for table in tables]
-    degrees = sum(by_run) ** 2 / (
-        sum(part**2 / (len(table) - 1) for part, table in zip(by_run, tables, strict=True)) or 1
-    )
+    spread = sum(part**2 / (len(table) - 1) for part, table in zip(by_run, tables, strict=True))
+    degrees = sum(by_run) ** 2 / (spread or 1)
     seeds = t_95(max(degrees, 1)) ** 2 * sum(by_run)
 
     by_deal = scores.mean(axis=0) - (0 if minus is None else minus.mean(axis=0))

@@ -126,9 +126,8 @@ def _parse(metadata: Mapping[str, str], tensors: dict[str, Array]) -> Checkpoint
     state = {name: tensors.pop(name) for name in list(tensors) if name.startswith(TRAINER_PREFIX)}
     state = {name.removeprefix(TRAINER_PREFIX): array for name, array in state.items()}
     # The first release's files do not say, but only one of its trainers taught every seat's value.
-    seat_values = _json(
-        {"seat_values": json.dumps(training.get("algo") == "alphazero"), **metadata}, "seat_values", bool
-    )
+    by_trainer = {"seat_values": json.dumps(training.get("algo") == "alphazero")}
+    seat_values = _json({**by_trainer, **metadata}, "seat_values", bool)
     probe = _json(metadata, "probe", list) if architecture.is_factory else None
     if not all(isinstance(answer, float) for answer in probe or ()):
         raise FourfoldError("its metadata has no valid probe")

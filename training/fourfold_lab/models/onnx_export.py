@@ -66,9 +66,8 @@ def export(
 
     exported = NetworkAgent(OnnxModel(path, game, data))
     (priors, values), (own_priors, own_values) = (each.evaluate(observations, masks) for each in (exported, original))
-    if not (
-        answers_agree(priors, own_priors) and answers_agree(values, np.reshape(own_values, (len(masks), -1))[:, 0])
-    ):
+    acting_values = np.reshape(own_values, (len(masks), -1))[:, 0]
+    if not (answers_agree(priors, own_priors) and answers_agree(values, acting_values)):
         raise FourfoldError(f"as ONNX, {name} answers differently from the original, so {path} is not written")
     write_whole(path, data)
 

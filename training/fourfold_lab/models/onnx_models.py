@@ -43,9 +43,8 @@ class OnnxModel:
             outputs = [each.name for each in self._session.get_outputs()]
             # An exporter drops an input that the model does not read, so the mask may be missing.
             if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
-                raise FourfoldError(
-                    f"it must map {INPUTS} to {OUTPUTS}, not {quoted(self._inputs)} to {quoted(outputs)}"
-                )
+                found = f"{quoted(self._inputs)} to {quoted(outputs)}"
+                raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {found}")
             for count in (1, 3):
                 NetworkAgent(self).act(*sample_positions(self.game, count))
 
@@ -63,11 +62,8 @@ class OnnxModel:
             ) from None
         found = [f"{np.asarray(part).dtype} {list(np.shape(part))}" for part in (logits, values)]
         are_floats = all(np.asarray(part).dtype.kind == "f" for part in (logits, values))
-        if (
-            not are_floats
-            or np.shape(logits) != masks.shape
-            or np.shape(values) not in ((len(masks),), (len(masks), 1))
-        ):
+        fit = np.shape(logits) == masks.shape and np.shape(values) in ((len(masks),), (len(masks), 1))
+        if not (are_floats and fit):
             raise FourfoldError(f"it must give float logits {list(masks.shape)} and values [{len(masks)}], not {found}")
         return logits, values.reshape(-1)
 
@@ -94,9 +90,8 @@ def _names_other_files(part: Message) -> bool:
     if isinstance(part, onnx.NodeProto) and part.op_type == "EPContext":  # It names a compiled model.
         return True
     children = [value for field, value in part.ListFields() if field.message_type]
-    return any(
-        _names_other_files(item) for child in children for item in ([child] if isinstance(child, Message) else child)
-    )
+    items = (item for child in children for item in ([child] if isinstance(child, Message) else child))
+    return any(map(_names_other_files, items))
 
 
 def _game(metadata: dict[str, str]) -> Game | None:

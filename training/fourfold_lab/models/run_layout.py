@@ -42,12 +42,8 @@ def description(folder: Path) -> dict[str, Any]:
 def settings(folder: Path) -> dict[str, Any]:
     """Return the game's options and the trainer's settings, as `run.json` has them."""
     about = description(folder)
-    return {
-        name: value
-        for key in ("options", "settings")
-        if isinstance(about.get(key), dict)
-        for name, value in about[key].items()
-    }
+    parts = [about[key] for key in ("options", "settings") if isinstance(about.get(key), dict)]
+    return {name: value for part in parts for name, value in part.items()}
 
 
 def logged_scores(folder: Path, opponent: str) -> list[tuple[float, float]]:

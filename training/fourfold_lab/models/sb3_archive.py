@@ -79,9 +79,8 @@ class Archive:
 
     def uses_masks(self) -> bool:
         """Tell whether MaskablePPO trained it."""
-        return "Maskable" in str(self.settings.get("rollout_buffer_class")) or "maskable" in str(
-            self.literals("policy_class")
-        )
+        buffer, policy = str(self.settings.get("rollout_buffer_class")), str(self.literals("policy_class"))
+        return "Maskable" in buffer or "maskable" in policy
 
     def knows_players(self) -> bool:
         own = self._trained_on()
@@ -104,10 +103,8 @@ class Archive:
         if seen is not None:
             return not any(_are_observations(seen, each) for each in (self.playable(None), game))
         # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
-        low, high = (
-            re.findall(r"-?inf|-?\d[\d.e+-]*", str(self.setting("observation_space").get(end)))
-            for end in ("low", "high")
-        )
+        space = self.setting("observation_space")
+        low, high = (re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end))) for end in ("low", "high"))
         return set(map(float, low)) != {0} or not set(map(float, high)) <= set(game.observation_high().tolist())
 
     def _trained_on(self) -> Game:

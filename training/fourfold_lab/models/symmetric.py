@@ -82,14 +82,11 @@ class NumpySymmetricNetwork:
             (scorer, [self._encoder.shape[1] - 1, *[width] * depth, 2 + SUMMARY_SIZE]),
             (["value.0", "value.2"], [SUMMARY_SIZE, 2 * SUMMARY_SIZE, game.players]),
         ]
-        checkpoint.require_tensors(
-            {
-                f"{name}.{part}": (shape, "float32")
-                for names, sizes in stacks
-                for name, (inputs, outputs) in zip(names, pairwise(sizes), strict=True)
-                for part, shape in (("weight", (outputs, inputs)), ("bias", (outputs,)))
-            }
-        )
+        expected: dict[str, tuple[tuple[int, ...], str]] = {}
+        for names, sizes in stacks:
+            for name, (inputs, outputs) in zip(names, pairwise(sizes), strict=True):
+                expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
+        checkpoint.require_tensors(expected)
         weights = checkpoint.weights
         self._scorer, self._value = (
             [(weights[f"{name}.weight"].T.copy(), weights[f"{name}.bias"]) for name in names] for names, _ in stacks

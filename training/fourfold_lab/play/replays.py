@@ -236,9 +236,8 @@ def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
         return frame
 
     # One palette for all frames keeps still parts from flickering, and the file small.
-    samples = [
-        captioned(step) for step in {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
-    ]
+    sampled = {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
+    samples = [captioned(step) for step in sampled]
     sheet = Image.new("RGB", (samples[0].width * len(samples), samples[0].height))
     for index, sample in enumerate(samples):
         sheet.paste(sample, (index * sample.width, 0))

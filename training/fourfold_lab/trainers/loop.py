@@ -120,9 +120,8 @@ class _Trainer:
             improvement = self._learner.improve(run.progress, must_stop)
             if improvement is None:
                 continue
-            networks.require_finite(
-                torch.tensor(list(improvement.metrics.values())), *self._learner.network.parameters()
-            )
+            metrics = torch.tensor(list(improvement.metrics.values()))
+            networks.require_finite(metrics, *self._learner.network.parameters())
             run.steps, run.games = run.steps + improvement.steps, run.games + improvement.games
             self._unlogged.append(improvement.metrics)
             if must_stop():
@@ -145,9 +144,8 @@ class _Trainer:
         """Add a row to the history. Its games come from one seed, so that rows differ by the network alone."""
         run, settings = self._run, self._run.settings
         agent, seed = NetworkAgent(self._learner.network), child_seed(settings.seed, _SCORING)
-        results = evaluate(
-            agent, run.game, list(self._rivals.values()), settings.eval_games, seed, positions=run.positions
-        ).results
+        rivals = list(self._rivals.values())
+        results = evaluate(agent, run.game, rivals, settings.eval_games, seed, positions=run.positions).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
         row |= {name: result.score for name, result in zip(score_columns(run, self._rivals), results, strict=True)}

@@ -159,9 +159,8 @@ class RunFolder(ExitStack):
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
         run.origin = checkpoint.training.get("init")
         if settings.positions:
-            run.positions = read_text(
-                self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES
-            ).splitlines()
+            text = read_text(self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES)
+            run.positions = text.splitlines()
         return run, checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:

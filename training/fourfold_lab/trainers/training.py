@@ -110,9 +110,8 @@ def _resumed(
     before = run.game.options | run.settings.in_use()
     own_file = run.path / SETTINGS
     in_file = configs.read_config(own_file, named) if own_file.exists() else {}
-    trainer, options, given = configs.read_sources(
-        [(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo
-    )
+    sources = [(f"the settings file {own_file}", in_file), *sources]
+    trainer, options, given = configs.read_sources(sources, named, run.settings.algo)
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
     given = configs.with_versions(given, before)
     settings = configs.complete_settings(run.game, trainer, configs.overlaid(kept, given))

@@ -104,11 +104,8 @@ def write(state: State) -> str:
         return "/".join(",".join(TILE_NAMES[tile] for tile in tiles) or "-" for tiles in all_tiles)
 
     position = read(state)
-    return (
-        f"{groups(position.trays)} {groups(position.hands)} {position.seat} {position.phase}:{position.detail}".rstrip(
-            ":"
-        )
-    )
+    phase = f"{position.phase}:{position.detail}" if position.detail else position.phase
+    return f"{groups(position.trays)} {groups(position.hands)} {position.seat} {phase}"
 
 
 def parse(game: UnoQuatro, text: str, state: State, allow_finished: bool) -> None:

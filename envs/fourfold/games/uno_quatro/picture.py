@@ -22,9 +22,8 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
             if (tray, level) in winning:
                 frame.put(_halo(1.0), _cell_centre(tray, level))
             frame.put(_tile(tile, 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level))
-    frame.put(
-        canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256), (_SIDE_X, 36)
-    )
+    status = canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256)
+    frame.put(status, (_SIDE_X, 36))
     for seat, hand in enumerate(position.hands):
         y, face_up = 104 + seat * _SEAT_PITCH, viewer in (None, seat)
         frame.put(_seat_panel(seat, seat == position.seat and position.detail != "-"), (_SIDE_X, y))

@@ -18,9 +18,9 @@ from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold.core.status import legal_actions
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
-from fourfold.games.quarto.observation import observe
 from fourfold.games.quarto.solver.book import shipped_book
 from fourfold.games.quarto.solver.solver import VALUE_WORDS, Solver, after, placed, wins_at_once
+from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
@@ -78,9 +78,8 @@ class Solved(NamedTuple):
         return cls(states, values)
 
     def to_text(self) -> str:
-        signs = (
-            "".join(_SIGNS[value - ILLEGAL] for value in row) for row in self.values.reshape(-1, 2, 16).max(axis=1)
-        )
+        values = self.values.reshape(-1, 2, 16).max(axis=1)
+        signs = ("".join(_SIGNS[value - ILLEGAL] for value in row) for row in values)
         rows = (f"{Quarto().position(state)}\t{text}" for state, text in zip(self.states, signs, strict=True))
         return "\n".join([*_HEADERS[bool(self.states["squares"].any())], *rows, ""])
 
@@ -267,11 +266,10 @@ def _actions(player: CheckedAgent, solved: Solved, progress: Progress) -> Array:
     actions = np.empty(len(solved.states), np.int64)
     for first in range(0, len(actions), _CHUNK):
         rows = slice(first, first + _CHUNK)
-        observations = np.empty((len(actions[rows]), Quarto.observation_size), np.int8)
-        for state, observation in zip(solved.states[rows], observations, strict=True):
-            observe(state, int(state["seat"]), observation)
-        actions[rows] = player.act(observations, solved.values[rows] != ILLEGAL)
-        progress(first + len(observations), len(actions), "playing")
+        games = GameArray(player.game, len(actions[rows]), 0, "raise")
+        games.states[:] = solved.states[rows]
+        actions[rows] = player.act(*games.look(games.all_rows))
+        progress(first + games.size, len(actions), "playing")
     return actions
 
 

@@ -135,9 +135,8 @@ class AlphaZeroLearner(Learner):
         sizes = [min(JOB_GAMES, settings.n_envs - first) for first in range(0, settings.n_envs, JOB_GAMES)]
         jobs = [Job(checkpoint, settings, size, int(self._random.integers(2**63)), self._positions) for size in sizes]
         parts = []
-        for part in self._workers.map(
-            functools.partial(play_games, stop=stop) if self._in_process else play_games, jobs
-        ):
+        play = functools.partial(play_games, stop=stop) if self._in_process else play_games
+        for part in self._workers.map(play, jobs):
             if part is None or stop():
                 return None
             parts.append(part)

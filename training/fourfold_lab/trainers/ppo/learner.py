@@ -84,9 +84,8 @@ class PpoLearner(Learner):
         policy_loss = -torch.min(ratio * advantage, clipped * advantage).mean()
         value_loss = (values[:, 0] - targets).square().mean()
         entropy = entropy_of(log_probs)
-        self.descend(
-            policy_loss + self._settings.vf_coef * value_loss - ent_coef * entropy, self._settings.max_grad_norm
-        )
+        loss = policy_loss + self._settings.vf_coef * value_loss - ent_coef * entropy
+        self.descend(loss, self._settings.max_grad_norm)
         with torch.no_grad():
             approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
         return [metric.item() for metric in (policy_loss, value_loss, approx_kl, clip_fraction, entropy)]
