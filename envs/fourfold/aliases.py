@@ -81,7 +81,7 @@ MOVED = {
     for module, paths in modules.items()
     for earlier in paths.split()
 }
-#: The folders that held them. One that still exists is found before these are asked for.
+#: The packages of the old paths. Python finds one that still exists before it asks `AliasFinder`.
 _FOLDERS = {earlier.rpartition(".")[0] for earlier in MOVED}
 
 

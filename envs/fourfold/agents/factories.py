@@ -96,7 +96,7 @@ class UserFolder:
         self._modules: dict[str, ModuleType] = {}
         self._hidden: dict[str, ModuleType] = {}
         self._sources: dict[Path, bytes] = {}
-        #: `sys.path` and the names in `sys.modules` without this folder, while it is shown.
+        #: `sys.path` and the names in `sys.modules` as they were before `show`; None after `withdraw`.
         self._before: tuple[list[str], set[str]] | None = None
         for module in pkgutil.iter_modules([str(path)]):
             if not _is_library(module.name):

@@ -22,7 +22,7 @@ NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 PRETRAINED_VERSION = 1
 #: The lab reads the models' files. It is imported only when one is named.
 _MODEL_SPEC = "fourfold_lab.models.loading:model_spec"
-#: The load options that some agents have no use for, and the agents that do.
+#: The load options that only some agents use, each with the words for those agents.
 _USED_BY = {
     "sample": "a network that plays without search",
     "device": "a checkpoint or an SB3 zip",
@@ -38,7 +38,7 @@ class AgentSpec(ABC):
     name: str
     #: What reports call it.
     label: str = ""
-    #: With this, it guides a search.
+    #: The N of `NAME@N`: the agent then guides a search of that many simulations.
     simulations: int | None = None
     options: LoadOptions = field(default_factory=LoadOptions)
     #: The load options that have an effect on it.

@@ -94,7 +94,7 @@ def prefixed_errors(prefix: str) -> Iterator[None]:
 
 
 def warn(text: str) -> None:
-    """Log a warning, and add it to the results that are being made. They take each text once."""
+    """Log a warning, and add it to the results that are being made. A text that they hold is not repeated."""
     lacking = [texts for texts in _collecting.get() if text not in texts]
     if len(lacking) == len(_collecting.get()):
         logging.getLogger("fourfold").warning(text)

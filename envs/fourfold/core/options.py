@@ -29,7 +29,7 @@ class Option:
     alias: str | None = None
 
     def __get__(self, instance: Configurable | None, owner: type) -> Any:
-        """Only a tuple is read through here. It comes as a new list each time, which the caller may change."""
+        """Return a tuple-valued option as a new list. Other options are plain attributes of the instance."""
         if instance is None:
             return self
         return list(instance._values[next(name for name, each in instance.declared().items() if each is self)])

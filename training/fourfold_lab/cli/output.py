@@ -118,7 +118,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     """Give `show(done, total, status)`, which draws a bar in a terminal, and now and then prints a line elsewhere.
 
     Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results. Afterwards
-    the current folder is the one from before, wherever an agent went.
+    the current folder is restored, in case an agent has changed it.
     """
     stderr, last = Console(stderr=True, force_terminal=sys.stderr.isatty()), time.monotonic()
     columns = (

@@ -15,7 +15,7 @@ from fourfold.core import Game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn
 from fourfold_lab.files import read_text
 
-#: The first is in no text, and so keeps lines whole: a position may hold commas.
+#: No text contains the first, so choosing it leaves each line whole. That is for positions that hold commas.
 _SEPARATORS = "\x1f\t,;|"
 #: A row may be numbered "# 2", which is no comment.
 _COMMENT = re.compile(r"\s*#+( (?! *[0-9]+ *[\t,;|])|$)")
@@ -146,7 +146,7 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
 
 
 def _is_wordy(text: str, slashes: int) -> bool:
-    """Text with as many slashes as a position has is none the less one, whatever its letters spell."""
+    """Tell whether a text is largely words. One with as many slashes as a position counts as a mistyped position."""
     return not 0 < slashes == text.count("/") and sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
 
 

@@ -40,7 +40,7 @@ class Pairing(NamedTuple):
 class Referee:
     """A context manager around all of a command's work. Call `settle`, make the contestants, and `run`.
 
-    It collects the warnings, and brings the caller back to its folder wherever an agent goes. Any error, Ctrl-C
+    It collects the warnings, and restores the current folder if an agent changes it. Any error, Ctrl-C
     included, gets the result of the finished matches as its `partial`, which is None if there are none.
     """
 
@@ -57,7 +57,7 @@ class Referee:
         self._record, self._progress = record, progress or (lambda done, total: None)
         #: Whether records name the first agent of a pairing as the evaluated one.
         self.has_subject = True
-        #: Smaller jobs spread a short match of slow agents over more workers. The games depend on it.
+        #: Smaller jobs spread a short match of slow agents over more workers. Another size gives other games.
         self.job_deals = JOB_DEALS
         #: Whether a match that was cut short counts, with the games that it has.
         self.keeps_unfinished = False

@@ -79,7 +79,7 @@ class Result(ABC):
 
     @abstractmethod
     def _sections(self) -> list[Section]:
-        """One whose table has no rows is left out."""
+        """Return the sections. `sections` leaves out any whose table has no rows."""
 
 
 def setup_json(game: Game, seed: int, positions: PositionSet | None = None) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def labelled(names: Iterable[str]) -> tuple[dict[str, str], Section]:
 
 
 def masked_section(choices: Iterable[tuple[str, MaskedChoices | None]]) -> Section:
-    """List the agents that were masked for. Counts under one label are added."""
+    """List the agents whose illegal actions the evaluation masked. Counts under one label are added."""
     totals: dict[str, MaskedChoices] = {}
     for label, counts in choices:
         if counts:

@@ -53,7 +53,7 @@ class PretrainedSpec(ModelSpec):
     version: int
 
     def weights(self, game: Game | None) -> Checkpoint:
-        """A version that did not better a game's weights keeps those of the one before."""
+        """Where a version ships no weights for a game, those of the version before it are used."""
         game = self._needed(game)
         if self.version > PRETRAINED_VERSION:
             raise FourfoldError(f"the newest pretrained agents of this fourfold are pretrained-v{PRETRAINED_VERSION}")

@@ -48,7 +48,7 @@ def settings(folder: Path) -> dict[str, Any]:
 
 def logged_scores(folder: Path, opponent: str) -> list[tuple[float, float]]:
     """Return the steps and the score of each row of a run's metrics, or nothing if it did not score that opponent."""
-    # The column of the run's own version of `pretrained` has no version in its name.
+    # A run heads the column of the `pretrained-vN` in its own settings with plain `pretrained`.
     is_own = opponent in str(settings(folder).get("eval_against"))
     plain = re.sub(r"^pretrained-v[0-9]+", "pretrained", opponent) if is_own else opponent
     try:

@@ -66,7 +66,7 @@ class Archive:
             return []
 
     def playable(self, game: Game | str | None) -> Game:
-        """Return the game to play. Any other model than fourfold's own may be told to play with more or fewer."""
+        """Return the game to play. Unless the policy is fourfold's own, it may have another number of players."""
         own = self._trained_on()
         if not self.is_ours():
             players = game.players if isinstance(game, Game) and game.id == own.id else self._players(own)
@@ -95,7 +95,7 @@ class Archive:
             return None if seen is None and not self.settings.get("num_timesteps") else False
         if seen is not None:
             return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
-        return None if "exploration_rate" in self.settings else True  # DQN keeps an original in any case.
+        return None if "exploration_rate" in self.settings else True  # DQN stores `_last_original_obs` always.
 
     def is_transformed(self, game: Game) -> bool:
         """Tell whether a wrapper other than VecNormalize changed its observations."""
@@ -125,7 +125,7 @@ class Archive:
         )
 
     def _players(self, game: Game) -> int | None:
-        """Read it from an observation of training. The space's tag can be stale, since `load(env=)` keeps the old."""
+        """Read the number of players from a stored observation. The space's tag can be stale after `load(env=)`."""
         for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
             seen = self.observations(name)
             if seen is not None and _is_whole(seen) and seen.shape[1] == game.observation_size:

@@ -102,7 +102,7 @@ def zip_network(archive: Archive, game: Game, options: LoadOptions, statistics: 
 
 
 def _require_playable(archive: Archive, game: Game, weights: dict[str, Tensor]) -> None:
-    """Refuse what no flag can mend."""
+    """Refuse the models that cannot be played with any flags."""
     reasons = {
         "its policy is recurrent, and agents are shown one position at a time": any("lstm" in name for name in weights)
         and "recurrent" in str(archive.literals("policy_class")).lower(),

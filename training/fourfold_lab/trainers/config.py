@@ -110,6 +110,6 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
 
 def settings_toml(game: Game, settings: Settings) -> str:
     """Write all that `--config` needs to train the same run again."""
-    options = game.options if settings.init else game.changed_options  # The defaults would be those of `init`.
+    options = game.options if settings.init else game.changed_options  # One left out would come from `init`.
     values = {"game": game.id, **options, **settings.in_use()}
     return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

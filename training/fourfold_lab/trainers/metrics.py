@@ -20,7 +20,7 @@ from fourfold_lab.models import run_layout as layout
 from fourfold_lab.printing import short_labels
 from fourfold_lab.trainers.runs import Run, scores_in
 
-#: The event file of a run folder of version 1, and a name that TensorBoard reads before those of its own writer.
+#: The event file in a run folder of version 1, and its new name, which TensorBoard sorts before later files.
 _OLD_EVENTS, _OLD_EVENTS_FIRST = "events.out.tfevents.fourfold", "events.out.tfevents.0000000000.fourfold"
 
 

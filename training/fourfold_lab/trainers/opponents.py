@@ -15,7 +15,7 @@ from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
 
 class Opponents:
-    """Give it the user's settings with `take`, and the settled ones with `settle`. It then has each list as specs."""
+    """`take` turns the user's agents into names. `settle` then sets `against`, `baselines` and `scoring` to specs."""
 
     def __init__(self, options: LoadOptions) -> None:
         self._options = options

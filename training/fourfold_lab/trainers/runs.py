@@ -79,7 +79,7 @@ def scores_in(row: dict[str, float]) -> dict[str, float]:
 
 
 def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:
-    """Name the columns of the scores. That of the newest `pretrained` at the run's start has no version."""
+    """Name the columns of the scores. The version of `pretrained` that is newest at the start is plain `pretrained`."""
     if run.history:
         return [SCORE + name for name in scores_in(run.history[0])]
     return [SCORE + re.sub(rf"^{label('pretrained')}(?=@|$)", "pretrained", name) for name in opponents]

@@ -50,7 +50,7 @@ def train(
     texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
     in_file = {} if config is None else configs.read_config(Path(config), named)
     sources: list[Source] = [(f"the settings file {config}", opponents.take(in_file)), ("", opponents.take(settings))]
-    if isinstance(game, Game) and not resume:  # Its options are meant, even where they are the defaults.
+    if isinstance(game, Game) and not resume:  # Its options count as given, even those at their defaults.
         options = {name: value for name, value in game.options.items() if name not in Settings.declared()}
         sources.insert(0, ("", options))
 

@@ -36,7 +36,7 @@ class SearchConfig(Configurable):
 
 
 class Gumbel(NamedTuple):
-    """Short for a `SearchConfig` with these as `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
+    """Shorthand for a `SearchConfig`'s `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
 
     considered: int
     value_scale: float
