@@ -71,6 +71,7 @@ _EARLIER_PATHS = {
         "trainers.alphazero.learner": ".self_play",
         "trainers.exploit": ".exploit_views",
         "trainers.metrics": ".curves",
+        "trainers.ppo.learner": ".rollouts",
         "trainers.runs": "learn.runs",
         "trainers.training": "learn.training",
     },

@@ -14,7 +14,7 @@ from fourfold_lab.models.networks import new_network
 from fourfold_lab.trainers.learner import Matchup
 from fourfold_lab.trainers.ppo import PpoSettings
 from fourfold_lab.trainers.ppo import learner as ppo_learner
-from fourfold_lab.trainers.ppo.rollouts import Decisions, Ended, RolloutCollector, lambda_returns
+from fourfold_lab.trainers.ppo.learner import Decisions, Ended, RolloutCollector, lambda_returns
 
 
 def small_network(game):

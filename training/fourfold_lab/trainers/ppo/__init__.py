@@ -1,4 +1,4 @@
-"""Proximal policy optimisation: its settings here, its learner in `learner` and its games in `rollouts`."""
+"""Proximal policy optimisation: its settings here, and its rollouts and learning in `learner`."""
 
 from __future__ import annotations
 
