@@ -1,28 +1,121 @@
-"""Plays one agent against copies of another, with seats rotated on the same deals."""
+"""Plays one agent against copies of another, with seats rotated on the same deals, here or on any worker."""
 
 from __future__ import annotations
 
+import copy
 import functools
+import pickle
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.scripted import ScriptedAgent
+from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
+from fourfold.core.errors import AgentError, error_text
+from fourfold.core.seeding import OwnGenerators
 from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces.game_array import GameArray
-from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.records import ENDS, GameRecord
 from fourfold_lab.evaluation.results import MaskedChoices, MatchResult, SeatResult
 from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
+from fourfold_lab.parallel.jobs import SharedBytes
 
 WIN, DRAW, LOSS = range(3)
 _DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
 _thread_pools = functools.cache(ThreadpoolController)
+#: The agents that this process has built as a worker, the latest used last.
+_built: dict[tuple[str, int], CheckedAgent] = {}
+_MOST_BUILT = 16
+
+
+class Contestant:
+    """An agent that plays each job of a match from that job's seed.
+
+    Each worker builds its own from the spec, once, and needs no disk in common with the caller.
+    `folder` is where relative paths start, even if another agent has changed directory since.
+    """
+
+    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
+        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
+        self.spec: AgentSpec | None = spec
+        self._sent: SharedBytes | None = None
+        self._agent: CheckedAgent | None = self._build(0)
+        self._identity = id(self._agent.agent)
+        # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
+        self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            self._sent = self._sent or SharedBytes(cloudpickle.dumps((self.spec, self.game)))
+        except Exception as error:
+            problem = f"agent {self.name} cannot be sent to workers ({error_text(error)})"
+            raise AgentError(f"{problem}; name it as module:factory instead") from error
+        return {**vars(self), "spec": None, "_agent": None}
+
+    def seeded(self, seed: int) -> CheckedAgent:
+        if self._is_rebuilt:
+            return self._build(seed)
+        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
+        agent.seed(seed)
+        return agent
+
+    def _build(self, seed: int) -> CheckedAgent:
+        has_left = Path.cwd() != self.folder and self.folder.is_dir()
+        with chdir(self.folder) if has_left else nullcontext():
+            agent = (self.spec or self._received()).checked(self.game, seed).agent
+        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
+
+    def _received(self) -> Any:
+        assert self._sent
+        try:
+            return pickle.loads(self._sent.data)[0]
+        except Exception as error:
+            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
+
+    def _cached(self) -> CheckedAgent:
+        assert self._sent
+        key = self._sent.digest, self._identity
+        _built[key] = _built.pop(key) if key in _built else self._build(0)
+        if len(_built) > _MOST_BUILT:
+            del _built[next(iter(_built))]
+        return _built[key]
+
+
+class AgentCopy:
+    """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
+
+    def __init__(self, contestant: Contestant, seed: int) -> None:
+        self.name, self._generators = contestant.name, OwnGenerators(seed)
+        with self._generators:
+            self._agent = contestant.seeded(seed)
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        with self._generators:
+            return self._agent.act(observations, action_masks)
+
+
+def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
+    """Make a second instance of a contestant, and return a function that gives it with a seed."""
+    assert playing.spec
+    second = Contestant(playing.spec, playing.game, playing.folder)
+    # An object comes back as it is, and so does the agent of a factory that has only one.
+    if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
+        try:
+            twin = copy.deepcopy(instance)
+        except Exception as error:
+            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
+            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
+        second = Contestant(parse_agent(twin), playing.game, playing.folder)
+    second.name = playing.name
+    return lambda seed: AgentCopy(second, seed)
 
 
 class MatchJob(NamedTuple):

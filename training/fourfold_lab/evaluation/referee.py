@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from fourfold.agents.specs import AgentSpec
 from fourfold.core import Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, whole_number
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
+from fourfold_lab.evaluation.matches import Contestant, Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import Result

@@ -13,8 +13,7 @@ from fourfold.agents.specs import Agents, agent_list, parse_agent
 from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Match
+from fourfold_lab.evaluation.matches import Contestant, Match
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
