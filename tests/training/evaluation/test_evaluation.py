@@ -13,7 +13,7 @@ from commands import assert_refused, run_here
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.records import read_records, scan_records
-from fourfold_lab.evaluation.statistics import mean_interval, rate_interval
+from fourfold_lab.evaluation.statistics import mean_interval
 
 POSITIONS = {
     "quarto": ["..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -", "..../..../..../.... -"],
@@ -132,9 +132,9 @@ def test_intervals_cover_the_truth_for_paired_games(chance, pairing):
 
 
 def test_intervals_keep_their_width_at_the_ends():
-    assert rate_interval(0, 100) == pytest.approx((0, 0.0444), abs=1e-4)
-    assert rate_interval(100, 100) == pytest.approx((0.9556, 1), abs=1e-4)
-    assert rate_interval(50, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    assert mean_interval(100, 0, 0) == pytest.approx((0, 0.0444), abs=1e-4)
+    assert mean_interval(100, 100, 100) == pytest.approx((0.9556, 1), abs=1e-4)
+    assert mean_interval(100, 50, 50) == pytest.approx((0.4038, 0.5962), abs=1e-4)
 
 
 def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents, tmp_path):

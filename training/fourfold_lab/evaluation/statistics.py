@@ -34,11 +34,6 @@ def mean_interval(count: int, total: float, total_of_squares: float) -> tuple[fl
     return max(0.0, mean - margin), min(1.0, mean + margin)
 
 
-def rate_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Return the interval for the share of independent trials that hit."""
-    return mean_interval(trials, hits, hits)
-
-
 def t_95(degrees: float) -> float:
     """Return the two-sided 95% point of Student's t. With t = sqrt(degrees) tan x, x has density cos(x)^(degrees-1)."""
     edges = np.linspace(0, math.pi / 2, 4001)

@@ -201,7 +201,7 @@ class ModuleNetwork(Network):
 
     def __init__(self, game: Game, architecture: Architecture, module: object) -> None:
         super().__init__(game, architecture)
-        if not isinstance(module, nn.Module) or not any(True for _ in module.parameters()):
+        if not isinstance(module, nn.Module) or not list(module.parameters()):
             raise self._fault(f"must be a torch module with parameters, not {quoted(module)}")
         for name, tensor in module.state_dict().items():
             if not isinstance(tensor, Tensor) or tensor.dtype == torch.bfloat16:

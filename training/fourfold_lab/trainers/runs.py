@@ -94,12 +94,9 @@ def default_folder(game: Game, resume: bool) -> Path:
 def require_unused(path: Path) -> None:
     if (path / layout.STATE).exists():
         raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
-    if path.exists() and (not path.is_dir() or any(not _is_leftover(entry) for entry in path.iterdir())):
+    leftovers = {path / layout.LOCK, *path.glob(f".*{PARTIAL_SUFFIX}")}
+    if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
         raise FourfoldError(f"{path} exists and is not an empty folder; choose another --out")
-
-
-def _is_leftover(path: Path) -> bool:
-    return path.name == layout.LOCK or (path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX)
 
 
 class RunFolder(ExitStack):

@@ -26,7 +26,7 @@ from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MaskedChoices, Result, labelled, masked_section
-from fourfold_lab.evaluation.statistics import rate_interval
+from fourfold_lab.evaluation.statistics import mean_interval
 from fourfold_lab.files import read_text
 from fourfold_lab.printing import percent, short_labels
 
@@ -291,7 +291,7 @@ def _rate(marked: Array, legal: Array, actions: Array) -> Rate:
     if not trials:
         return Rate(0, 0, None, None, None)
     by_chance = float((marked.sum(axis=1) / legal.sum(axis=1))[possible].mean())
-    return Rate(trials, hits, hits / trials, rate_interval(hits, trials), by_chance)
+    return Rate(trials, hits, hits / trials, mean_interval(trials, hits, hits), by_chance)
 
 
 def _example(game: Game, solved: Solved, row: int, action: int, one_move: Array) -> Example:
