@@ -19,9 +19,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, one_of, require_extra
 from fourfold_lab.cli import flags
-from fourfold_lab.evaluation.curves import check_picture, write_picture
+from fourfold_lab.evaluation.curves import write_picture
 from fourfold_lab.evaluation.reports import Section, write_report
 from fourfold_lab.files import check_outputs
 from fourfold_lab.printing import printable
@@ -40,8 +40,9 @@ def run_and_report(
     given = flags.given(context)
     as_json, report = given.pop("as_json", False), given.pop("report", None)
     check_outputs([given.get("positions")], report=report, plot=plot, **outputs)
-    if plot:
-        check_picture(plot)
+    if plot:  # Refused now, before the work that it is to show.
+        one_of("picture format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
+        require_extra("train", "matplotlib")
     failures: list[BaseException] = []
     try:
         with progress_bar(context.info_name or "") as progress:

@@ -9,7 +9,6 @@ from importlib import util
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fourfold.core.errors import one_of, require_extra
 from fourfold_lab.files import write_whole
 
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
@@ -29,12 +28,6 @@ class Chart(NamedTuple):
     y_label: str = "score"
     #: Where a dashed line is drawn, such as at the even share.
     mark: float | None = None
-
-
-def check_picture(path: Path) -> None:
-    """Refuse a picture that cannot be drawn, before the work that it is to show."""
-    one_of("picture format", path.suffix.lower(), (".png", ".svg", ".pdf"))
-    require_extra("train", "matplotlib")
 
 
 def write_picture(path: Path, *charts: Chart) -> None:

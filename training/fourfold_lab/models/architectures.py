@@ -79,10 +79,10 @@ NETWORKS = {
     "symmetric": NetworkKind(
         _lazily("networks:SymmetricNetwork"), builds_on_meta=True, in_numpy=_lazily("symmetric:NumpySymmetricNetwork")
     ),
-    "board": NetworkKind(_lazily("networks:ModuleNetwork.of_board")),
+    "board": NetworkKind(_lazily("networks:ModuleNetwork.build")),
     "mlp": NetworkKind(_lazily("networks:MlpNetwork"), {"width": 256, "learning_rate": 1e-3}, builds_on_meta=True),
 }
-_USERS_OWN = NetworkKind(_lazily("networks:ModuleNetwork.of_factory"), {"learning_rate": 1e-3})
+_USERS_OWN = NetworkKind(_lazily("networks:ModuleNetwork.build"), {"learning_rate": 1e-3})
 
 
 def network_name(name: object) -> str:

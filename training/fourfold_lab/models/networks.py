@@ -209,12 +209,10 @@ class ModuleNetwork(Network):
         self.module = module
 
     @classmethod
-    def of_board(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+    def build(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+        if architecture.is_factory:
+            return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
         return cls(game, architecture, kit_for(game).board_network(architecture.width, architecture.depth))
-
-    @classmethod
-    def of_factory(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
-        return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         try:
