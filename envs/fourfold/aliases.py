@@ -16,7 +16,7 @@ _EARLIER_PATHS = {
         "agents.specs": ".names",
         "core.checked_arrays": ".copying .given_arrays",
         "core.errors": "errors",
-        "core.game": "games.contract",
+        "core.game": ".moves games.contract",
         "core.limits": "limits",
         "core.seeding": "seeding",
         "core.states": ".plain_rules",
@@ -43,18 +43,22 @@ _EARLIER_PATHS = {
         "adapters.sb3_policy": "learn.policy",
         "adapters.sb3_vec_env": "learn.vec_env",
         "evaluation.comparisons": ".comparison_views",
-        "evaluation.contestants": ".agent_copies .recipes",
         "evaluation.curves": "plots",
         "evaluation.evaluation": ".history judge.evaluation",
+        "evaluation.matches": ".agent_copies .contestants .recipes",
         "evaluation.records": "judge.records",
         "evaluation.reports": "versions",
         "evaluation.results": ".summaries judge.results",
         "evaluation.statistics": ".intervals .ratings .seed_intervals judge.intervals",
         "evaluation.tournaments": "judge.tournaments",
-        "games.quarto.grading": ".grade_views judge.quarto.grading",
+        "games.quarto.grading": ".grade_views .solved judge.quarto.grading",
+        "games.uno_quatro": "games.uno_quatro.chance",
         "models.checkpoints": "learn.checkpoint_format",
         "models.loading": "loaders",
         "models.network_agent": ".samples",
+        "models.networks": ".board",
+        "models.sb3_zip": ".sb3_trusted",
+        "models.symmetric": ".encoding",
         "parallel.jobs": "pools.jobs",
         "parallel.ray_cluster": "pools.ray_cluster",
         "parallel.workers": "workers",
@@ -64,8 +68,10 @@ _EARLIER_PATHS = {
         "play.terminal": ".console .stepping",
         "play.web.routes": ".playing .replaying",
         "printing": "evaluation.labels",
+        "trainers.alphazero.learner": ".self_play",
         "trainers.exploit": ".exploit_views",
         "trainers.metrics": ".curves",
+        "trainers.ppo.learner": ".rollouts",
         "trainers.runs": "learn.runs",
         "trainers.training": "learn.training",
     },
@@ -76,7 +82,7 @@ MOVED = {
     for module, paths in modules.items()
     for earlier in paths.split()
 }
-#: The folders that held them. One that still exists is found before these are asked for.
+#: The packages of the old paths. Python finds one that still exists before it asks `AliasFinder`.
 _FOLDERS = {earlier.rpartition(".")[0] for earlier in MOVED}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
-from fourfold.core.errors import AgentError, FourfoldError, error_text, shown
+from fourfold.core.errors import AgentError, FourfoldError, error_text, quoted
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
@@ -53,7 +53,8 @@ class CheckedAgent:
             if row is None and count > 1:
                 return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions")
             row = row or 0
-            text = position(row) if position else self._seen_position(observations[row], action_masks[row])
+            seen = observations[row : row + 1], action_masks[row : row + 1]
+            text = position(row) if position else self.game.position(StateReader(self.game).read(*seen)[0])
             return AgentError(f"agent {self.name} {what} in position {text!r}")
 
         count = len(observations)
@@ -65,7 +66,7 @@ class CheckedAgent:
         except (Exception, SystemExit) as error:
             raise fault(f"raised {error_text(error)}") from error
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
-            got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else shown(returned)
+            got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else quoted(returned)
             raise fault(f"must return {count} integer actions, one a row, but returned {got}")
         actions = actions.astype(np.int64)
         if not self._may_forfeit:
@@ -75,9 +76,6 @@ class CheckedAgent:
                 row = int(allowed.argmin())
                 raise fault(f"returned the illegal action {actions[row]}", row)
         return actions
-
-    def _seen_position(self, observation: Array, action_mask: Array) -> str:
-        return self.game.position(StateReader(self.game).read(observation[None], action_mask[None])[0])
 
 
 class StateReader(OwnsArrays):

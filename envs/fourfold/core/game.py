@@ -6,16 +6,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
-from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
 from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, payments
@@ -59,6 +58,40 @@ class Tactics(NamedTuple):
     #: The bit set that `greedy` picks from, and +1 or -1 if those actions win or lose for certain, else 0.
     greedy_actions: Callable[[State], tuple[int, int]]
     careful_action: Callable[[State], int]
+
+
+class Moves(Protocol):
+    HELP: str
+
+    def task(self, state: State) -> str:
+        """Say what the acting player is to do."""
+
+    def parse(self, state: State, text: str) -> int:
+        """Return the action that a text means, legal or not, or raise `FourfoldError` if it means none or several."""
+
+    def refusal(self, state: State, action: int) -> str:
+        """Say why an action is illegal."""
+
+
+class DescribedMoves:
+    """For a game without a parser of its own: an action is typed just as the game describes it."""
+
+    HELP = "Type an action as it is listed."
+
+    def __init__(self, words: Callable[[State, int], str], action_count: int) -> None:
+        self._words, self._action_count = words, action_count
+
+    def task(self, state: State) -> str:
+        return "Choose an action"
+
+    def parse(self, state: State, text: str) -> int:
+        for action in range(self._action_count):
+            if self._words(state, action).lower().split() == text.lower().split():
+                return action
+        raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
+
+    def refusal(self, state: State, action: int) -> str:
+        return f"You cannot {self._words(state, action)} now."
 
 
 #: The registered games, by name.
@@ -106,6 +139,7 @@ class Game(Configurable, ABC):
         derived: dict[str, Any] = {}
         if isinstance(own.get("name"), str):
             derived |= {"title": cls.name.title(), "gymnasium_name": cls.name.title().replace("-", "")}
+            derived["_option_word"] = f"{cls.name} option"
         if "action_count" in own:
             derived["max_legal"] = cls.action_count
         if "opening_actions" in own or not hasattr(cls, "opening_note"):
@@ -129,6 +163,10 @@ class Game(Configurable, ABC):
     def baselines(self) -> tuple[str, ...]:
         return BASELINES if self.tactics() else BASELINES[:1]
 
+    @property
+    def default_opponent(self) -> str:
+        return "greedy" if "greedy" in self.baselines else "random"
+
     def without_limits(self) -> Game:
         """Return this game as its players know it: with the unobserved time limits at their defaults."""
         return type(self)(**{name: value for name, value in self.options.items() if name not in self.limit_options})
@@ -149,7 +187,7 @@ class Game(Configurable, ABC):
     def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
         """Read one or more position texts of live games into an array of states."""
         if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
-            raise FourfoldError(f"positions must be a list of position texts, not {shown(positions)}")
+            raise FourfoldError(f"positions must be a list of position texts, not {quoted(positions)}")
         texts = list(islice(positions, MAX_BATCH + 1))
         states = self.new_states(whole_number("the number of positions", len(texts), 1, MAX_BATCH), seed)
         for text, state in zip(texts, states, strict=True):
@@ -169,7 +207,7 @@ class Game(Configurable, ABC):
         from fourfold.core.states import as_blocks, checking_loop
 
         if not isinstance(states, np.ndarray | np.void) or states.dtype != self.state_dtype or states.ndim > 1:
-            raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {shown(states)}")
+            raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {quoted(states)}")
         own, rules = as_blocks(np.atleast_1d(states)).copy().view(self.state_dtype), self.rules()
         row = checking_loop(rules.start, rules.is_valid, self.action_count)(own, self.new_states(1), self.players)
         if row >= 0:
@@ -303,24 +341,17 @@ class Game(Configurable, ABC):
             raise FourfoldError(f"{name} is no option of {cls.name}: {_INSTEAD[name]}")
         return super().checked(values)
 
-    @classmethod
-    def _option_word(cls) -> str:
-        return f"{cls.name} option"
-
     def _read(self, position: str, state: State, allow_finished: bool) -> None:
         _short_text("a position", position)
-        try:
+        with prefixed_errors(f"bad {self.title} position {quoted(position, 100)}"):
             self.read_position(position, state, allow_finished)
             if state["status"] != LIVE and not allow_finished:
                 raise FourfoldError("the game is finished")
-        except FourfoldError as error:
-            raise FourfoldError(f"bad {self.title} position {shown(position, 100)}: {error}") from None
 
     def _seen(self, observation: Any) -> State:
         """Return the state behind one observation, which may come in the AEC environment's dict."""
-        array = given_array(
-            "an observation", observation.get("observation") if isinstance(observation, dict) else observation
-        )
+        values = observation.get("observation") if isinstance(observation, dict) else observation
+        array = given_array("an observation", values)
         if array.shape != (self.observation_size,):
             raise FourfoldError(f"an observation must have shape [{self.observation_size}], not {list(array.shape)}")
         return self.states_from(array[None])[0]
@@ -333,7 +364,7 @@ class Game(Configurable, ABC):
     def _record(self, state: State) -> State:
         """Return one of this game's states, which may come as the array of one that `load` gives."""
         if not isinstance(state, np.void | np.ndarray) or state.dtype != self.state_dtype or state.size != 1:
-            raise FourfoldError(f"expected one {self.title} state, as from load(), not {shown(state)}")
+            raise FourfoldError(f"expected one {self.title} state, as from load(), not {quoted(state)}")
         return state if isinstance(state, np.void) else state.flat[0]
 
     def __eq__(self, other: object) -> bool:
@@ -343,7 +374,7 @@ class Game(Configurable, ABC):
         return hash(self.id)
 
     def __str__(self) -> str:
-        options = ", ".join(f"{name}={shown(value)}" for name, value in self.changed_options.items())
+        options = ", ".join(f"{name}={quoted(value)}" for name, value in self.changed_options.items())
         return f"{self.id} ({options})" if options else self.id
 
     def __repr__(self) -> str:
@@ -352,7 +383,7 @@ class Game(Configurable, ABC):
 
 def _short_text(name: str, text: object) -> str:
     if not isinstance(text, str):
-        raise FourfoldError(f"{name} must be text, not {shown(text)}")
+        raise FourfoldError(f"{name} must be text, not {quoted(text)}")
     if len(text) > MAX_POSITION_CHARS:
         raise FourfoldError(f"{name} has at most {MAX_POSITION_CHARS:,} characters, not {len(text):,}")
     return text

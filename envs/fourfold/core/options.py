@@ -6,11 +6,11 @@ import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from fourfold.core.errors import FourfoldError, one_of, shown, unknown, whole_number
+from fourfold.core.errors import FourfoldError, one_of, quoted, unknown, whole_number
 
 Value = TypeVar("Value")
 
@@ -29,7 +29,7 @@ class Option:
     alias: str | None = None
 
     def __get__(self, instance: Configurable | None, owner: type) -> Any:
-        """Only a tuple is read through here. It comes as a new list each time, which the caller may change."""
+        """Return a tuple-valued option as a new list. Other options are plain attributes of the instance."""
         if instance is None:
             return self
         return list(instance._values[next(name for name, each in instance.declared().items() if each is self)])
@@ -39,18 +39,18 @@ class Option:
             return self.parse(value)
         if self.kind is bool:
             if not isinstance(value, bool | np.bool_):
-                raise FourfoldError(f"{name} must be True or False, not {shown(value)}")
+                raise FourfoldError(f"{name} must be True or False, not {quoted(value)}")
             return bool(value)
         if self.kind is int:
             return whole_number(name, value, *self.allowed)
         if self.kind is float:
             low, high = self.allowed
             if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}")
+                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}")
             return float(value)
         parts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(part, str | Path) for part in parts):
-            raise FourfoldError(f"{name} must be text, not {shown(value)}")
+            raise FourfoldError(f"{name} must be text, not {quoted(value)}")
         text = ",".join(map(str, parts)).strip()
         return one_of(name, text.lower(), self.allowed) if self.allowed else text
 
@@ -69,6 +69,9 @@ def option(
 
 class Configurable:
     """Takes its declared options as keywords, checks them, and keeps them as attributes that do not change."""
+
+    #: What errors call one of its options.
+    _option_word: ClassVar[str] = "option"
 
     def __init__(self, **values: Any) -> None:
         self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)
@@ -91,15 +94,11 @@ class Configurable:
         for given, value in values.items():
             name = aliases.get(given, given)
             if name not in declared:
-                raise unknown(cls._option_word(), given, declared)
+                raise unknown(cls._option_word, given, declared)
             if name in result:
                 raise FourfoldError(f"{name} and {declared[name].alias} are the same; give only one of them")
             result[name] = declared[name].checked(given, value)
         return result
-
-    @classmethod
-    def _option_word(cls) -> str:
-        return "option"
 
     @property
     def options(self) -> dict[str, Any]:

@@ -20,14 +20,15 @@ from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.loops import REFUSED
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.jit.decorators import direct_call
 
 
 class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
-    """One game, with agents `player_0`, `player_1`, … taking turns. Infos hold `forfeit` and `winner` (-1 if none).
+    """`fourfold.env`: a PettingZoo AEC game, with agents `player_0`, `player_1`, … taking turns.
 
-    `max_cycles` truncates a game after that many steps for each player.
+    Infos hold `forfeit` and `winner` (-1 if none). `max_cycles` truncates a game after that many steps for each player.
+    `options` are the game's, such as `players=3`.
     """
 
     _prepared = ("_begin_one", "_play_one", "_look_one")
@@ -45,12 +46,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     ) -> None:
         self._games = GameArray(find_game(game, **options), 1, None, on_illegal, positions)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63)
-        self.metadata = {
-            "name": self.game.id.replace("-", "_"),
-            "render_modes": list(RENDER_MODES),
-            "render_fps": RENDER_FPS,
-            "is_parallelizable": False,
-        }
+        self.metadata = {"name": self.game.id.replace("-", "_"), **RENDER_METADATA, "is_parallelizable": False}
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]

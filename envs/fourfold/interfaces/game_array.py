@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -11,10 +10,8 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent
 from fourfold.core import Array, Game, State, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, OrderError, one_of, shown, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, warn, whole_number
 from fourfold.interfaces.loops import loops_for
-
-logger = logging.getLogger("fourfold")
 
 
 class IllegalActions:
@@ -33,17 +30,14 @@ class IllegalActions:
             raise FourfoldError(f"{problem} of {game.position(state)!r}; the action mask shows the legal ones")
         if self.watching:
             self.watching = False
-            logger.warning(
-                "%s: %s forfeits the game. Most likely the action masks are not being used. This is logged once.",
-                game.id,
-                problem,
-            )
+            advice = "Most likely the action masks are not being used. This is logged once."
+            warn(f"{game.id}: {problem} forfeits the game. {advice}")
 
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
     """Load the position in a reset's options, if there is one. Other keys are ignored."""
     if options is not None and not isinstance(options, Mapping):
-        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {shown(options)}')
+        raise FourfoldError(f'options must be a dict, such as {{"position": text}}, not {quoted(options)}')
     position = options.get("position") if options else None
     return None if position is None else game.load(position)
 
@@ -84,17 +78,11 @@ class GameArray(OwnsArrays):
             self.states[rows] = loaded
             self.states["rng"][rows] = own_streams
 
-    def play_opening(
-        self,
-        rows: Array,
-        lengths: Array | int,
-        act: Callable[[Array, Array], Array],
-        play: Callable[[Array, Array], None] | None = None,
-    ) -> None:
-        """Play `lengths` actions in each row, or fewer if its game ends. `act` chooses; `play` replaces `self.play`."""
+    def play_opening(self, rows: Array, lengths: Array | int, act: Callable[[Array, Array], Array]) -> None:
+        """Play `lengths` actions in each row, as `act` chooses them, or fewer if its game ends."""
         for step in range(int(np.max(lengths, initial=0))):
             if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
-                (play or self.play)(live, act(*self.look(live)))
+                self.play(live, act(*self.look(live)))
 
     def require_started(self) -> None:
         if not self.started:
@@ -112,9 +100,8 @@ class GameArray(OwnsArrays):
         if (index := first_refused(self.states, rows, actions, False)) >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
-        self.illegal.raise_or_warn(
-            self.states[rows[masked]], int(actions[masked]), rows[masked] if self.size > 1 else None
-        )
+        row = rows[masked]
+        self.illegal.raise_or_warn(self.states[row], int(actions[masked]), row if self.size > 1 else None)
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play an action in each of some live games. One that is masked or out of range forfeits."""

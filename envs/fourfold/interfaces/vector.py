@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fourfold.core import Agent, Array, Game, checked_seed, child_seed, find_game
+from fourfold.agents.specs import AgentLike
+from fourfold.core import Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Results, Versus
 
 
@@ -26,17 +26,13 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
     By default a finished game restarts on the next step, which ignores that row's action.
     """
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
         game: Game | str,
         num_envs: int = 1,
-        opponent: Agent | str | Path | None = None,
+        opponent: AgentLike | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
@@ -77,7 +73,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         if (seed := reset_seed(seed, self._np_random if self._np_random_seed == -1 else None)) is not None:
             versus.seed(seed, None if chosen.all() else rows)
         versus.restart(rows, loaded)
-        return self._shown(self._versus.results())
+        return self._render_and_view(self._versus.results())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         versus, actions = self._versus, integer_array("actions", actions)
@@ -95,7 +91,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.SAME_STEP and over.any():
             final = self._final_info(results, over)
             versus.restart(np.flatnonzero(over))
-        observations, infos = self._shown(versus.results() if final else results)
+        observations, infos = self._render_and_view(versus.results() if final else results)
         return observations, results.rewards, results.terminated, results.truncated, infos | final
 
     def _view(self, results: Results, present: Array) -> tuple[Array, dict[str, Any]]:
@@ -108,7 +104,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         }
         return observations, infos | {f"_{key}": present.copy() for key in infos}
 
-    def _shown(self, results: Results) -> tuple[Array, dict[str, Any]]:
+    def _render_and_view(self, results: Results) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         return self._view(results, np.ones(self.num_envs, np.bool_))
@@ -124,7 +120,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
         return self._versus.look()[1]
 
-    def set_opponent(self, opponent: Agent | str | Path) -> None:
+    def set_opponent(self, opponent: AgentLike) -> None:
         """Change the opponent, given as a name or an agent, from its next action on."""
         self._versus.set_opponents([opponent])
 

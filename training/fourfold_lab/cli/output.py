@@ -19,9 +19,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, one_of, require_extra
 from fourfold_lab.cli import flags
-from fourfold_lab.evaluation.curves import check_picture, write_picture
+from fourfold_lab.evaluation.curves import write_picture
 from fourfold_lab.evaluation.reports import Section, write_report
 from fourfold_lab.files import check_outputs
 from fourfold_lab.printing import printable
@@ -40,8 +40,9 @@ def run_and_report(
     given = flags.given(context)
     as_json, report = given.pop("as_json", False), given.pop("report", None)
     check_outputs([given.get("positions")], report=report, plot=plot, **outputs)
-    if plot:
-        check_picture(plot)
+    if plot:  # Refused now, before the work that it is to show.
+        one_of("picture format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
+        require_extra("train", "matplotlib")
     failures: list[BaseException] = []
     try:
         with progress_bar(context.info_name or "") as progress:
@@ -103,9 +104,8 @@ def print_sections(sections: Sequence[Section]) -> None:
         if section.table:
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for column, name in enumerate(section.table.header):
-                table.add_column(
-                    Text(printable(name)), justify="right" if column and not section.table.is_text else "left"
-                )
+                is_number = column > 0 and not section.table.is_text
+                table.add_column(Text(printable(name)), justify="right" if is_number else "left")
             for row in section.table.rows:
                 table.add_row(*(Text(printable(cell)) for cell in row))
             console.print(table)
@@ -119,7 +119,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     """Give `show(done, total, status)`, which draws a bar in a terminal, and now and then prints a line elsewhere.
 
     Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results. Afterwards
-    the current folder is the one from before, wherever an agent went.
+    the current folder is restored, in case an agent has changed it.
     """
     stderr, last = Console(stderr=True, force_terminal=sys.stderr.isatty()), time.monotonic()
     columns = (

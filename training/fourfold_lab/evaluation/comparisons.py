@@ -14,7 +14,7 @@ import numpy as np
 
 from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent, split_simulations
 from fourfold.core import Array, Game, LoadOptions, limits
-from fourfold.core.errors import FourfoldError, shown, warn
+from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.matches import Match
@@ -69,9 +69,8 @@ class Comparison(Result):
 
     def _json(self) -> dict[str, Any]:
         return {
-            **views.game_json(self.game, self.positions),
+            **views.setup_json(self.game, self.seed, self.positions),
             "against": self.opponent,
-            "seed": self.seed,
             "groups": [asdict(group) for group in self.groups],
             "differences": [asdict(difference) for difference in self.differences],
         }
@@ -151,7 +150,7 @@ def _members(group: Agents) -> list[AgentLike]:
         for path in sorted(glob.glob(pattern)) if is_pattern else [pattern]:  # noqa: PTH207
             members[os.path.realpath(path), simulations] = f"{path}@{simulations}" if simulations else path
     if not members:
-        raise FourfoldError(f"the group {shown(group, 200)} matches no run")
+        raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return list(members.values())
 
 
@@ -211,9 +210,8 @@ def compare(
 def _group(name: str, runs: list[AgentSpec], scores: Array, matches: list[Match]) -> Group:
     mean, margin = float(scores.mean()), seed_margin(scores)
     interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    return Group(
-        name, tuple(map(label, runs[: len(matches)])), mean, interval, tuple(match.result for match in matches)
-    )
+    results = tuple(match.result for match in matches)
+    return Group(name, tuple(map(label, runs[: len(matches)])), mean, interval, results)
 
 
 def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:
@@ -246,6 +244,5 @@ def _mean_curve(folders: list[Path], opponent: str) -> list[Point]:
     steps = np.linspace(0, min(curve[0, -1] for curve in curves), 61)
     scores = np.array([np.interp(steps, *curve) for curve in curves])
     margins = t_95(len(curves) - 1) * scores.std(axis=0, ddof=1) / len(curves) ** 0.5 if curves[1:] else 0 * steps
-    return [
-        Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, scores.mean(axis=0), margins, strict=True)
-    ]
+    means = scores.mean(axis=0)
+    return [Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, means, margins, strict=True)]

@@ -1,28 +1,121 @@
-"""Plays one agent against copies of another, with seats rotated on the same deals."""
+"""Plays one agent against copies of another, with seats rotated on the same deals, here or on any worker."""
 
 from __future__ import annotations
 
+import copy
 import functools
+import pickle
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.scripted import ScriptedAgent
+from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
+from fourfold.core.errors import AgentError, error_text
+from fourfold.core.seeding import OwnGenerators
 from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces.game_array import GameArray
-from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.records import ENDS, GameRecord
 from fourfold_lab.evaluation.results import MaskedChoices, MatchResult, SeatResult
 from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
+from fourfold_lab.parallel.jobs import SharedBytes
 
 WIN, DRAW, LOSS = range(3)
 _DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
 _thread_pools = functools.cache(ThreadpoolController)
+#: The agents that this process has built as a worker, the latest used last.
+_built: dict[tuple[str, int], CheckedAgent] = {}
+_MOST_BUILT = 16
+
+
+class Contestant:
+    """An agent that plays each job of a match from that job's seed.
+
+    Each worker builds its own from the spec, once, and needs no disk in common with the caller.
+    `folder` is where relative paths start, even if another agent has changed directory since.
+    """
+
+    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
+        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
+        self.spec: AgentSpec | None = spec
+        self._sent: SharedBytes | None = None
+        self._agent: CheckedAgent | None = self._build(0)
+        self._identity = id(self._agent.agent)
+        # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
+        self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            self._sent = self._sent or SharedBytes(cloudpickle.dumps((self.spec, self.game)))
+        except Exception as error:
+            problem = f"agent {self.name} cannot be sent to workers ({error_text(error)})"
+            raise AgentError(f"{problem}; name it as module:factory instead") from error
+        return {**vars(self), "spec": None, "_agent": None}
+
+    def seeded(self, seed: int) -> CheckedAgent:
+        if self._is_rebuilt:
+            return self._build(seed)
+        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
+        agent.seed(seed)
+        return agent
+
+    def _build(self, seed: int) -> CheckedAgent:
+        has_left = Path.cwd() != self.folder and self.folder.is_dir()
+        with chdir(self.folder) if has_left else nullcontext():
+            agent = (self.spec or self._received()).checked(self.game, seed).agent
+        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
+
+    def _received(self) -> Any:
+        assert self._sent
+        try:
+            return pickle.loads(self._sent.data)[0]
+        except Exception as error:
+            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
+
+    def _cached(self) -> CheckedAgent:
+        assert self._sent
+        key = self._sent.digest, self._identity
+        _built[key] = _built.pop(key) if key in _built else self._build(0)
+        if len(_built) > _MOST_BUILT:
+            del _built[next(iter(_built))]
+        return _built[key]
+
+
+class AgentCopy:
+    """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
+
+    def __init__(self, contestant: Contestant, seed: int) -> None:
+        self.name, self._generators = contestant.name, OwnGenerators(seed)
+        with self._generators:
+            self._agent = contestant.seeded(seed)
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        with self._generators:
+            return self._agent.act(observations, action_masks)
+
+
+def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
+    """Make a second instance of a contestant, and return a function that gives it with a seed."""
+    assert playing.spec
+    second = Contestant(playing.spec, playing.game, playing.folder)
+    # An object comes back as it is, and so does the agent of a factory that has only one.
+    if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
+        try:
+            twin = copy.deepcopy(instance)
+        except Exception as error:
+            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
+            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
+        second = Contestant(parse_agent(twin), playing.game, playing.folder)
+    second.name = playing.name
+    return lambda seed: AgentCopy(second, seed)
 
 
 class MatchJob(NamedTuple):
@@ -95,15 +188,15 @@ def threads(count: int) -> Iterator[None]:
 
 @threads(1)  # Sums round differently on more threads, which could tip a network's choice. A worker has just one.
 def play_job(job: MatchJob) -> Played:
-    running = _RunningGames(job)
-    games, states, own_seats = running.games, running.games.states, running.own_seats
+    games = _JobGames(job)
+    states, own_seats = games.states, games.own_seats
     agent = job.agent.seeded(child_seed(job.seed, _AGENT))
     opponent = job.opponent.seeded(child_seed(job.seed, _OPPONENT))
     while states["legal"].any():
         for player, is_agent in ((agent, True), (opponent, False)):
             rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
             if len(rows):
-                running.play(rows, games.ask(player, rows))
+                games.play(rows, games.ask(player, rows))
 
     statuses = states["status"]
     decided = (statuses == WON) | (statuses == FORFEITED)
@@ -112,25 +205,25 @@ def play_job(job: MatchJob) -> Played:
     return Played(
         outcomes.astype(np.int8).reshape(shape),
         statuses.reshape(shape).copy(),
-        running.fingerprints().reshape(shape),
+        games.fingerprints().reshape(shape),
         [getattr(player.agent, "masked_choices", None) for player in (agent, opponent)],
-        running.records(),
+        games.records(),
     )
 
 
-class _RunningGames:
+class _JobGames(GameArray):
     """A job's games from their openings on, with a running hash of each, and its full record if that is wanted."""
 
     def __init__(self, job: MatchJob) -> None:
         game, self._job = job.game, job
         self.own_seats = np.repeat(np.arange(game.players), job.deals)
-        self.games = games = GameArray(game, job.deals * game.players, 0, "forfeit")
-        games.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
+        super().__init__(game, job.deals * game.players, 0, "forfeit")
+        self.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
         starts = np.tile(game.load_positions(job.starts), game.players) if job.starts else None
-        games.start(games.all_rows, starts)
+        self.start(self.all_rows, starts)
         self._hashes = self._view_hashes()
-        self._actions: list[list[int]] = [[] for _ in range(games.size)]
-        self._positions = [[games.position(row)] for row in range(games.size) if job.recorded]
+        self._actions: list[list[int]] = [[] for _ in range(self.size)]
+        self._texts = [[self.position(row)] for row in range(self.size) if job.recorded]
         self._opening = 0 if job.starts else game.opening_actions
         opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
 
@@ -138,19 +231,19 @@ class _RunningGames:
             deals = len(masks) // game.players
             return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
 
-        games.play_opening(games.all_rows, self._opening, same_for_every_seat, self.play)
+        self.play_opening(self.all_rows, self._opening, same_for_every_seat)
 
     def play(self, rows: Array, actions: Array) -> None:
-        self.games.play(rows, actions)
+        super().play(rows, actions)
         self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
         if self._job.recorded:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._actions[row].append(action)
-                self._positions[row].append(self.games.position(row))
+                self._texts[row].append(self.position(row))
 
     def _view_hashes(self) -> Array:
-        observations = self.games.look(self.games.all_rows)[0].view(np.uint8)
+        observations = self.look(self.all_rows)[0].view(np.uint8)
         hashes: Array = observations @ streams(0, observations.shape[1])
         return hashes
 
@@ -161,8 +254,8 @@ class _RunningGames:
 
     def records(self) -> list[GameRecord]:
         job, records = self._job, []
-        for row, positions in enumerate(self._positions):
-            own, state, actions = int(self.own_seats[row]), self.games.states[row], tuple(self._actions[row])
+        for row, positions in enumerate(self._texts):
+            own, state, actions = int(self.own_seats[row]), self.states[row], tuple(self._actions[row])
             names = tuple((job.agent if seat == own else job.opponent).name for seat in range(job.game.players))
             end, seat, opening = ENDS[int(state["status"])], int(state["seat"]), min(self._opening, len(actions))
             records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, opening))

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fourfold.core import Game, limits
-from fourfold.core.errors import FourfoldError, prefixed_errors, shown, unknown, warn
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn
 from fourfold_lab.files import read_text
 
-#: The first is in no text, and so keeps lines whole: a position may hold commas.
+#: No text contains the first, so choosing it leaves each line whole. That is for positions that hold commas.
 _SEPARATORS = "\x1f\t,;|"
 #: A row may be numbered "# 2", which is no comment.
 _COMMENT = re.compile(r"\s*#+( (?! *[0-9]+ *[\t,;|])|$)")
@@ -70,9 +70,8 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
     Without it, the column is the one headed `position`, or else the only one that holds positions.
     """
     lines = read_text(Path(path), "positions file", limits.MAX_POSITIONS_BYTES).split("\n")
-    if (traps := re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])) and traps[1].strip('" ') != str(
-        game
-    ):
+    traps = re.match(r"\W*# fourfold traps, format \d+, in ([^\t,;]*)", lines[0])
+    if traps and traps[1].strip('" ') != str(game):
         raise FourfoldError(
             f"the traps in {path} were found in {traps[1]}, not {game}. Give that game's options, such as --squares, "
             "or remove the file's first line to play them under other rules"
@@ -142,12 +141,12 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
     slashes = rows[first or 0].cell(index).count("/") if rows else 0
     titles = [row.cells for row in above if holding and _is_wordy(row.cell(index), slashes)]
     for cells in titles:
-        warn(f"{shown(' '.join(cells).strip())} is taken for a title or heading, not a position.")
+        warn(f"{quoted(' '.join(cells).strip())} is taken for a title or heading, not a position.")
     return index, [row for row in rows if row.cells not in titles]
 
 
 def _is_wordy(text: str, slashes: int) -> bool:
-    """Text with as many slashes as a position has is none the less one, whatever its letters spell."""
+    """Tell whether a text is largely words. One with as many slashes as a position counts as a mistyped position."""
     return not 0 < slashes == text.count("/") and sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
 
 
@@ -157,5 +156,5 @@ def _position(game: Game, row: _Row, index: int, separator: str) -> str:
         if any(_is_position(game, part) for part in swallowed):
             raise FourfoldError("a quoted field runs on into other positions; close its quotes")
         if not row.cell(index):
-            raise FourfoldError(f"column {index + 1} holds no position in {shown(' '.join(row.cells).strip())}")
+            raise FourfoldError(f"column {index + 1} holds no position in {quoted(' '.join(row.cells).strip())}")
         return game.position(game.load(row.cell(index)))

@@ -6,14 +6,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, one_of, shown, warn, whole_number
+from fourfold.core.errors import FourfoldError, one_of, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -65,8 +66,8 @@ class GameRecord:
             play(played, row, np.array([action if is_action else -1], np.int64))
             after = kit.recorded_step(before, action, played, recorded)
             if after is None:
-                words = game.describe(before, action) if is_action else f"action {shown(action)}"
-                raise FourfoldError(f"step {step} ({words}) cannot lead to the position {shown(recorded, 200)}")
+                words = game.describe(before, action) if is_action else f"action {quoted(action)}"
+                raise FourfoldError(f"step {step} ({words}) cannot lead to the position {quoted(recorded, 200)}")
             states[step] = after[0]
         end, seat = ENDS.get(int(states[-1]["status"]), "unfinished"), int(states[-1]["seat"])
         if (end, seat) != (self.end, self.seat):
@@ -74,7 +75,7 @@ class GameRecord:
         return states
 
 
-class RecordWriter:
+class RecordWriter(AbstractContextManager["RecordWriter"]):
     """Appends games to a record. The file is opened for each game, so it may be moved or deleted in between."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -122,9 +123,6 @@ class RecordWriter:
     def close(self) -> None:
         """Nothing is held open between games."""
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self.close()
 
@@ -143,28 +141,22 @@ def scan_records(
     path: str | os.PathLike[str], check: Callable[[GameRecord], object] = lambda record: None
 ) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
-    name, found = shown(str(path), 200), False
-    held_back: list[str] = []
+    name, found = quoted(str(path), 200), False
+    problems: list[str] = []
     for number, text in _game_texts(Path(path)):
         try:
             check(record := _record(text))
         except FourfoldError as error:
-            held_back.append(f"{name}, line {number}: {error}")
-            if not found and len(held_back) == _MAX_BAD_START:
+            problems.append(f"{name}, line {number}: {error}")
+            if not found and len(problems) == _MAX_BAD_START:
                 break
         else:
             found = True
-            _warn(held_back)
             yield record
-    if held_back and not found:
-        raise FourfoldError(held_back[0])
-    _warn(held_back)
-
-
-def _warn(problems: list[str]) -> None:
+    if problems and not found:
+        raise FourfoldError(problems[0])
     for problem in problems:
         warn(f"{problem}. That game is left out.")
-    problems.clear()
 
 
 def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
@@ -184,7 +176,7 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
                 yield from ((number, text) for text in texts if text)
                 number += line.endswith("\n")
     except OSError as error:
-        raise FourfoldError(f"cannot read {shown(str(path), 200)}: {error.strerror or error}") from None
+        raise FourfoldError(f"cannot read {quoted(str(path), 200)}: {error.strerror or error}") from None
 
 
 def _record(text: str) -> GameRecord:
@@ -195,7 +187,7 @@ def _record(text: str) -> GameRecord:
     if not isinstance(entry, dict) or entry.get("format") != FORMAT:
         raise FourfoldError(f'it is not a game record, whose lines have "format": "{FORMAT}"')
     if (version := entry.get("version")) not in (1, VERSION):
-        raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {shown(version)}")
+        raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {quoted(version)}")
 
     def listed(key: str, kind: type) -> tuple[Any, ...]:
         values = entry.get(key)
@@ -204,7 +196,7 @@ def _record(text: str) -> GameRecord:
         return tuple(values)
 
     if not isinstance(options := entry.get("options", {}), dict):
-        raise FourfoldError(f"options must be an object, not {shown(options)}")
+        raise FourfoldError(f"options must be an object, not {quoted(options)}")
     game = find_game(entry.get("game", ""), **options)
     agents, actions, positions = listed("agents", str), listed("actions", int), listed("positions", str)
     if len(agents) != game.players:

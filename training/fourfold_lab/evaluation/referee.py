@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from fourfold.agents.specs import AgentSpec
 from fourfold.core import Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, whole_number
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
+from fourfold_lab.evaluation.matches import Contestant, Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import Result
@@ -40,7 +39,7 @@ class Pairing(NamedTuple):
 class Referee:
     """A context manager around all of a command's work. Call `settle`, make the contestants, and `run`.
 
-    It collects the warnings, and brings the caller back to its folder wherever an agent goes. Any error, Ctrl-C
+    It collects the warnings, and restores the current folder if an agent changes it. Any error, Ctrl-C
     included, gets the result of the finished matches as its `partial`, which is None if there are none.
     """
 
@@ -52,15 +51,12 @@ class Referee:
         record: Path | str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.seed, self.workers, self.folder = (
-            whole_number("seed", seed, 0, limits.MAX_SEED),
-            Workers(workers, ray),
-            Path.cwd(),
-        )
+        self.seed = whole_number("seed", seed, 0, limits.MAX_SEED)
+        self.workers, self.folder = Workers(workers, ray), Path.cwd()
         self._record, self._progress = record, progress or (lambda done, total: None)
         #: Whether records name the first agent of a pairing as the evaluated one.
         self.has_subject = True
-        #: Smaller jobs spread a short match of slow agents over more workers. The games depend on it.
+        #: Smaller jobs spread a short match of slow agents over more workers. Another size gives other games.
         self.job_deals = JOB_DEALS
         #: Whether a match that was cut short counts, with the games that it has.
         self.keeps_unfinished = False
@@ -116,10 +112,12 @@ class Referee:
         writer = None if self._record is None else RecordWriter(self.folder / self._record)
         failure, matches, jobs, done = None, list[Match](), list[Played](), 0
 
+        def with_current() -> list[Match]:
+            opponent = pairings[len(matches)].opponent.name
+            return [*matches, Match(jobs, opponent, deals_repeat=self.positions is not None)]
+
         def so_far() -> Summary | None:
-            counted = (
-                [*matches, self._match(jobs, pairings[len(matches)])] if jobs and self.keeps_unfinished else matches
-            )
+            counted = with_current() if jobs and self.keeps_unfinished else matches
             return self.with_warnings(summarise(counted)) if counted else None
 
         self.so_far = so_far
@@ -136,7 +134,7 @@ class Referee:
                         failure = error
                 jobs.append(played._replace(records=[]))
                 if (done := done + played.outcomes.size) % games == 0:
-                    matches, jobs = [*matches, self._match(jobs, pairings[len(matches)])], []
+                    matches, jobs = with_current(), []
                 self._progress(done, games * len(pairings))
         if failure:
             raise failure
@@ -149,9 +147,5 @@ class Referee:
             starts = itertools.cycle(self.positions.texts if self.positions else ())
             for first in range(0, deals, self.job_deals):
                 count, own_seed = min(self.job_deals, deals - first), int(streams(seed, 1, first)[0])
-                yield MatchJob(
-                    self.game, agent, opponent, own_seed, count, list(itertools.islice(starts, count)), recorded
-                )
-
-    def _match(self, jobs: list[Played], pairing: Pairing) -> Match:
-        return Match(jobs, pairing.opponent.name, deals_repeat=self.positions is not None)
+                own_starts = list(itertools.islice(starts, count))
+                yield MatchJob(self.game, agent, opponent, own_seed, count, own_starts, recorded)

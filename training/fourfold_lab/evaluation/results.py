@@ -38,9 +38,6 @@ class MaskedChoices:
     def of(cls, illegal: int, choices: int) -> MaskedChoices:
         return cls(int(illegal), int(choices), float(illegal / (choices or 1)))
 
-    def __add__(self, other: MaskedChoices) -> MaskedChoices:
-        return self.of(self.illegal + other.illegal, self.choices + other.choices)
-
 
 @dataclass(frozen=True)
 class MatchResult:
@@ -82,12 +79,12 @@ class Result(ABC):
 
     @abstractmethod
     def _sections(self) -> list[Section]:
-        """One whose table has no rows is left out."""
+        """Return the sections. `sections` leaves out any whose table has no rows."""
 
 
-def game_json(game: Game, positions: PositionSet | None = None) -> dict[str, Any]:
+def setup_json(game: Game, seed: int, positions: PositionSet | None = None) -> dict[str, Any]:
     starts = {"openings": starts_note(game, positions), "positions": positions and positions.to_json()}
-    return {"game": game.name, "version": game.version, "options": game.options, **starts}
+    return {"game": game.name, "version": game.version, "options": game.options, **starts, "seed": seed}
 
 
 def labelled(names: Iterable[str]) -> tuple[dict[str, str], Section]:
@@ -99,11 +96,12 @@ def labelled(names: Iterable[str]) -> tuple[dict[str, str], Section]:
 
 
 def masked_section(choices: Iterable[tuple[str, MaskedChoices | None]]) -> Section:
-    """List the agents that were masked for. Counts under one label are added."""
+    """List the agents whose illegal actions the evaluation masked. Counts under one label are added."""
     totals: dict[str, MaskedChoices] = {}
     for label, counts in choices:
         if counts:
-            totals[label] = totals[label] + counts if label in totals else counts
+            before = totals.get(label, MaskedChoices.of(0, 0))
+            totals[label] = MaskedChoices.of(before.illegal + counts.illegal, before.choices + counts.choices)
     rows = [(label, f"{n.choices:,}", f"{n.illegal:,}", percent(n.illegal_share, 1)) for label, n in totals.items()]
     note = "These agents were trained without masks, so evaluation masked for them. An illegal choice would forfeit."
     return Section("Masked by evaluation", Table(("agent", "own choices", "illegal", "share"), rows), note)

@@ -34,11 +34,6 @@ def mean_interval(count: int, total: float, total_of_squares: float) -> tuple[fl
     return max(0.0, mean - margin), min(1.0, mean + margin)
 
 
-def rate_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Return the interval for the share of independent trials that hit."""
-    return mean_interval(trials, hits, hits)
-
-
 def t_95(degrees: float) -> float:
     """Return the two-sided 95% point of Student's t. With t = sqrt(degrees) tan x, x has density cos(x)^(degrees-1)."""
     edges = np.linspace(0, math.pi / 2, 4001)
@@ -58,9 +53,8 @@ def seed_margin(scores: Array, minus: Array | None = None) -> float | None:
         return None
     deals = scores.shape[1]
     by_run = [table.mean(axis=1).var(ddof=1) / len(table) for table in tables]
-    degrees = sum(by_run) ** 2 / (
-        sum(part**2 / (len(table) - 1) for part, table in zip(by_run, tables, strict=True)) or 1
-    )
+    spread = sum(part**2 / (len(table) - 1) for part, table in zip(by_run, tables, strict=True))
+    degrees = sum(by_run) ** 2 / (spread or 1)
     seeds = t_95(max(degrees, 1)) ** 2 * sum(by_run)
 
     by_deal = scores.mean(axis=0) - (0 if minus is None else minus.mean(axis=0))

@@ -13,8 +13,7 @@ from fourfold.agents.specs import Agents, agent_list, parse_agent
 from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Match
+from fourfold_lab.evaluation.matches import Contestant, Match
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
@@ -55,8 +54,7 @@ class Tournament(Result):
 
     def _json(self) -> dict[str, Any]:
         return {
-            **views.game_json(self.game, self.positions),
-            "seed": self.seed,
+            **views.setup_json(self.game, self.seed, self.positions),
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table,
             "results": [{"agent": agent, **asdict(result)} for agent, result in self.matches],
@@ -127,7 +125,7 @@ def tournament(
             pairs += [(second, first) for first, second in pairs]
             games = referee.whole_deals(math.ceil(games / 2))
         entrants = [referee.contestant(spec) for spec in specs]
-        _tell_apart(entrants)
+        _number_repeated_names(entrants)
 
         def summarise(matches: list[Match]) -> Tournament:
             # The first entrant's matches come first, so those who have played are always linked.
@@ -151,7 +149,7 @@ def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[R
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
 
 
-def _tell_apart(entrants: list[Contestant]) -> None:
+def _number_repeated_names(entrants: list[Contestant]) -> None:
     taken: set[str] = set()
     for entrant in entrants:
         names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))

@@ -14,17 +14,18 @@ from torch import Tensor, nn
 
 from fourfold.agents.factories import Factory
 from fourfold.core import Array, Game
-from fourfold.core.errors import FourfoldError, error_text, shown
+from fourfold.core.errors import FourfoldError, error_text, quoted
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
-from fourfold_lab.models.encoding import UNIT, Encoder
 from fourfold_lab.models.network_agent import NotFiniteError, learned_values, sample_positions
 from fourfold_lab.models.symmetric import IMPOSSIBLE as IMPOSSIBLE
-from fourfold_lab.models.symmetric import SUMMARY_SIZE, require_own_masks
+from fourfold_lab.models.symmetric import SUMMARY_SIZE, UNIT, Encoder, require_own_masks
 
 #: How many positions a checkpoint of a user's network remembers its answers to.
 _PROBE_POSITIONS = 8
+#: How much of an action's value goes into its logit. Values learn from every step, so this speeds the policy up.
+_VALUE_IN_LOGIT = 4.0
 
 
 def require_finite(*tensors: Tensor) -> None:
@@ -160,25 +161,58 @@ class MlpNetwork(Network):
         return self.policy(inputs), self.value(inputs)
 
 
+class BoardNetwork(nn.Module, ABC):
+    """What the games' board networks share: a score and a value for the board that each legal action leaves.
+
+    It maps observations `[n, D]` and action masks `[n, A]` to logits `[n, A]` and values `[n]`, in plain torch.
+    A position's value is the mean of its actions' values under the policy.
+    """
+
+    def __init__(self, summary_size: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.head = _stack(summary_size, width, depth, lambda: nn.ReLU(inplace=True)).append(linear(width, 2, 0.05))
+
+    @abstractmethod
+    def summarise(self, observations: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
+        """Return `[m, summary_size]` for the boards that m actions leave, each taken in one of the rows."""
+
+    def constant(self, name: str, table: Array) -> None:
+        """Keep a table that follows from the game. It moves with the weights, and is not saved with them."""
+        self.register_buffer(name, torch.from_numpy(table), persistent=False)
+
+    def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
+        observations = observations.to(next(self.parameters()).dtype)
+        # A finished game has no action. Its first stands in, since ONNX cannot reshape a tensor with no elements.
+        stand_in = nn.functional.pad(~action_masks.any(dim=1, keepdim=True), (0, action_masks.shape[1] - 1))
+        rows, actions = (action_masks | stand_in).nonzero().unbind(dim=1)
+        if torch.compiler.is_exporting():
+            torch._check(rows.shape[0] > 1)
+        scores = self.head(self.summarise(observations, rows, actions)).to(observations.dtype)
+        preferences, action_values = scores.unbind(dim=1)
+        zeros = torch.zeros_like(action_masks, dtype=scores.dtype)
+        logits = zeros.index_put((rows, actions), preferences + _VALUE_IN_LOGIT * action_values)
+        logits = logits.masked_fill(~action_masks, IMPOSSIBLE)
+        policy = logits.detach().softmax(dim=1) * action_masks
+        return logits, (policy * zeros.index_put((rows, actions), action_values)).sum(dim=1)
+
+
 class ModuleNetwork(Network):
     """Wraps a plain torch module, a game's board network or a user's own, and checks what it returns."""
 
     def __init__(self, game: Game, architecture: Architecture, module: object) -> None:
         super().__init__(game, architecture)
-        if not isinstance(module, nn.Module) or not any(True for _ in module.parameters()):
-            raise self._fault(f"must be a torch module with parameters, not {shown(module)}")
+        if not isinstance(module, nn.Module) or not list(module.parameters()):
+            raise self._fault(f"must be a torch module with parameters, not {quoted(module)}")
         for name, tensor in module.state_dict().items():
             if not isinstance(tensor, Tensor) or tensor.dtype == torch.bfloat16:
-                raise self._fault(f"holds {shown(name)}, but a checkpoint stores only tensors, and no bfloat16")
+                raise self._fault(f"holds {quoted(name)}, but a checkpoint stores only tensors, and no bfloat16")
         self.module = module
 
     @classmethod
-    def of_board(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+    def build(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+        if architecture.is_factory:
+            return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
         return cls(game, architecture, kit_for(game).board_network(architecture.width, architecture.depth))
-
-    @classmethod
-    def of_factory(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
-        return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         try:
@@ -271,5 +305,5 @@ def torch_device(name: str) -> torch.device:
         device = torch.device(spelt if spelt != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # torch raises many kinds here, AssertionError among them.
-        raise FourfoldError(f"the device {shown(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None
+        raise FourfoldError(f"the device {quoted(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None
     return device

@@ -42,17 +42,13 @@ def description(folder: Path) -> dict[str, Any]:
 def settings(folder: Path) -> dict[str, Any]:
     """Return the game's options and the trainer's settings, as `run.json` has them."""
     about = description(folder)
-    return {
-        name: value
-        for key in ("options", "settings")
-        if isinstance(about.get(key), dict)
-        for name, value in about[key].items()
-    }
+    parts = [about[key] for key in ("options", "settings") if isinstance(about.get(key), dict)]
+    return {name: value for part in parts for name, value in part.items()}
 
 
 def logged_scores(folder: Path, opponent: str) -> list[tuple[float, float]]:
     """Return the steps and the score of each row of a run's metrics, or nothing if it did not score that opponent."""
-    # The column of the run's own version of `pretrained` has no version in its name.
+    # A run heads the column of the `pretrained-vN` in its own settings with plain `pretrained`.
     is_own = opponent in str(settings(folder).get("eval_against"))
     plain = re.sub(r"^pretrained-v[0-9]+", "pretrained", opponent) if is_own else opponent
     try:

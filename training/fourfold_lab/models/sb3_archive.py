@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, shown
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold.core.registry import all_games
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import playable
@@ -66,7 +66,7 @@ class Archive:
             return []
 
     def playable(self, game: Game | str | None) -> Game:
-        """Return the game to play. Any other model than fourfold's own may be told to play with more or fewer."""
+        """Return the game to play. Unless the policy is fourfold's own, it may have another number of players."""
         own = self._trained_on()
         if not self.is_ours():
             players = game.players if isinstance(game, Game) and game.id == own.id else self._players(own)
@@ -79,9 +79,8 @@ class Archive:
 
     def uses_masks(self) -> bool:
         """Tell whether MaskablePPO trained it."""
-        return "Maskable" in str(self.settings.get("rollout_buffer_class")) or "maskable" in str(
-            self.literals("policy_class")
-        )
+        buffer, policy = str(self.settings.get("rollout_buffer_class")), str(self.literals("policy_class"))
+        return "Maskable" in buffer or "maskable" in policy
 
     def knows_players(self) -> bool:
         own = self._trained_on()
@@ -96,7 +95,7 @@ class Archive:
             return None if seen is None and not self.settings.get("num_timesteps") else False
         if seen is not None:
             return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
-        return None if "exploration_rate" in self.settings else True  # DQN keeps an original in any case.
+        return None if "exploration_rate" in self.settings else True  # DQN stores `_last_original_obs` always.
 
     def is_transformed(self, game: Game) -> bool:
         """Tell whether a wrapper other than VecNormalize changed its observations."""
@@ -104,10 +103,8 @@ class Archive:
         if seen is not None:
             return not any(_are_observations(seen, each) for each in (self.playable(None), game))
         # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
-        low, high = (
-            re.findall(r"-?inf|-?\d[\d.e+-]*", str(self.setting("observation_space").get(end)))
-            for end in ("low", "high")
-        )
+        space = self.setting("observation_space")
+        low, high = (re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end))) for end in ("low", "high"))
         return set(map(float, low)) != {0} or not set(map(float, high)) <= set(game.observation_high().tolist())
 
     def _trained_on(self) -> Game:
@@ -124,11 +121,11 @@ class Archive:
                 return game
         raise FourfoldError(
             f"it was not trained on one of fourfold's Gymnasium ids as they come: its observations have shape "
-            f"{shown(shape)}, and its number of actions is {shown(actions.get('n'))}"
+            f"{quoted(shape)}, and its number of actions is {quoted(actions.get('n'))}"
         )
 
     def _players(self, game: Game) -> int | None:
-        """Read it from an observation of training. The space's tag can be stale, since `load(env=)` keeps the old."""
+        """Read the number of players from a stored observation. The space's tag can be stale after `load(env=)`."""
         for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
             seen = self.observations(name)
             if seen is not None and _is_whole(seen) and seen.shape[1] == game.observation_size:

@@ -26,10 +26,6 @@ _BUDGETS = ("minutes", "steps")
 Source = tuple[str, Mapping[str, Any]]
 
 
-def trainer_named(algo: object) -> type[Settings]:
-    return TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
-
-
 def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split values into the game's options and the trainer's checked settings."""
     option_names = [name for name in game.declared() if name not in trainer.declared()]
@@ -54,7 +50,8 @@ def read_sources(
     sources: Sequence[Source], game: Game, algo: str
 ) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
-    trainer = trainer_named([algo, *(values["algo"] for _, values in sources if "algo" in values)][-1])
+    algo = [algo, *(values["algo"] for _, values in sources if "algo" in values)][-1]
+    trainer = TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
     options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     for name, values in sources:
@@ -113,6 +110,6 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
 
 def settings_toml(game: Game, settings: Settings) -> str:
     """Write all that `--config` needs to train the same run again."""
-    options = game.options if settings.init else game.changed_options  # The defaults would be those of `init`.
+    options = game.options if settings.init else game.changed_options  # One left out would come from `init`.
     values = {"game": game.id, **options, **settings.in_use()}
     return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

@@ -93,10 +93,7 @@ def _network(run: Run, start: Checkpoint | None) -> networks.Network:
     network = networks.new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))
     fresh = network.arrays()
     for name in fresh.keys() & learned.keys():
-        if len(learned[name].shape) and (len(learned[name]), len(fresh[name])) == (
-            start.game.players,
-            run.game.players,
-        ):
+        if learned[name].shape[:1] == (start.game.players,) and fresh[name].shape[:1] == (run.game.players,):
             learned[name] = np.concatenate([learned[name][:1], fresh[name][1:]])
     return networks.restored_network(replace(start, game=run.game, weights=learned, probe=None, seat_values=False))
 
@@ -105,13 +102,8 @@ class _Trainer:
     def __init__(
         self, run: Run, folder: RunFolder, learner: Learner, metric_files: MetricFiles, rivals: dict[str, AgentSpec]
     ) -> None:
-        self._run, self._folder, self._learner, self._metric_files, self._rivals = (
-            run,
-            folder,
-            learner,
-            metric_files,
-            rivals,
-        )
+        self._run, self._folder, self._learner = run, folder, learner
+        self._metric_files, self._rivals = metric_files, rivals
         self._unlogged: list[dict[str, float]] = []
 
     def spend_budget(self, progress: Callable[[Run], object]) -> None:
@@ -128,9 +120,8 @@ class _Trainer:
             improvement = self._learner.improve(run.progress, must_stop)
             if improvement is None:
                 continue
-            networks.require_finite(
-                torch.tensor(list(improvement.metrics.values())), *self._learner.network.parameters()
-            )
+            metrics = torch.tensor(list(improvement.metrics.values()))
+            networks.require_finite(metrics, *self._learner.network.parameters())
             run.steps, run.games = run.steps + improvement.steps, run.games + improvement.games
             self._unlogged.append(improvement.metrics)
             if must_stop():
@@ -153,9 +144,8 @@ class _Trainer:
         """Add a row to the history. Its games come from one seed, so that rows differ by the network alone."""
         run, settings = self._run, self._run.settings
         agent, seed = NetworkAgent(self._learner.network), child_seed(settings.seed, _SCORING)
-        results = evaluate(
-            agent, run.game, list(self._rivals.values()), settings.eval_games, seed, positions=run.positions
-        ).results
+        rivals = list(self._rivals.values())
+        results = evaluate(agent, run.game, rivals, settings.eval_games, seed, positions=run.positions).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
         row |= {name: result.score for name, result in zip(score_columns(run, self._rivals), results, strict=True)}

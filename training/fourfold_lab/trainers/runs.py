@@ -14,9 +14,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
@@ -81,7 +79,7 @@ def scores_in(row: dict[str, float]) -> dict[str, float]:
 
 
 def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:
-    """Name the columns of the scores. That of the newest `pretrained` at the run's start has no version."""
+    """Name the columns of the scores. The version of `pretrained` that is newest at the start is plain `pretrained`."""
     if run.history:
         return [SCORE + name for name in scores_in(run.history[0])]
     return [SCORE + re.sub(rf"^{label('pretrained')}(?=@|$)", "pretrained", name) for name in opponents]
@@ -96,31 +94,24 @@ def default_folder(game: Game, resume: bool) -> Path:
 def require_unused(path: Path) -> None:
     if (path / layout.STATE).exists():
         raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
-    if path.exists() and (not path.is_dir() or any(not _is_litter(entry) for entry in path.iterdir())):
+    leftovers = {path / layout.LOCK, *path.glob(f".*{PARTIAL_SUFFIX}")}
+    if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
         raise FourfoldError(f"{path} exists and is not an empty folder; choose another --out")
 
 
-def _is_litter(path: Path) -> bool:
-    return path.name == layout.LOCK or (path.name.startswith(".") and path.suffix == PARTIAL_SUFFIX)
-
-
-class RunFolder:
+class RunFolder(ExitStack):
     """A context manager that holds the folder's lock once `create` or `reopen` has taken it."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self.name = path
         self.path = path.absolute()  # A user's agent may change the current folder.
-        self._held = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._held.close()
 
     def _lock(self) -> None:
+        from filelock import FileLock, Timeout  # It comes with the train extra.
+
         try:
-            self._held.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
+            self.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
         except Timeout:
             raise FourfoldError(f"another trainer is using {self.path}") from None
 
@@ -165,9 +156,8 @@ class RunFolder:
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
         run.origin = checkpoint.training.get("init")
         if settings.positions:
-            run.positions = read_text(
-                self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES
-            ).splitlines()
+            text = read_text(self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES)
+            run.positions = text.splitlines()
         return run, checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import pkgutil
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fourfold.core.errors import FourfoldError, shown
 from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
 from fourfold_lab.models.architectures import DEFAULT_SIZES, MAX_DEPTH, MAX_WIDTH, Architecture, network_name
@@ -17,19 +15,10 @@ MAX_POSITIONS = 2**21
 AGENT_LISTS = ("against", "eval_against", "baselines")
 
 
-def _weights_text(weights: Any) -> str:
-    try:
-        numbers = [float(part) for part in (filter(None, weights.split(",")) if isinstance(weights, str) else weights)]
-    except (TypeError, ValueError):
-        numbers = [-1.0]
-    if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
-        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {shown(weights)}")
-    return ",".join(map(str, numbers))
-
-
 class Settings(Configurable):
     """A network, and then a game's kit, override some of these defaults with their tuned ones."""
 
+    _option_word = "setting"
     algo: ClassVar[str]
     #: The `module:Class` of its learner, which is imported, and torch with it, only to train.
     learner_class: ClassVar[str]
@@ -86,10 +75,6 @@ class Settings(Configurable):
         options = {name: value for name, value in self.options.items() if value is not None and name not in left_out}
         return {"algo": self.algo} | options
 
-    @classmethod
-    def _option_word(cls) -> str:
-        return "setting"
-
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
@@ -102,17 +87,6 @@ class Settings(Configurable):
 
 #: By their `algo`. `config` lists those of fourfold.
 TRAINERS: dict[str, type[Settings]] = {}
-
-
-class VersusSettings(Settings):
-    """For a trainer that can also learn against given opponents."""
-
-    against: str = option("", "Train against just these agents, instead of in self-play.")
-    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
-    sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
-
-    def unused(self) -> dict[str, str]:
-        return super().unused() | ({} if self.against else {"sample": "it is for the networks in --against"})
 
 
 def annealed(value: float, progress: float) -> float:

@@ -7,11 +7,11 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fourfold.agents.specs import pretrained_version
 from fourfold.core import Game, LoadOptions, find_game
-from fourfold.core.errors import FourfoldError, collected_warnings, require_extra, shown, warn
+from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
@@ -19,10 +19,8 @@ from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
 from fourfold_lab.trainers import config as configs
 from fourfold_lab.trainers.config import Source
 from fourfold_lab.trainers.opponents import Opponents
+from fourfold_lab.trainers.runs import Run, RunFolder, default_folder, require_unused
 from fourfold_lab.trainers.settings import Settings
-
-if TYPE_CHECKING:
-    from fourfold_lab.trainers.runs import Run, RunFolder
 
 #: What a resumed run may change: its budget, and where it runs.
 CHANGEABLE = ("minutes", "steps", "device", "threads", "workers", "ray")
@@ -46,15 +44,13 @@ def train(
     run is saved, and returned with `interrupted` set.
     """
     require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
-    from fourfold_lab.trainers.runs import RunFolder, default_folder
-
     named, trust_code = find_game(game), trust_code or trust_pickle
     opponents = Opponents(LoadOptions(False, trust_code, "cpu", vecnormalize))
     settings = {name: value for name, value in settings.items() if value is not None}
     texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
     in_file = {} if config is None else configs.read_config(Path(config), named)
     sources: list[Source] = [(f"the settings file {config}", opponents.take(in_file)), ("", opponents.take(settings))]
-    if isinstance(game, Game) and not resume:  # Its options are meant, even where they are the defaults.
+    if isinstance(game, Game) and not resume:  # Its options count as given, even those at their defaults.
         options = {name: value for name, value in game.options.items() if name not in Settings.declared()}
         sources.insert(0, ("", options))
 
@@ -82,8 +78,6 @@ def _new(
     folder: RunFolder, named: Game, sources: list[Source], texts: Any, trust_code: bool
 ) -> tuple[Run, Checkpoint | None]:
     """Return a new run, and the weights that it starts from if they are not fresh."""
-    from fourfold_lab.trainers.runs import Run, require_unused
-
     trainer, options, given = configs.read_sources(sources, named, configs.DEFAULT_ALGO)
     game, given, start, origin = find_game(named, **options), configs.with_versions(given, {}), None, None
     if init := given.get("init"):
@@ -116,18 +110,17 @@ def _resumed(
     before = run.game.options | run.settings.in_use()
     own_file = run.path / SETTINGS
     in_file = configs.read_config(own_file, named) if own_file.exists() else {}
-    trainer, options, given = configs.read_sources(
-        [(f"the settings file {own_file}", in_file), *sources], named, run.settings.algo
-    )
+    sources = [(f"the settings file {own_file}", in_file), *sources]
+    trainer, options, given = configs.read_sources(sources, named, run.settings.algo)
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
     given = configs.with_versions(given, before)
     settings = configs.complete_settings(run.game, trainer, configs.overlaid(kept, given))
     for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
         if name not in CHANGEABLE and value != before.get(name):
             raise FourfoldError(
-                f"the run in {run.path} has {name} = {shown(before.get(name))}, not {shown(value)}. A resumed run can "
-                f"change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new run "
-                "from this one with --init"
+                f"the run in {run.path} has {name} = {quoted(before.get(name))}, not {quoted(value)}. A resumed run "
+                f"can change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new "
+                "run from this one with --init"
             )
     if texts is not None and position_set(texts, run.game) != (run.positions, None):
         raise FourfoldError(f"the run in {run.path} has other positions; for new ones, start a new run with --init")

@@ -10,8 +10,9 @@ import numpy as np
 from fourfold.agents.checks import StateReader
 from fourfold.agents.mcts.search import search_loops
 from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
+from fourfold.agents.scripted import NO_TACTICS
 from fourfold.core import Agent, Array, Game, child_seed, limits, streams
-from fourfold.core.errors import FourfoldError, shown, whole_number
+from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.options import Configurable, option
 from fourfold.core.status import seat_shares
 
@@ -35,7 +36,7 @@ class SearchConfig(Configurable):
 
 
 class Gumbel(NamedTuple):
-    """Short for a `SearchConfig` with these as `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
+    """Shorthand for a `SearchConfig`'s `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
 
     considered: int
     value_scale: float
@@ -90,7 +91,7 @@ class SearchAgent:
         config: SearchConfig | None = None,
     ) -> None:
         if config is not None and (gumbel or not isinstance(config, SearchConfig)):
-            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {shown(config)}")
+            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {quoted(config)}")
         self._game, self.guide, self._config = game, guide, config or default_config(game, guide, gumbel)
         self._simulations = whole_number("the number of simulations", simulations, 1, limits.MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
@@ -137,7 +138,8 @@ class SearchAgent:
 
     def _grow(self, roots: Array) -> tuple[Array, Array]:
         game, size, config = self.game, len(roots), self._config
-        play_out, gather_leaves = search_loops(game)
+        tactics = game.tactics() or NO_TACTICS
+        play_out, gather_leaves = search_loops(game.rules(), tactics, game.action_count, game.perfect_information)
         trees = np.zeros(size, tree_dtype(game.max_legal))
         trees["players"], trees["num_simulations"] = game.players, self.simulations
         for name in config.options.keys() & set(trees.dtype.names or ()):
