@@ -66,6 +66,8 @@ def test_each_kind_of_agent_says_which_options_it_has_no_use_for(agent, unused, 
         ({"against": "greedy", "baselines": "random", "past_share": 0.5}, ["baselines", "past_share"]),
         ({"positions": "late.txt", "opening": 3}, ["opening"]),
         ({"sample": True, "pool_size": 4}, ["sample", "pool_size"]),
+        ({"baseline_share": 1, "past_share": 0.5}, ["past_share"]),
+        ({"baselines": "", "baseline_share": 0.5}, ["baseline_share"]),
         ({"against": "greedy", "sample": True}, ["--sample"]),
         ({"against": "pretrained", "sample": True, "width": 8}, []),
     ],
@@ -118,10 +120,10 @@ def test_a_file_is_told_by_its_contents(tmp_path):
     ):
         shutil.copy(source, name)
         assert type(fourfold.agent(name).network) is type(fourfold.agent(source).network)
-    for name in ("logged", "lr@3"):
+    for name in ("logged", "lr@3", "run:final"):
         shutil.copy(ZIP, f"{name}.zip")
     (tmp_path / "logged").mkdir()
-    assert fourfold.agent("logged").name == fourfold.agent("lr@3").name == "network"
+    assert fourfold.agent("logged").name == fourfold.agent("lr@3").name == fourfold.agent("run:final").name == "network"
 
 
 def test_traps_are_played_under_their_own_rules_only():

@@ -14,7 +14,6 @@ from pathlib import Path
 from fourfold.core.errors import FourfoldError
 
 PARTIAL_SUFFIX = ".partial"
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 #: Each kind of file: its name in errors, and how a file of that kind begins.
 KINDS = {
     "blank": ("blank", rb"\s*\Z"),
@@ -53,8 +52,9 @@ def read_text(path: Path, kind: str, limit: int) -> str:
     """Read a text file. Its lines come back ended by LF, and without byte order marks."""
     from charset_normalizer import from_bytes
 
-    # Positions look like no language, so no text is too much of a mess.
-    text = from_bytes(read_bytes(path, kind, limit), cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    # Positions look like no language, so the library is given no sample to judge by.
+    data, encodings = read_bytes(path, kind, limit), ["utf_8", "utf_16", "utf_32", "cp1252"]
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings).best()
     if text is None or "\0" in str(text):
         raise FourfoldError(f"the {kind} {path} is not text; save it as UTF-8")
     return str(text).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
@@ -129,7 +129,6 @@ def _problem(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | None
 
 
 def _same_file(first: Path, second: Path) -> bool:
-    try:
+    with contextlib.suppress(OSError, ValueError):  # They may not exist yet.
         return first.samefile(second)
-    except (OSError, ValueError):
-        return os.path.realpath(first) == os.path.realpath(second)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.agents.factories import own_modules
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
 from fourfold.core.errors import AgentError, FourfoldError, error_text, quoted
@@ -59,7 +60,8 @@ class CheckedAgent:
 
         count = len(observations)
         try:
-            returned = self.agent.act(observations.copy(), action_masks.copy())
+            with own_modules(self.agent.act):
+                returned = self.agent.act(observations.copy(), action_masks.copy())
             actions = np.asarray(returned)
         except AgentError:  # It asked another agent, whose fault this already names.
             raise

@@ -11,7 +11,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -19,12 +19,14 @@ from typing import Any
 
 from fourfold.core.errors import AgentError, error_text, unknown
 
+#: A folder, and the package in it that was named, if one was.
+_Key = tuple[Path, str]
 _FACTORY = re.compile(r"([^\W\d][\w.]*|.+\.py):[^\W\d][\w.]*")
 
 
 def is_factory(name: str) -> bool:
     """Tell whether a name is `module:factory` or `path/file.py:factory`, and no file's."""
-    return _FACTORY.fullmatch(name) is not None and not os.path.exists(name)  # noqa: PTH110
+    return _FACTORY.fullmatch(name) is not None and not any(map(os.path.exists, (name, f"{name}.zip")))
 
 
 class Factory:
@@ -36,11 +38,14 @@ class Factory:
         with self._faults_named("could not be imported:"):
             self._file = Path(self._module).expanduser().resolve() if name.count(".py:") else _file_of(self._module)
             self._source = self._file.read_bytes() if self._file else b""
-        self._folder = self._file.parent if self._file else Path.cwd()
+        # Two packages in the current folder may be two users', so each has its modules apart.
+        self._folder = (
+            (self._file.parent, "") if self._file else (Path.cwd(), self._module.rpartition(".")[0] or self._module)
+        )
 
     def call(self, **arguments: object) -> Any:
         """Call it with the arguments in order. Their names are for errors."""
-        with (folder := user_folder(self._folder)).entered():
+        with (folder := user_folder(*self._folder)).entered():
             with self._faults_named("could not be imported:"):
                 found: Any = (
                     folder.run(self._file, self._source) if self._file else importlib.import_module(self._module)
@@ -88,7 +93,8 @@ class UserFolder:
     At other times its modules are in `sys.modules` as usual, unless one of their names is used elsewhere too.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, package: str) -> None:
+        self.key = path, package
         #: What it has on `sys.path`: itself, and whatever its code has put there.
         self.path, self.entries = path, [] if str(path) in sys.path else [str(path)]
         self.names: set[str] = set()
@@ -127,7 +133,7 @@ class UserFolder:
             assert spec is not None
             module = sys.modules[name] = importlib.util.module_from_spec(spec)
             try:
-                exec(compile(source, file, "exec", dont_inherit=True), _with_own_imports(module, self.path))
+                exec(compile(source, file, "exec", dont_inherit=True), _with_own_imports(module, self.key))
             except BaseException:
                 del sys.modules[name]
                 raise
@@ -143,7 +149,7 @@ class UserFolder:
             return None
         self._claim(top)
         if isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _Loader(name, spec.loader.path, self.path)
+            spec.loader = _Loader(name, spec.loader.path, self.key)
         return spec if spec.origin else None  # A folder without __init__.py yields to any module of its name.
 
     def show(self) -> None:
@@ -178,16 +184,22 @@ class UserFolder:
         return file is not None and own is not None and Path(file).resolve() != own
 
 
-_FOLDERS: dict[Path, UserFolder] = {}
+_FOLDERS: dict[_Key, UserFolder] = {}
 #: The folders that are entered, the innermost last.
 _ENTERED: list[UserFolder] = []
 _LOCK = threading.RLock()
 
 
-def user_folder(path: Path) -> UserFolder:
-    if path not in _FOLDERS:
-        _FOLDERS[path] = UserFolder(path)
-    return _FOLDERS[path]
+def user_folder(path: Path, package: str = "") -> UserFolder:
+    if (path, package) not in _FOLDERS:
+        _FOLDERS[path, package] = UserFolder(path, package)
+    return _FOLDERS[path, package]
+
+
+def own_modules(method: object) -> AbstractContextManager[None]:
+    """Enter the folder of a user's method if it clashes, so that `pickle` and `importlib` find its modules too."""
+    folder = _FOLDERS.get(getattr(method, "__builtins__", {}).get("__user_folder__", ()))
+    return folder.entered() if folder and folder.clashes else nullcontext()
 
 
 def _arrange(entered: list[UserFolder]) -> None:
@@ -201,7 +213,7 @@ def _arrange(entered: list[UserFolder]) -> None:
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, file: str, folder: Path) -> None:
+    def __init__(self, name: str, file: str, folder: _Key) -> None:
         super().__init__(name, file)
         self._folder = folder
 
@@ -210,14 +222,14 @@ class _Loader(SourceFileLoader):
         super().exec_module(module)
 
 
-def _with_own_imports(module: ModuleType, folder: Path) -> dict[str, Any]:
+def _with_own_imports(module: ModuleType, folder: _Key) -> dict[str, Any]:
     """Make a module's `import` statements enter its folder, even those that run in the middle of a game."""
 
     def own_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         if not level and _is_library(name.partition(".")[0]):
             return __import__(name, globals, locals, fromlist)
-        with user_folder(folder).entered():
+        with user_folder(*folder).entered():
             return __import__(name, globals, locals, fromlist, level)
 
-    vars(module)["__builtins__"] = {**vars(builtins), "__import__": own_import}
+    vars(module)["__builtins__"] = {**vars(builtins), "__import__": own_import, "__user_folder__": folder}
     return vars(module)

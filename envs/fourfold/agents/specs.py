@@ -67,10 +67,6 @@ class AgentSpec(ABC):
         agent: Actor = self.build(game, seed)
         return agent if isinstance(agent, CheckedAgent) else CheckedAgent(agent, self.label, game)
 
-    def uses(self, option: str) -> bool:
-        is_given = getattr(self.options, option) != getattr(LoadOptions, option)
-        return is_given and option in self.heeds and not (option == "sample" and self.simulations)
-
     @abstractmethod
     def _make(self, game: Game | None, seed: int | None) -> Agent: ...
 
@@ -161,7 +157,9 @@ def agent_list(agents: Agents | None) -> list[Any]:
 
 def warn_of_unused(options: LoadOptions, specs: Collection[AgentSpec]) -> None:
     for option, users in _USED_BY.items():
-        if getattr(options, option) != getattr(LoadOptions, option) and not any(spec.uses(option) for spec in specs):
+        value = getattr(options, option)
+        takers = [spec for spec in specs if option in spec.heeds and getattr(spec.options, option) == value]
+        if value != getattr(LoadOptions, option) and all(option == "sample" and spec.simulations for spec in takers):
             warn(f"--{option} has no effect here: it is for {users}.")
 
 

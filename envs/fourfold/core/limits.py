@@ -13,7 +13,6 @@ MAX_CHECKPOINT_BYTES = 2**30
 MAX_POSITIONS_BYTES = 64 * 2**20
 MAX_RECORD_BYTES = 4 * 2**30
 
-
 #: What a game may declare. Its legal actions are the bits of one word, and the search keeps a value for each seat.
 MAX_ACTIONS = 64
 MAX_PLAYERS = 4

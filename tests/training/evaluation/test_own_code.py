@@ -77,6 +77,22 @@ def test_each_folder_has_its_own_modules_on_workers(as_objects):
     assert spread.results[0].score > 0.9
 
 
+def test_an_agent_finds_its_own_modules_by_name_in_the_middle_of_a_game(monkeypatch):
+    late = "import pickle; pickle.dumps(Agent); NAME = importlib.import_module('helper').NAME"
+    monkeypatch.setitem(LAYOUTS, "dynamic", ("import importlib", late, ["helper.py"]))
+    names = [entrant(Path(who), name, "dynamic") for who, name in (("alice", "greedy"), ("bob", "random"))]
+    assert tournament(names, "quarto", 40).cross_table[names[0]][names[1]] > 0.85
+
+
+def test_packages_that_extend_the_path_stay_apart(monkeypatch):
+    top = "import sys; sys.path.insert(0, __file__[:-8]); from helper import NAME"
+    monkeypatch.setitem(LAYOUTS, "dotted", (top, "", ["helper.py"]))
+    for who, name in (("alice", "greedy"), ("bob", "random")):
+        entrant(Path("pupils", who), name, "dotted")
+    agents = [fourfold.agent(f"pupils.{who}.agent:Agent", "quarto") for who in ("alice", "bob")]
+    assert [agent.name_now() for agent in agents] == ["greedy", "random"]
+
+
 def test_a_missing_helper_is_not_taken_from_another_folder():
     alice, bob = entrant(Path("alice"), "greedy", "helper"), entrant(Path("bob"), "random", "helper", "other.py")
     Path("bob/helper.py").unlink()

@@ -58,6 +58,7 @@ def test_a_title_is_never_passed_over_in_silence(read, caplog):
 def test_a_column_can_be_chosen(read):
     content = f"before,after\n{A},{B}\n"
     assert read(content, "After") == read(content, "2") == [B]
+    assert read(f"name,модель\nx,{A}\n", "модель") == [A]
     with pytest.raises(FourfoldError, match=r"columns 1 and 2 .* --column"):
         read(content)
     with pytest.raises(FourfoldError, match="Did you mean 'after'"):

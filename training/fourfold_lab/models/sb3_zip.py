@@ -277,6 +277,8 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
     if space.shape != (game.observation_size,) or own.without_limits() not in fitting:
         raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))
     if (seen := archive.observations("_last_obs")) is None:
+        if not saved.norm_obs:
+            warn(f"--vecnormalize has no effect here: {name} has norm_obs=False.")
         return normaliser
     if not saved.norm_obs:
         raise FourfoldError(f"its observations were normalised, but {name} has norm_obs=False")

@@ -46,7 +46,7 @@ class Workers:
         self.ray = ray and ray.strip()
         self.traffic = Traffic()
         self._pool: Pool | None = None
-        self._digests: set[str] = set()
+        self._shared: dict[str, int] = {}
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -95,7 +95,12 @@ class Workers:
             for number, job in enumerate(jobs):
                 if self._pool is None:
                     raise OrderError("these workers are not running; use them in a `with` block")
-                pending.append(self._threads.submit(run, self._pool, self._counted(pack(function, job)), number))
+                request = pack(function, job)
+                pending.append(self._threads.submit(run, self._pool, request, number))
+                self.traffic.jobs += 1
+                self.traffic.sent += len(request.body)
+                self._shared.update({digest: len(data) for digest, data in request.shared.items()})
+                self.traffic.shared = sum(self._shared.values())
                 if len(pending) >= _AHEAD * self.count:
                     yield self._receive(pending.popleft())
             while pending:
@@ -103,13 +108,6 @@ class Workers:
         finally:
             for future in pending:
                 future.cancel()
-
-    def _counted(self, request: Request) -> Request:
-        self.traffic.jobs += 1
-        self.traffic.sent += len(request.body)
-        self.traffic.shared += sum(len(data) for key, data in request.shared.items() if key not in self._digests)
-        self._digests.update(request.shared)
-        return request
 
     def _receive(self, future: Future[tuple[Any, int]]) -> Any:
         result, size = future.result()

@@ -30,7 +30,6 @@ class MetricFiles:
         #: How many rows of the history have their events.
         self._published = len(run.history)
         self._events: Any = None
-        self._warned: set[Path] = set()
 
     def publish(self) -> None:
         """Bring all three up to date. What cannot be written now is tried again next time."""
@@ -71,9 +70,7 @@ class MetricFiles:
         try:
             yield path
         except (FourfoldError, OSError) as error:
-            if path not in self._warned:
-                self._warned.add(path)
-                warn(f"Training goes on, though {path} is not up to date: {error}")
+            warn(f"Training goes on, though {path} is not up to date: {error}")
 
     def close(self) -> None:
         if self._events is not None:

@@ -53,4 +53,7 @@ class PpoSettings(Settings):
             return super().unused() | dict.fromkeys((*pool, *self_play), "--against replaces self-play")
         unused = super().unused() | {"sample": "it is for the networks in --against"}
         unused |= dict.fromkeys(() if self.past_share else pool, "past_share is 0")
-        return unused | ({} if self.baseline_share else {"baselines": "baseline_share is 0"})
+        if not self.baselines:
+            return unused | {"baseline_share": "there are no baselines"}
+        idle = {0.0: ("baselines",), 1.0: ("past_share", *pool)}.get(self.baseline_share, ())
+        return unused | dict.fromkeys(idle, f"baseline_share is {self.baseline_share:g}")
