@@ -49,3 +49,14 @@ class NoMasks(Net):
 
 def no_module(game):
     return 3
+
+
+class ChannelsLast(nn.Module):
+    def __init__(self, game):
+        super().__init__()
+        self.convolution = nn.Conv2d(8, 4, 3).to(memory_format=torch.channels_last)
+        self.head = nn.Linear(16, game.action_count + 1)
+
+    def forward(self, observations, action_masks):
+        outputs = self.head(self.convolution(observations[:, :128].view(-1, 8, 4, 4)).flatten(1))
+        return outputs[:, 1:], outputs[:, 0]

@@ -14,9 +14,11 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 import fourfold
-from commands import run_here
+from commands import assert_refused, run_here
 from fourfold import FourfoldError
 from fourfold.core import registry
+from fourfold.interfaces.gymnasium import VersusEnv
+from fourfold.interfaces.vector import VersusVectorEnv
 from paths import EXAMPLES
 
 EXAMPLE = EXAMPLES / "tic_tac_toe.py"
@@ -103,6 +105,59 @@ def test_an_observation_that_overruns_its_row_is_an_error(kind):
     small = type("Small", (kind,), {"fields": (fourfold.Field("own", (3, 3)),)})
     with pytest.raises(IndexError):
         fourfold.batch(small(), 1).reset()
+
+
+#: Ordinary slips in the example, each with the words that must name it.
+SLIPS = {
+    "hang": ("state.marks[state.seat] |= ", "state.marks[state.seat] = ", "must end within"),
+    "no draw": ("LIVE if free else DRAWN", "LIVE", "a live game must have a legal action"),
+    "plays on": ("free if state.status == LIVE else 0", "free", "a finished game must have no legal action"),
+    "wrong seat": ("    if state.status != LIVE:", "    if False:", "must be the winner"),
+    "plain helper": ("@fourfold.compiled\n", "", "@fourfold.compiled on its helpers: .*'settle'"),
+    "stray bits": ("BOARD = 0o777", "BOARD = 0o1777", "no bit past action_count"),
+    "unwritten": ("out[9 + cell] = ", "out[cell] |= 0 * ", "leaves number 9 unwritten"),
+    "not cleared": (
+        "start(state):\n        state.marks[0] = state.marks[1] =",
+        "start(state):\n        state.marks[0] =",
+        "start",
+    ),
+    "restore": ("(observation[cell] & 1) << cell % 9", "(observation[cell] & 1) << cell % 3", "restore"),
+    "text": ('state["seat"] = lead', 'state["seat"] = 0', "text must read back"),
+}
+
+
+@pytest.mark.parametrize(("right", "wrong", "words"), SLIPS.values(), ids=SLIPS)
+def test_a_slip_is_named_by_check_game_and_by_the_commands(kind, tmp_path, monkeypatch, right, wrong, words):
+    monkeypatch.setattr("fourfold.core.conformance.MAX_GAME_STEPS", 100)
+    text = EXAMPLE.read_text()
+    assert right in text
+    (tmp_path / "slip.py").write_text(text.replace(right, wrong).replace("@fourfold.register\n", ""))
+    monkeypatch.setitem(
+        registry.GAMES, "tic-tac-toe", slipped := runpy.run_path(str(tmp_path / "slip.py"))["TicTacToe"]
+    )
+    with pytest.raises(FourfoldError, match=words) as caught:
+        fourfold.check_game(slipped)
+    assert "in position" in str(caught.value) or "compile" in str(caught.value)
+    for command in (("eval", "random", "--game"), ("train", "--out", tmp_path / "run")):
+        assert_refused(run_here(*command, "tic-tac-toe"), "breaks a promise")
+
+
+def test_sound_games_pass_the_check(kind, game):
+    fourfold.check_game(kind, 20)
+    fourfold.check_game(game, 3)
+
+
+def test_no_loop_plays_for_ever(kind, monkeypatch):
+    class Endless(kind):
+        @staticmethod
+        def apply(state, action):
+            pass
+
+    monkeypatch.setattr("fourfold.core.game.MAX_GAME_STEPS", 50)
+    with pytest.raises(FourfoldError, match="has not ended after 50 steps"):
+        VersusVectorEnv(Endless(), 2, seat=1).reset()
+    with pytest.raises(RuntimeError, match="neither ends"):
+        VersusEnv(Endless(), seat=1).reset()
 
 
 def python(folder, *words):

@@ -24,6 +24,7 @@ from fourfold.games.quarto import Quarto
 from fourfold.games.uno_quatro import UnoQuatro
 
 if TYPE_CHECKING:
+    from fourfold.core.conformance import check_game
     from fourfold.games.quarto.solver.solver import Solution
     from fourfold.interfaces.aec import TurnEnv as env
     from fourfold.interfaces.batch import Batch as batch
@@ -33,10 +34,11 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
 #: For writing a game.
-__all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "compiled", "option", "random_below"]
+__all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "check_game", "compiled", "option", "random_below"]
 #: These load numba, so they are imported on first use.
 _LAZY = {
     "batch": "interfaces.batch:Batch",
+    "check_game": "core.conformance:check_game",
     "compiled": "jit.decorators:compiled",
     "env": "interfaces.aec:TurnEnv",
     "random_below": "jit.bits:random_below",

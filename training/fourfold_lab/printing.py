@@ -6,7 +6,7 @@ from collections.abc import Iterable
 #: The longest label, unless it needs a number to differ from another.
 MAX_LABEL = 28
 #: File names that say nothing without their run's folder.
-_GENERIC = re.compile(r"(best|last|resume|final|model|best_model|step-\d+)(\.\w+)?(@\d+)?( #\d+)?")
+_GENERIC = re.compile(r"(best|last|resume|final|model|best_model|step-\d+)(\.\w+)?(@\d+)?( [#+]\d+)?")
 
 
 def printable(text: str) -> str:
@@ -51,6 +51,9 @@ def short_labels(names: Iterable[str]) -> list[str]:
 
 def _parts(name: str) -> list[str]:
     """Split a path, last part first, without the words that every checkpoint's path has."""
+    if len(members := name.split(",")) > 1:  # A group of runs is called by its first, and how many more it has.
+        last, *folders = _parts(members[0])
+        return [f"{last} +{len(members) - 1}", *folders]
     name = re.sub(r"checkpoints[/\\]step-0*(?=\d)", "step-", name).replace(".safetensors", "")
     return [part for part in reversed(re.split(r"[/\\]", name)) if part] or [name]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import pkgutil
 import re
@@ -191,3 +192,19 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     if not re.fullmatch(r"-?[0-9]{1,18}", number):
         raise FourfoldError(f"in {quoted(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
+
+
+def matching_agents(agents: Sequence[AgentLike]) -> list[AgentLike]:
+    """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it."""
+    found: list[AgentLike] = []
+    for agent in agents:
+        text = os.path.expanduser(agent) if isinstance(agent, str | os.PathLike) else ""  # noqa: PTH111
+        name, simulations = split_simulations(text)
+        pattern = name.rpartition(":")[0] if is_factory(name) else name
+        if not glob.has_magic(pattern) or os.path.exists(pattern):  # noqa: PTH110
+            found.append(agent)
+            continue
+        if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
+            raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
+        found += [path + name.removeprefix(pattern) + (f"@{simulations}" if simulations else "") for path in paths]
+    return found

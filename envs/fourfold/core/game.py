@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -14,7 +14,7 @@ from fourfold.arrays import Array, State
 from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
-from fourfold.core.limits import MAX_BATCH, MAX_POSITION_CHARS
+from fourfold.core.limits import MAX_BATCH, MAX_GAME_STEPS, MAX_POSITION_CHARS
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
 from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, payments
@@ -282,6 +282,11 @@ class Game(Configurable, ABC):
 
     def observation_high(self) -> Array:
         return np.concatenate([np.full(math.prod(field.shape), field.high, np.int8) for field in self.fields])
+
+    def steps_allowed(self) -> Iterator[int]:
+        """Count the steps of a loop that plays until games end, and raise if they never do."""
+        yield from range(MAX_GAME_STEPS)
+        raise FourfoldError(f"a game of {self} has not ended after {MAX_GAME_STEPS:,} steps")
 
     def lacks(self, part: str) -> FourfoldError:
         """Build the error for an optional part that this game does not have."""

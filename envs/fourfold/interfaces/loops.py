@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fourfold.core import Array, Rules, State
+from fourfold.core.limits import MAX_GAME_STEPS
 from fourfold.core.states import copy_blank
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON
 from fourfold.jit.bits import random_below, write_mask
@@ -186,7 +187,10 @@ def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) 
             apply(state, action)
         else:
             return REFUSED
+        steps = 0
         while state.status == LIVE and state.seat != seat:
+            if (steps := steps + 1) > MAX_GAME_STEPS:
+                raise RuntimeError("the game neither ends nor comes back to the learner")
             observe(state, state.seat, observation)
             view = copy_blank(blank, seen, 0)
             if not restore(view, observation) or view.legal != state.legal or not state.legal:

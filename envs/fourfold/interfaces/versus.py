@@ -123,7 +123,9 @@ class Versus(OwnsArrays):
     def _let_opponents_play(self, rows: Array) -> None:
         games = self.games
         waiting = np.empty(len(rows), np.int64)
-        while count := games.loops.waiting(games.states, rows, self.seats, waiting):
+        for _ in self.game.steps_allowed():
+            if not (count := games.loops.waiting(games.states, rows, self.seats, waiting)):
+                return
             rows = waiting[:count]
             if len(self.opponents) == 1:
                 self._play(self.opponents[0], rows)

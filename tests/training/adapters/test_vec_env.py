@@ -85,3 +85,7 @@ def test_bad_actions_change_nothing(actions):
     with pytest.raises(fourfold.FourfoldError):
         env.step(np.array(actions))
     assert env.env_method("position") == ["..../..../..../.... -"] * 2
+
+
+def test_videos_have_the_other_interfaces_rate():
+    assert VersusVecEnv("quarto", 2).metadata["render_fps"] == fourfold.env("quarto").metadata["render_fps"]

@@ -1,12 +1,15 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import compare, evaluate, train
 from fourfold_lab.evaluation.statistics import seed_margin, t_95
+from fourfold_lab.printing import short_labels
 
 
 @pytest.mark.parametrize(("degrees", "point"), [(1, 12.706), (2, 4.303), (4, 2.776), (30, 2.042), (200, 1.972)])
@@ -28,6 +31,30 @@ def test_intervals_cover_the_truth_95_times_in_100(seeds, seed_spread, deal_spre
     assert (hits / trials >= 0.93).all()
     # Where seeds matter most, the intervals are no wider than they need be.
     assert seed_spread < 0.05 or (hits / trials <= 0.98).all()
+
+
+@pytest.mark.parametrize("sizes", [(2, 5), (3, 5), (5, 2), (2, 10)])
+def test_intervals_cover_the_truth_when_few_noisy_runs_meet_many_steady_ones(sizes):
+    rng, hits = np.random.default_rng(0), 0
+    for _ in range(1000):
+        a, b = (
+            rng.binomial(2, rng.normal(0.5, spread, (size, 1)), (size, 500)) / 2
+            for size, spread in zip(sizes, (0.06, 0.01), strict=True)
+        )
+        hits += abs(a.mean() - b.mean()) <= seed_margin(a, b)
+    assert hits >= 935
+
+
+def test_few_positions_count_by_their_distinct_games_as_in_eval():
+    def two(name):
+        return [fourfold.agent(name, "quarto") for _ in range(2)]
+
+    positions = ["0.../..../..../.... 1", ".5../..../..../.... a", "..../..3./..../.... c"]
+    found = compare({"greedy": two("greedy"), "random": two("random")}, "quarto", "greedy", 1200, positions=positions)
+    low, high = found.differences[0].interval
+    assert 0.4 < low < high < 0.55
+    fixed = compare({"same": two("pretrained")}, "quarto", "pretrained", 1200, positions=positions).groups[0]
+    assert fixed.interval == (0, 1)
 
 
 def test_runs_that_win_every_game_still_get_a_margin():
@@ -91,3 +118,41 @@ def test_finished_groups_outlast_a_failure(runs):
 def test_mistakes_name_their_cause(runs):
     assert_refused(run_here("compare", runs / "a-*", runs / "c-*"), "matches no run")
     assert_refused(run_here("compare", runs / "a-*", "--against", "random,greedy"), "one opponent")
+
+
+def test_every_output_names_the_checkpoints_and_the_doubtful_seeds(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(runs, tmp_path / "runs"))
+
+    def stop(run):
+        run.interrupted = True
+
+    train("quarto", "a-3", steps=1000, seed=3, n_envs=4, eval_games=2, progress=stop)
+    arguments = (
+        "compare",
+        "a-*",
+        "a-0/last.safetensors,<b>-1,<b>-1/last.safetensors",
+        "--against",
+        "random",
+        "--games",
+        4,
+    )
+    found = json.loads(run_here(*arguments, "--json", "--report", "page.html").stdout)
+    assert found["groups"][0]["checkpoints"][3] == {"file": str(Path("a-3/best.safetensors")), "steps": 0}
+    for output in (" ".join(found["warnings"]), run_here(*arguments).stdout, Path("page.html").read_text("utf-8")):
+        for words in ("a-3 is an unfinished run, now at step 0", "come from one run", "is in both a-*"):
+            assert words in output
+    assert "best.safetensors" in output
+
+
+def test_a_band_keeps_its_width_where_curves_cross_and_a_search_has_no_curve(runs, tmp_path):
+    for seed, scores in enumerate([(0.2, 0.8), (0.8, 0.2)]):
+        folder = shutil.copytree(runs / f"a-{seed}", tmp_path / f"x-{seed}")
+        (folder / "metrics.csv").write_text("steps,score_greedy\n0,{}\n100,{}\n".format(*scores))
+    found = compare({"plain": str(tmp_path / "x-*"), "search": f"{tmp_path}/x-*@2"}, against="greedy", games=4)
+    assert list(found.curves) == ["plain"]
+    assert min(point.interval[1] - point.interval[0] for point in found.curves["plain"]) > 0.5
+
+
+def test_a_group_given_with_commas_is_not_called_by_one_run():
+    groups = [",".join(f"runs/{name}-{seed}" for seed in range(3)) for name in ("quarto-ppo", "quarto-mlp")]
+    assert short_labels(groups) == ["quarto-ppo-0 +2", "quarto-mlp-0 +2"]

@@ -96,3 +96,28 @@ def test_a_row_numbered_with_a_space_is_kept_and_a_position_that_spells_words_is
     path.write_text(f"bead/face/..../.... x\n{position}\n")
     with pytest.raises(fourfold.FourfoldError, match="line 1"):
         read_positions(path, game)
+
+
+@pytest.mark.parametrize("content", [f",0\n0,{A}\n1,{B}\n", f"0\n{A}\n{B}\n"], ids=["with its index", "without"])
+def test_a_series_that_pandas_wrote_is_read(read, content):
+    assert read(content) == [A, B]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{A}\n# trap 2,{B}\n",
+        f"{A}\n{A},{B}\n",
+        f"{A}\n{A} # {B}\n",
+        f"x;{B}\nid,position\n1,{A}\n2,{A}\n",
+        f"{A}\n#{B}\n",
+    ],
+)
+def test_no_position_is_lost_in_silence(read, content, caplog):
+    assert B not in read(content)
+    assert "holds a position that is passed over" in caplog.text
+
+
+def test_a_second_column_of_positions_is_no_loss(read, caplog):
+    assert read(f"position,after\n{A},{B}\n{B},{A}\n") == [A, B]
+    assert not caplog.text

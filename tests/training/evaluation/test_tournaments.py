@@ -8,6 +8,7 @@ from commands import assert_refused, run_here
 from fourfold_lab import tournament
 from fourfold_lab.evaluation.records import read_records
 from fourfold_lab.evaluation.statistics import Meeting, fit_ratings, padded_moments
+from paths import FIXTURES
 
 
 def meeting(agent, opponent, games, wins):
@@ -60,3 +61,8 @@ def test_an_agent_may_enter_twice_and_games_are_recorded(tmp_path):
 
 def test_one_agent_is_no_tournament():
     assert_refused(run_here("tournament", "greedy", "--game", "quarto"), "2 to 200 agents")
+
+
+def test_a_pattern_enters_all_that_match():
+    field = tournament([f"{FIXTURES}/checkpoint-v1-[q]*", "random"], games=2)
+    assert {rating.agent for rating in field.ratings} == {str(FIXTURES / "checkpoint-v1-quarto.safetensors"), "random"}

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 import fourfold
 import own_networks
@@ -18,6 +19,9 @@ from fourfold_lab import evaluate, network, save_checkpoint, train
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.network_agent import sample_positions
 from fourfold_lab.models.run_layout import logged_scores
+from fourfold_lab.trainers.config import TRAINERS
+from fourfold_lab.trainers.learner import Matchup
+from fourfold_lab.trainers.ppo import PpoSettings
 from paths import FIXTURES
 
 SMALL = {"n_envs": 8, "batch_size": 32, "evaluations": 1, "eval_games": 4, "eval_against": "random"}
@@ -268,3 +272,69 @@ def test_an_opponent_that_fails_costs_no_training(tmp_path):
     with pytest.raises(fourfold.FourfoldError, match="TimeoutError"):
         train("quarto", tmp_path, against=Tiring(), steps=10**6, **SMALL)
     assert read_checkpoint(tmp_path / "last.safetensors").training["steps"] > 300
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_scoring_from_positions_keeps_to_eval_games(tmp_path, monkeypatch, count):
+    played = []
+
+    def noting(*arguments, **keywords):
+        played.append(evaluate(*arguments, **keywords))
+        return played[-1]
+
+    monkeypatch.setattr("fourfold_lab.trainers.loop.evaluate", noting)
+    positions = [f"{first:x}.../..../..../.... {second:x}" for first in range(8) for second in range(8, 13)][:count]
+    train("quarto", tmp_path, steps=1, n_envs=4, eval_games=20, eval_against="random", positions=positions)
+    assert [each.results[0].games for each in played] == [20, 20]
+    assert played[0].positions == played[1].positions
+
+
+@pytest.mark.parametrize("wrap", [lambda module: module, torch.nn.DataParallel, torch.compile])
+def test_saving_leaves_every_part_in_its_mode_and_sees_through_wrappers(tmp_path, wrap):
+    module = network("own_networks:Net", "quarto").module
+    for training in (True, False):
+        module.train(training).body[1].eval()
+        before = [part.training for part in module.modules()]
+        save_checkpoint(wrap(module), "quarto", tmp_path / "saved", network="own_networks:Net")
+        assert [part.training for part in module.modules()] == before
+
+
+def test_a_channels_last_network_resumes_with_its_own_moments():
+    settings, weights = PpoSettings(network="own_networks:ChannelsLast"), []
+    for resumes in (False, True):
+        torch.manual_seed(0)
+        module = network(settings.network, "quarto")
+        learner, inputs = settings.learner(module, Matchup(), 0), (torch.rand(4, 155), torch.ones(4, 32))
+        for _ in range(2):
+            learner.descend(module(*inputs)[1].square().sum(), 1.0)
+            if resumes:
+                learner.restore({name: array.copy() for name, array in learner.state().items()})
+        weights.append(module.module.convolution.weight)
+    assert torch.equal(*weights)
+
+
+@pytest.mark.parametrize("game", ["quarto", "uno-quatro"])
+def test_a_new_trainer_needs_no_tuned_settings(tmp_path, monkeypatch, game):
+    monkeypatch.setitem(TRAINERS, "mine", type("Mine", (PpoSettings,), {"algo": "mine"}))
+    assert train(game, tmp_path, algo="mine", network="board", steps=1, n_envs=2, eval_games=2).steps > 0
+
+
+def test_tensorboard_catches_up_after_an_error(tmp_path, monkeypatch):
+    failed, write = [], RecordWriter.write
+
+    def full_once(writer, data):
+        if b"games" in data and not failed:
+            failed.append(writer)
+        if writer in failed:
+            raise OSError("the disk is full")
+        write(writer, data)
+
+    monkeypatch.setattr(RecordWriter, "write", full_once)
+    run = train("quarto", tmp_path, steps=200, n_envs=4, eval_games=2, evaluations=2)
+    assert failed
+    assert len(EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("games")) == len(run.history)
+
+
+def test_a_folder_that_holds_only_a_file_managers_notes_is_empty(tmp_path):
+    (tmp_path / ".DS_Store").write_bytes(b"")
+    assert train("quarto", tmp_path, steps=0, eval_games=2).best.exists()

@@ -14,7 +14,7 @@ from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.rendering import RENDER_MODES, Renderer
+from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 
 
@@ -48,7 +48,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
-        self.metadata = {"render_modes": list(RENDER_MODES)}
+        self.metadata = dict(RENDER_METADATA)
         if seed is not None:
             self.seed(seed)
 

@@ -47,7 +47,7 @@ def tournament(
 ) -> None:
     """Play a round robin, and give Elo ratings and the cross table."""
     work = partial(fourfold_lab.tournament, agents, game, games)
-    run_and_report(context, f"Tournament of {len(agents)} agents", work, record=record)
+    run_and_report(context, "Tournament", work, record=record)
 
 
 def compare(

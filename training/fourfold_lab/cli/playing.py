@@ -44,7 +44,7 @@ def play(
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from fourfold_lab.evaluation.records import RecordWriter
-    from fourfold_lab.models.loading import check_load_options, settle_game
+    from fourfold_lab.models.loading import check_load_options, checked_briefly, settle_game
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal import Console, play_in_terminal
 
@@ -59,7 +59,7 @@ def play(
     check_outputs(record=record)
     spec = parse_agent(against, loading)
     check_load_options(loading, [spec])
-    chosen = settle_game([spec], game, given)
+    chosen = checked_briefly(settle_game([spec], game, given))
     kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)

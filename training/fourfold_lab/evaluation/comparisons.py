@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -12,23 +11,32 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent, split_simulations
+from fourfold.agents import specs as naming
+from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
-from fourfold_lab.evaluation.matches import Match
+from fourfold_lab.evaluation.matches import Match, distinct_deals
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MatchResult, Result
-from fourfold_lab.evaluation.statistics import seed_margin, t_95
+from fourfold_lab.evaluation.statistics import Z_95, padded_moments, seed_margin, t_95
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.loading import CheckpointSpec
 from fourfold_lab.printing import decimal
 
 #: By their names, or in a list. A group is a pattern such as `runs/a-*`, or several agents.
 Groups = Mapping[str, Agents] | Sequence[Agents] | AgentLike
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The checkpoint that played for a run."""
+
+    file: str
+    steps: int | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Group:
     interval: tuple[float, float] | None
     #: Each run's match.
     results: tuple[MatchResult, ...]
+    #: Each run's, or None for an agent of another kind.
+    checkpoints: tuple[Scored | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Comparison(Result):
     positions: PositionSet | None = None
     #: For each setting in which run folders differ, each group's values.
     settings: Mapping[str, Mapping[str, list[str]]] | None = None
-    #: Each group's mean of the scores that its runs logged against the opponent.
+    #: Each group's mean of the scores that its runs logged against the opponent, if it plays without search.
     curves: Mapping[str, list[Point]] | None = None
 
     def _json(self) -> dict[str, Any]:
@@ -94,6 +104,11 @@ class Comparison(Result):
             note += " One run gives no interval over seeds: train more, and name them in one quoted pattern."
         estimates = [Estimate(labels[each.name], each.score, each.interval or (each.score,) * 2) for each in groups]
         table = Table(("group", "runs", "score", "95% interval", "each run"), rows)
+        runs = [
+            (labels[group.name], run, *((own.file, f"{own.steps or 0:,}") if own else "--"), decimal(result.score))
+            for group in groups
+            for run, own, result in zip(group.runs, group.checkpoints, group.results, strict=False)
+        ]
         differences = [_difference_row(difference, labels) for difference in self.differences]
         settings = [
             (name, *(" | ".join(own[group.name]) for group in groups)) for name, own in (self.settings or {}).items()
@@ -101,11 +116,12 @@ class Comparison(Result):
         chart = Chart("", {labels[name]: curve for name, curve in (self.curves or {}).items()}, mark=1 / game.players)
         logged = (
             f"With --report: each group's mean of the scores against {labels[self.opponent]} that its runs logged, "
-            "with a 95% band over seeds."
+            "with a 95% band over seeds. Runs log no scores with search, so a group that searches has no curve."
         )
         return [
             Section(f"Against {labels[self.opponent]} in {game}", table, note, Plot(estimates, 0, 1, mark=chart.mark)),
-            Section("Differences", Table(("a", "b", "a − b", "95% interval", "verdict"), differences)),
+            Section("Differences", Table(("a", "b", "a - b", "95% interval", "verdict"), differences)),
+            Section("Runs", Table(("group", "run", "checkpoint", "steps", "score"), runs, is_text=True)),
             Section("Settings that differ", Table(("setting", *(labels[group.name] for group in groups)), settings)),
             *([Section("Learning curves", note=logged, chart=chart)] if chart.curves else []),
             views.masked_section(
@@ -140,18 +156,18 @@ def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
 
 
 def _members(group: Agents) -> list[AgentLike]:
-    members: dict[object, AgentLike] = {}  # A run that is named twice is still one seed.
-    for member in agent_list(group):
-        if not isinstance(member, str | os.PathLike):
-            members[id(member)] = member
-            continue
-        pattern, simulations = split_simulations(os.path.expanduser(member))  # noqa: PTH111
-        is_pattern = glob.has_magic(pattern) and not os.path.exists(pattern)  # noqa: PTH110
-        for path in sorted(glob.glob(pattern)) if is_pattern else [pattern]:  # noqa: PTH207
-            members[os.path.realpath(path), simulations] = f"{path}@{simulations}" if simulations else path
+    members = {_identity(member): member for member in naming.matching_agents(agent_list(group))}
     if not members:
         raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return list(members.values())
+
+
+def _identity(agent: AgentLike) -> object:
+    """A run that is named twice is still one seed."""
+    if not isinstance(agent, str | os.PathLike):
+        return id(agent)
+    name, simulations = naming.split_simulations(os.fspath(agent))
+    return os.path.realpath(name), simulations
 
 
 def compare(
@@ -184,41 +200,57 @@ def compare(
         if (games := referee.whole_deals(games)) < 2 * game.players:
             raise FourfoldError(f"compare needs at least {2 * game.players} games")
         rival = referee.contestant(opponents[0] if opponents else parse_agent(game.baselines[-1]))
-        folders = {
-            name: [run.run for run in own if isinstance(run, CheckpointSpec) and run.run] for name, own in specs.items()
-        }
-        settings = _differing_settings(folders)
-        curves = {name: curve for name, own in folders.items() if (curve := _mean_curve(own, rival.name))}
+        stored = {name: [run for run in own if isinstance(run, CheckpointSpec)] for name, own in specs.items()}
+        _warn_of_doubtful_seeds(stored)
+        settings = _differing_settings({name: [run.run for run in own if run.run] for name, own in stored.items()})
+        curves = {name: curve for name, own in stored.items() if (curve := _mean_curve(own, rival.name))}
 
         def summarise(matches: list[Match]) -> Comparison:
-            waiting, done, scores = iter(matches), [], {}
-            for name, own in specs.items():
-                if played := list(itertools.islice(waiting, len(own))):
-                    scores[name] = np.array([match.deal_scores for match in played])
-                    if starts := referee.positions:  # A position's deals may all go alike, so it counts as one.
-                        scores[name] = scores[name].reshape(len(played), -1, len(starts.texts)).mean(axis=1)
-                    done.append(_group(name, own, scores[name], played))
-            differences = tuple(_difference(a, b, scores[a], scores[b]) for a, b in itertools.combinations(scores, 2))
-            drawn = {name: curve for name, curve in curves.items() if name in scores}
-            return Comparison(
-                game, rival.name, referee.seed, tuple(done), differences, referee.positions, settings, drawn
-            )
+            waiting = iter(matches)
+            played = {name: own for name in specs if (own := list(itertools.islice(waiting, len(specs[name]))))}
+            done = tuple(_group(name, specs[name][: len(own)], own) for name, own in played.items())
+            gaps = tuple(_difference(a, b, played[a], played[b]) for a, b in itertools.combinations(played, 2))
+            drawn = {name: curve for name, curve in curves.items() if name in played}
+            return Comparison(game, rival.name, referee.seed, done, gaps, referee.positions, settings, drawn)
 
         return referee.run([Pairing(referee.contestant(run), rival, referee.seed) for run in runs], games, summarise)
 
 
-def _group(name: str, runs: list[AgentSpec], scores: Array, matches: list[Match]) -> Group:
-    mean, margin = float(scores.mean()), seed_margin(scores)
+def _table(matches: list[Match]) -> Array:
+    return np.array([match.deal_scores for match in matches])
+
+
+def _group(name: str, runs: list[AgentSpec], matches: list[Match]) -> Group:
+    mean, margin = float(_table(matches).mean()), seed_margin(_table(matches), None, distinct_deals(matches))
     interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    results = tuple(match.result for match in matches)
-    return Group(name, tuple(map(label, runs[: len(matches)])), mean, interval, results)
+    files = [run.checkpoint if isinstance(run, CheckpointSpec) else None for run in runs]
+    scored = tuple(Scored(str(file.path), file.training.get("steps")) if file else None for file in files)
+    return Group(name, tuple(map(label, runs)), mean, interval, tuple(match.result for match in matches), scored)
 
 
-def _difference(a: str, b: str, a_scores: Array, b_scores: Array) -> Difference:
-    gap, margin = float(a_scores.mean() - b_scores.mean()), seed_margin(a_scores, b_scores)
+def _difference(a: str, b: str, a_matches: list[Match], b_matches: list[Match]) -> Difference:
+    a_scores, b_scores, distinct = _table(a_matches), _table(b_matches), distinct_deals(a_matches + b_matches)
+    gap, margin = float(a_scores.mean() - b_scores.mean()), seed_margin(a_scores, b_scores, distinct)
     if margin is None:
         return Difference(a, b, gap, None, None)
     return Difference(a, b, gap, (max(gap - margin, -1.0), min(gap + margin, 1.0)), abs(gap) <= margin)
+
+
+def _warn_of_doubtful_seeds(groups: dict[str, list[CheckpointSpec]]) -> None:
+    """The intervals take every member to be a finished run of its own."""
+    seen: dict[Path, tuple[str, str]] = {}
+    for group, runs in groups.items():
+        for spec in runs:
+            about, steps = layout.description(spec.run) if spec.run else {}, spec.checkpoint.training.get("steps")
+            if about.get("finished") is False:
+                warn(f"{spec.label} is an unfinished run, now at step {about.get('steps')}, but counts as a full seed.")
+            elif steps == 0:
+                warn(f"{spec.label} plays the weights of step 0, but counts as a full seed.")
+            first = seen.setdefault(spec.run or Path(spec.checkpoint.path or "").resolve(), (group, spec.label))
+            if first[0] != group:
+                warn(f"The run of {spec.label} is in both {first[0]} and {group}, so they are not independent.")
+            elif first[1] != spec.label:
+                warn(f"{first[1]} and {spec.label} come from one run, but count as two seeds of {group}.")
 
 
 def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
@@ -237,12 +269,19 @@ def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, l
     return differing
 
 
-def _mean_curve(folders: list[Path], opponent: str) -> list[Point]:
-    curves = [np.array(curve).T for folder in folders if len(curve := layout.logged_scores(folder, opponent)) > 1]
-    if not curves:
+def _mean_curve(runs: list[CheckpointSpec], opponent: str) -> list[Point]:
+    logs = {run.run: layout.logged_scores(run.run, opponent) for run in runs if run.run and not run.simulations}
+    if not (curves := [np.array(log).T for log in logs.values() if len(log) > 1]):
         return []
     steps = np.linspace(0, min(curve[0, -1] for curve in curves), 61)
     scores = np.array([np.interp(steps, *curve) for curve in curves])
-    margins = t_95(len(curves) - 1) * scores.std(axis=0, ddof=1) / len(curves) ** 0.5 if curves[1:] else 0 * steps
     means = scores.mean(axis=0)
+    if len(curves) == 1:
+        return list(map(Point, steps, means))
+    # Curves that cross have no spread there. So it is averaged over nearby steps, and is never below the games' own.
+    nearby = np.abs(steps[:, None] - steps) <= steps[-1] / 5
+    spread = nearby @ scores.var(axis=0, ddof=1) / nearby.sum(axis=1)
+    games = sum(layout.settings(folder).get("eval_games", 1) for folder in logs)
+    by_games = [Z_95 * padded_moments(games, mean * games, mean * games)[1] ** 0.5 for mean in means]
+    margins = np.maximum(t_95(len(curves) - 1) * np.sqrt(spread / len(curves)), by_games)
     return [Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, means, margins, strict=True)]

@@ -148,10 +148,12 @@ class Match:
         players, deals = outcomes.shape
         #: Each deal's mean over the seats.
         self.deal_scores: Array = np.array([1, 1 / players, 0])[outcomes].mean(axis=0)
+        #: `[seat, deal]`, if deals may repeat.
+        self.fingerprints: Array | None = fingerprints if deals_repeat else None
         counts = (outcomes[:, :, None] == np.arange(3)).sum(axis=1)
         wins, draws, losses = counts.sum(axis=0).tolist()
         score = (wins + draws / players) / outcomes.size
-        units = np.unique(fingerprints, axis=1).shape[1] if deals_repeat else deals
+        units = distinct_deals([self])
         moments = (units, score * units, float(np.square(self.deal_scores).sum()) * (units / deals))
         sides = zip(*(job.masked_choices for job in jobs), strict=True)
         masked = [None if None in side else MaskedChoices.of(*np.sum(side, axis=0)) for side in sides]
@@ -176,6 +178,13 @@ class Match:
         )
 
 
+def distinct_deals(matches: Sequence[Match]) -> int:
+    """Count the deals of some matches, without those that repeat another deal in every one of them."""
+    if not (fingerprints := [match.fingerprints for match in matches if match.fingerprints is not None]):
+        return len(matches[0].deal_scores)
+    return int(np.unique(np.concatenate(fingerprints), axis=1).shape[1])
+
+
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Set the threads of NumPy's BLAS and of torch for a block."""
@@ -192,7 +201,7 @@ def play_job(job: MatchJob) -> Played:
     states, own_seats = games.states, games.own_seats
     agent = job.agent.seeded(child_seed(job.seed, _AGENT))
     opponent = job.opponent.seeded(child_seed(job.seed, _OPPONENT))
-    while states["legal"].any():
+    for _ in games.live_rows():
         for player, is_agent in ((agent, True), (opponent, False)):
             rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
             if len(rows):

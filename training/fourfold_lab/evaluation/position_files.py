@@ -76,7 +76,7 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
             f"the traps in {path} were found in {traps[1]}, not {game}. Give that game's options, such as --squares, "
             "or remove the file's first line to play them under other rules"
         )
-    lines = ["" if _COMMENT.match(line) else line + "\n" for line in lines]
+    written, lines = lines, ["" if _COMMENT.match(line) else line + "\n" for line in lines]
     names = ("position", "positions") if column is None else (str(column).strip().casefold(),)
     sample = list(filter(str.strip, lines))[:100]
 
@@ -91,7 +91,22 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
         rows = [row for row in rows if not (row.cells[0].startswith("#") and (index == 0 or len(row.cells) == 1))]
         if not rows:
             raise FourfoldError(f"it is empty of {game.title} positions")
-        return [_position(game, row, index, separator) for row in rows]
+        texts = [_position(game, row, index, separator) for row in rows]
+    # Whatever the layout, a line must not hold more positions than the first that was read, nor any if it was not read.
+    taken, usual = {row.line for row in rows}, _count_positions(game, written[rows[0].line - 1])
+    longer = {row.line for row in rows if len(written[row.line - 1].strip()) > 1.5 * len(row.cell(index))}
+    for number, line in enumerate(written, 1):
+        if (number not in taken or number in longer) and _count_positions(game, line) > usual * (number in taken):
+            warn(f"Line {number} of {path} holds a position that is passed over. Later ones are not pointed out.")
+            break
+    return texts
+
+
+def _count_positions(game: Game, line: str) -> int:
+    splits = (
+        line[:10_000].replace("#", separator).replace('"', separator).split(separator) for separator in _SEPARATORS
+    )
+    return max(sum(_is_position(game, _tidy(part)) for part in parts) for parts in splits)
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
@@ -147,6 +162,8 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
 
 def _is_wordy(text: str, slashes: int) -> bool:
     """Tell whether a text is largely words. One with as many slashes as a position counts as a mistyped position."""
+    if text == "0":  # This is how pandas heads a column that has no name.
+        return True
     return not 0 < slashes == text.count("/") and sum(map(len, re.findall(r"[^\W\d]{3,}", text))) >= len(text) / 4
 
 

@@ -17,7 +17,7 @@ from fourfold_lab.evaluation.matches import Contestant, Match, MatchJob, Played,
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import Result
-from fourfold_lab.models.loading import check_load_options, settle_game
+from fourfold_lab.models.loading import check_load_options, checked_briefly, settle_game
 from fourfold_lab.parallel.jobs import pack
 from fourfold_lab.parallel.workers import Workers
 
@@ -86,7 +86,7 @@ class Referee:
         column: str | None = None,
     ) -> Game:
         """Settle the game that these agents play, and the positions that it starts from."""
-        self.game = settle_game(specs, game, options)
+        self.game = checked_briefly(settle_game(specs, game, options))
         self.positions = position_set(positions, self.game, column)
         check_load_options(loading, specs)
         return self.game

@@ -41,25 +41,28 @@ def t_95(degrees: float) -> float:
     return math.sqrt(degrees) * math.tan(np.interp(0.95, mass / mass[-1], edges[1:]))
 
 
-def seed_margin(scores: Array, minus: Array | None = None) -> float | None:
+def seed_margin(scores: Array, minus: Array | None = None, distinct: int | None = None) -> float | None:
     """Return the margin of a group's mean score, or of its lead over `minus`. None if a group has just one run.
 
     A group's scores form a table `[run, deal]`. The spread of the runs' means holds the luck of training and each run's
-    own luck in play, and gets Student's t, with Welch's degrees of freedom for two groups. It misses how kind the deals
-    were to all runs alike, so that is estimated as in a two-way analysis of variance, and added.
+    own luck in play, and gets Student's t. It misses how kind the deals
+    were to all runs alike, so that is estimated as in a two-way analysis of variance, and added. If some deals repeat
+    others move for move, `distinct` is the number that do not.
     """
     tables = [scores] if minus is None else [scores, minus]
     if min(map(len, tables)) < 2:
         return None
-    deals = scores.shape[1]
+    deals = distinct or scores.shape[1]
     by_run = [table.mean(axis=1).var(ddof=1) / len(table) for table in tables]
-    spread = sum(part**2 / (len(table) - 1) for part, table in zip(by_run, tables, strict=True))
-    degrees = sum(by_run) ** 2 / (spread or 1)
-    seeds = t_95(max(degrees, 1)) ** 2 * sum(by_run)
+    # Welch's degrees of freedom hold for groups of one size. Otherwise each group has its own, as in Banerjee (1961).
+    degrees = [len(table) - 1.0 for table in tables]
+    if len(set(degrees)) == 1 and any(by_run):
+        degrees = [degrees[0] * sum(by_run) ** 2 / sum(part**2 for part in by_run)] * len(tables)
+    seeds = sum(t_95(own) ** 2 * part for own, part in zip(degrees, by_run, strict=True))
 
     by_deal = scores.mean(axis=0) - (0 if minus is None else minus.mean(axis=0))
     all_games = by_deal.var(ddof=1) / deals if deals > 1 else 0.0
-    own_luck = sum(_residual_variance(table) / table.size for table in tables)
+    own_luck = sum(_residual_variance(table) / (len(table) * deals) for table in tables)
     # Runs may agree by chance, or win every game, so the margin is never less than the games alone would give.
     at_least = max(Z_95 * math.sqrt(all_games), 3 / (deals + 3))
     return max(math.sqrt(seeds + Z_95**2 * max(all_games - own_luck, 0.0)), at_least)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import Agents, agent_list, parse_agent
+from fourfold.agents.specs import Agents, agent_list, matching_agents, parse_agent
 from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
@@ -114,7 +114,8 @@ def tournament(
 
     An error's `partial` is the tournament of the matches that were finished, or None.
     """
-    agents, loading = agent_list(agents), LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    agents = matching_agents(agent_list(agents))
+    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     if not 2 <= len(agents) <= limits.MAX_ENTRANTS:
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(agents)}")
     with Referee(seed, workers, ray, record, progress) as referee:

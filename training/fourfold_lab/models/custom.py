@@ -48,6 +48,8 @@ def save_checkpoint(
     module: nn.Module, game: Game | str, path: str | os.PathLike[str], network: str | None = None
 ) -> None:
     """Save a module from `fourfold_lab.network`, or your own with the `network="module:factory"` that makes it."""
+    while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(module, "_orig_mod"):
+        module = next(module.children())  # These wrappers, and that of `torch.compile`, would rename the weights.
     inner = module if network else getattr(module, "network", module)  # As in `ActorCritic` and the SB3 policies.
     if not isinstance(inner, Network):
         if not (isinstance(network, str) and is_factory(network)):

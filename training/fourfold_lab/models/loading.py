@@ -23,6 +23,8 @@ from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
 from fourfold_lab.models.sb3_archive import Archive
 
+_checked: set[tuple[type, Game]] = set()
+
 
 class ModelSpec(AgentSpec):
     def weights(self, game: Game | None) -> Checkpoint:
@@ -183,6 +185,16 @@ def check_load_options(options: LoadOptions, specs: Sequence[AgentSpec]) -> None
             "one file; join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
         )
     warn_of_unused(options, specs)
+
+
+def checked_briefly(game: Game) -> Game:
+    """Return a game, once it has passed a short `check_game` if it is not one of fourfold's."""
+    if not type(game).__module__.startswith("fourfold.games.") and (type(game), game) not in _checked:
+        from fourfold.core.conformance import check_game
+
+        check_game(game, 50)
+        _checked.add((type(game), game))
+    return game
 
 
 def settle_game(specs: Sequence[AgentSpec], game: Game | str | None, options: Mapping[str, Any]) -> Game:

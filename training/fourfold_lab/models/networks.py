@@ -63,14 +63,9 @@ class Network(nn.Module, ABC):
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """Answer as an agent does: with dropout off, BatchNorm's statistics fixed, and no gradient."""
-        was_training = self.training
-        try:
-            with torch.no_grad():
-                inputs = (torch.tensor(array, device=self.device) for array in (self.encode(observations), masks))
-                logits, values = (self.eval() if was_training else self).heads(*inputs)
-        finally:
-            if was_training:
-                self.train()
+        with torch.no_grad(), in_eval_mode(self):
+            inputs = (torch.tensor(array, device=self.device) for array in (self.encode(observations), masks))
+            logits, values = self.heads(*inputs)
         all_values = learned_values(values.float().cpu().numpy(), self.game.players, self.seat_values)
         return logits.float().cpu().numpy(), all_values
 
@@ -255,6 +250,19 @@ def outside_torch(observations: Tensor) -> Array:
             "trace fourfold_lab.network('board', game) or 'mlp' instead"
         )
     return observations.detach().to("cpu", torch.int8).contiguous().numpy()
+
+
+@contextmanager
+def in_eval_mode(module: nn.Module) -> Iterator[None]:
+    """Afterwards each part has the mode that it had, so that a frozen BatchNorm stays frozen."""
+    training = [part for part in module.modules() if part.training]
+    try:
+        for part in training:
+            part.training = False
+        yield
+    finally:
+        for part in training:
+            part.training = True
 
 
 @contextmanager

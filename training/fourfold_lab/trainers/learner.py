@@ -81,7 +81,10 @@ class Learner(ABC):
         moments: dict[int, dict[str, torch.Tensor]] = {}
         for key, array in entries_under("optimiser", state).items():
             index, name = key.split("/")
-            moments.setdefault(int(index), {})[name] = torch.tensor(array)
+            # The fused step walks through memory, so a moment must be laid out as its parameter is.
+            stored, parameter = torch.tensor(array), self.optimiser.param_groups[0]["params"][int(index)]
+            moment = stored if name == "step" else torch.empty_like(parameter).copy_(stored.view(parameter.shape))
+            moments.setdefault(int(index), {})[name] = moment
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
 
 

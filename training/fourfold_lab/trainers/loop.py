@@ -77,7 +77,7 @@ def _learner(run: Run, start: Checkpoint | None, opponents: Opponents) -> Learne
     if start is not None and run.history:
         try:
             learner.restore(start.trainer_state)
-        except (KeyError, ValueError, TypeError) as error:
+        except (LookupError, ValueError, TypeError, RuntimeError) as error:
             learner.resources.close()
             raise FourfoldError(f"cannot resume from {start.path}: its trainer state is damaged ({error})") from None
     return learner
@@ -104,6 +104,10 @@ class _Trainer:
     ) -> None:
         self._run, self._folder, self._learner = run, folder, learner
         self._metric_files, self._rivals = metric_files, rivals
+        # One sample of the positions, a deal for each, scores every checkpoint in `eval_games` games.
+        texts, deals = run.positions or [], math.ceil(run.settings.eval_games / run.game.players)
+        order = np.random.default_rng(child_seed(run.settings.seed, _SCORING)).permutation(len(texts))
+        self._starts = [texts[index] for index in np.resize(np.sort(order[:deals]), deals)] if texts else None
         self._unlogged: list[dict[str, float]] = []
 
     def spend_budget(self, progress: Callable[[Run], object]) -> None:
@@ -145,7 +149,7 @@ class _Trainer:
         run, settings = self._run, self._run.settings
         agent, seed = NetworkAgent(self._learner.network), child_seed(settings.seed, _SCORING)
         rivals = list(self._rivals.values())
-        results = evaluate(agent, run.game, rivals, settings.eval_games, seed, positions=run.positions).results
+        results = evaluate(agent, run.game, rivals, settings.eval_games, seed, positions=self._starts).results
         row = {"steps": run.steps, "games": run.games, "seconds": run.seconds}
         row["mean_score"] = sum(result.score for result in results) / len(results)
         row |= {name: result.score for name, result in zip(score_columns(run, self._rivals), results, strict=True)}

@@ -51,18 +51,21 @@ class MetricFiles:
             self._write_events(path)
 
     def _write_events(self, folder: Path) -> None:
-        if self._events is None:
+        # A writer that has failed stays broken, so it is kept only after it has written all.
+        writer, self._events = self._events, None
+        if writer is None:
             with suppress(FileNotFoundError):
                 (folder / _OLD_EVENTS).rename(folder / _OLD_EVENTS_FIRST)
             folder.mkdir(exist_ok=True)
-            self._events = EventFileWriter(str(folder))
+            writer = EventFileWriter(str(folder))
         for row in self._run.history[self._published :]:
             event = Event(wall_time=time.time(), step=int(row["steps"]))
             for name in row.keys() - {"steps"}:
                 event.summary.value.add(tag=name.replace("score_", "score/", 1), simple_value=row[name])
-            self._events.add_event(event)
-            self._events.flush()
+            writer.add_event(event)
+            writer.flush()
             self._published += 1
+        self._events = writer
 
     @contextmanager
     def _attempt(self, name: str) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from fourfold.core import Game, LoadOptions, find_game
 from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
-from fourfold_lab.models.loading import stored_checkpoint
+from fourfold_lab.models.loading import checked_briefly, stored_checkpoint
 from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
 from fourfold_lab.trainers import config as configs
 from fourfold_lab.trainers.config import Source
@@ -56,6 +56,7 @@ def train(
 
     with collected_warnings(), RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
         run, start = (_resumed if resume else _new)(folder, named, sources, texts, trust_code)
+        checked_briefly(run.game)
         _warn_of_unused(run, settings, in_file)
         opponents.settle(run.settings)
         from fourfold_lab.trainers.loop import run_training

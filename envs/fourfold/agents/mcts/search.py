@@ -7,6 +7,7 @@ import numpy as np
 
 from fourfold.agents.mcts import tree as steps
 from fourfold.core import Array, Rules, State, Tactics
+from fourfold.core.limits import MAX_GAME_STEPS
 from fourfold.core.status import LIVE, WON
 from fourfold.jit.bits import mix, random_bit, write_mask
 from fourfold.jit.decorators import unchecked
@@ -31,7 +32,9 @@ def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: b
         """Walk down from the root. Return a new node, which needs a value, or back up a known result."""
         resample(state)
         tree.depth = 0
-        while state.status == LIVE and tree.depth < steps.MAX_DEPTH:
+        for _ in range(MAX_GAME_STEPS):
+            if state.status != LIVE or tree.depth == steps.MAX_DEPTH:
+                break
             if not can_prove and tree.careful_opponents and state.seat:
                 apply(state, careful_action(state))
                 continue

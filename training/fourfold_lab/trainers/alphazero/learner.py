@@ -59,7 +59,7 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
     searcher = SearchAgent(game, settings.num_simulations, guide, child_seed(job.seed, 0), config=config)
     games = _opened_games(job)
     moves = []
-    while len(rows := np.flatnonzero(games.states["legal"])):
+    for rows in games.live_rows():
         if stop():
             return None
         observations, masks = games.look(rows)

@@ -1,0 +1,125 @@
+"""`check_game`: plays random games of a user's game, and names the first promise that it breaks."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from fourfold.arrays import Array
+from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, whole_number
+from fourfold.core.game import Game
+from fourfold.core.limits import MAX_GAME_STEPS, MAX_GAMES
+from fourfold.core.registry import find_game
+from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON, legal_actions
+
+
+def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -> None:
+    """Play random games, and raise a `FourfoldError` that names the first broken promise and its position.
+
+    Args:
+        game: A subclass of `Game`, an instance with the options to check, or a registered name.
+        games: How many games to play.
+        seed: Fixes the games.
+    """
+    game = find_game(game() if isinstance(game, type) else game)
+    checker, random = _Checker(game), np.random.default_rng(seed)
+    with prefixed_errors(f"the game {game} breaks a promise"):
+        # Each game starts in the state that the last one ended in, as it does in an environment.
+        state = game.new_states(1, seed)
+        for _ in range(whole_number("games", games, 1, MAX_GAMES)):
+            # The rules come first, since a fault in them would show as a puzzling one in everything else.
+            for seen in checker.play(state, random):
+                checker.check_views(seen)
+
+
+class _Checker:
+    """Its `state` arguments are arrays of one state."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._rules, self._high = game, game.rules(), game.observation_high()
+
+    def play(self, state: Array, random: np.random.Generator) -> list[Array]:
+        """Play one game, and return its states."""
+        game, fresh, states = self._game, self._game.new_states(1), [state.copy()]
+        fresh["rng"] = state["rng"]
+        for each in (state, fresh):
+            self._call("start", each)
+        self._require(state, state["status"] == LIVE, "start() must set status to LIVE")
+        while True:
+            status, legal = state["status"].item(), legal_actions(state[0])
+            self._require(state, status in (LIVE, WON, DRAWN, TRUNCATED), f"status must be a known one, not {status}")
+            self._require(state, 0 <= state["seat"] < game.players, f"seat must be a player's, not {state['seat'][0]}")
+            self._require(state, max(legal, default=0) < game.action_count, "legal must have no bit past action_count")
+            self._require(state, len(legal) <= game.max_legal, f"at most max_legal actions are legal, not {len(legal)}")
+            self._require(state, legal or status != LIVE, "a live game must have a legal action; is it drawn?")
+            self._require(state, not legal or status == LIVE, "a finished game must have no legal action")
+            won_in_turn = status != WON or state["seat"] == states[-1]["seat"]
+            self._require(state, won_in_turn, "the seat of a won game must be the winner, who acted last")
+            self._require(state, len(states) <= MAX_GAME_STEPS, f"a game must end within {MAX_GAME_STEPS:,} steps")
+            states.append(state.copy())
+            if status != LIVE:
+                break
+            self._call("apply", state, legal[random.integers(len(legal))])
+        same_start = np.array_equal(self._view(states[1], 0), self._view(fresh, 0))
+        self._require(states[1], same_start, "start() must clear what an earlier game left in the state")
+        return states[1:]
+
+    def check_views(self, state: Array) -> None:
+        game, seat = self._game, state["seat"].item()
+        view = [self._view(state, each) for each in range(game.players)][seat]
+        try:
+            again = game.load(game.position(state), allow_finished=True)
+        except Exception as error:
+            raise FourfoldError(
+                f"read_position() must read what write_position() writes: {error_text(error)}"
+            ) from error
+        is_same = all(again[name] == state[name] for name in ("seat", "legal")) or state["status"] != LIVE
+        self._require(
+            state, is_same and game.position(again) == game.position(state), "a position's text must read back"
+        )
+        if state["status"] != LIVE:
+            return
+        restored = game.new_states(1)
+        is_restored = self._call("restore", restored, view) and restored["seat"] == 0
+        self._require(state, is_restored, "restore() must accept the acting player's view, and make that player seat 0")
+        for rule in ("restore", "resample"):
+            is_same = restored["legal"] == state["legal"] and np.array_equal(self._view(restored, 0), view)
+            self._require(
+                state, is_same, f"after {rule}(), the acting player must have the same view and legal actions"
+            )
+            self._call("resample", restored)
+
+    def _view(self, state: Array, seat: int) -> Array:
+        view = np.full(self._game.observation_size, -128, np.int8)
+        self._call("observe", state, seat, view)
+        at = int(((view < 0) | (view > self._high)).argmax())
+        self._require(state, view[at] != -128, f"observe() must write every value, but leaves number {at} unwritten")
+        self._require(
+            state, 0 <= view[at] <= self._high[at], f"value {at} must be from 0 to its field's high, not {view[at]}"
+        )
+        return view
+
+    def _call(self, rule: str, state: Array, *arguments: Any) -> Any:
+        try:
+            return getattr(self._rules, rule)(state[0], *arguments)
+        except NumbaError as error:
+            lines = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()
+            cause = " ".join([line for line in lines if line and not line.startswith("Failed in")][:2])
+            raise FourfoldError(f"{rule}() must compile, with @fourfold.compiled on its helpers: {cause}") from None
+        except Exception as error:
+            raise FourfoldError(
+                f"{rule}() must not raise, but raised {error_text(error)}{self._where(state)}"
+            ) from error
+
+    def _require(self, state: Array, holds: object, promise: str) -> None:
+        if not holds:
+            raise FourfoldError(promise + self._where(state))
+
+    def _where(self, state: Array) -> str:
+        try:
+            return f" (in position {self._game.position(state)!r})"
+        except Exception:  # The state may be too broken to have a text.
+            return f" (in the state {state[0]})"
