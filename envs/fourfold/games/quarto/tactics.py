@@ -106,7 +106,7 @@ def _give_that_wins(wins_later: Callable[[Board, int, int], bool]) -> Callable[[
     return give_wins
 
 
-give_wins_in_one = _give_that_wins(_never)
+_give_wins_in_one = _give_that_wins(_never)
 
 
 @unchecked
@@ -116,7 +116,7 @@ def _receiver_wins_in_one(board: Board, available: int, piece: int) -> bool:
     for cell in each_bit(ALL ^ board[2]):
         after = placed(board, piece, cell)
         for give in each_bit(safe_pieces(after, available)):
-            if give_wins_in_one(after, available, give):
+            if _give_wins_in_one(after, available, give):
                 return True
     return False
 
@@ -136,7 +136,7 @@ def _rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
         return max(rank, HOLDS)
     rank = max(rank, LOSES_AT_ONCE)
     for piece in each_bit(pieces & safe_pieces(board, available)):
-        if give_wins_in_one(board, available, piece):
+        if _give_wins_in_one(board, available, piece):
             return WINS_IN_ONE
         if rank < WINS_IN_TWO and _give_wins_in_two(board, available, piece):
             rank = WINS_IN_TWO

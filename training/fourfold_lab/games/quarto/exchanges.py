@@ -9,9 +9,9 @@ import math
 from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
 from fourfold.games.quarto.layout import ALL
-from fourfold.games.quarto.tactics import Board, give_wins_in_one, placed, safe_pieces
+from fourfold.games.quarto.tactics import Board, placed, safe_pieces
 from fourfold.jit.bits import count_bits, each_bit, stack_words
-from fourfold.jit.decorators import unchecked
+from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.models.symmetric import UNIT
 
 FIELDS = (
@@ -32,6 +32,15 @@ SIZE = 1 + 2 * _COUNTS
 _new_counts = stack_words(_COUNTS)
 
 
+@inlined
+def _traps(board: Board, pool: int, piece: int) -> bool:
+    """Tell whether every placement of a given piece leaves no safe piece to give back."""
+    for cell in each_bit(ALL ^ board[2]):
+        if safe_pieces(placed(board, piece, cell), pool):
+            return False
+    return pool != 0
+
+
 @unchecked
 def _count_answer(board: Board, pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
@@ -43,7 +52,7 @@ def _count_answer(board: Board, pool: int, piece: int, counts: Array) -> bool:
         kinds |= 1 << 6 if safe == pool else 1 << min(count, 4) | is_odd << 5
         turns, odd = turns + count, odd + is_odd
         for give in each_bit(safe if count <= 2 else 0):
-            if give_wins_in_one(after, pool, give):
+            if _traps(after, pool ^ 1 << give, give):
                 return False
     for kind in range(FEWEST - WITHOUT):
         counts[WITHOUT + kind] += ~kinds >> kind & 1
