@@ -46,7 +46,7 @@ def play(
     from fourfold_lab.evaluation.records import RecordWriter
     from fourfold_lab.models.loading import check_load_options, settle_game
     from fourfold_lab.play.session import Setup
-    from fourfold_lab.play.terminal import Console, play_in_terminal
+    from fourfold_lab.play.terminal import Console, TerminalGame
 
     _check_web_flags(web, port, open_browser, colour)
     given = flags.given(context)
@@ -73,7 +73,9 @@ def play(
 
             serve(play_app(setup), port, open_browser)
         else:
-            play_in_terminal(setup, Console(colour))
+            console = Console(colour)
+            while TerminalGame(setup, console).run():
+                console.say()
     if setup.tally.error:
         raise FourfoldError(setup.tally.error)
 

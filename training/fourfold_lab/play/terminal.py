@@ -62,13 +62,7 @@ _ALIASES = {"h": "hint", "?": "help", "u": "undo", "q": "quit", "exit": "quit", 
 _ANALYSIS_SECONDS = 5.0
 
 
-def play_in_terminal(setup: Setup, console: Console) -> None:
-    """Play games until the person quits or the input ends."""
-    while _TerminalGame(setup, console).run():
-        console.say()
-
-
-class _TerminalGame:
+class TerminalGame:
     def __init__(self, setup: Setup, console: Console) -> None:
         self._session = session = setup.deal(setup.seat)
         self._adviser, self._tally, self._console = setup.adviser, setup.tally, console

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -106,10 +105,3 @@ def read_config(path: Path, game: Game) -> dict[str, Any]:
         if (named := find_game(values.pop("game", game))).id != game.id:
             raise FourfoldError(f"it is for {named.id}, not {game.id}")
     return values
-
-
-def settings_toml(game: Game, settings: Settings) -> str:
-    """Write all that `--config` needs to train the same run again."""
-    options = game.options if settings.init else game.changed_options  # One left out would come from `init`.
-    values = {"game": game.id, **options, **settings.in_use()}
-    return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

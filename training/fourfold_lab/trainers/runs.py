@@ -24,7 +24,7 @@ from fourfold_lab.files import PARTIAL_SUFFIX, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from fourfold_lab.models.run_layout import SCORE
-from fourfold_lab.trainers.config import complete_settings, read_sources, settings_toml, with_versions
+from fourfold_lab.trainers.config import complete_settings, read_sources, with_versions
 from fourfold_lab.trainers.settings import Settings
 
 #: Version 2 renamed settings, whose old names still read, and names the version of a pretrained opponent.
@@ -136,7 +136,12 @@ class RunFolder(ExitStack):
         self.write_settings(run)
 
     def write_settings(self, run: Run) -> None:
-        write_whole(self.path / layout.SETTINGS, settings_toml(run.game, run.settings))
+        """Write all that `--config` needs to train the same run again."""
+        game, settings = run.game, run.settings
+        options = game.options if settings.init else game.changed_options  # One left out would come from `init`.
+        values = {"game": game.id, **options, **settings.in_use()}
+        text = "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
+        write_whole(self.path / layout.SETTINGS, text)
 
     def reopen(self, trust_code: bool = False) -> tuple[Run, Checkpoint]:
         if not (self.path / layout.STATE).is_file():
