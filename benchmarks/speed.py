@@ -69,10 +69,13 @@ def beside_peers() -> str:
 
 
 def single_env() -> str:
-    works = {name: driving.gymnasium_play(gymnasium.make(IDS[name], opponent="greedy"), 3000) for name in GAMES}
-    rate = rates(works | {"peer": driving.gymnasium_play(gymnasium.make("CartPole-v1"), 3000)}, rounds=20)
-    ours = (f"{rounded(rate[name])} ({rate[name] / rate['peer']:.1f}×)" for name in GAMES)
-    return table(["Steps a second", "CartPole", *TITLES], [["`gymnasium.make`", rounded(rate["peer"]), *ours]])
+    rows, peer = [], driving.gymnasium_play(gymnasium.make("CartPole-v1"), 3000)
+    for observation in ("flat", "lookahead", "planes"):
+        envs = {name: gymnasium.make(IDS[name], opponent="greedy", observation=observation) for name in GAMES}
+        rate = rates({name: driving.gymnasium_play(env, 3000) for name, env in envs.items()} | {"peer": peer}, 20)
+        ours = (f"{rounded(rate[name])} ({rate[name] / rate['peer']:.1f}×)" for name in GAMES)
+        rows.append([f'`observation="{observation}"`', rounded(rate["peer"]), *ours])
+    return table(["Steps a second", "CartPole", *TITLES], rows)
 
 
 def copies() -> str:

@@ -123,6 +123,10 @@ class Game(Configurable, ABC):
     observed_options: ClassVar[tuple[str, ...]] = ()
     #: How many random actions open an evaluation game.
     opening_actions: ClassVar[int] = 0
+    #: Rows and columns. The fields whose shapes end so are the boards of the `planes` observation.
+    board_shape: ClassVar[tuple[int, ...]] = ()
+    #: How many numbers the static method `lookahead(state, out)` writes for each action.
+    lookahead_size: ClassVar[int] = 0
 
     # These follow from the above, unless a game sets them.
     title: ClassVar[str]
@@ -233,6 +237,12 @@ class Game(Configurable, ABC):
         images, action_map = self.random_images(small_integers("observations", given, self.observation_size), random)
         return images.astype(given.dtype, copy=False), action_map
 
+    def encode(self, observations: Any, name: str) -> Array:
+        """Turn flat observations `[n, D]` into `"planes"` `[n, C, H, W]` or `"lookahead"` `[n, A * K]`."""
+        from fourfold.core.encodings import Encoder
+
+        return Encoder(self, name)(small_integers("observations", observations, self.observation_size))
+
     def show(self, observation: Any) -> str:
         """Put the acting player's observation `[D]` into text, with the legal actions as `read_action` reads them."""
         state = self._seen(observation)
@@ -324,6 +334,14 @@ class Game(Configurable, ABC):
 
     def tactics(self) -> Tactics | None:
         return None
+
+    def lookahead_rule(self) -> Callable[[State, Array], None]:
+        """Return a compiled function that writes each legal action's numbers, from -1 to 1, into a zeroed row."""
+        from fourfold.core.states import compiled_rules
+
+        if not self.lookahead_size:
+            raise self.lacks("lookahead observation")
+        return compiled_rules(type(self), ("observe", "lookahead"), self.observation_size)["lookahead"]  # type: ignore[no-any-return]
 
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Do the work of `random_symmetry`, on checked int8 observations."""

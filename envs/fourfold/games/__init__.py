@@ -28,6 +28,9 @@ class ShippedGame(Game):
     def tactics(self) -> Tactics:
         return cast(Tactics, self._module("tactics").TACTICS)
 
+    def lookahead_rule(self) -> Any:
+        return self._module("lookahead").lookahead
+
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
         self._module("notation").parse(self, text, state, allow_finished)
 

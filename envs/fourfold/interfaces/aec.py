@@ -14,6 +14,7 @@ from pettingzoo import AECEnv
 
 from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
+from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
@@ -31,6 +32,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     `options` are the game's, such as `players=3`.
     """
 
+    _encode: Any = staticmethod(np.ndarray.copy)  # For the pickles of earlier releases.
     _prepared = ("_begin_one", "_play_one", "_look_one")
     #: If a generator is assigned, each reset without a seed draws one from it.
     np_random: np.random.Generator | None = None
@@ -42,6 +44,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         on_illegal: str = "forfeit",
         positions: Iterable[str] | None = None,
         max_cycles: int | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         self._games = GameArray(find_game(game, **options), 1, None, on_illegal, positions)
@@ -51,9 +54,11 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self._enter_agents([])
-        self.observation_spaces = {name: spaces.masked_observation_space(self.game) for name in self.possible_agents}
+        encoder = Encoder(self.game, observation)
+        self._encode = np.ndarray.copy if observation == "flat" else encoder
+        self.observation_spaces = {name: spaces.masked_observation_space(encoder) for name in self.possible_agents}
         self.action_spaces = {name: spaces.action_space(self.game) for name in self.possible_agents}
-        self.state_space = spaces.observation_space(self.game, copies=self.game.players)
+        self.state_space = spaces.observation_space(Encoder(self.game, "flat"), copies=self.game.players)
         self._action_count = self.game.action_count
         # While the game is live, these hold the acting agent's view, so that a step needs one compiled call.
         self._acting: str | None = None
@@ -187,19 +192,22 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         if isinstance(agent, str) and agent == self._acting:
-            return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+            return {"observation": self._encode(self._observation), "action_mask": self._mask.copy()}
+        observation, mask = self._look(self.possible_agents.index(one_of("agent", agent, self.possible_agents)))
+        return {"observation": self._encode(observation), "action_mask": mask}
+
+    def _look(self, seat: int) -> tuple[Array, Array]:
         self._games.require_started()
-        seat = self.possible_agents.index(one_of("agent", agent, self.possible_agents))
         observation, mask = np.empty_like(self._observation), np.empty_like(self._mask)
         self._look_one(self._games.states, seat, observation, mask)
-        return {"observation": observation, "action_mask": mask}
+        return observation, mask
 
     def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise OrderError("no game is under way; call reset()")
         agent = self.agent_selection
         if observe and agent == self._acting:  # The usual case, without the cost of a call.
-            view: dict[str, Array] | None = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+            view: Any = {"observation": self._encode(self._observation), "action_mask": self._mask.copy()}
         else:
             view = self.observe(agent) if observe else None
         return (
@@ -218,8 +226,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def state(self) -> Array:
-        """Return all agents' observations end to end, for a centralised critic. It shows every hand."""
-        return np.concatenate([self.observe(agent)["observation"] for agent in self.possible_agents])
+        """Return all agents' flat observations end to end, for a centralised critic. It shows every hand."""
+        return np.concatenate([self._look(seat)[0] for seat in range(self.game.players)])
 
     def position(self) -> str:
         """Return the position text, which shows every hand."""

@@ -12,6 +12,7 @@ from fourfold.agents.scripted import ScriptedAgent
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, checked_seed, find_game
 from fourfold.core.checked_arrays import OwnsArrays
+from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
@@ -30,6 +31,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     """
 
     metadata = RENDER_METADATA.copy()
+    _encode: Any = staticmethod(np.ndarray.copy)  # For the pickles of earlier releases.
     _prepared = ("_play_and_reply", "_buffers")
 
     def __init__(
@@ -40,12 +42,14 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         render_mode: str | None = None,
         on_illegal: str = "forfeit",
         positions: Iterable[str] | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         game = find_game(game, **options)
         self._renderer = Renderer(game, render_mode)
         self.render_mode = render_mode
-        self.observation_space = spaces.observation_space(game)
+        self._encode = np.ndarray.copy if observation == "flat" else Encoder(game, observation)
+        self.observation_space = spaces.observation_space(Encoder(game, observation))
         self.action_space = spaces.action_space(game)
         self._versus = Versus(game, 1, opponent, seat, on_illegal, positions=positions)
         self._action_count, self._seat = game.action_count, 0
@@ -123,7 +127,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         if self.render_mode == "human":
             self.render()
         info = {"action_mask": self._mask.copy(), "seat": self._seat, "forfeit": forfeit, "winner": winner}
-        return self._observation.copy(), info
+        return self._encode(self._observation), info
 
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[A]`."""

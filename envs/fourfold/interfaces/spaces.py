@@ -6,10 +6,12 @@ import numpy as np
 from gymnasium import spaces
 
 from fourfold.core import Game
+from fourfold.core.encodings import Encoder
 
 
-def observation_space(game: Game, copies: int = 1) -> spaces.Box:
-    space = spaces.Box(0, np.tile(game.observation_high(), copies), dtype=np.int8)
+def observation_space(encoder: Encoder, copies: int = 1) -> spaces.Box:
+    game, high = encoder.game, np.tile(encoder.high, copies)
+    space = spaces.Box(encoder.low, high, dtype=high.dtype.type)
     # SB3 hands the space to policies and writes its attributes into zips, which is how both learn the game's options.
     vars(space)["fourfold_game"] = json.dumps({"id": game.id, "options": game.changed_options})
     return space
@@ -19,6 +21,6 @@ def action_space(game: Game) -> "spaces.Discrete[np.int64]":
     return spaces.Discrete(game.action_count)
 
 
-def masked_observation_space(game: Game) -> spaces.Dict:
-    mask = spaces.Box(0, 1, (game.action_count,), np.int8)
-    return spaces.Dict({"observation": observation_space(game), "action_mask": mask})
+def masked_observation_space(encoder: Encoder) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (encoder.game.action_count,), np.int8)
+    return spaces.Dict({"observation": observation_space(encoder), "action_mask": mask})

@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
+from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
 from fourfold.interfaces import spaces
@@ -28,6 +29,8 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
+    _encode: Any = staticmethod(np.asarray)  # For the pickles of earlier releases.
+
     def __init__(
         self,
         game: Game | str,
@@ -38,6 +41,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         positions: Iterable[str] | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
@@ -48,7 +52,8 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self.render_mode = render_mode
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, positions=positions)
         self.num_envs = self._versus.games.size
-        self.single_observation_space = spaces.observation_space(self.game)
+        self._encode = Encoder(self.game, observation)
+        self.single_observation_space = spaces.observation_space(self._encode)
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -102,7 +107,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
             "forfeit": results.forfeited,
             "winner": results.winners,
         }
-        return observations, infos | {f"_{key}": present.copy() for key in infos}
+        return self._encode(observations), infos | {f"_{key}": present.copy() for key in infos}
 
     def _render_and_view(self, results: Results) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":

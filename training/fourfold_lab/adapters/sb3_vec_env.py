@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
+from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, OrderError
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
@@ -26,6 +27,8 @@ class VersusVecEnv(OwnsArrays, VecEnv):
     With `random_openings`, games begin as they do in evaluation; with `positions`, each from one of those.
     """
 
+    _encode: Any = staticmethod(np.asarray)  # For the pickles of earlier releases.
+
     def __init__(
         self,
         game: Game | str,
@@ -37,17 +40,19 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         render_mode: str | None = None,
         random_openings: bool = False,
         positions: Iterable[str] | None = None,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
+        self._encode = Encoder(self.game, observation)
         self._actions: Array | None = None
         self._masks: Array | None = None
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
-        super().__init__(size, spaces.observation_space(self.game), spaces.action_space(self.game))
+        super().__init__(size, spaces.observation_space(self._encode), spaces.action_space(self.game))
         self.metadata = dict(RENDER_METADATA)
         if seed is not None:
             self.seed(seed)
@@ -83,7 +88,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self._reset_options()
         self._lengths[:] = 0
         observations, self._masks = versus.look()
-        return observations
+        return self._encode(observations)
 
     def step_async(self, actions: Array) -> None:
         actions = integer_array("actions", actions)
@@ -104,7 +109,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
             columns = (results.rewards, results.truncated, results.forfeited, results.winners)
             values = (array[rows].tolist() for array in (*columns, versus.seats, versus.opponent_of, self._lengths))
             for row, final, reward, truncated, forfeit, winner, seat, opponent, length in zip(
-                rows.tolist(), versus.look(rows)[0], *values, strict=True
+                rows.tolist(), self._encode(versus.look(rows)[0]), *values, strict=True
             ):
                 infos[row] = {
                     "terminal_observation": final,
@@ -118,7 +123,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
             self._lengths[rows] = 0
             versus.restart(rows)
         observations, self._masks = versus.look()
-        return observations, results.rewards.astype(np.float32), dones, infos
+        return self._encode(observations), results.rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> list[Array | None]:
         return [self._frame(row, Renderer(self.game, "rgb_array")) for row in range(self.num_envs)]

@@ -15,6 +15,7 @@ class Quarto(ShippedGame):
     fields = layout.FIELDS
     action_count = 32
     max_legal = 16
+    board_shape, lookahead_size = (4, 4), 2
     perfect_information = True
     opening_actions = 5
     opening_note = "each deal starts from a random opening of two pieces placed and one given"

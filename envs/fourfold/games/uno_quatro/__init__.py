@@ -21,6 +21,7 @@ class UnoQuatro(ShippedGame):
     fields = layout.FIELDS
     action_count = 48
     max_legal = 21
+    board_shape, lookahead_size = (layout.TRAYS, layout.HEIGHT), 2
     opening_note = "each deal is a fresh shuffle"
 
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)

@@ -1,0 +1,90 @@
+"""The other forms of an observation. Each is computed from the flat one alone, so it can show nothing more."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fourfold.arrays import Array, State
+from fourfold.core.errors import one_of
+from fourfold.jit.bits import stack_words
+from fourfold.jit.decorators import atomic, direct_call, unchecked
+
+ENCODINGS = ("flat", "planes", "lookahead")
+
+
+class Encoder:
+    """Maps int8 observations `[..., D]` of a game to one of their forms, with values from `low` to `high`."""
+
+    def __init__(self, game: Any, name: str) -> None:
+        self.game, self.name, self.high = game, one_of("observation", name, ENCODINGS), game.observation_high()
+        self.low = 0
+        if name == "planes":
+            if not game.board_shape:
+                raise game.lacks("planes observation")
+            # A board's field gives its own planes, and every other value fills one. A table row is (first, stride).
+            fields = game.views(np.arange(game.observation_size)).values()
+            boards = [field for field in fields if field.shape[-2:] == game.board_shape]
+            own = [(plane[0], 1) for field in boards for plane in field.reshape(-1, math.prod(game.board_shape))]
+            filled = [(at, 0) for field in fields if field.shape[-2:] != game.board_shape for at in field.flat]
+            self._table, self._loop = np.array(own + filled, np.int64), _write_planes
+            self.high = self.high[self._table[:, 0], None, None] * np.ones(game.board_shape, np.int8)
+        elif name == "lookahead":
+            rules = game.rules()
+            self._table = game.without_limits().new_states(1)
+            self._loop = _lookahead_loop(rules.restore, rules.observe, game.lookahead_rule(), game.observation_size)
+            self.low, self.high = -1, np.ones(game.action_count * game.lookahead_size, np.float32)
+        self._call: Callable[..., None] | None = None
+
+    def __call__(self, observations: Array) -> Array:
+        """`observations` must be contiguous int8."""
+        if self.name == "flat":
+            return observations
+        out = np.empty(observations.shape[:-1] + self.high.shape, self.high.dtype)
+        arguments = observations.reshape(-1, self.game.observation_size), self._table, out.reshape(-1, self.high.size)
+        self._call = self._call or direct_call(self._loop, *arguments)
+        self._call(*arguments)
+        return out
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Encoder, (self.game, self.name)
+
+
+@unchecked
+def _write_planes(observations: Array, table: Array, out: Array) -> None:
+    cells = out.shape[1] // len(table)
+    for row in range(len(out)):
+        for index in range(len(table)):
+            plane, first = out[row, index * cells :], table[index, 0]
+            if table[index, 1]:
+                for cell in range(cells):
+                    plane[cell] = observations[row, first + cell]
+            else:
+                plane[:cells] = observations[row, first]
+
+
+@functools.cache
+def _lookahead_loop(
+    restore: Callable[..., bool], observe: Callable[..., None], lookahead: Callable[[State, Array], None], size: int
+) -> Callable[..., None]:
+    new_observation = stack_words(size, np.int8)
+
+    @atomic
+    def write_lookahead(observations: Array, scratch: Array, out: Array) -> None:
+        """The view of a player who is not to act gives zeros."""
+        again = new_observation()
+        for row in range(len(out)):
+            out[row] = 0
+            if restore(scratch[0], observations[row]):
+                observe(scratch[0], 0, again)
+                differs = False
+                for index in range(size):
+                    differs |= again[index] != observations[row, index]
+                if not differs:
+                    lookahead(scratch[0], out[row])
+
+    return write_lookahead
