@@ -1,26 +1,33 @@
-"""Train sb3-contrib's stock MaskablePPO on the Gymnasium id, against `random`. Needs the `train` extra.
-
-A plain MLP learns these games slowly; `fourfold train` uses networks that share weights across their symmetries.
-"""
+"""Train sb3-contrib's stock MaskablePPO until it beats `greedy`, and save it. Needs the `train` extra."""
 
 import argparse
 
+import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.evaluation import evaluate_policy  # SB3's own ignores masks.
 from stable_baselines3.common.env_util import make_vec_env
 
-import fourfold  # noqa: F401  Registers the ids.
+import fourfold_lab  # Importing fourfold, as this does, registers the ids.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--env", default="fourfold/Quarto-v0", choices=["fourfold/Quarto-v0", "fourfold/UnoQuatro-v0"])
-parser.add_argument("--steps", type=int, default=100_000)
-parser.add_argument("--games", type=int, default=500, help="games to score the result on")
+parser.add_argument("--steps", type=int, default=60_000)
+parser.add_argument("--games", type=int, default=500, help="games for each score")
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--out", default="model.zip")
 arguments = parser.parse_args()
 
-settings = {"opponent": "random", "on_illegal": "raise"}
-env = make_vec_env(arguments.env, n_envs=8, seed=0, env_kwargs=settings)
-model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=256, seed=0).learn(arguments.steps)
+torch.set_num_threads(1)  # The network is too small to gain from more.
+# `lookahead` gives two computed numbers for each action, from which a plain MLP learns quickly.
+settings = {"opponent": "greedy", "observation": "lookahead"}
+env = make_vec_env(arguments.env, n_envs=8, seed=arguments.seed, env_kwargs=settings)
+model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=256, learning_rate=1e-3, seed=arguments.seed)
 
-fresh_env = make_vec_env(arguments.env, n_envs=8, seed=100, env_kwargs=settings)
-reward, _ = evaluate_policy(model, fresh_env, n_eval_episodes=arguments.games)
-print(f"mean reward against random over {arguments.games} games: {reward:+.3f}")
+while True:
+    score = fourfold_lab.evaluate(model, against="greedy", games=arguments.games).results[0].score
+    print(f"{model.num_timesteps:>8,} steps: {score:.3f} against greedy", flush=True)
+    if model.num_timesteps >= arguments.steps:
+        break
+    model.learn(min(10_000, arguments.steps - model.num_timesteps), reset_num_timesteps=False)
+
+model.save(arguments.out)
+print(f"Saved. Score it against all the baselines with:\nfourfold eval {arguments.out}")

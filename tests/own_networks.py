@@ -31,6 +31,12 @@ class ColumnValues(Net):
         return logits, values[:, None]
 
 
+class TwoValues(Net):
+    def forward(self, *inputs):
+        logits, values = super().forward(*inputs)
+        return logits, values[:, None].repeat(1, 2)
+
+
 class OnlyLogits(Net):
     def forward(self, *inputs):
         return super().forward(*inputs)[0]

@@ -5,6 +5,7 @@ import runpy
 
 import pytest
 
+from commands import run_here
 from paths import EXAMPLES
 
 
@@ -14,14 +15,19 @@ def test_random_aec(capsys):
     assert sorted(map(float, rewards)) == [-0.5, -0.5, 1]
 
 
-def test_maskable_ppo_trains_and_prints_the_score_of_masked_play(capsys, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["", "--env", "fourfold/UnoQuatro-v0", "--steps", "1000", "--games", "40"])
-    example = runpy.run_path(str(EXAMPLES / "maskable_ppo.py"))
-    assert example["model"].num_timesteps >= 1000
-    # SB3's monitors saw the scored games for themselves. Unmasked play would have forfeited within a few steps.
-    rewards, lengths = (
-        [value for values in example["fresh_env"].env_method(method) for value in values[:5]]
-        for method in ("get_episode_rewards", "get_episode_lengths")
-    )
-    assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(sum(rewards) / 40, abs=1e-3)
-    assert sum(lengths) / 40 > 5
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("maskable_ppo.py", "--steps", "10000", "--games", "200"),
+        ("self_play.py", "--game", "uno-quatro", "--minutes", "0.02"),
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_an_sb3_example_shows_progress_and_prints_the_command_that_scores_it(arguments, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", list(arguments))
+    runpy.run_path(str(EXAMPLES / arguments[0]))
+    printed = capsys.readouterr().out
+    scores = [float(score) for score in re.findall(r"steps: (\S+) against greedy", printed)]
+    assert scores[-1] > scores[0] + 0.2 if "--steps" in arguments else scores
+    assert run_here(*printed.splitlines()[-1].split()[1:], "--games", 2).returncode == 0

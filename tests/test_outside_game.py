@@ -71,6 +71,8 @@ def test_what_it_lacks_is_named(kind):
         "greedy": lambda: fourfold.agent("greedy", game),
         "perfect": lambda: fourfold.agent("perfect", game),
         "symmetries": lambda: game.random_symmetry(observations),
+        "planes": lambda: fourfold.env(game, observation="planes"),
+        "lookahead": lambda: game.encode(observations, "lookahead"),
         "text": lambda: game.show(observations[0]),
     }.items():
         with pytest.raises(FourfoldError, match=f"has no {part}"):
@@ -140,6 +142,19 @@ def test_a_slip_is_named_by_check_game_and_by_the_commands(kind, tmp_path, monke
     assert "in position" in str(caught.value) or "compile" in str(caught.value)
     for command in (("eval", "random", "--game"), ("train", "--out", tmp_path / "run")):
         assert_refused(run_here(*command, "tic-tac-toe"), "breaks a promise")
+
+
+def test_it_may_offer_the_other_observations(kind):
+    class Offering(kind):
+        board_shape, lookahead_size = (3, 3), 1
+
+        @staticmethod
+        def lookahead(state, out):
+            out[4] = state.legal >> 4 & 1
+
+    step = fourfold.batch(Offering(), 1).reset(position="x........")
+    assert Offering().encode(step.observation, "planes")[0, :, 0, 0].tolist() == [0, 1]
+    assert Offering().encode(step.observation, "lookahead")[0].tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
 
 
 def test_sound_games_pass_the_check(kind, game):

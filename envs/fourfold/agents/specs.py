@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import glob
 import os
-import pkgutil
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, is_factory
@@ -21,8 +21,8 @@ from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_num
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 #: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
 PRETRAINED_VERSION = 1
-#: The lab reads the models' files. It is imported only when one is named.
-_MODEL_SPEC = "fourfold_lab.models.loading:model_spec"
+#: The lab reads models. It is imported only when one is given.
+_MODELS = "fourfold_lab.models.loading"
 #: The load options that only some agents use, each with the words for those agents.
 _USED_BY = {
     "sample": "a network that plays without search",
@@ -77,8 +77,12 @@ class AgentSpec(ABC):
         return game
 
 
-#: A name, a path, or an object with `act`.
-AgentLike: TypeAlias = str | os.PathLike[str] | Actor | AgentSpec
+class _Sb3Model(Protocol):
+    def get_vec_normalize_env(self) -> Any: ...
+
+
+#: A name, a path, a Stable-Baselines3 model, or an object with `act`.
+AgentLike: TypeAlias = str | os.PathLike[str] | Actor | _Sb3Model | AgentSpec
 #: One agent, a list of agents, or names joined by commas.
 Agents: TypeAlias = AgentLike | Sequence[AgentLike]
 
@@ -134,11 +138,17 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     if isinstance(agent, AgentSpec):
         return agent
     if not isinstance(agent, str | os.PathLike):
+        if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env"):
+            return cast(AgentSpec, import_module(_MODELS).live_spec(agent, options or LoadOptions()))
         if not callable(getattr(agent, "act", None)):
-            raise FourfoldError(f"an agent is a name or an object with an act method, not {quoted(agent)}")
+            raise FourfoldError(
+                f"an agent is a name, an SB3 model or an object with an act method, not {quoted(agent)}"
+            )
         game = own if isinstance(own := getattr(agent, "game", None), Game) else None
         name = label(agent)
-        return ObjectSpec(agent, name=name, label=name, game=game, knows_players=getattr(agent, "knows_players", True))
+        return ObjectSpec(
+            cast(Actor, agent), name=name, label=name, game=game, knows_players=getattr(agent, "knows_players", True)
+        )
     (name, simulations), options = split_simulations(os.fspath(agent)), options or LoadOptions()
     spec: AgentSpec
     if name.lower() in NAMES and pretrained_version(name) is None:
@@ -146,7 +156,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     elif is_factory(name):
         spec = _FactorySpec(Factory(name, "agent"), name=name)
     else:
-        spec = pkgutil.resolve_name(_MODEL_SPEC)(name, options) or _PluginSpec(name=name, heeds=tuple(_USED_BY))
+        spec = import_module(_MODELS).model_spec(name, options) or _PluginSpec(name=name, heeds=tuple(_USED_BY))
     return replace(spec, label=label(agent), simulations=simulations, options=options)
 
 

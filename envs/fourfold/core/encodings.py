@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.arrays import Array, State
-from fourfold.core.errors import one_of
+from fourfold.core.errors import FourfoldError, one_of
 from fourfold.jit.bits import stack_words
 from fourfold.jit.decorators import atomic, direct_call, unchecked
 
@@ -50,8 +51,32 @@ class Encoder:
         self._call(*arguments)
         return out
 
+    def flat(self, rows: Array) -> Array | None:
+        """Return the flat observations behind rows `[n, size]` of this form. None for `lookahead`, which loses much."""
+        if self.name != "planes":
+            return rows if self.name == "flat" else None
+        sources = self._table[:, :1] + self._table[:, 1:] * np.arange(self.high[0].size)
+        return rows[:, np.unique(sources, return_index=True)[1]]
+
+    def could_give(self, rows: Array) -> bool:
+        """Tell whether rows `[n, size]` could be acting players' observations in this form."""
+        if (flat := self.flat(rows)) is None:  # An action that is not legal has only zeros.
+            zeros = (self.game.action_count - self.game.max_legal) * self.game.lookahead_size
+            return bool(np.abs(rows).max() <= 1 and (rows == 0).sum(axis=1).min() >= zeros)
+        with contextlib.suppress(FourfoldError):
+            self.game.states_from(flat)
+            return np.array_equal(self(flat.astype(np.int8, order="C")).reshape(rows.shape), rows)
+        return False
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.game, self.name)
+
+
+def encoder_of_shape(game: Any, shape: object) -> Encoder | None:
+    """Find the form that a model reads. No two forms of a game have one shape."""
+    offered = {"flat": True, "planes": game.board_shape, "lookahead": game.lookahead_size}
+    encoders = (Encoder(game, name) for name in ENCODINGS if offered[name])
+    return next((encoder for encoder in encoders if list(encoder.high.shape) == shape), None)
 
 
 @unchecked

@@ -70,6 +70,8 @@ def _check_limits(game: type[Game]) -> None:
     whole_number("action_count", game.action_count, 1, MAX_ACTIONS)
     whole_number("max_legal", game.max_legal, 1, game.action_count)
     whole_number("the size of an observation", game.observation_size, 1, MAX_OBSERVATION)
+    if game.action_count * game.lookahead_size == game.observation_size:
+        raise FourfoldError("its lookahead and flat observations must differ in size, by which a model's is known")
     for field in game.fields:
         whole_number(f"the highest value of field {field.name}", field.high, 1, 127)
     for count in getattr(game.players, "allowed", [game.players]):

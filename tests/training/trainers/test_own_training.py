@@ -83,7 +83,7 @@ def test_opening_a_checkpoint_imports_nothing_without_trust(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("ColumnValues", "[[8, 32], [8]], but returned [[8, 32], [8, 1]]"),
+        ("TwoValues", "[[8, 32], [8]], but returned [[8, 32], [8, 2]]"),
         ("OnlyLogits", "must return logits and values"),
         ("NotANumber", "NaN"),
         ("NoMasks", "(observations, action_masks)"),
@@ -338,3 +338,7 @@ def test_tensorboard_catches_up_after_an_error(tmp_path, monkeypatch):
 def test_a_folder_that_holds_only_a_file_managers_notes_is_empty(tmp_path):
     (tmp_path / ".DS_Store").write_bytes(b"")
     assert train("quarto", tmp_path, steps=0, eval_games=2).best.exists()
+
+
+def test_values_may_be_a_column(tmp_path):
+    assert train("quarto", tmp_path, network="own_networks:ColumnValues", steps=1, n_envs=4, eval_games=2).steps > 0

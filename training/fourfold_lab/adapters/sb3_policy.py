@@ -93,8 +93,9 @@ class BoardPolicy(NetworkPolicy):
 
 
 def _game_of_space(space: object) -> Game:
-    if (game := tagged_game(getattr(space, SPACE_TAG, None))) is None:
-        raise FourfoldError("the environment must be one of fourfold's, with its observations unchanged")
+    game = tagged_game(getattr(space, SPACE_TAG, None))
+    if game is None or getattr(space, "shape", None) != (game.observation_size,):
+        raise FourfoldError("the environment must be one of fourfold's, with its flat observations unchanged")
     return game
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
     With `random_openings`, games begin as they do in evaluation; with `positions`, each from one of those.
     """
 
-    _encode: Any = staticmethod(np.asarray)  # For the pickles of earlier releases.
+    _encode: Callable[[Array], Array] = staticmethod(np.asarray)  # For the pickles of earlier releases.
 
     def __init__(
         self,

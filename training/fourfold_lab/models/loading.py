@@ -5,7 +5,9 @@ A file's kind is told by its contents. torch is imported only for a model that n
 
 from __future__ import annotations
 
+import io
 import os
+import pickle
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,7 +23,7 @@ from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.sb3_archive import Archive
+from fourfold_lab.models.sb3_archive import SPACE_TAG, Archive, tagged_game
 
 _checked: set[tuple[type, Game]] = set()
 
@@ -126,14 +128,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
     suffix = {".zip": "zip", ".onnx": "onnx"}.get(path.suffix.lower())
     kind = next((kind for kind in ("zip", "safetensors", "onnx") if is_kind(path, kind)), suffix)
     if kind == "zip":
-        archive, statistics = Archive.read(path), None
-        with archive.named_in_errors():
-            game, knows_players = archive.playable(None), archive.knows_players()
-            if options.vecnormalize is not None and archive.is_normalised() is not False:
-                statistics = read_bytes(Path(options.vecnormalize), "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
-                heeds.append("vecnormalize")
-        about: dict[str, Any] = {"game": game, "knows_players": knows_players, "heeds": heeds}
-        return ZipSpec(archive, statistics, name=name, options=options, **about)
+        return _zip_spec(name, Archive.read(path, read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)), options)
     if kind == "onnx":
         require_extra("onnx", "onnx", "onnxruntime")
         from fourfold_lab.models.onnx_models import stated_game
@@ -143,6 +138,34 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
     checkpoint = replace(read_checkpoint(path, options.trust_code), trainer_state={})
     run = next((folder for folder in path.resolve().parents[:2] if (folder / layout.RUN).is_file()), None)
     return CheckpointSpec(checkpoint, run, name=name, options=options, heeds=heeds, game=checkpoint.game)
+
+
+def live_spec(model: Any, options: LoadOptions) -> ModelSpec:
+    """Freeze a Stable-Baselines3 model as it is now: as its own zip, with the statistics of its environment."""
+    name, saved, normaliser = type(model).__name__, io.BytesIO(), model.get_vec_normalize_env()
+    model.save(saved)
+    archive, options = Archive.read(Path(name), saved.getvalue()), replace(options, trust_pickle=True)
+    spec = _zip_spec(name, archive, options)
+    if normaliser and normaliser.norm_obs and not spec.statistics:
+        spec = replace(
+            spec, statistics=pickle.dumps(normaliser), options=replace(options, vecnormalize="its VecNormalize")
+        )
+    game = (
+        None
+        if archive.is_ours()
+        else tagged_game(getattr(getattr(model.env, "observation_space", None), SPACE_TAG, None))
+    )
+    return replace(spec, label=name, game=game or spec.game, knows_players=spec.knows_players or bool(game))
+
+
+def _zip_spec(name: str, archive: Archive, options: LoadOptions) -> ZipSpec:
+    statistics, heeds = None, ["sample", "device"]
+    with archive.named_in_errors():
+        game, knows_players = archive.playable(None), archive.knows_players()
+        if options.vecnormalize is not None and archive.is_normalised() is not False:
+            statistics = read_bytes(Path(options.vecnormalize), "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
+            heeds.append("vecnormalize")
+    return ZipSpec(archive, statistics, name=name, options=options, heeds=heeds, game=game, knows_players=knows_players)
 
 
 def _model_path(name: str) -> Path | None:

@@ -216,10 +216,11 @@ class ModuleNetwork(Network):
             raise self._fault(f"raised {error_text(error)} when called with (observations, action_masks)") from error
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         found = [list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
-        if found != (expected := [list(masks.shape), [masks.shape[0]]]):
+        expected = [list(masks.shape), [masks.shape[0]]]
+        if found not in (expected, [expected[0], [masks.shape[0], 1]]):
             raise self._fault(f"must return logits and values of shapes {expected}, but returned {found}")
         # A module may mask with -inf, which would turn the entropy into NaN.
-        return _widened(parts[0]).masked_fill(~masks, IMPOSSIBLE), parts[1][:, None]
+        return _widened(parts[0]).masked_fill(~masks, IMPOSSIBLE), parts[1].reshape(-1, 1)
 
     def _fault(self, what: str) -> FourfoldError:
         return FourfoldError(f"the network {self.architecture.network} {what}")

@@ -23,6 +23,7 @@ from fourfold_lab.models.checkpoints import game_metadata
 from fourfold_lab.models.loading import check_load_options, settle_game
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import answers_agree, in_eval_mode
+from fourfold_lab.models.sb3_zip import ZipNetwork
 
 CHECKED_POSITIONS = 512
 
@@ -58,8 +59,9 @@ def export(
         raise FourfoldError(f"{name} is no torch network; name a checkpoint, a run folder or an SB3 zip")
 
     observations, masks = sample_positions(game, CHECKED_POSITIONS)
+    shown = module.encode(observations) if isinstance(module, ZipNetwork) else observations
     with in_eval_mode(module):
-        model = _traced(name, module, torch.tensor(observations[1::64]).float(), torch.tensor(masks[1::64]))
+        model = _traced(name, module, torch.tensor(shown[1::64]).float(), torch.tensor(masks[1::64]))
     about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "uses_masks": json.dumps(original.uses_masks)}
     for key, value in (about | game_metadata(game)).items():
         model.metadata_props.add(key=key, value=value)

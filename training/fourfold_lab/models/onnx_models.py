@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game
+from fourfold.core.encodings import Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold_lab.models.checkpoints import game_in, playable
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
@@ -45,6 +46,8 @@ class OnnxModel:
             if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
                 found = f"{quoted(self._inputs)} to {quoted(outputs)}"
                 raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {found}")
+            shape = self._session.get_inputs()[self._inputs.index(INPUTS[0])].shape[1:]
+            self._encode = encoder_of_shape(self.game, shape) or Encoder(self.game, "flat")
             for count in (1, 3):
                 NetworkAgent(self).act(*sample_positions(self.game, count))
 
@@ -52,7 +55,7 @@ class OnnxModel:
         return type(self), (self._path, self.game, self._data)
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        given = dict(zip(INPUTS, (observations.astype(np.float32), masks), strict=True))
+        given = dict(zip(INPUTS, (self._encode(observations).astype(np.float32), masks), strict=True))
         try:
             logits, values = self._session.run(list(OUTPUTS), {name: given[name] for name in self._inputs})
         except Exception as error:  # ONNX Runtime's errors have no common class.

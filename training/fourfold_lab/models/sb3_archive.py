@@ -14,15 +14,16 @@ import re
 import zipfile
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
+from fourfold.core.encodings import Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold.core.registry import all_games
-from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import playable
 
 #: The attribute in which fourfold's observation spaces name their game and its options.
@@ -44,8 +45,7 @@ class Archive:
     weights: bytes
 
     @classmethod
-    def read(cls, path: Path) -> Archive:
-        data = read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)
+    def read(cls, path: Path, data: bytes) -> Archive:
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
             return cls(path, *_unpacked(data))
 
@@ -94,31 +94,33 @@ class Archive:
         if not has_original:
             return None if seen is None and not self.settings.get("num_timesteps") else False
         if seen is not None:
-            return str(seen.dtype) != self.setting("observation_space").get("dtype") or not _is_whole(seen)
+            return str(seen.dtype) != self.setting("observation_space").get("dtype") or not self._is_raw(seen)
         return None if "exploration_rate" in self.settings else True  # DQN stores `_last_original_obs` always.
 
     def is_transformed(self, game: Game) -> bool:
         """Tell whether a wrapper other than VecNormalize changed its observations."""
         seen = self.observations("_last_obs" if self.is_normalised() is False else "_last_original_obs")
         if seen is not None:
-            return not any(_are_observations(seen, each) for each in (self.playable(None), game))
+            return not any(Encoder(each, self.encoder.name).could_give(seen) for each in (self.playable(None), game))
         # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
         space = self.setting("observation_space")
         low, high = (re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end))) for end in ("low", "high"))
-        return set(map(float, low)) != {0} or not set(map(float, high)) <= set(game.observation_high().tolist())
+        return set(map(float, low)) != {self.encoder.low} or not set(map(float, high)) <= set(self.encoder.high.flat)
 
     def _trained_on(self) -> Game:
-        fitting, tag = self._fitting(), self.setting("observation_space").get(SPACE_TAG)
+        fitting, tag = self.encoder.game, self.setting("observation_space").get(SPACE_TAG)
         if self.is_ours() and "game" in (arguments := self.setting("policy_kwargs")):
             tag = json.dumps({"id": arguments["game"], "options": arguments.get("options")})
         return tagged_game(tag) or fitting
 
-    def _fitting(self) -> Game:
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The form of observation that it reads, for the game that its spaces fit, with default options."""
         shape, actions = self.setting("observation_space").get("_shape"), self.setting("action_space")
-        sizes = (shape, str(actions.get("n")), str(actions.get("start", 0)))
         for game in (kind() for kind in all_games().values()):
-            if sizes == ([game.observation_size], str(game.action_count), "0"):
-                return game
+            has_its_actions = (str(actions.get("n")), str(actions.get("start", 0))) == (str(game.action_count), "0")
+            if has_its_actions and (encoder := encoder_of_shape(game, shape)):
+                return encoder
         raise FourfoldError(
             f"it was not trained on one of fourfold's Gymnasium ids as they come: its observations have shape "
             f"{quoted(shape)}, and its number of actions is {quoted(actions.get('n'))}"
@@ -126,33 +128,27 @@ class Archive:
 
     def _players(self, game: Game) -> int | None:
         """Read the number of players from a stored observation. The space's tag can be stale after `load(env=)`."""
+        if self.encoder.name == "lookahead":  # It does not show the number, so the tag is all that there is.
+            return game.players if SPACE_TAG in self.setting("observation_space") else None
         for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
-            seen = self.observations(name)
-            if seen is not None and _is_whole(seen) and seen.shape[1] == game.observation_size:
-                players = game.views(seen[0]).get("players")
+            if (seen := self.observations(name)) is not None and self._is_raw(seen):
+                players = game.views(np.asarray(self.encoder.flat(seen))[0]).get("players")
                 if players is not None and players[0] >= 2:
                     return int(players[0])
         return None
 
+    def _is_raw(self, rows: Array) -> bool:
+        is_whole = bool(((rows >= 0) & (rows == rows.round())).all())
+        return self.encoder.could_give(rows) if self.encoder.name == "lookahead" else is_whole
+
     def observations(self, name: str) -> Array | None:
         """Return the rows of a pickled array of observations."""
-        literals, size = self.literals(name), self._fitting().observation_size
+        literals, size = self.literals(name), self.encoder.high.size
         kind = next((value for value in literals if value in ("i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8")), None)
         for value in literals if kind else ():
             if not isinstance(value, str) and (rows := len(value) // (size * np.dtype(kind).itemsize)):
                 return np.frombuffer(value, kind, rows * size).reshape(rows, size)
         return None
-
-
-def _are_observations(rows: Array, game: Game) -> bool:
-    try:
-        return len(game.states_from(rows)) > 0
-    except FourfoldError:
-        return False
-
-
-def _is_whole(observation: Array) -> bool:
-    return bool(((observation >= 0) & (observation == observation.round())).all())
 
 
 def tagged_game(tag: object) -> Game | None:

@@ -23,6 +23,7 @@ from torch import Tensor, nn
 
 from fourfold.agents.factories import user_folder
 from fourfold.core import Array, Game, LoadOptions, limits
+from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, error_text, quoted, require_extra, warn
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.models.architectures import Architecture
@@ -55,9 +56,11 @@ class _NeedsCodeError(Exception):
 class ZipNetwork(nn.Module):
     """Normalises observations as in training, and asks `policy` for logits and values, or action values and None."""
 
-    def __init__(self, game: Game, policy: nn.Module, normaliser: nn.Module) -> None:
+    encode: Callable[[Array], Array] = staticmethod(np.asarray)  # For the pickles of earlier releases.
+
+    def __init__(self, encoder: Encoder, policy: nn.Module, normaliser: nn.Module) -> None:
         super().__init__()
-        self.game, self.policy, self.normaliser = game, policy, normaliser
+        self.game, self.encode, self.policy, self.normaliser = encoder.game, encoder, policy, normaliser
 
     def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
         scores, values = self.policy(self.normaliser(observations), legal)
@@ -70,7 +73,7 @@ class ZipNetwork(nn.Module):
 
     @torch.no_grad()
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        device = next(self.parameters()).device
+        device, observations = next(self.parameters()).device, self.encode(observations)
         with _ONE_AT_A_TIME:
             scores, values = self(torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device))
         return scores.cpu().numpy(), values.cpu().numpy()
@@ -82,6 +85,7 @@ class _StockPolicy(nn.Module):
         self.actor, self.critic = actor, critic
 
     def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor | None]:
+        observations = observations.flatten(1)
         return self.actor(observations), None if self.critic is None else self.critic(observations)
 
 
@@ -96,7 +100,7 @@ def zip_network(archive: Archive, game: Game, options: LoadOptions, statistics: 
         if not options.trust_code:
             raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
         policy = unpickled_policy(archive, weights)
-    model = ZipNetwork(game, policy, normaliser).to(device).eval().requires_grad_(False)
+    model = ZipNetwork(Encoder(game, archive.encoder.name), policy, normaliser).to(device).eval().requires_grad_(False)
     _try_out(model)
     return model
 
@@ -274,7 +278,7 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
         raise FourfoldError(f"{name} is not what VecNormalize.save() writes ({error_text(error)})") from None
     own = tagged_game(getattr(space, SPACE_TAG, None)) or game
     fitting = (game.without_limits(), archive.playable(None).without_limits())
-    if space.shape != (game.observation_size,) or own.without_limits() not in fitting:
+    if space.shape != archive.encoder.high.shape or own.without_limits() not in fitting:
         raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))
     if (seen := archive.observations("_last_obs")) is None:
         if not saved.norm_obs:
@@ -285,6 +289,7 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
 
     # The model's own statistics turn its last observations back into whole numbers.
     moments, steps = saved.obs_rms, archive.settings.get("num_timesteps", 0)
+    seen = seen.reshape(-1, *space.shape)
     restored = seen * np.sqrt(moments.var + saved.epsilon) + moments.mean
     gaps = np.abs(restored - restored.round())[(np.abs(seen) < saved.clip_obs) & (moments.var > 0.01)]
     # A callback saves them one step later, which moves the median by about a tenth of that step's share of the count.

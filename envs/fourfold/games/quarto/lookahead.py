@@ -26,6 +26,6 @@ def lookahead(state: State, out: Array) -> None:
             out[2 * action] = 1
         elif available and not gives:
             out[2 * action] = -1
-        elif count_bits(after[2]) >= 4:  # One more piece on fewer cannot leave every piece unsafe.
+        elif count_bits(after[2]) >= 4:  # With fewer than five pieces on the board, some piece is always safe.
             for piece in each_bit(gives):
                 out[2 * action + 1] = max(out[2 * action + 1], _threat(after, available, piece))

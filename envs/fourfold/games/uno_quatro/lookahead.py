@@ -9,6 +9,7 @@ from fourfold.jit.decorators import unchecked
 
 @unchecked
 def lookahead(state: State, out: Array) -> None:
+    """Where a swap or a push is still to be chosen, an action is as good as the first of its safest endings."""
     board, kept, unseen = tactics.new_board(), tactics.new_tile_list(), tactics.new_tile_list()
     endings, (best, verdict) = tactics.new_endings(), tactics.greedy_actions(state)
     tactics.list_unseen(state, unseen)
@@ -16,10 +17,9 @@ def lookahead(state: State, out: Array) -> None:
         if verdict and best >> action & 1:
             out[2 * action] = 1
             continue
-        danger, threatens = unseen[0] + 1, False
-        for index in range(tactics.list_endings(state, action, unseen, board, kept, endings)):
-            own_danger, keeps = endings[ENDING * index + DANGER], endings[ENDING * index + OWN_TILES] > 0
-            if (own_danger, not keeps) < (danger, not threatens):
-                danger, threatens = own_danger, keeps
-        safety = tactics.chance_of_none(danger, unseen[0], tactics.next_hand_size(state, action))
-        out[2 * action], out[2 * action + 1] = safety - 1, safety * threatens
+        safest = 0
+        for index in range(tactics.list_endings(state, action, unseen, board, kept, endings, True)):
+            if endings[ENDING * index + DANGER] < endings[safest + DANGER]:
+                safest = ENDING * index
+        safety = tactics.chance_of_none(endings[safest + DANGER], unseen[0], tactics.next_hand_size(state, action))
+        out[2 * action], out[2 * action + 1] = safety - 1, safety * (endings[safest + OWN_TILES] > 0)

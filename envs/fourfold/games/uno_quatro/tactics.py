@@ -206,10 +206,12 @@ def _judge(state: State, board: Array, kept: Array, unseen: Array, endings: Arra
 
 
 @unchecked
-def list_endings(state: State, action: int, unseen: Array, board: Array, kept: Array, endings: Array) -> int:
+def list_endings(
+    state: State, action: int, unseen: Array, board: Array, kept: Array, endings: Array, until_safe: bool = False
+) -> int:
     """Judge every way to finish the turn after an action, and count them. A discard or draw is judged as it stands.
 
-    `board` and `kept` are left as `look_after` writes them.
+    `board` and `kept` are left as `look_after` writes them. `until_safe` stops at the first ending without danger.
     """
     choice = look_after(state, action, board, kept)
     other = new_board()
@@ -220,6 +222,8 @@ def list_endings(state: State, action: int, unseen: Array, board: Array, kept: A
         elif index:
             copy_board(state, other)  # Pushing the lone tile out restores the board.
         _judge(state, other if choice == layout.SWAPS or index else board, kept, unseen, endings, index)
+        if until_safe and not endings[ENDING * index + DANGER]:
+            return index + 1
     return count
 
 
