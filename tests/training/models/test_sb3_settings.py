@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import VersusVecEnv, evaluate, train
+from fourfold_lab.models import sb3_zip
 from fourfold_lab.models.network_agent import sample_positions
 
 QUICK = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0, "policy_kwargs": {"net_arch": [8]}}
@@ -43,6 +44,19 @@ def test_normalised_observations_need_their_statistics_and_then_play_as_in_sb3(t
     )
     assert np.array_equal(agent.act(observations, masks), own)
     assert not np.array_equal(own, raw)
+
+
+def test_statistics_in_double_precision_stay_off_the_device(tmp_path, monkeypatch):
+    """Apple's GPUs have no float64. The device "meta" stands in for one, though it gives no numbers to try out."""
+    *_, path, statistics = normalised_model(tmp_path)
+    monkeypatch.setattr(sb3_zip, "torch_device", lambda _: torch.device("meta"))
+    monkeypatch.setattr(sb3_zip, "_try_out", lambda _: None)
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: torch.zeros(tensor.shape))
+    agent = fourfold.agent(path, vecnormalize=statistics, trust_code=True)
+    places = {(tensor.device.type, tensor.dtype) for tensor in agent.network.state_dict().values()}
+    assert places == {("cpu", torch.float64), ("meta", torch.float32)}
+    observations, masks = sample_positions(agent.game, 4)
+    assert agent.network.predict(observations, masks)[0].shape == masks.shape
 
 
 def test_normalised_rewards_alone_are_harmless(tmp_path):

@@ -63,7 +63,7 @@ class ZipNetwork(nn.Module):
         self.game, self.encode, self.policy, self.normaliser = encoder.game, encoder, policy, normaliser
 
     def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-        scores, values = self.policy(self.normaliser(observations), legal)
+        scores, values = self.policy(self.normaliser(observations).to(legal.device), legal)
         if values is None:  # QRDQN gives several quantiles of each action's value, and DQN one.
             scores = scores.reshape(legal.shape[0], -1, legal.shape[1]).mean(dim=1)
             scores, values = scores * _Q_SHARPNESS, scores.masked_fill(~legal, -torch.inf).amax(dim=1)
@@ -75,7 +75,7 @@ class ZipNetwork(nn.Module):
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         device, observations = next(self.parameters()).device, self.encode(observations)
         with _ONE_AT_A_TIME:
-            scores, values = self(torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device))
+            scores, values = self(torch.tensor(observations).float(), torch.tensor(masks, device=device))
         return scores.cpu().numpy(), values.cpu().numpy()
 
 
@@ -100,7 +100,8 @@ def zip_network(archive: Archive, game: Game, options: LoadOptions, statistics: 
         if not options.trust_code:
             raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
         policy = unpickled_policy(archive, weights)
-    model = ZipNetwork(Encoder(game, archive.encoder.name), policy, normaliser).to(device).eval().requires_grad_(False)
+    # The normaliser stays on the CPU, since Apple's GPUs have no double precision.
+    model = ZipNetwork(Encoder(game, archive.encoder.name), policy.to(device), normaliser).eval().requires_grad_(False)
     _try_out(model)
     return model
 
