@@ -8,6 +8,7 @@ import math
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,6 +30,10 @@ KINDS = {
     "zip": ("a zip", rb"PK\x03\x04"),
     "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
 }
+
+
+class HeldError(FourfoldError):
+    """Windows will not replace a file that a program has open."""
 
 
 def read_bytes(path: Path, kind: str, limit: int) -> bytes:
@@ -85,7 +90,15 @@ def write_whole(path: Path, data: bytes | str) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        for _ in range(20):  # A virus scanner or a quick reader soon lets go.
+            try:
+                partial.replace(target)
+                return
+            except OSError as error:
+                if getattr(error, "winerror", None) not in (5, 32):  # Access denied, and a sharing violation.
+                    raise
+            time.sleep(0.05)
+        raise HeldError(f"cannot write {path}: another program has it open, or it is read-only")
     except OSError as error:
         raise FourfoldError(f"cannot write {path}: {error.strerror}") from error
     finally:

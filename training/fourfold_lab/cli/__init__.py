@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -59,12 +60,14 @@ def _interrupt(*_: object) -> None:
 
 
 def main() -> None:
+    # A pipe on Windows would get the system's code page, which lacks most symbols.
+    encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # A pipe on Windows cannot encode every symbol.
-            stream.reconfigure(errors="replace")
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=encoding, errors="replace")
     try:
         with handled(_interrupt, signal.SIGTERM):
-            app(prog_name="fourfold")
+            app(prog_name="fourfold", windows_expand_args=False)  # It would expand quoted patterns too.
     except (FourfoldError, OSError) as error:
         print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)

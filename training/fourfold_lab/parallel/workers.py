@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -110,6 +110,8 @@ class Workers:
                 future.cancel()
 
     def _receive(self, future: Future[tuple[Any, int]]) -> Any:
+        while not future.done():  # On Windows, Ctrl-C cannot interrupt a wait.
+            wait([future], timeout=0.1)
         result, size = future.result()
         self.traffic.received += size
         return result

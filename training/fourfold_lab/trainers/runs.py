@@ -10,7 +10,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,9 +18,9 @@ from typing import Any
 
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.evaluation.reports import installed_versions
-from fourfold_lab.files import PARTIAL_SUFFIX, read_text, write_whole
+from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from fourfold_lab.models.run_layout import SCORE
@@ -107,6 +107,8 @@ class RunFolder(ExitStack):
         super().__init__()
         self.name = path
         self.path = path.absolute()  # A user's agent may change the current folder.
+        #: Takes the place of the state while that file cannot be replaced.
+        self._spare = self.path / f"newer-{layout.STATE}"
 
     def _lock(self) -> None:
         from filelock import FileLock, Timeout  # It comes with the train extra.
@@ -150,7 +152,7 @@ class RunFolder(ExitStack):
         self._lock()
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink()
-        checkpoint = read_checkpoint(self.path / layout.STATE, trust_code)
+        checkpoint = read_checkpoint(self._spare if self._spare.exists() else self.path / layout.STATE, trust_code)
         stored = checkpoint.training.get("run")
         if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
@@ -167,17 +169,27 @@ class RunFolder(ExitStack):
         return run, checkpoint
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:
-        write_checkpoint(self.path / layout.STATE, _with_run(checkpoint, run))
+        """Bring every file up to date. One that another program holds open is left to the next save."""
+        if self._write(write_checkpoint, self.path / layout.STATE, _with_run(checkpoint, run)):
+            self._spare.unlink(missing_ok=True)
+        else:
+            write_checkpoint(self._spare, _with_run(checkpoint, run))
         plain = replace(checkpoint, training=_training(run), trainer_state={})
-        write_checkpoint(self.path / layout.LAST, plain)
+        self._write(write_checkpoint, self.path / layout.LAST, plain)
         if run.is_scored:
-            write_checkpoint(layout.kept_checkpoint(self.path, run.steps), plain)
-        best = self.path / layout.BEST
-        if run.best_row["steps"] == run.steps:
-            write_checkpoint(best, plain)
-        elif not best.exists() and (kept := layout.kept_checkpoint(self.path, int(run.best_row["steps"]))).exists():
-            write_whole(best, kept.read_bytes())
-        write_whole(self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
+            self._write(write_checkpoint, layout.kept_checkpoint(self.path, run.steps), plain)
+        best, kept = self.path / layout.BEST, layout.kept_checkpoint(self.path, int(run.best_row["steps"]))
+        if kept.exists() and not (best.exists() and best.read_bytes() == kept.read_bytes()):
+            self._write(write_whole, best, kept.read_bytes())
+        self._write(write_whole, self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
+
+    def _write(self, write: Callable[[Path, Any], None], path: Path, content: object) -> bool:
+        try:
+            write(path, content)
+        except HeldError as error:
+            warn(f"Training goes on, and the next save or --resume tries again: {error}")
+            return False
+        return True
 
 
 def _write_start(folder: Path, run: Run, checkpoint: Checkpoint) -> None:
