@@ -64,7 +64,8 @@ test-integrations: .venv-integrations/.installed
 .venv-integrations/.installed: .venv/.installed-dev tests/integrations/requirements.txt tests/integrations/oldest.txt
 	$(call borrowing_venv,.venv-integrations)
 	.venv-integrations/bin/python $(DEV_INSTALL) -r tests/integrations/requirements.txt
-	$(BIN)/python $(PIP_INSTALL) --upgrade --no-deps --target .venv-integrations/oldest -r tests/integrations/oldest.txt
+	rm -rf .venv-integrations/oldest
+	$(BIN)/python $(DEV_INSTALL) --no-warn-conflicts --target .venv-integrations/oldest -r tests/integrations/oldest.txt
 	touch $@
 
 bench: .venv-bench/.installed
