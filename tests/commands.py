@@ -23,7 +23,8 @@ def run_here(*arguments):
 
 
 def run_process(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, **options)
 
 
 def assert_refused(result, *words):

@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """pytest puts a test's id into an environment variable, whose length Windows limits."""
+    return argname if isinstance(val, str | bytes) and len(val) > 200 else None
+
+
 @pytest.fixture
 def random_actions():
     """Return a seeded function from masks `[..., A]` to uniform legal actions; any action where there is none."""

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from paths import EXAMPLES
 
 
 def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def commands(text, prompt=""):
@@ -26,11 +27,11 @@ def run_examples(page, folder, monkeypatch):
     """Return how many ran. A block whose first line is a comment with a file's name is saved as that file."""
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    (folder / "examples").symlink_to(EXAMPLES)
+    shutil.copytree(EXAMPLES, folder / "examples")
     namespace, count = {"__name__": "__main__"}, 0
     for language, text in blocks(page):
         if name := re.match(r"# (\S+\.(?:toml|py|txt))\n", text):
-            Path(name[1]).write_text(text)
+            Path(name[1]).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(compile(text, str(page), "exec"), namespace)
             count += 1

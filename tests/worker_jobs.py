@@ -73,7 +73,7 @@ def die(job):
     folder, times, result = job
     if len(list(Path(folder).glob(f"{result}-*"))) < times:
         Path(folder, f"{result}-{os.getpid()}").touch()
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))  # On Windows, either kills at once.
     return result
 
 

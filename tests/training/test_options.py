@@ -38,7 +38,7 @@ def test_every_output_has_the_warning_of_a_flag_without_effect(command, tmp_path
     arguments = (command, "greedy", *COMMANDS[command], "--sample", "--device", "cuda", "--vecnormalize", "late.txt")
     warnings = json.loads(run_here(*arguments, "--json", "--report", "page.html").stdout)["warnings"]
     assert [text.split()[0] for text in warnings] == ["--sample", "--device", "--vecnormalize"]
-    for output in (run_here(*arguments).stdout, (tmp_path / "page.html").read_text(), caplog.text):
+    for output in (run_here(*arguments).stdout, (tmp_path / "page.html").read_text("utf-8"), caplog.text):
         assert all(text in output for text in warnings)
 
 

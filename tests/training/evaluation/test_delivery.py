@@ -1,5 +1,6 @@
 """No command destroys a user's file, or loses a result that it has."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -69,6 +70,13 @@ def run(command):
     return run_here(*command.split())
 
 
+def link_to(target):
+    with contextlib.suppress(OSError):
+        Path("link.html").symlink_to(target)
+    if not Path("link.html").is_symlink():
+        pytest.skip("this system makes no symbolic links")
+
+
 def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
@@ -92,20 +100,21 @@ def test_an_output_replaces_only_a_file_of_its_own_kind(command, words):
     shutil.copy(FIXTURES / "record-v2.jsonl", "games.jsonl")
     for name in ("mine.csv", "notes.png"):
         Path(name).write_text("..02/..e6/d.../.... 1\n")
-    Path("link.html").symlink_to("games.jsonl")
+    if "link.html" in command:
+        link_to("games.jsonl")
     before = files()
     assert_refused(run(command), words)
     assert files() == before
 
 
 def test_a_report_is_replaced_through_its_link_and_keeps_its_mode():
-    Path("link.html").symlink_to("page.html")
+    link_to("page.html")
     assert run(f"{EVAL} --report link.html").returncode == 0
     Path("page.html").chmod(0o640)
     assert run(f"{EVAL} --report link.html --seed 77").returncode == 0
     assert Path("link.html").is_symlink()
-    assert "Seed 77" in Path("page.html").read_text()
-    assert Path("page.html").stat().st_mode & 0o777 == 0o640
+    assert "Seed 77" in Path("page.html").read_text("utf-8")
+    assert sys.platform == "win32" or Path("page.html").stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize(
@@ -118,7 +127,7 @@ def test_finished_scores_come_before_the_failure(second, code, finished, cause):
     assert (result.returncode, len(document["results"])) == (code, finished)
     assert document["results"][0] == json.loads(run(f"{EVAL} --json").stdout)["results"][0]
     assert cause in document["failures"][0]
-    assert cause in Path("page.html").read_text()
+    assert cause in Path("page.html").read_text("utf-8")
 
 
 def test_python_finds_finished_scores_on_the_error():
@@ -186,4 +195,4 @@ def test_a_closed_pipe_costs_no_report():
     result = subprocess.run([*COMMAND, *command], stdout=writing, stderr=subprocess.PIPE, check=True)
     os.close(writing)
     assert result.stderr == b""
-    assert "Cross table" in Path("page.html").read_text()
+    assert "Cross table" in Path("page.html").read_text("utf-8")

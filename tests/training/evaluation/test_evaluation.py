@@ -1,3 +1,4 @@
+import html
 import json
 import subprocess
 import sys
@@ -138,16 +139,17 @@ def test_intervals_keep_their_width_at_the_ends():
 
 
 def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents, tmp_path):
-    (tmp_path / "[bold]<b>").mkdir()
-    (tmp_path / "[bold]<b>" / "odd_place_agents.py").write_text(AGENTS)
-    name = "[bold]<b>/odd_place_agents.py:First"
+    markup = "&copy;" if sys.platform == "win32" else "<b>"  # Windows allows no angle bracket in a name.
+    (tmp_path / f"[bold]{markup}").mkdir()
+    (tmp_path / f"[bold]{markup}" / "odd_place_agents.py").write_text(AGENTS)
+    name = f"[bold]{markup}/odd_place_agents.py:First"
     result = run_here("eval", name, "--game", "quarto", "--against", name, "--games", 10, "--report", "out/r.html")
     assert result.stdout.count(name) == 1
     assert result.stdout.count("odd_place_agents.py:First") == 6
     assert "random opening" in result.stdout
-    page = (tmp_path / "out/r.html").read_text()
-    assert "<b>" not in page
-    assert "&lt;b&gt;" in page
+    page = (tmp_path / "out/r.html").read_text("utf-8")
+    assert markup not in page
+    assert html.escape(markup) in page
     for needed in ("<svg", "--games 10", "<td>seed</td><td>0</td>", f"<td>{fourfold.__version__}</td>"):
         assert needed in page
     assert "http" not in page

@@ -50,7 +50,7 @@ def test_the_command_ranks_best_first_with_games_for_each_pairing(tmp_path, play
     assert all(rating["interval"][0] < rating["elo"] < rating["interval"][1] for rating in document["ratings"])
     assert sum(match["games"] for match in document["results"]) == 3 * 120
     assert document["cross_table"]["random"]["careful"] < 0.15 < 0.8 < document["cross_table"]["careful"]["random"]
-    assert "Cross table" in (tmp_path / "r.html").read_text()
+    assert "Cross table" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_an_agent_may_enter_twice_and_games_are_recorded(tmp_path):

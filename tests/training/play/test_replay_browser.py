@@ -161,7 +161,7 @@ def test_long_checkpoint_paths_leave_the_numbers_and_the_seats_readable(visit, t
     shoot(page, "long-names")
 
     report = page.context.browser.new_page(viewport=DESKTOP)
-    report.set_content((tmp_path / "t.html").read_text())
+    report.set_content((tmp_path / "t.html").read_text("utf-8"))
     shoot(report, "report")
     numbers = report.locator("td", has_text=re.compile(r"^\d"))
     rights = numbers.evaluate_all("cells => cells.map((cell) => cell.getBoundingClientRect().right)")

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -109,6 +108,7 @@ def test_a_run_outlasts_kills_and_ctrl_c_and_keeps_a_second_trainer_out(tmp_path
 
 def test_a_full_disk_leaves_the_earlier_checkpoints_whole(tmp_path):
     """The loop saves for every trainer, so one of them is enough."""
+    resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")
     out = tmp_path / "run"
     assert run_here("train", "quarto", "--out", out, "--steps", 1, *ALGOS["alphazero"], *SMALL).returncode == 0
     before = {path: path.read_bytes() for path in out.rglob("*.safetensors")}

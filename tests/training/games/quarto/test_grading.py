@@ -154,7 +154,7 @@ def test_writes_a_plot_and_a_report(tmp_path, cases):
     pytest.importorskip("matplotlib")
     run("grade", "random", "--positions", cases, "--plot", tmp_path / "a.SVG", "--report", tmp_path / "a.html")
     assert "pieces placed" in (tmp_path / "a.SVG").read_text()
-    assert "Mistakes of random" in (tmp_path / "a.html").read_text()
+    assert "Mistakes of random" in (tmp_path / "a.html").read_text("utf-8")
     with pytest.raises(FourfoldError, match="picture format"):
         run("grade", "random", "--plot", tmp_path / "a.txt")
 
