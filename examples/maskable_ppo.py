@@ -1,6 +1,7 @@
 """Train sb3-contrib's stock MaskablePPO until it beats `greedy`, and save it. Needs the `train` extra."""
 
 import argparse
+import shlex
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -30,4 +31,4 @@ while True:
     model.learn(min(10_000, arguments.steps - model.num_timesteps), reset_num_timesteps=False)
 
 model.save(arguments.out)
-print(f"Saved. Score it against all the baselines with:\nfourfold eval {arguments.out}")
+print(f"Saved. Score it against all the baselines with:\nfourfold eval {shlex.quote(arguments.out)}")

@@ -1,6 +1,7 @@
 """Train MaskablePPO against a pool of its earlier selves. Needs the `train` extra."""
 
 import argparse
+import shlex
 import time
 from collections import deque
 
@@ -47,4 +48,4 @@ model = MaskablePPO(
 )
 model.learn(10**9, SelfPlay())
 model.save(arguments.out)
-print(f"Saved. Score it against all the baselines with:\nfourfold eval {arguments.out}")
+print(f"Saved. Score it against all the baselines with:\nfourfold eval {shlex.quote(arguments.out)}")

@@ -115,7 +115,7 @@ SLIPS = {
     "no draw": ("LIVE if free else DRAWN", "LIVE", "a live game must have a legal action"),
     "plays on": ("free if state.status == LIVE else 0", "free", "a finished game must have no legal action"),
     "wrong seat": ("    if state.status != LIVE:", "    if False:", "must be the winner"),
-    "plain helper": ("@fourfold.compiled\n", "", "@fourfold.compiled on its helpers: .*'settle'"),
+    "plain helper": ("@fourfold.compiled\n", "", "@fourfold.compiled on its helpers .*'settle'"),
     "stray bits": ("BOARD = 0o777", "BOARD = 0o1777", "no bit past action_count"),
     "unwritten": ("out[9 + cell] = ", "out[cell] |= 0 * ", "leaves number 9 unwritten"),
     "not cleared": (
@@ -124,7 +124,12 @@ SLIPS = {
         "start",
     ),
     "restore": ("(observation[cell] & 1) << cell % 9", "(observation[cell] & 1) << cell % 3", "restore"),
-    "text": ('state["seat"] = lead', 'state["seat"] = 0', "text must read back"),
+    "text": ('state["seat"] = lead', 'state["seat"] = 0', "must give back the same"),
+    "one side": (
+        "        for cell in range(9):\n",
+        "        seat = 0\n        for cell in range(9):\n",
+        "from its own side",
+    ),
 }
 
 
@@ -155,6 +160,18 @@ def test_it_may_offer_the_other_observations(kind):
     step = fourfold.batch(Offering(), 1).reset(position="x........")
     assert Offering().encode(step.observation, "planes")[0, :, 0, 0].tolist() == [0, 1]
     assert Offering().encode(step.observation, "lookahead")[0].tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
+    fourfold.check_game(Offering, 2)
+
+    class TooLarge(Offering):
+        @staticmethod
+        def lookahead(state, out):
+            out[4] = 5
+
+    with pytest.raises(FourfoldError, match="from -1 to 1"):
+        fourfold.check_game(TooLarge, 2)
+    for members, cause in ({"board_shape": (9,)}, "board_shape"), ({"lookahead_size": 1}, "lacks lookahead"):
+        with pytest.raises(FourfoldError, match=cause):
+            fourfold.check_game(type("Other", (kind,), members))
 
 
 def test_sound_games_pass_the_check(kind, game):

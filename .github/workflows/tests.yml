@@ -14,8 +14,6 @@ jobs:
       NUMBA_BOUNDSCHECK: 1
       OMP_NUM_THREADS: 1
     steps:
-      # Some fixtures are compared byte for byte.
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:

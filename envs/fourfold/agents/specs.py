@@ -138,6 +138,10 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     if isinstance(agent, AgentSpec):
         return agent
     if not isinstance(agent, str | os.PathLike):
+        if isinstance(agent, type):
+            raise FourfoldError(
+                f"{agent.__name__} is a class; give an instance, or name it as FILE.py:{agent.__name__}"
+            )
         if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env"):
             return cast(AgentSpec, import_module(_MODELS).live_spec(agent, options or LoadOptions()))
         if not callable(getattr(agent, "act", None)):

@@ -69,7 +69,9 @@ class _Checker:
 
     def check_views(self, state: Array) -> None:
         game, seat = self._game, state["seat"].item()
-        view = [self._view(state, each) for each in range(game.players)][seat]
+        for each in range(game.players):
+            self._view(state, each)
+        view = self._view(state, seat)
         try:
             again = game.load(game.position(state), allow_finished=True)
         except Exception as error:
@@ -77,9 +79,8 @@ class _Checker:
                 f"read_position() must read what write_position() writes: {error_text(error)}"
             ) from error
         is_same = all(again[name] == state[name] for name in ("seat", "legal")) or state["status"] != LIVE
-        self._require(
-            state, is_same and game.position(again) == game.position(state), "a position's text must read back"
-        )
+        is_same = is_same and game.position(again) == game.position(state)
+        self._require(state, is_same, "read_position() must give back the same position, seat and legal actions")
         if state["status"] != LIVE:
             return
         restored = game.new_states(1)
@@ -91,6 +92,15 @@ class _Checker:
                 state, is_same, f"after {rule}(), the acting player must have the same view and legal actions"
             )
             self._call("resample", restored)
+        if game.lookahead_size:
+            values = np.zeros(game.action_count * game.lookahead_size, np.float32)
+            self._call("lookahead", restored, values)
+            self._require(state, np.abs(values).max() <= 1, "lookahead() must write values from -1 to 1")
+        if game.perfect_information:
+            for each in (played := state.copy(), restored):
+                self._call("apply", each, legal_actions(state[0])[0])
+            is_same = np.array_equal(self._view(played, seat), self._view(restored, 0))
+            self._require(state, is_same, "observe() must show each seat the game from its own side")
 
     def _view(self, state: Array, seat: int) -> Array:
         view = np.full(self._game.observation_size, -128, np.int8)
@@ -104,15 +114,17 @@ class _Checker:
 
     def _call(self, rule: str, state: Array, *arguments: Any) -> Any:
         try:
-            return getattr(self._rules, rule)(state[0], *arguments)
+            function = self._game.lookahead_rule() if rule == "lookahead" else getattr(self._rules, rule)
+            return function(state[0], *arguments)
         except NumbaError as error:
             lines = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()
             cause = " ".join([line for line in lines if line and not line.startswith("Failed in")][:2])
-            raise FourfoldError(f"{rule}() must compile, with @fourfold.compiled on its helpers: {cause}") from None
-        except Exception as error:
             raise FourfoldError(
-                f"{rule}() must not raise, but raised {error_text(error)}{self._where(state)}"
-            ) from error
+                f"{rule}() must compile, with @fourfold.compiled on its helpers and tuples for lists: {cause}"
+            ) from None
+        except Exception as error:
+            problem = f"{rule}() must be a static method that does not raise, but raised {error_text(error)}"
+            raise FourfoldError(problem + self._where(state)) from error
 
     def _require(self, state: Array, holds: object, promise: str) -> None:
         if not holds:

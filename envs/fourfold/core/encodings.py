@@ -27,7 +27,8 @@ class Encoder:
         if name == "planes":
             if not game.board_shape:
                 raise game.lacks("planes observation")
-            # A board's field gives its own planes, and every other value fills one. A table row is (first, stride).
+            # A board's field gives its own planes, and every other value fills one.
+            # The table has each plane's first flat index, and whether it is a board.
             fields = game.views(np.arange(game.observation_size)).values()
             boards = [field for field in fields if field.shape[-2:] == game.board_shape]
             own = [(plane[0], 1) for field in boards for plane in field.reshape(-1, math.prod(game.board_shape))]
@@ -52,7 +53,7 @@ class Encoder:
         return out
 
     def flat(self, rows: Array) -> Array | None:
-        """Return the flat observations behind rows `[n, size]` of this form. None for `lookahead`, which loses much."""
+        """Return the flat observations behind rows `[n, size]` of this form. `lookahead` cannot be undone: None."""
         if self.name != "planes":
             return rows if self.name == "flat" else None
         sources = self._table[:, :1] + self._table[:, 1:] * np.arange(self.high[0].size)

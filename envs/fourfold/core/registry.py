@@ -64,6 +64,7 @@ def _check_limits(game: type[Game]) -> None:
     needed = ["name", "action_count", "fields", "state_dtype"]
     if game.rules is Game.rules:
         needed += ["start", "apply", "observe", "restore", *([] if game.perfect_information else ["resample"])]
+        needed += ["lookahead"] if game.lookahead_size else []
     if missing := [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__):
         raise FourfoldError(f"it lacks {', '.join(missing).replace('state_dtype', 'state_fields')}")
     whole_number("version", game.version, 0, 999_999)
@@ -71,7 +72,9 @@ def _check_limits(game: type[Game]) -> None:
     whole_number("max_legal", game.max_legal, 1, game.action_count)
     whole_number("the size of an observation", game.observation_size, 1, MAX_OBSERVATION)
     if game.action_count * game.lookahead_size == game.observation_size:
-        raise FourfoldError("its lookahead and flat observations must differ in size, by which a model's is known")
+        raise FourfoldError("its lookahead and flat observations must differ in size, which tells what a model reads")
+    if game.board_shape and game.board_shape not in {field.shape[-2:] for field in game.fields if len(field.shape) > 1}:
+        raise FourfoldError("board_shape must be a tuple of rows and columns, with which some field's shape ends")
     for field in game.fields:
         whole_number(f"the highest value of field {field.name}", field.high, 1, 127)
     for count in getattr(game.players, "allowed", [game.players]):

@@ -67,13 +67,13 @@ def runs(tmp_path_factory):
     small = {"n_envs": 64, "evaluations": 2, "eval_games": 4, "eval_against": "greedy"}
     for seed in range(3):
         train("quarto", folder / f"a-{seed}", steps=1000, seed=seed, init="pretrained-v0", learning_rate=1e-5, **small)
-        train("quarto", folder / f"<b>-{seed}", steps=1000, seed=seed, network="mlp", **small)
+        train("quarto", folder / f"&copy;-{seed}", steps=1000, seed=seed, network="mlp", **small)
     return folder
 
 
 def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
     monkeypatch.chdir(runs)
-    arguments = ("compare", "a-*", "<b>-*", "<b>-[01]", "a-0", "--against", "greedy", "--games", 100)
+    arguments = ("compare", "a-*", "&copy;-*", "&copy;-[01]", "a-0", "--against", "greedy", "--games", 100)
     found = json.loads(run_here(*arguments, "--json", "--report", tmp_path / "page.html").stdout)
     scores = [evaluate(f"a-{seed}", against="greedy", games=100).results[0].score for seed in range(3)]
     group = found["groups"][0]
@@ -81,16 +81,20 @@ def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
     assert group["interval"][0] < group["score"] < group["interval"][1]
     assert found["groups"][3]["interval"] is None
     verdicts = {(each["a"], each["b"]): each["within_noise"] for each in found["differences"]}
-    assert [verdicts[pair] for pair in (("a-*", "<b>-*"), ("<b>-*", "<b>-[01]"), ("a-*", "a-0"))] == [False, True, None]
+    assert [verdicts[pair] for pair in (("a-*", "&copy;-*"), ("&copy;-*", "&copy;-[01]"), ("a-*", "a-0"))] == [
+        False,
+        True,
+        None,
+    ]
 
-    text, page = run_here(*arguments).stdout, (tmp_path / "page.html").read_text()
+    text, page = run_here(*arguments).stdout, (tmp_path / "page.html").read_text("utf-8")
     for words in ("a-* is better", "within noise", "One run gives no interval over seeds"):
         assert words in text
     curves = page.partition("Learning curves")[2]
-    assert all(f">{name}</text>" in curves for name in ("a-*", "&lt;b&gt;-*", "a-0"))
+    assert all(f">{name}</text>" in curves for name in ("a-*", "&amp;copy;-*", "a-0"))
     assert "<td>network</td><td>symmetric</td><td>mlp</td>" in page
     assert "<td>gamma</td>" not in page
-    assert "<b>" not in page
+    assert "&copy;" not in page
 
 
 def test_groups_may_be_named_lists_of_any_agents():
@@ -130,7 +134,7 @@ def test_every_output_names_the_checkpoints_and_the_doubtful_seeds(runs, tmp_pat
     arguments = (
         "compare",
         "a-*",
-        "a-0/last.safetensors,<b>-1,<b>-1/last.safetensors",
+        "a-0/last.safetensors,&copy;-1,&copy;-1/last.safetensors",
         "--against",
         "random",
         "--games",

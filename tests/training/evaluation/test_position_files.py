@@ -111,6 +111,10 @@ def test_a_series_that_pandas_wrote_is_read(read, content):
         f"{A}\n{A} # {B}\n",
         f"x;{B}\nid,position\n1,{A}\n2,{A}\n",
         f"{A}\n#{B}\n",
+        f"#1 {B}\n{A}\n",
+        f"# 1. {B}\n{A}\n",
+        f"position\n{A},{B}\n{A}\n",
+        f"{A} # {B}\n{A}\n",
     ],
 )
 def test_no_position_is_lost_in_silence(read, content, caplog):

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import fourfold
 from commands import assert_refused, run_here
+from fourfold.agents.specs import parse_agent
 from fourfold_lab import BoardPolicy, VersusVecEnv, evaluate, export
 from fourfold_lab.models.network_agent import sample_positions
 
@@ -92,6 +93,34 @@ def test_an_untrained_live_model_knows_its_players_and_whether_it_knew_masks():
     evaluation = evaluate(model, against="random", games=4)
     assert evaluation.game.players == 4
     assert evaluation.results[0].masked_choices.choices > 0
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+@pytest.mark.parametrize(
+    ("algorithm", "settings"), [(PPO, {"n_steps": 8, "batch_size": 8}), (DQN, {"buffer_size": 99})]
+)
+def test_lookahead_values_that_look_raw_are_not_taken_for_it(tmp_path, caplog, algorithm, settings, normalised):
+    env = VecNormalize(VersusVecEnv("quarto", 8, "random", observation="lookahead"), norm_obs=normalised)
+    model = algorithm("MlpPolicy", env, seed=0, **settings).learn(64)
+    model.save(tmp_path / "model")
+    env.save(tmp_path / "statistics")
+    assert parse_agent(tmp_path / "model").archive.is_normalised() is not False
+    live, saved = (
+        fourfold.agent(model),
+        fourfold.agent(tmp_path / "model", vecnormalize=tmp_path / "statistics", trust_code=True),
+    )
+    positions = sample_positions(live.game, 50)
+    assert np.array_equal(live.evaluate(*positions)[0], saved.evaluate(*positions)[0])
+    assert "ormalize" not in caplog.text
+
+
+def test_a_pickle_given_with_a_live_model_still_needs_trust(tmp_path):
+    trained("quarto", "flat", normalised=True).save(tmp_path / "model")
+    (tmp_path / "statistics").touch()
+    with pytest.raises(fourfold.FourfoldError, match="is a pickle"):
+        fourfold.agent(MaskablePPO.load(tmp_path / "model"), vecnormalize=tmp_path / "statistics")
+    with pytest.raises(fourfold.FourfoldError, match="is a class"):
+        fourfold.agent(MaskablePPO)
 
 
 def test_fourfolds_own_policy_asks_for_flat_observations():

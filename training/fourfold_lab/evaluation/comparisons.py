@@ -11,8 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents import specs as naming
-from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, label, parse_agent
+from fourfold.agents.specs import (
+    AgentLike,
+    Agents,
+    AgentSpec,
+    agent_list,
+    label,
+    matching_agents,
+    parse_agent,
+    split_simulations,
+)
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
@@ -105,7 +113,12 @@ class Comparison(Result):
         estimates = [Estimate(labels[each.name], each.score, each.interval or (each.score,) * 2) for each in groups]
         table = Table(("group", "runs", "score", "95% interval", "each run"), rows)
         runs = [
-            (labels[group.name], run, *((own.file, f"{own.steps or 0:,}") if own else "--"), decimal(result.score))
+            (
+                labels[group.name],
+                run,
+                *((own.file, f"{own.steps or 0:,}") if own else ("-", "-")),
+                decimal(result.score),
+            )
             for group in groups
             for run, own, result in zip(group.runs, group.checkpoints, group.results, strict=False)
         ]
@@ -156,7 +169,7 @@ def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
 
 
 def _members(group: Agents) -> list[AgentLike]:
-    members = {_identity(member): member for member in naming.matching_agents(agent_list(group))}
+    members = {_identity(member): member for member in matching_agents(agent_list(group))}
     if not members:
         raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return list(members.values())
@@ -166,7 +179,7 @@ def _identity(agent: AgentLike) -> object:
     """A run that is named twice is still one seed."""
     if not isinstance(agent, str | os.PathLike):
         return id(agent)
-    name, simulations = naming.split_simulations(os.fspath(agent))
+    name, simulations = split_simulations(os.fspath(agent))
     return os.path.realpath(name), simulations
 
 
@@ -248,7 +261,7 @@ def _warn_of_doubtful_seeds(groups: dict[str, list[CheckpointSpec]]) -> None:
                 warn(f"{spec.label} plays the weights of step 0, but counts as a full seed.")
             first = seen.setdefault(spec.run or Path(spec.checkpoint.path or "").resolve(), (group, spec.label))
             if first[0] != group:
-                warn(f"The run of {spec.label} is in both {first[0]} and {group}, so they are not independent.")
+                warn(f"A run is in both {first[0]} and {group}, so they are not independent.")
             elif first[1] != spec.label:
                 warn(f"{first[1]} and {spec.label} come from one run, but count as two seeds of {group}.")
 

@@ -86,27 +86,25 @@ def read_positions(path: str | os.PathLike[str], game: Game, column: str | int |
 
     with prefixed_errors(str(path)):
         separator = max(_SEPARATORS, key=fit)
-        index, rows = _column_and_body(game, _rows(lines, separator), names, column)
+        index, headings, rows = _column_and_body(game, _rows(lines, separator), names, column)
         # A row may be named "#1", so a line that starts so is a comment only where a position cannot follow.
         rows = [row for row in rows if not (row.cells[0].startswith("#") and (index == 0 or len(row.cells) == 1))]
         if not rows:
             raise FourfoldError(f"it is empty of {game.title} positions")
         texts = [_position(game, row, index, separator) for row in rows]
-    # Whatever the layout, a line must not hold more positions than the first that was read, nor any if it was not read.
-    taken, usual = {row.line for row in rows}, _count_positions(game, written[rows[0].line - 1])
-    longer = {row.line for row in rows if len(written[row.line - 1].strip()) > 1.5 * len(row.cell(index))}
-    for number, line in enumerate(written, 1):
-        if (number not in taken or number in longer) and _count_positions(game, line) > usual * (number in taken):
-            warn(f"Line {number} of {path} holds a position that is passed over. Later ones are not pointed out.")
-            break
+    unread = [_retyped(line) for line in written]
+    for row in rows:  # Another column of positions is no loss, if it has a heading.
+        for cell in row.cells[:headings] or [row.cell(index)]:
+            unread[row.line - 1] = unread[row.line - 1].replace(cell, "", 1)
+    if number := next((number for number, rest in enumerate(unread, 1) if _holds_position(game, rest)), None):
+        warn(f"Line {number} of {path} is the first that holds a position that is passed over.")
     return texts
 
 
-def _count_positions(game: Game, line: str) -> int:
-    splits = (
-        line[:10_000].replace("#", separator).replace('"', separator).split(separator) for separator in _SEPARATORS
-    )
-    return max(sum(_is_position(game, _tidy(part)) for part in parts) for parts in splits)
+def _holds_position(game: Game, text: str) -> bool:
+    """Look between any separators, and after up to three words."""
+    parts = {part for mark in _SEPARATORS for part in re.split(f'[#"{mark}]', text[:10_000]) if part.strip()}
+    return any(_is_position(game, _tidy(part.split(None, words)[-1])) for part in parts for words in range(4))
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
@@ -124,8 +122,12 @@ def _rows(lines: list[str], separator: str) -> list[_Row]:
 
 
 def _tidy(field: str) -> str:
-    """Undo what editors do to a position, such as turning three dots into an ellipsis, and drop a comment after it."""
-    return re.sub(r" #.*", "", unicodedata.normalize("NFKC", field).translate(_RETYPED)).strip().strip("'")
+    return re.sub(r" #.*", "", _retyped(field)).strip().strip("'")
+
+
+def _retyped(text: str) -> str:
+    """Undo what editors do to a position, such as turning three dots into an ellipsis."""
+    return unicodedata.normalize("NFKC", text).translate(_RETYPED)
 
 
 def _is_position(game: Game, text: str) -> bool:
@@ -136,7 +138,10 @@ def _is_position(game: Game, text: str) -> bool:
     return True
 
 
-def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], column: object) -> tuple[int, list[_Row]]:
+def _column_and_body(
+    game: Game, rows: list[_Row], names: tuple[str, ...], column: object
+) -> tuple[int, int, list[_Row]]:
+    """Return the column of positions, how many columns have headings, and the rows below those."""
     first = next((at for at, row in enumerate(rows[:1000]) if any(_is_position(game, c) for c in row.cells)), None)
     above = rows[:first]
     holding = [] if first is None else [at for at, cell in enumerate(rows[first].cells) if _is_position(game, cell)]
@@ -144,7 +149,7 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
     for at, row in reversed(list(enumerate(above[:1000]))):
         named = [index for index, cell in enumerate(row.cells) if cell.casefold() in names]
         if len(named) == 1 and (first is None or named[0] in holding or sum(map(bool, row.cells)) > 1):
-            return named[0], [below for below in rows[at + 1 :] if below.cells != row.cells]
+            return named[0], len(row.cells), [below for below in rows[at + 1 :] if below.cells != row.cells]
     if column is not None and not re.fullmatch(r"[1-9][0-9]{0,5}", names[0]):
         raise unknown("column", column, filter(None, above[-1].cells[:30]) if above else ())
     if column is None and len(holding) > 1:
@@ -157,7 +162,7 @@ def _column_and_body(game: Game, rows: list[_Row], names: tuple[str, ...], colum
     titles = [row.cells for row in above if holding and _is_wordy(row.cell(index), slashes)]
     for cells in titles:
         warn(f"{quoted(' '.join(cells).strip())} is taken for a title or heading, not a position.")
-    return index, [row for row in rows if row.cells not in titles]
+    return index, 0, [row for row in rows if row.cells not in titles]
 
 
 def _is_wordy(text: str, slashes: int) -> bool:

@@ -45,9 +45,9 @@ def seed_margin(scores: Array, minus: Array | None = None, distinct: int | None 
     """Return the margin of a group's mean score, or of its lead over `minus`. None if a group has just one run.
 
     A group's scores form a table `[run, deal]`. The spread of the runs' means holds the luck of training and each run's
-    own luck in play, and gets Student's t. It misses how kind the deals
-    were to all runs alike, so that is estimated as in a two-way analysis of variance, and added. If some deals repeat
-    others move for move, `distinct` is the number that do not.
+    own luck in play, and gets Student's t. It misses how kind the deals were to all runs alike, so that is
+    estimated as in a two-way analysis of variance, and added. If some deals repeat others move for move, `distinct` is
+    the number that do not.
     """
     tables = [scores] if minus is None else [scores, minus]
     if min(map(len, tables)) < 2:

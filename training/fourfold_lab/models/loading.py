@@ -128,7 +128,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
     suffix = {".zip": "zip", ".onnx": "onnx"}.get(path.suffix.lower())
     kind = next((kind for kind in ("zip", "safetensors", "onnx") if is_kind(path, kind)), suffix)
     if kind == "zip":
-        return _zip_spec(name, Archive.read(path, read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)), options)
+        return _zip_spec(name, Archive.unpack(path, read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)), options)
     if kind == "onnx":
         require_extra("onnx", "onnx", "onnxruntime")
         from fourfold_lab.models.onnx_models import stated_game
@@ -143,18 +143,16 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
 def live_spec(model: Any, options: LoadOptions) -> ModelSpec:
     """Freeze a Stable-Baselines3 model as it is now: as its own zip, with the statistics of its environment."""
     name, saved, normaliser = type(model).__name__, io.BytesIO(), model.get_vec_normalize_env()
-    model.save(saved)
-    archive, options = Archive.read(Path(name), saved.getvalue()), replace(options, trust_pickle=True)
-    spec = _zip_spec(name, archive, options)
+    is_raw = model.env is not None and not (normaliser and normaliser.norm_obs)
+    model.save(saved, exclude=["_last_original_obs"] * is_raw)  # That is the trace by which a zip shows VecNormalize.
+    # The model's own code is running already. A file that is given with it still needs the caller's trust.
+    options = replace(options, trust_pickle=options.trust_code or options.vecnormalize is None)
+    spec = _zip_spec(name, Archive.unpack(Path(name), saved.getvalue()), options)
     if normaliser and normaliser.norm_obs and not spec.statistics:
-        spec = replace(
-            spec, statistics=pickle.dumps(normaliser), options=replace(options, vecnormalize="its VecNormalize")
-        )
-    game = (
-        None
-        if archive.is_ours()
-        else tagged_game(getattr(getattr(model.env, "observation_space", None), SPACE_TAG, None))
-    )
+        options = replace(options, vecnormalize="its VecNormalize")
+        spec = replace(spec, statistics=pickle.dumps(normaliser), options=options)
+    space = model.env.observation_space if model.env and not spec.archive.is_ours() else None
+    game = tagged_game(getattr(space, SPACE_TAG, None))
     return replace(spec, label=name, game=game or spec.game, knows_players=spec.knows_players or bool(game))
 
 

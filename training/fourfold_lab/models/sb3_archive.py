@@ -45,7 +45,7 @@ class Archive:
     weights: bytes
 
     @classmethod
-    def read(cls, path: Path, data: bytes) -> Archive:
+    def unpack(cls, path: Path, data: bytes) -> Archive:
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
             return cls(path, *_unpacked(data))
 
@@ -93,8 +93,12 @@ class Archive:
         seen, has_original = self.observations("_last_obs"), self.settings.get("_last_original_obs") is not None
         if not has_original:
             return None if seen is None and not self.settings.get("num_timesteps") else False
-        if seen is not None:
-            return str(seen.dtype) != self.setting("observation_space").get("dtype") or not self._is_raw(seen)
+        if seen is not None and (
+            str(seen.dtype) != self.setting("observation_space").get("dtype") or not self.is_raw(seen)
+        ):
+            return True
+        if seen is not None and self.encoder.name != "lookahead":  # Only that form can look raw once it is normalised.
+            return False
         return None if "exploration_rate" in self.settings else True  # DQN stores `_last_original_obs` always.
 
     def is_transformed(self, game: Game) -> bool:
@@ -131,13 +135,13 @@ class Archive:
         if self.encoder.name == "lookahead":  # It does not show the number, so the tag is all that there is.
             return game.players if SPACE_TAG in self.setting("observation_space") else None
         for name in ("_last_obs", "_last_original_obs") if "players" in game.declared() else ():
-            if (seen := self.observations(name)) is not None and self._is_raw(seen):
+            if (seen := self.observations(name)) is not None and self.is_raw(seen):
                 players = game.views(np.asarray(self.encoder.flat(seen))[0]).get("players")
                 if players is not None and players[0] >= 2:
                     return int(players[0])
         return None
 
-    def _is_raw(self, rows: Array) -> bool:
+    def is_raw(self, rows: Array) -> bool:
         is_whole = bool(((rows >= 0) & (rows == rows.round())).all())
         return self.encoder.could_give(rows) if self.encoder.name == "lookahead" else is_whole
 

@@ -281,8 +281,8 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
     fitting = (game.without_limits(), archive.playable(None).without_limits())
     if space.shape != archive.encoder.high.shape or own.without_limits() not in fitting:
         raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))
-    if (seen := archive.observations("_last_obs")) is None:
-        if not saved.norm_obs:
+    if (seen := archive.observations("_last_obs")) is None or (not saved.norm_obs and archive.is_raw(seen)):
+        if seen is None and not saved.norm_obs:
             warn(f"--vecnormalize has no effect here: {name} has norm_obs=False.")
         return normaliser
     if not saved.norm_obs:

@@ -95,7 +95,8 @@ def require_unused(path: Path) -> None:
     if (path / layout.STATE).exists():
         raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
     leftovers = {path / layout.LOCK, *path.glob(f".*{PARTIAL_SUFFIX}")}
-    leftovers |= {path / name for name in (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")}  # File managers'.
+    # File managers leave these.
+    leftovers |= {path / name for name in (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")}
     if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
         raise FourfoldError(f"{path} exists and is not an empty folder; choose another --out")
 
