@@ -97,8 +97,8 @@ def random_bit(state: State, bits: int) -> int:
     return lowest_bit(bits)
 
 
-def stack_words(count: int, dtype: type[np.integer[Any]] = np.int64) -> Callable[[], Array]:
-    """Make an intrinsic that gives `count` unset integers on the caller's stack. They must not be returned."""
+def stack_words(count: int, dtype: type[np.number[Any]] = np.int64) -> Callable[[], Array]:
+    """Make an intrinsic that gives `count` unset numbers on the caller's stack. They must not be returned."""
     array_type = types.Array(from_dtype(np.dtype(dtype)), 1, "C")
 
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The symmetric network without torch: the rows that it reads, and its forward pass in NumPy.
+"""The symmetric network without torch: the rows that it reads, and its compiled forward pass.
 
 It reads one row of computed features for each legal action. A row is bytes: the action plus one (0 in unused rows),
 then features in which `UNIT` stands for 1. Checkpoints depend on every feature, so a changed one needs a new version.
@@ -7,6 +7,7 @@ then features in which `UNIT` stands for 1. Checkpoints depend on every feature,
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -14,17 +15,19 @@ import numpy as np
 
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import FourfoldError
+from fourfold.core.limits import MAX_ACTIONS
 from fourfold.core.states import describing_loop
-from fourfold.jit.bits import count_bits, each_bit
+from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.checkpoints import Checkpoint
-from fourfold_lab.models.network_agent import learned_values, softmax
+from fourfold_lab.models.network_agent import learned_values
 
 #: The logit of an action that is not legal.
 IMPOSSIBLE = -1e8
 #: How many numbers each action passes on to the value.
 SUMMARY_SIZE = 16
+_SCORES = 2 + SUMMARY_SIZE
 UNIT = 32
 #: What one more of a counted thing adds to its feature.
 EACH = UNIT // 4
@@ -87,34 +90,76 @@ class NumpySymmetricNetwork:
             for name, (inputs, outputs) in zip(names, pairwise(sizes), strict=True):
                 expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
         checkpoint.require_tensors(expected)
-        weights = checkpoint.weights
-        self._scorer, self._value = (
-            [(weights[f"{name}.weight"].T.copy(), weights[f"{name}.bias"]) for name in names] for names, _ in stacks
-        )
+        # Every layer is padded to one size, so that its sums can stay in registers. Its last row is its bias.
+        lanes, names = max(width, 2 * SUMMARY_SIZE), [*scorer, "value.0", "value.2"]
+        self._layers = np.zeros((len(names), max(lanes, self._encoder.shape[1]) + 1, lanes), np.float32)
+        for layer, name in zip(self._layers, names, strict=True):
+            weight, bias = checkpoint.weights[f"{name}.weight"], checkpoint.weights[f"{name}.bias"]
+            layer[: weight.shape[1], : len(bias)], layer[-1, : len(bias)] = weight.T, bias
+        self._forward = _forward_loop(*self._layers.shape[1:])
 
-    @np.errstate(all="ignore")  # The agent reports an overflow.
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        encoded = self._encoder(observations)
-        used = encoded[:, :, 0] != 0
-        rows = encoded[used]
-        scores = np.zeros((*used.shape, 2 + SUMMARY_SIZE), np.float32)
-        scores[used] = _mlp(rows[:, 1:] * np.float32(1 / UNIT), self._scorer)
-
-        # BLAS may round equal rows differently. Actions that are just like the best must tie with it, as in torch.
-        best = np.arange(len(used)), np.where(used, scores[:, :, 0], -np.inf).argmax(axis=1)
-        features = encoded[:, :, 1:].view(f"V{rows.shape[1] - 1}")[:, :, 0]
-        np.copyto(scores[:, :, 0], scores[best][:, :1], where=features == features[best][:, None])
-
         logits = np.full(masks.shape, IMPOSSIBLE, np.float32)
-        logits[used.nonzero()[0], rows[:, 0] - 1] = np.maximum(scores[:, :, 0][used], IMPOSSIBLE / 2)
+        values = np.zeros((len(masks), self.game.players), np.float32)
+        self._forward(self._encoder(observations), self._layers, logits, values)
         require_own_masks(self.game, logits, masks)
-        attention = softmax(np.where(used, scores[:, :, 1], IMPOSSIBLE))
-        values = _mlp(np.einsum("na,nas->ns", attention, scores[:, :, 2:]), self._value)
         return logits, learned_values(values, self.game.players, self._seat_values)
 
 
-def _mlp(values: Array, layers: list[tuple[Array, Array]]) -> Array:
-    for index, (weight, bias) in enumerate(layers):
-        values = (np.maximum(values, 0, out=values) if index else values) @ weight
-        values += bias
-    return values
+@functools.cache
+def _forward_loop(height: int, lanes: int) -> Callable[..., int]:
+    new_floats, new_indices = stack_words(height, np.float32), stack_words(height)
+    new_scores = stack_words(MAX_ACTIONS * _SCORES, np.float32)
+
+    @unchecked
+    def run(layers: Array, first: int, stop: int, values: Array, count: int) -> None:
+        """Pass `count` values through some layers, in place. Most inputs of each layer are zero, and are skipped."""
+        sums, active = new_floats(), new_indices()
+        for layer in range(first, stop):
+            found = 0
+            for index in range(count if layer == first else lanes):
+                active[found] = index
+                found += (values[index] != 0) & ((layer == first) | (not values[index] < 0))
+            for out in range(lanes):
+                sums[out] = layers[layer, height - 1, out]
+            for index in range(found):
+                value, weights = values[active[index]], layers[layer, active[index]]
+                for out in range(lanes):
+                    sums[out] += value * weights[out]
+            for out in range(lanes):
+                values[out] = sums[out]
+
+    @unchecked
+    def forward(encoded: Array, layers: Array, logits: Array, values: Array) -> int:
+        """Fill in legal actions' logits, and the values. Return the last best action, or -1 if one is not finite."""
+        passed, scores, keys = new_floats(), new_scores(), new_indices()
+        best, size, head = -1, encoded.shape[2] - 1, len(layers) - 2
+        for position in range(len(encoded)):
+            rows, count, most, best, check = encoded[position], 0, -math.inf, -1, 0.0
+            while count < len(rows) and rows[count, 0]:
+                for index in range(size):
+                    passed[index] = rows[count, index + 1] * np.float32(1 / UNIT)
+                run(layers, 0, head, passed, size)
+                for index in range(_SCORES):
+                    scores[_SCORES * count + index] = passed[index]
+                action = rows[count, 0] - 1
+                logits[position, action] = IMPOSSIBLE / 2 if passed[0] < IMPOSSIBLE / 2 else passed[0]
+                best = action if best < 0 or logits[position, action] > logits[position, best] else best
+                count, most, check = count + 1, max(most, passed[1]), check + passed[0]
+            attention = 0.0
+            for index in range(SUMMARY_SIZE):
+                passed[index] = 0
+            for row in range(count):
+                weight = math.exp(scores[_SCORES * row + 1] - most)
+                attention += weight
+                for index in range(SUMMARY_SIZE):
+                    passed[index] += weight * scores[_SCORES * row + 2 + index]
+            for index in range(SUMMARY_SIZE):
+                passed[index] /= attention
+            run(layers, head, len(layers), passed, SUMMARY_SIZE)
+            for seat in range(values.shape[1]):
+                values[position, seat] = passed[seat]
+            best = best if math.isfinite(check + passed[0]) else -1
+        return best
+
+    return forward

@@ -11,8 +11,7 @@ from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_p
 from fourfold.jit.bits import completing, each_bit, random_bit
 from fourfold.jit.decorators import inlined, unchecked
 
-#: A state's (has, lacks, occupied, squares), which a search can copy for free. Without the last, it is a board of
-#: the standard game, for which code compiles with no test for squares.
+#: A state's (has, lacks, occupied, squares), which a search can copy for free. All are int64, so code compiles once.
 Board: TypeAlias = tuple[int, ...]
 
 #: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
@@ -24,13 +23,13 @@ LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 
 @inlined
 def board_of(state: State) -> Board:
-    return state.has, state.lacks, state.occupied, state.squares
+    return state.has, state.lacks, np.int64(state.occupied), np.int64(state.squares)  # type: ignore[return-value]
 
 
 @inlined
 def placed(board: Board, piece: int, cell: int) -> Board:
     planes = piece_to_planes(piece)
-    return (board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell) + board[3:]  # noqa: RUF005
+    return board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell, board[3]
 
 
 @inlined
@@ -41,12 +40,12 @@ def _completing(planes: int, shape: int) -> int:
 @inlined
 def _gaps(board: Board) -> tuple[int, int]:
     """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
-    has, lacks, occupied = board[:3]
+    has, lacks, occupied, squares = board
     with_set = with_clear = 0
     for shape in range(SQUARES):
         with_set |= _completing(has, shape)
         with_clear |= _completing(lacks, shape)
-    if len(board) > 3 and board[-1]:
+    if squares:
         with_set |= _completing(has, SQUARES)
         with_clear |= _completing(lacks, SQUARES)
     empty = (ALL ^ occupied) * EACH_PLANE
@@ -71,7 +70,7 @@ def safe_pieces(board: Board, available: int) -> int:
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
     alike = board[0] & set_attributes | board[1] & ~set_attributes
-    cells = _gaps((alike, 0) + board[2:])[0]  # noqa: RUF005
+    cells = _gaps((alike, 0, board[2], board[3]))[0]
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
 
 
@@ -127,11 +126,6 @@ _give_wins_in_two = _give_that_wins(_receiver_wins_in_one)
 @unchecked
 def rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
     """Return the best rank among giving any of `pieces`, or `rank` if none is better."""
-    return _rank_gives(board, available, pieces, rank) if board[-1] else _rank_gives(board[:3], available, pieces, rank)
-
-
-@unchecked
-def _rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
     if not available:
         return max(rank, HOLDS)
     rank = max(rank, LOSES_AT_ONCE)

@@ -6,12 +6,17 @@ safe pieces, and a give after which every placement leaves none. That is no furt
 
 import math
 
+import numpy as np
+
 from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
-from fourfold.games.quarto.layout import ALL
-from fourfold.games.quarto.tactics import Board, placed, safe_pieces
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
+from fourfold.games.quarto.rules import SHAPE_BITS
+from fourfold.games.quarto.tactics import WITHOUT as PIECES_WITHOUT
+from fourfold.games.quarto.tactics import Board, placed
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import Vector, bit_counts, equal, lane, loader, nonzero, or_into, total
 from fourfold_lab.models.symmetric import UNIT
 
 FIELDS = (
@@ -30,50 +35,85 @@ ANSWERS, CHOICES, WITHOUT, FEWEST, _COUNTS = field_offsets(FIELDS)
 SIZE = 1 + 2 * _COUNTS
 
 _new_counts = stack_words(_COUNTS)
+_NO_PIECES, _each_cell = np.zeros(16, np.int16), loader(16)
+#: What a board shows about placing any safe piece: see `_outlook`.
+_Outlook = tuple[Vector, int, int]
 
 
 @inlined
-def _traps(board: Board, pool: int, piece: int) -> bool:
-    """Tell whether every placement of a given piece leaves no safe piece to give back."""
-    for cell in each_bit(ALL ^ board[2]):
-        if safe_pieces(placed(board, piece, cell), pool):
-            return False
-    return pool != 0
+def _pairs_and_gaps(planes: int, empty: int, squares: int) -> tuple[int, int]:
+    """Return the empty cells of the lines that hold only a plane's value: at least twice, and three times."""
+    pairs = gaps = 0
+    for shape in range(SQUARES + 1):
+        if shape < SQUARES or squares:
+            near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
+            open_cells, both, either = planes | empty, planes & planes >> near, planes | planes >> near
+            open_cells &= open_cells >> near
+            starts &= open_cells & open_cells >> far
+            two, three = both | both >> far | either & either >> far, both & either >> far | either & both >> far
+            two, three = two & starts, three & starts
+            two, three = two | two << near, three | three << near
+            pairs, gaps = pairs | two | two << far, gaps | three | three << far
+    return pairs & empty, gaps & empty
 
 
-@unchecked
-def _count_answer(board: Board, pool: int, piece: int, counts: Array) -> bool:
+@inlined
+def _outlook(board: Board) -> _Outlook:
+    """Return for each cell the pieces that still win once it is filled, then the cells where a value can turn hot."""
+    empty, winning = (ALL ^ board[2]) * EACH_PLANE, _each_cell(_NO_PIECES)
+    has, lacks = _pairs_and_gaps(board[0], empty, board[3]), _pairs_and_gaps(board[1], empty, board[3])
+    for value in range(8):
+        gaps = (has[1] if value < 4 else lacks[1]) >> 16 * (value & 3) & ALL
+        winning = or_into(winning, ALL if gaps & gaps - 1 else ~gaps if gaps else 0, ~PIECES_WITHOUT[1 << value])
+    return winning, has[0], lacks[0]
+
+
+@inlined
+def _safe_by_cell(outlook: _Outlook, empty: int, pool: int, piece: int) -> Vector:
+    """Return the safe pieces that placing a safe piece leaves, for all cells at once. A full cell has none."""
+    winning, has, lacks = outlook
+    for bit in range(4):
+        pairs, alike = (has, ~PIECES_WITHOUT[1 << bit]) if piece >> bit & 1 else (lacks, PIECES_WITHOUT[1 << bit])
+        winning = or_into(winning, pairs >> 16 * bit, alike)
+    return or_into(winning, ~empty, ALL) & pool ^ pool
+
+
+@inlined
+def _count_answer(board: Board, outlook: _Outlook, pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
-    kinds = turns = odd = 0
-    for cell in each_bit(ALL ^ board[2]):
-        after = placed(board, piece, cell)
-        safe = safe_pieces(after, pool)
-        count, is_odd = count_bits(safe), int(safe != pool) & count_bits(safe)
-        kinds |= 1 << 6 if safe == pool else 1 << min(count, 4) | is_odd << 5
-        turns, odd = turns + count, odd + is_odd
-        for give in each_bit(safe if count <= 2 else 0):
-            if _traps(after, pool ^ 1 << give, give):
+    empty = ALL ^ board[2]
+    safe = _safe_by_cell(outlook, empty, pool, piece)
+    sizes = bit_counts(safe)
+    for cell in each_bit(nonzero(equal(sizes, 1) | equal(sizes, 2)) if pool & pool - 1 else 0):
+        later = _outlook(placed(board, piece, cell))
+        for give in each_bit(lane(safe, cell)):
+            if not nonzero(_safe_by_cell(later, empty ^ 1 << cell, pool ^ 1 << give, give)):
                 return False
-    for kind in range(FEWEST - WITHOUT):
-        counts[WITHOUT + kind] += ~kinds >> kind & 1
-    counts[FEWEST], counts[FEWEST + 1] = min(counts[FEWEST], turns), min(counts[FEWEST + 1], odd)
+    partial = empty & nonzero(safe ^ pool)
+    odd = partial & nonzero(sizes & 1)
+    for size in range(4):
+        counts[WITHOUT + size] += partial & nonzero(equal(sizes, size)) == 0
+    counts[WITHOUT + 4] += partial & nonzero(sizes >> 2) == 0
+    counts[WITHOUT + 5] += odd == 0
+    counts[WITHOUT + 6] += partial == empty
+    counts[FEWEST], counts[FEWEST + 1] = min(counts[FEWEST], total(sizes)), min(counts[FEWEST + 1], count_bits(odd))
     return True
 
 
 @unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
-    counts[:FEWEST] = 0
-    counts[FEWEST], counts[FEWEST + 1] = 80, 10
-    for cell in each_bit(ALL ^ board[2]):
-        after = placed(board, piece, cell)
-        safe = safe_pieces(after, pool)
-        count, holding = count_bits(safe), 0
+    for index in range(_COUNTS):
+        counts[index] = 0 if index < FEWEST else 80 if index == FEWEST else 10
+    by_cell = _safe_by_cell(_outlook(board), ALL ^ board[2], pool, piece)
+    for cell in each_bit(nonzero(by_cell)):
+        after, safe = placed(board, piece, cell), lane(by_cell, cell)
+        outlook, count, holding = _outlook(after), count_bits(safe), 0
         for give in each_bit(safe):
-            holding += _count_answer(after, pool ^ 1 << give, give, counts)
+            holding += _count_answer(after, outlook, pool ^ 1 << give, give, counts)
         counts[ANSWERS] += count
         counts[ANSWERS + 1] += holding
         counts[ANSWERS + 2] += holding > 0
-        if 0 < count <= 3:
+        if count <= 3:
             counts[CHOICES + count - 1] += holding
         counts[CHOICES + 3] += holding if count & 1 and safe != pool else 0
         counts[CHOICES + 4] += holding if safe == pool else 0
