@@ -18,7 +18,7 @@ from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.loops import REFUSED, reply_loop
+from fourfold.interfaces.loops import REFUSED, Arrays, reply_loop
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 from fourfold.jit.decorators import direct_call
@@ -61,11 +61,13 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def _prepare(self) -> None:
         """Against a scripted opponent, a whole step is one compiled call."""
         game, opponent = self.game, self._versus.opponents[0].agent
-        self._play_and_reply: Callable[..., int] | None = None
+        self._play_and_reply: Callable[..., int]
         if type(opponent) is ScriptedAgent and opponent.game.without_limits() == game.without_limits():
-            self._buffers = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
+            self._buffers: Arrays = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
             loop = reply_loop(game.rules(), game.action_count, opponent.choose)
             self._play_and_reply = direct_call(loop, self._versus.games.states, 0, 0, *self._buffers)
+        else:
+            self._buffers, self._play_and_reply = (self._observation, self._mask), self._versus.reply_in_python()
 
     @property
     def game(self) -> Game:
@@ -79,7 +81,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             super().reset(seed=checked_seed(seed))
             versus.seed(reset_seed(seed, self._np_random) or 0)
         self._live = False
-        if self._play_and_reply and loaded is None and not len(games.positions):
+        if loaded is None and not len(games.positions):
             games.started, versus.seats[0] = True, (seat := versus.draw_seat())
             self._seat, self._live = seat, self._play_and_reply(games.states, seat, -1, *self._buffers) == LIVE
         if not self._live:
@@ -95,10 +97,12 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
-        if self._play_and_reply:
-            self._step_compiled(self._play_and_reply, action)
-        else:
-            self._step_python(action)
+        answer = self._play_and_reply(self._versus.games.states, self._seat, action, *self._buffers)
+        self._live = answer == LIVE
+        if answer == REFUSED:  # The action is illegal, and nothing has changed. Python raises, or lets it forfeit.
+            self._live = True
+            self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
+            self._look()
         if self._live:
             observation, info = self._view(False, -1)
             return observation, 0.0, False, False, info
@@ -107,17 +111,6 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         observation, info = self._view(status == FORFEITED, last_seat if status == WON else -1)
         reward = payments(status, last_seat, self.game.players)[self._seat]
         return observation, reward, status != TRUNCATED, status == TRUNCATED, info
-
-    def _step_compiled(self, play_and_reply: Callable[..., int], action: int) -> None:
-        answer = play_and_reply(self._versus.games.states, self._seat, action, *self._buffers)
-        if answer == REFUSED:  # The action is illegal, and nothing has changed. Python raises, or lets it forfeit.
-            self._step_python(action)
-        else:
-            self._live = answer == LIVE
-
-    def _step_python(self, action: int) -> None:
-        self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
-        self._look()
 
     def _look(self) -> None:
         (self._observation[:],), (self._mask[:],) = self._versus.look()

@@ -112,6 +112,13 @@ def stack_words(count: int, dtype: type[np.number[Any]] = np.int64) -> Callable[
 
 
 @inlined
+def clear(array: Array) -> None:
+    """Set an array to zero. `array[:] = 0` takes far longer to compile."""
+    for index in range(len(array)):
+        array[index] = 0
+
+
+@inlined
 def completing(cells: int, near: int, far: int, starts: int) -> int:
     """Return each cell whose three partners in a line are all in `cells`.
 

@@ -8,8 +8,11 @@ once, with all its fragments. That halves the time to compile.
 from __future__ import annotations
 
 import contextlib
+import functools
+import gc
 import os
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -78,6 +81,14 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         with global_compiler_lock, contextlib.ExitStack() as restore:
             restore.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
             numba.config.DISABLE_JIT = 0
+            if gc.isenabled():  # The compiler makes many objects, and collecting among them takes a tenth of its time.
+                restore.callback(gc.enable)
+                gc.disable()
+            notice = threading.Timer(1, _announce)
+            restore.callback(notice.cancel)
+            with contextlib.suppress(AttributeError, ValueError, RuntimeError):  # No stderr, or no more threads.
+                if sys.stderr.isatty():
+                    notice.start()
             return super().compile(signature)
 
     def __reduce__(self) -> Any:
@@ -107,6 +118,11 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
             )
         self.targetctx.insert_user_function(fragment.fndesc, fragment.fndesc, [fragment.library])
         return fragment
+
+
+@functools.cache
+def _announce() -> None:
+    print("fourfold: compiling the game's code for this machine. This happens once.", file=sys.stderr)
 
 
 def _widened(argument: Any) -> Any:
@@ -143,4 +159,6 @@ class _Program(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
-        super()._optimize_final_module()
+        # numba runs a cheap pass first, to prune reference counts, of which there are none here.
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)

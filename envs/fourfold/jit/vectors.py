@@ -186,6 +186,7 @@ low_bytes: Callable[[Vector, int], int] = _operation(_low_bytes, gives_integer=T
 nonzero: Callable[[Vector], int] = _operation(_nonzero, gives_integer=True)
 least: Callable[[Vector], int] = _operation(partial(_reduction, "umin"), gives_integer=True)
 total: Callable[[Vector], int] = _operation(partial(_reduction, "add"), gives_integer=True)
+union: Callable[[Vector], int] = _operation(partial(_reduction, "or"), gives_integer=True)
 #: All ones in the lanes that are equal, zero in the others.
 equal: Callable[[Vector, Any], Vector] = _operation(_equal)
 bit_counts: Callable[[Vector], Vector] = _operation(_bit_counts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,6 +55,11 @@ class NetworkAgent:
             own_is_legal = masks[np.arange(len(masks)), logits.argmax(axis=1)]
             self.masked_choices = illegal + int((~own_is_legal).sum()), total + len(masks)
         return actions
+
+    def _fourfold_chooser(self) -> Callable[[Array], int] | None:
+        """Offer the Gymnasium environment a way around `act`, where that would choose the same."""
+        is_plain = type(self) is NetworkAgent and "act" not in vars(self) and self.uses_masks and not self.sample
+        return self.network.chooser() if is_plain and hasattr(self.network, "chooser") else None
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         logits, values, masks = self._predict(observations, action_masks)

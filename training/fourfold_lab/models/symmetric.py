@@ -16,8 +16,8 @@ import numpy as np
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import FourfoldError
 from fourfold.core.limits import MAX_ACTIONS
-from fourfold.core.states import describing_loop
-from fourfold.jit.bits import count_bits, each_bit, stack_words
+from fourfold.core.states import as_blocks, describing_loop
+from fourfold.jit.bits import clear, count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.checkpoints import Checkpoint
@@ -49,9 +49,12 @@ class Encoder:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
         observations = np.require(observations, np.int8, ("C", "W")).reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        encode = _state_encoder(kit_for(self.game).features(self._version).describe_actions)
-        describing_loop(self.game.rules().restore, encode)(self._state.copy(), observations, encoded)
+        self.loop()(self._state.copy(), observations, encoded)
         return encoded
+
+    def loop(self) -> Callable[..., None]:
+        encode = _state_encoder(kit_for(self.game).features(self._version).describe_actions)
+        return describing_loop(self.game.rules().restore, encode)
 
 
 @functools.cache
@@ -96,14 +99,29 @@ class NumpySymmetricNetwork:
         for layer, name in zip(self._layers, names, strict=True):
             weight, bias = checkpoint.weights[f"{name}.weight"], checkpoint.weights[f"{name}.bias"]
             layer[: weight.shape[1], : len(bias)], layer[-1, : len(bias)] = weight.T, bias
-        self._forward = _forward_loop(*self._layers.shape[1:])
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         logits = np.full(masks.shape, IMPOSSIBLE, np.float32)
         values = np.zeros((len(masks), self.game.players), np.float32)
-        self._forward(self._encoder(observations), self._layers, logits, values)
+        _forward_loop(*self._layers.shape[1:])(self._encoder(observations), self._layers, logits, values)
         require_own_masks(self.game, logits, masks)
         return logits, learned_values(values, self.game.players, self._seat_values)
+
+    def chooser(self) -> Callable[[Array], int]:
+        """Return a quick way to the best action, or -1, for one observation `[1, D]` that an environment wrote."""
+        game, layers = self.game, self._layers
+        describe, forward = self._encoder.loop(), _forward_loop(*layers.shape[1:])
+        blank, shape = game.without_limits().new_states(1), (1, *self._encoder.shape)
+        blocks, kind = as_blocks(blank), blank.dtype
+        logits, values = np.zeros((1, game.action_count), np.float32), np.zeros((1, game.players), np.float32)
+
+        def choose(observations: Array) -> int:
+            # Both calls release the GIL, so they share nothing that they trust with another thread.
+            encoded = np.zeros(shape, np.uint8)
+            describe(blocks.copy().view(kind), observations.copy(), encoded)
+            return forward(encoded, layers, logits, values)
+
+        return choose
 
 
 @functools.cache
@@ -132,14 +150,19 @@ def _forward_loop(height: int, lanes: int) -> Callable[..., int]:
     @unchecked
     def forward(encoded: Array, layers: Array, logits: Array, values: Array) -> int:
         """Fill in legal actions' logits, and the values. Return the last best action, or -1 if one is not finite."""
-        passed, scores, keys = new_floats(), new_scores(), new_indices()
+        passed, scores = new_floats(), new_scores()
         best, size, head = -1, encoded.shape[2] - 1, len(layers) - 2
         for position in range(len(encoded)):
             rows, count, most, best, check = encoded[position], 0, -math.inf, -1, 0.0
             while count < len(rows) and rows[count, 0]:
+                # Actions that a symmetry exchanges often come in turn, and have equal rows and so equal scores.
+                differs = count == 0
                 for index in range(size):
-                    passed[index] = rows[count, index + 1] * np.float32(1 / UNIT)
-                run(layers, 0, head, passed, size)
+                    differs |= rows[count, index + 1] != rows[max(count - 1, 0), index + 1]
+                if differs:
+                    for index in range(size):
+                        passed[index] = rows[count, index + 1] * np.float32(1 / UNIT)
+                    run(layers, 0, head, passed, size)
                 for index in range(_SCORES):
                     scores[_SCORES * count + index] = passed[index]
                 action = rows[count, 0] - 1
@@ -147,8 +170,7 @@ def _forward_loop(height: int, lanes: int) -> Callable[..., int]:
                 best = action if best < 0 or logits[position, action] > logits[position, best] else best
                 count, most, check = count + 1, max(most, passed[1]), check + passed[0]
             attention = 0.0
-            for index in range(SUMMARY_SIZE):
-                passed[index] = 0
+            clear(passed)
             for row in range(count):
                 weight = math.exp(scores[_SCORES * row + 1] - most)
                 attention += weight

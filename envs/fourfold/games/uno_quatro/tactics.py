@@ -5,18 +5,22 @@ words for each effect, and one for fitting: the cells where a tile with that eff
 A turn includes its swap or push. Nothing here reads what the acting player cannot see.
 """
 
+import numpy as np
+
 from fourfold.core import Array, State, Tactics
 from fourfold.games.uno_quatro import layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, KINDS, TRAITS, TRAY, TRAYS
 from fourfold.games.uno_quatro.rules import colour_plane, has_line, landings, number_plane, pushed, swapped
-from fourfold.jit.bits import completing, count_bits, each_bit, random_bit, stack_words
+from fourfold.jit.bits import clear, completing, count_bits, each_bit, random_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import equal, loader, union
 
 OCCUPIED = TRAITS
 ALL_EFFECTS = 15
 _FITS = 4 * TRAITS
-#: Loops over swaps and trays run a little long, to a whole number of vectors. The extra entries change nothing.
-_SWAP_LANES, _TRAY_LANES = 24, 8
+#: Swaps and trays go eight to a vector. The extra lanes change nothing.
+_eight, _TRAY_CELLS = loader(8), np.array([TRAY << HEIGHT * tray for tray in range(8)])
+_LEFT_CELLS = TRAY << layout.SWAP_LEFT
 #: An ending is a few words: whether it wins; how many unseen tiles would win the next turn; how many tiles kept in
 #: hand would, and in how many trays.
 WINS, DANGER, OWN_TILES, OWN_TRAYS, ENDING = range(5)
@@ -51,22 +55,21 @@ def line_enders(cells: int) -> int:
 @inlined
 def enders_after_a_swap(cells: int) -> int:
     enders = 0
-    for swap in range(_SWAP_LANES):
-        enders |= swapped(line_enders(swapped(cells, swap)), swap)
+    for first in range(0, layout.SWAP_COUNT, 8):
+        left, gap = _eight(_LEFT_CELLS, first), _eight(layout.SWAP_GAP, first)
+        others = (left | left << gap) ^ -1
+        after = line_enders(others & cells | (left & cells) << gap | (left << gap & cells) >> gap)
+        enders |= union(after & others | (after & left) << gap | after >> gap & left)
     return enders
 
 
 @inlined
 def wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
     """Return where a Push tile makes a line of this trait if it has the trait, and where any Push tile does."""
-    with_trait = with_any = 0
-    for tray in range(_TRAY_LANES):
-        landing = on_others & TRAY << HEIGHT * tray
-        after = pushed(cells, tray)
-        enders = line_enders(after)
-        with_trait |= enders << 1 & landing
-        with_any |= landing if enders & after else 0
-    return with_trait, with_any
+    trays = _eight(_TRAY_CELLS)
+    after, landing = trays & cells ^ cells | (trays & cells) >> 1 & trays, trays & on_others
+    enders = line_enders(after)
+    return union(enders << 1 & landing), union(equal(enders & after, 0) & landing ^ landing)
 
 
 @unchecked
@@ -74,23 +77,24 @@ def find_threats(board: Array, effects: int, win_before_action: bool, threats: A
     """Fill the threat table of a board without a line, for a bit set of effects. False if no tile can win."""
     landing = landings(board[OCCUPIED])
     lonely = ~rules.around(board[OCCUPIED])
-    by_any_swap = by_any_push = anywhere = 0
+    by_any_swap = by_any_push = anywhere = threes = 0
+    clear(threats)
     for trait in range(TRAITS):
-        cells = board[trait]
-        plain = by_swap = by_push = 0
-        if count_bits(cells) >= 3:
-            plain = line_enders(cells) & landing
-            if effects >> layout.SWAPS & 1:
-                by_swap = enders_after_a_swap(cells)
-                by_any_swap |= landing if by_swap & cells else 0
-            if effects >> layout.PUSHES & 1:
-                by_push, with_any = wins_by_push(cells, landing & ~layout.BOTTOM)
-                by_push |= plain if win_before_action else plain & layout.BOTTOM
-                by_any_push |= with_any
+        threes |= (count_bits(board[trait]) >= 3) << trait
+        threats[_FITS + trait] = landing & (rules.around(board[trait]) | lonely)
+    for trait in each_bit(threes):
+        cells, by_swap, by_push = board[trait], 0, 0
+        plain = line_enders(cells) & landing
+        if effects >> layout.SWAPS & 1:
+            by_swap = enders_after_a_swap(cells)
+            by_any_swap |= landing if by_swap & cells else 0
+        if effects >> layout.PUSHES & 1:
+            by_push, with_any = wins_by_push(cells, landing & ~layout.BOTTOM)
+            by_push |= plain if win_before_action else plain & layout.BOTTOM
+            by_any_push |= with_any
         threats[trait] = threats[layout.MINUS * TRAITS + trait] = plain
         threats[layout.SWAPS * TRAITS + trait] = by_swap & landing
         threats[layout.PUSHES * TRAITS + trait] = by_push
-        threats[_FITS + trait] = landing & (rules.around(cells) | lonely)
         anywhere |= plain | by_swap & landing | by_push
     for colour in range(4):  # Every tile has a colour, so these rows also carry what any tile can do.
         threats[layout.SWAPS * TRAITS + colour] |= by_any_swap

@@ -14,7 +14,7 @@ from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
 from fourfold.games.quarto.rules import SHAPE_BITS
 from fourfold.games.quarto.tactics import WITHOUT as PIECES_WITHOUT
 from fourfold.games.quarto.tactics import Board, placed
-from fourfold.jit.bits import count_bits, each_bit, stack_words
+from fourfold.jit.bits import clear, count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import Vector, bit_counts, equal, lane, loader, nonzero, or_into, total
 from fourfold_lab.models.symmetric import UNIT
@@ -57,7 +57,7 @@ def _pairs_and_gaps(planes: int, empty: int, squares: int) -> tuple[int, int]:
     return pairs & empty, gaps & empty
 
 
-@inlined
+@unchecked
 def _outlook(board: Board) -> _Outlook:
     """Return for each cell the pieces that still win once it is filled, then the cells where a value can turn hot."""
     empty, winning = (ALL ^ board[2]) * EACH_PLANE, _each_cell(_NO_PIECES)
@@ -102,8 +102,8 @@ def _count_answer(board: Board, outlook: _Outlook, pool: int, piece: int, counts
 
 @unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
-    for index in range(_COUNTS):
-        counts[index] = 0 if index < FEWEST else 80 if index == FEWEST else 10
+    clear(counts)
+    counts[FEWEST], counts[FEWEST + 1] = 80, 10
     by_cell = _safe_by_cell(_outlook(board), ALL ^ board[2], pool, piece)
     for cell in each_bit(nonzero(by_cell)):
         after, safe = placed(board, piece, cell), lane(by_cell, cell)

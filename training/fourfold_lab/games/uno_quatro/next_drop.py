@@ -9,11 +9,13 @@ import numpy as np
 from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
 from fourfold.games.uno_quatro import tactics
-from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAY, TRAYS
-from fourfold.games.uno_quatro.rules import around, colour_plane, landings, number_plane
+from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAYS
+from fourfold.games.uno_quatro.rules import around, colour_plane, landings, number_plane, trays_of
 from fourfold.games.uno_quatro.tactics import OCCUPIED
-from fourfold.jit.bits import count_bits, each_bit, mix, stack_words
+from fourfold.jit import vectors
+from fourfold.jit.bits import clear, count_bits, each_bit, mix, stack_words
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import bit_counts, equal, loader, nonzero, or_into
 from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
@@ -37,20 +39,21 @@ TRAY_COUNTS, OWN_DROPS, OTHER_TILES, PLAIN_TILES, NEXT_HAND, SIZE = field_offset
 _MOST_DANGER = 11
 #: Shares of up to seven drops are whole multiples of one in this.
 _PARTS = 420
+_SHARES = _PARTS // np.arange(TRAYS + 1).clip(1)
 #: A memo's slot holds a trait's cells, then where it would win: plainly, by a swap, by its own push and by any push.
-_SLOTS, _SLOT = 128, 5
+_SLOTS, _SLOT = 512, 5
 new_memo = stack_words(_SLOTS * _SLOT)
 #: Sets of tiles: for each trait, then for each effect.
 _new_sets = stack_words(TRAITS + 4)
-_new_winners, _new_sums = stack_words(TRAYS * TRAITS), stack_words(SIZE)
+#: For each trait, a vector with a lane for each tray. The spare last lane holds the trays where the trait fits.
+_LANES = TRAYS + 1
+_new_winners, _new_sums, _each_tray = stack_words(_LANES * TRAITS), stack_words(SIZE), loader(_LANES)
 _new_levels = stack_words(_MOST_DANGER + 1)
 
 
 @inlined
 def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> int:
     """Return the tiles that would win by a line of one trait. Most of a state's actions ask about the same cells."""
-    if count_bits(cells) < 3:
-        return 0
     at = (np.int64(mix(cells)) & _SLOTS - 1) * _SLOT
     if memo[at] != cells:
         memo[at], memo[at + 1], memo[at + 2] = cells, tactics.line_enders(cells), tactics.enders_after_a_swap(cells)
@@ -65,49 +68,47 @@ def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> 
 @unchecked
 def _list_winners(board: Array, sets: Array, own: int, memo: Array, winners: Array, row: Array) -> int:
     """Fill in the tiles that would win after a drop, by its tray and a trait of its tile. Return those that win now."""
-    occupied, now, quiet = board[OCCUPIED], 0, 0
+    occupied, now, quiet, twos, threes = board[OCCUPIED], 0, 0, 0, 0
     for trait in range(TRAITS):
+        twos, threes = twos | (count_bits(board[trait]) > 1) << trait, threes | (count_bits(board[trait]) > 2) << trait
+        winners[_LANES * trait + TRAYS] = trays_of(landings(occupied) & (around(board[trait]) | ~around(occupied)))
+    for trait in each_bit(threes):
         now |= _winners(board[trait], landings(occupied), sets, trait, memo)
-    for tray in range(TRAYS):
-        cell = landings(occupied) & TRAY << HEIGHT * tray
-        if cell:
-            landing, after_any = landings(occupied | cell), 0
-            for trait in range(TRAITS):
-                after_any |= _winners(board[trait], landing, sets, trait, memo)
-            for trait in range(TRAITS):
-                winners[TRAITS * tray + trait] = after_any | _winners(board[trait] | cell, landing, sets, trait, memo)
-            quiet += after_any == 0
-            row[TRAY_COUNTS + 2] += EACH if after_any & own else 0
+    for cell in each_bit(landings(occupied)):
+        tray, landing, after_any = cell // HEIGHT, landings(occupied | 1 << cell), 0
+        for trait in each_bit(threes):
+            after_any |= _winners(board[trait], landing, sets, trait, memo)
+        for trait in range(TRAITS):
+            winners[_LANES * trait + tray] = after_any
+        for trait in each_bit(twos):
+            winners[_LANES * trait + tray] |= _winners(board[trait] | 1 << cell, landing, sets, trait, memo)
+        quiet += after_any == 0
+        row[TRAY_COUNTS + 2] += EACH if after_any & own else 0
     row[TRAY_COUNTS], row[TRAY_COUNTS + 1] = EACH * quiet, UNIT * (quiet & 1)
     return now
 
 
 @inlined
-def _judge_drops(board: Array, winners: Array, tile: int, feared: int, own: int) -> tuple[int, int, int, int, int]:
+def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int, int, int, int, int]:
     """Count a tile's drops, the safe ones, and those that let an own tile win.
 
     Then comes the least danger, and the `_PARTS` of the drops with that danger that let an own tile win.
     """
-    colour, number, occupied = colour_plane(tile), number_plane(tile), board[OCCUPIED]
-    cells = landings(occupied) & (around(board[colour] | board[number]) | ~around(occupied))
-    drops, safe, gifts, least, safest, safest_gifts = count_bits(cells), 0, 0, _MOST_DANGER, 0, 0
-    for cell in each_bit(cells):
-        first = TRAITS * (cell // HEIGHT)
-        tiles = winners[first + colour] | winners[first + number]
-        danger, gift = min(count_bits(tiles & feared), _MOST_DANGER), int(tiles & own != 0)
-        safe, gifts = safe + (danger == 0), gifts + gift
-        if danger < least:
-            least, safest, safest_gifts = danger, 0, 0
-        if danger == least:
-            safest, safest_gifts = safest + 1, safest_gifts + gift
-    return drops, safe, gifts, least, _PARTS * safest_gifts // safest if safest_gifts else 0
+    colour, number = _LANES * colour_plane(tile), _LANES * number_plane(tile)
+    trays = winners[colour + TRAYS] | winners[number + TRAYS]
+    tiles = _each_tray(winners, colour) | _each_tray(winners, number)
+    dangers, gifts = or_into(bit_counts(tiles & feared), ~trays, 64), trays & nonzero(tiles & own)
+    fewest = min(vectors.least(dangers), _MOST_DANGER)
+    safest = nonzero(equal(dangers, fewest)) if fewest < _MOST_DANGER else trays
+    safe, forced = count_bits(safest) * (fewest == 0), count_bits(safest & gifts) * _SHARES[count_bits(safest)]
+    return count_bits(trays), safe, count_bits(gifts), fewest, forced
 
 
 @unchecked
-def _describe_kept(board: Array, winners: Array, kept: Array, own: int, row: Array) -> None:
+def _describe_kept(winners: Array, kept: Array, own: int, row: Array) -> None:
     for slot in range(kept[0]):
         tile, others = kept[slot + 1], own ^ (own & -own) << slot
-        drops, safe, gifts, least, _ = _judge_drops(board, winners, tile, ~own, others)
+        drops, safe, gifts, least, _ = _judge_drops(winners, tile, ~own, others)
         moves_trays = tile & 3 == SWAPS or tile & 3 == PUSHES
         row[OWN_DROPS + moves_trays] += EACH * safe
         row[OWN_DROPS + 2] += UNIT * (safe > 0)
@@ -117,16 +118,17 @@ def _describe_kept(board: Array, winners: Array, kept: Array, own: int, row: Arr
 
 
 @unchecked
-def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own: int, hand: int, row: Array) -> None:
+def _describe_unseen(winners: Array, unseen: Array, now: int, own: int, hand: int, row: Array) -> None:
     """Describe the drops of the unseen tiles that are not in `now`, and those of a random `hand` of such tiles."""
     sums, tiles_at, gifts_at = _new_sums(), _new_levels(), _new_levels()
-    sums[:] = tiles_at[:] = gifts_at[:] = 0
+    for counts in (sums, tiles_at, gifts_at):
+        clear(counts)
     losing, swaps, plain = unseen[0] - count_bits(now & ~own), 0, 0
     for item in range(unseen[0]):
         tile = unseen[item + 1]
         if now >> item & 1 or tile & 3 == PUSHES:
             continue
-        drops, safe, gifts, least, forced = _judge_drops(board, winners, tile, ~(1 << item), own)
+        drops, safe, gifts, least, forced = _judge_drops(winners, tile, ~(1 << item), own)
         if not drops:
             sums[OTHER_TILES] += 4 * _PARTS
         elif tile & 3 == SWAPS:
@@ -141,7 +143,7 @@ def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own:
             sums[PLAIN_TILES + 1] += 2 * _PARTS * (safe == 1)
             sums[PLAIN_TILES + 2] += 2 * _PARTS * (safe > 0)
             sums[PLAIN_TILES + 3] += _PARTS // 3 * least
-            sums[PLAIN_TILES + 4] += 3 * _PARTS * gifts // drops
+            sums[PLAIN_TILES + 4] += 3 * gifts * _SHARES[drops]
             sums[PLAIN_TILES + 5] += 3 * forced
     for feature in range(OTHER_TILES, NEXT_HAND):
         tiles = losing if feature == OTHER_TILES else swaps if feature < PLAIN_TILES else plain
@@ -164,7 +166,8 @@ def _describe_unseen(board: Array, winners: Array, unseen: Array, now: int, own:
 def describe_next_drop(board: Array, kept: Array, unseen: Array, hand_size: int, memo: Array, row: Array) -> None:
     """Fill a zeroed row of `SIZE`. The `memo` starts zeroed, and serves all actions of a state."""
     sets, winners = _new_sets(), _new_winners()
-    sets[:] = 0
+    clear(sets)
+    clear(winners)
     for item in range(unseen[0] + kept[0]):
         tile = unseen[item + 1] if item < unseen[0] else kept[item - unseen[0] + 1]
         sets[colour_plane(tile)] |= 1 << item
@@ -172,5 +175,5 @@ def describe_next_drop(board: Array, kept: Array, unseen: Array, hand_size: int,
         sets[TRAITS + (tile & 3)] |= 1 << item
     own = (1 << kept[0]) - 1 << unseen[0]
     now = _list_winners(board, sets, own, memo, winners, row)
-    _describe_kept(board, winners, kept, own, row)
-    _describe_unseen(board, winners, unseen, now, own, hand_size, row)
+    _describe_kept(winners, kept, own, row)
+    _describe_unseen(winners, unseen, now, own, hand_size, row)
