@@ -38,6 +38,10 @@ FIRST_STEPS = {
     "Gymnasium, against `greedy`": (
         "env = gymnasium.make('fourfold/{id}-v0', seat=1); env.step(env.reset()[1]['action_mask'].argmax())"
     ),
+    "All of `fourfold eval pretrained`": (
+        "import runpy, sys; sys.argv[1:] = ['eval', 'pretrained', '--game', '{name}']; "
+        "runpy.run_module('fourfold_lab', run_name='__main__')"
+    ),
 }
 
 
@@ -76,6 +80,30 @@ def single_env() -> str:
         ours = (f"{rounded(rate[name])} ({rate[name] / rate['peer']:.1f}×)" for name in GAMES)
         rows.append([f'`observation="{observation}"`', rounded(rate["peer"]), *ours])
     return table(["Steps a second", "CartPole", *TITLES], rows)
+
+
+def network_works(name: str) -> dict[str, Work]:
+    """Play some steps against `pretrained`, and have it choose the same actions in a batch. Both count its actions."""
+    agent, seen = fourfold.agent("pretrained", name), []
+
+    class Recorder:
+        def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+            seen.append((observations, masks))
+            return agent.act(observations, masks)
+
+    driving.gymnasium_play(gymnasium.make(IDS[name], opponent=Recorder()), 1000)
+    observations, masks = map(np.concatenate, zip(*seen, strict=True))
+    single = driving.gymnasium_play(gymnasium.make(IDS[name], opponent="pretrained"), 1000)
+    batch = partial(agent.act, observations, masks)
+    return {"batch": driving.repeated(batch, 1, len(masks)), "single": driving.repeated(single, 1, len(masks))}
+
+
+def network_opponents() -> str:
+    rows = []
+    for name, game in GAMES.items():
+        batch, single = (1e6 / rate for rate in rates(network_works(name), rounds=15).values())
+        rows.append([game.title, rounded(batch), rounded(single), f"{single / batch:.1f}×"])
+    return table(["Microseconds an action of `pretrained`", "In a batch", "`gymnasium.make`", "Ratio"], rows)
 
 
 def copies() -> str:
@@ -166,7 +194,7 @@ def process_seconds(code: str, cache: str) -> float:
     # Python's own bytecode is cached, as in any installed package.
     variables = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
     before = os.times()
-    subprocess.run([sys.executable, "-c", code], env=variables, check=True)
+    subprocess.run([sys.executable, "-c", code], env=variables, check=True, stdout=subprocess.DEVNULL)
     return sum(os.times()[2:4]) - sum(before[2:4])
 
 
@@ -183,8 +211,8 @@ def start_up() -> str:
 
 
 def main() -> None:
-    makers = (machine, beside_peers, single_env, copies, vec_envs, baselines, batch_sizes, all_cores, start_up)
-    tables = {each.__name__: each for each in makers}
+    makers = (machine, beside_peers, single_env, network_opponents, copies, vec_envs, baselines, batch_sizes)
+    tables = {each.__name__: each for each in (*makers, all_cores, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--update", type=Path, metavar="PAGE", help="also replace the tables in this page")

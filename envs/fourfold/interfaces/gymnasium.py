@@ -18,7 +18,7 @@ from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.loops import REFUSED, Arrays, reply_loop
+from fourfold.interfaces.loops import ENDED, REFUSED, Arrays, reply_loop
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 from fourfold.jit.decorators import direct_call
@@ -61,13 +61,12 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def _prepare(self) -> None:
         """Against a scripted opponent, a whole step is one compiled call."""
         game, opponent = self.game, self._versus.opponents[0].agent
-        self._play_and_reply: Callable[..., int]
+        self._play_and_reply: Callable[..., int] | None = None
+        self._buffers: Arrays = ()
         if type(opponent) is ScriptedAgent and opponent.game.without_limits() == game.without_limits():
-            self._buffers: Arrays = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
+            self._buffers = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
             loop = reply_loop(game.rules(), game.action_count, opponent.choose)
             self._play_and_reply = direct_call(loop, self._versus.games.states, 0, 0, *self._buffers)
-        else:
-            self._buffers, self._play_and_reply = (self._observation, self._mask), self._versus.reply_in_python()
 
     @property
     def game(self) -> Game:
@@ -82,8 +81,8 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             versus.seed(reset_seed(seed, self._np_random) or 0)
         self._live = False
         if loaded is None and not len(games.positions):
-            games.started, versus.seats[0] = True, (seat := versus.draw_seat())
-            self._seat, self._live = seat, self._play_and_reply(games.states, seat, -1, *self._buffers) == LIVE
+            games.started, versus.seats[0], self._seat = True, (seat := versus.draw_seat()), seat
+            self._live = (self._play_and_reply or self._ask_python)(games.states, seat, -1, *self._buffers) == LIVE
         if not self._live:
             versus.restart(games.all_rows, loaded)
             self._look()
@@ -97,10 +96,11 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
-        answer = self._play_and_reply(self._versus.games.states, self._seat, action, *self._buffers)
-        self._live = answer == LIVE
+        answer = (self._play_and_reply or self._ask_python)(
+            self._versus.games.states, self._seat, action, *self._buffers
+        )
+        self._live = answer != ENDED
         if answer == REFUSED:  # The action is illegal, and nothing has changed. Python raises, or lets it forfeit.
-            self._live = True
             self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
             self._look()
         if self._live:
@@ -111,6 +111,22 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         observation, info = self._view(status == FORFEITED, last_seat if status == WON else -1)
         reward = payments(status, last_seat, self.game.players)[self._seat]
         return observation, reward, status != TRUNCATED, status == TRUNCATED, info
+
+    def _ask_python(self, states: Array, seat: int, action: int) -> int:
+        """Do what `reply_loop` does, against any agent."""
+        games, opponent, view = self._versus.games, self._versus.opponents[0].agent, (self._observation, self._mask)
+        if action < 0:
+            acting = games.loops.begin_one(states, games.positions, True, *view)
+        elif not games.started or (acting := games.loops.play_one(states, action, *view)) == REFUSED:
+            return REFUSED
+        quick, games.started = getattr(type(opponent), "_quick_action", None), False  # It may be interrupted.
+        while quick and seat != acting >= 0 and (action := quick(opponent, self._observation)) >= 0:
+            acting = games.loops.play_one(states, action, *view)
+        games.started = True
+        if acting != seat:
+            self._versus.let_opponents_play(games.all_rows)
+            games.loops.look_one(states, seat, *view)
+        return LIVE if acting == seat or states["legal"].item() else ENDED
 
     def _look(self) -> None:
         (self._observation[:],), (self._mask[:],) = self._versus.look()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +12,7 @@ from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, warn, whole_number
-from fourfold.core.status import LIVE
 from fourfold.interfaces.game_array import GameArray
-from fourfold.interfaces.loops import ENDED, REFUSED
 
 _SEATING, _OPPONENTS = 1, 2
 _REDEALS = 100
@@ -95,7 +93,7 @@ class Versus(OwnsArrays):
                 self.seats[rows] = self._random.integers(self.game.players, size=len(rows))
             if len(self.opponents) > 1:
                 self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")
-            self._let_opponents_play(rows)
+            self.let_opponents_play(rows)
             rows = rows[self.games.states["legal"][rows] == 0]
             if not len(rows):
                 return
@@ -105,30 +103,7 @@ class Versus(OwnsArrays):
     def step(self, rows: Array, actions: Array) -> None:
         self.games.check(rows, actions)
         self.games.play(rows, actions)
-        self._let_opponents_play(rows)
-
-    def reply_in_python(self) -> Callable[..., int]:
-        """Return what `reply_loop` compiles, for one game against any agent."""
-        games, opponent, loops = self.games, self.opponents[0], self.games.loops
-        offer = getattr(type(opponent.agent), "_fourfold_chooser", None)
-        choose = offer(opponent.agent) if offer and opponent.agent.game == self.game else None
-
-        def play_and_reply(states: Array, seat: int, action: int, observation: Array, mask: Array) -> int:
-            if action < 0:
-                acting = loops.begin_one(states, games.positions, True, observation, mask)
-            elif not games.started or (acting := loops.play_one(states, action, observation, mask)) == REFUSED:
-                return REFUSED
-            games.started = False  # Should the opponent fail, the learner's next action must not be played for it.
-            while choose and seat != acting >= 0 and (action := choose(observation[None])) >= 0:
-                acting = loops.play_one(states, action, observation, mask)
-            games.started = True
-            if acting != seat:
-                if acting != ENDED:
-                    self._let_opponents_play(games.all_rows)
-                loops.look_one(states, seat, observation, mask)
-            return LIVE if acting == seat or states["legal"].item() else ENDED
-
-        return play_and_reply
+        self.let_opponents_play(rows)
 
     def look(self, rows: Array | None = None) -> tuple[Array, Array]:
         """Return the learner's observations and bool masks."""
@@ -145,7 +120,7 @@ class Versus(OwnsArrays):
         actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=1)
         return actions
 
-    def _let_opponents_play(self, rows: Array) -> None:
+    def let_opponents_play(self, rows: Array) -> None:
         games = self.games
         waiting = np.empty(len(rows), np.int64)
         for _ in self.game.steps_allowed():

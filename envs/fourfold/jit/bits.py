@@ -97,25 +97,19 @@ def random_bit(state: State, bits: int) -> int:
     return lowest_bit(bits)
 
 
-def stack_words(count: int, dtype: type[np.number[Any]] = np.int64) -> Callable[[], Array]:
-    """Make an intrinsic that gives `count` unset numbers on the caller's stack. They must not be returned."""
+def stack_words(count: int, dtype: type[np.number[Any]] = np.int64, *, zeroed: bool = False) -> Callable[[], Array]:
+    """Make an intrinsic that gives `count` numbers, unset or zeroed, on the stack. They must not be returned."""
     array_type = types.Array(from_dtype(np.dtype(dtype)), 1, "C")
 
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
         length, stride = (context.get_constant(types.intp, value) for value in (count, np.dtype(dtype).itemsize))
         data = cgutils.alloca_once(builder, context.get_data_type(array_type.dtype), size=count)
+        cgutils.memset(builder, data, length.type(count * np.dtype(dtype).itemsize if zeroed else 0), 0)
         context.populate_array(array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
         return array._getvalue()
 
     return cast(Callable[[], Array], intrinsic(lambda _context: (array_type(), emit)))
-
-
-@inlined
-def clear(array: Array) -> None:
-    """Set an array to zero. `array[:] = 0` takes far longer to compile."""
-    for index in range(len(array)):
-        array[index] = 0
 
 
 @inlined

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import os
 import sys
 import threading
@@ -30,6 +29,7 @@ from fourfold.jit.cache import DiskCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_announce = functools.cache(lambda: print("fourfold: compiling the game's code. This happens once.", file=sys.stderr))
 
 
 def _compile(function: Function, **options: bool) -> Function:
@@ -81,11 +81,7 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         with global_compiler_lock, contextlib.ExitStack() as restore:
             restore.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
             numba.config.DISABLE_JIT = 0
-            if gc.isenabled():  # The compiler makes many objects, and collecting among them takes a tenth of its time.
-                restore.callback(gc.enable)
-                gc.disable()
-            notice = threading.Timer(1, _announce)
-            restore.callback(notice.cancel)
+            restore.callback((notice := threading.Timer(1, _announce)).cancel)
             with contextlib.suppress(AttributeError, ValueError, RuntimeError):  # No stderr, or no more threads.
                 if sys.stderr.isatty():
                     notice.start()
@@ -118,11 +114,6 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
             )
         self.targetctx.insert_user_function(fragment.fndesc, fragment.fndesc, [fragment.library])
         return fragment
-
-
-@functools.cache
-def _announce() -> None:
-    print("fourfold: compiling the game's code for this machine. This happens once.", file=sys.stderr)
 
 
 def _widened(argument: Any) -> Any:
@@ -159,6 +150,4 @@ class _Program(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
-        # numba runs a cheap pass first, to prune reference counts, of which there are none here.
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        super()._optimize_final_module()

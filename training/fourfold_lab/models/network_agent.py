@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,10 +55,10 @@ class NetworkAgent:
             self.masked_choices = illegal + int((~own_is_legal).sum()), total + len(masks)
         return actions
 
-    def _fourfold_chooser(self) -> Callable[[Array], int] | None:
-        """Offer the Gymnasium environment a way around `act`, where that would choose the same."""
+    def _quick_action(self, observation: Array) -> int:
+        """Return what `act` would for one observation that an environment wrote, or -1 to be asked through `act`."""
         is_plain = type(self) is NetworkAgent and "act" not in vars(self) and self.uses_masks and not self.sample
-        return self.network.chooser() if is_plain and hasattr(self.network, "chooser") else None
+        return self.network.best_action(observation) if is_plain and hasattr(self.network, "best_action") else -1
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         logits, values, masks = self._predict(observations, action_masks)

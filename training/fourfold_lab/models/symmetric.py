@@ -15,10 +15,10 @@ import numpy as np
 
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import FourfoldError
-from fourfold.core.limits import MAX_ACTIONS
 from fourfold.core.states import as_blocks, describing_loop
-from fourfold.jit.bits import clear, count_bits, each_bit, stack_words
+from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import loader, nonzero
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import learned_values
@@ -27,7 +27,6 @@ from fourfold_lab.models.network_agent import learned_values
 IMPOSSIBLE = -1e8
 #: How many numbers each action passes on to the value.
 SUMMARY_SIZE = 16
-_SCORES = 2 + SUMMARY_SIZE
 UNIT = 32
 #: What one more of a counted thing adds to its feature.
 EACH = UNIT // 4
@@ -47,25 +46,24 @@ class Encoder:
 
     def __call__(self, observations: Array) -> Array:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
-        observations = np.require(observations, np.int8, ("C", "W")).reshape(-1, self.game.observation_size)
+        observations = np.array(observations, np.int8, order="C").reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        self.loop()(self._state.copy(), observations, encoded)
+        state = as_blocks(self._state).copy().view(self._state.dtype)
+        _encoding_loop(type(self.game), self._version)(state, observations, encoded)
         return encoded
-
-    def loop(self) -> Callable[..., None]:
-        encode = _state_encoder(kit_for(self.game).features(self._version).describe_actions)
-        return describing_loop(self.game.rules().restore, encode)
 
 
 @functools.cache
-def _state_encoder(describe_actions: Callable[[State, Array], None]) -> Callable[[State, Array], None]:
+def _encoding_loop(kind: type[Game], version: int) -> Callable[..., None]:
+    describe_actions = kit_for(game := kind()).features(version).describe_actions
+
     @unchecked
     def encode(state: State, rows: Array) -> None:
         for count, action in enumerate(each_bit(state.legal)):
             rows[count, 0] = action + 1
         describe_actions(state, rows[: count_bits(state.legal)])
 
-    return encode
+    return describing_loop(game.rules().restore, encode)
 
 
 def require_own_masks(game: Game, logits: Array, masks: Array) -> None:
@@ -83,105 +81,70 @@ class NumpySymmetricNetwork:
         self.game, self.architecture, self._seat_values = game, checkpoint.architecture, checkpoint.seat_values
         self._encoder = Encoder(game, self.architecture.features)
         width, depth = self.architecture.width, self.architecture.depth
-        scorer = [*(f"trunk.{2 * layer}" for layer in range(depth)), "head"]
-        stacks = [
-            (scorer, [self._encoder.shape[1] - 1, *[width] * depth, 2 + SUMMARY_SIZE]),
-            (["value.0", "value.2"], [SUMMARY_SIZE, 2 * SUMMARY_SIZE, game.players]),
-        ]
+        names = [*(f"trunk.{2 * layer}" for layer in range(depth)), "head", "value.0", "value.2"]
+        scorer = pairwise([self._encoder.shape[1] - 1, *[width] * depth, 2 + SUMMARY_SIZE])
+        value = pairwise([SUMMARY_SIZE, 2 * SUMMARY_SIZE, game.players])
         expected: dict[str, tuple[tuple[int, ...], str]] = {}
-        for names, sizes in stacks:
-            for name, (inputs, outputs) in zip(names, pairwise(sizes), strict=True):
-                expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
+        for name, (inputs, outputs) in zip(names, [*scorer, *value], strict=True):
+            expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
         checkpoint.require_tensors(expected)
-        # Every layer is padded to one size, so that its sums can stay in registers. Its last row is its bias.
-        lanes, names = max(width, 2 * SUMMARY_SIZE), [*scorer, "value.0", "value.2"]
-        self._layers = np.zeros((len(names), max(lanes, self._encoder.shape[1]) + 1, lanes), np.float32)
+        # Layers are padded to one size, so that their sums can stay in registers. The last row of each is its bias.
+        lanes = max(width, 2 * SUMMARY_SIZE)
+        self._layers = np.zeros((len(names), max(lanes, self._encoder.shape[1]) // 64 * 64 + 64, lanes), np.float32)
         for layer, name in zip(self._layers, names, strict=True):
             weight, bias = checkpoint.weights[f"{name}.weight"], checkpoint.weights[f"{name}.bias"]
             layer[: weight.shape[1], : len(bias)], layer[-1, : len(bias)] = weight.T, bias
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        logits = np.full(masks.shape, IMPOSSIBLE, np.float32)
-        values = np.zeros((len(masks), self.game.players), np.float32)
-        _forward_loop(*self._layers.shape[1:])(self._encoder(observations), self._layers, logits, values)
-        require_own_masks(self.game, logits, masks)
-        return logits, learned_values(values, self.game.players, self._seat_values)
+        out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)
+        _forward_loop(*self._layers.shape)(self._encoder(observations), self._layers, out, self.game.players)
+        require_own_masks(self.game, logits := out[:, : self.game.action_count], masks)
+        return logits, learned_values(out[:, self.game.action_count :], self.game.players, self._seat_values)
 
-    def chooser(self) -> Callable[[Array], int]:
-        """Return a quick way to the best action, or -1, for one observation `[1, D]` that an environment wrote."""
-        game, layers = self.game, self._layers
-        describe, forward = self._encoder.loop(), _forward_loop(*layers.shape[1:])
-        blank, shape = game.without_limits().new_states(1), (1, *self._encoder.shape)
-        blocks, kind = as_blocks(blank), blank.dtype
-        logits, values = np.zeros((1, game.action_count), np.float32), np.zeros((1, game.players), np.float32)
-
-        def choose(observations: Array) -> int:
-            # Both calls release the GIL, so they share nothing that they trust with another thread.
-            encoded = np.zeros(shape, np.uint8)
-            describe(blocks.copy().view(kind), observations.copy(), encoded)
-            return forward(encoded, layers, logits, values)
-
-        return choose
+    def best_action(self, observation: Array) -> int:
+        """Choose for one observation that an environment wrote. -1 means that an output is not finite."""
+        out = np.empty((1, self.game.action_count + 1), np.float32)
+        return _forward_loop(*self._layers.shape)(self._encoder(observation), self._layers, out, 1)
 
 
 @functools.cache
-def _forward_loop(height: int, lanes: int) -> Callable[..., int]:
-    new_floats, new_indices = stack_words(height, np.float32), stack_words(height)
-    new_scores = stack_words(MAX_ACTIONS * _SCORES, np.float32)
+def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
+    new_floats, load64 = stack_words(height, np.float32, zeroed=True), loader(64)
 
     @unchecked
-    def run(layers: Array, first: int, stop: int, values: Array, count: int) -> None:
-        """Pass `count` values through some layers, in place. Most inputs of each layer are zero, and are skipped."""
-        sums, active = new_floats(), new_indices()
+    def run(layers: Array, first: int, stop: int, values: Array) -> None:
+        """Pass values through some layers, in place. Most inputs of each layer are zero, and are skipped."""
         for layer in range(first, stop):
-            found = 0
-            for index in range(count if layer == first else lanes):
-                active[found] = index
-                found += (values[index] != 0) & ((layer == first) | (not values[index] < 0))
-            for out in range(lanes):
-                sums[out] = layers[layer, height - 1, out]
-            for index in range(found):
-                value, weights = values[active[index]], layers[layer, active[index]]
-                for out in range(lanes):
-                    sums[out] += value * weights[out]
-            for out in range(lanes):
-                values[out] = sums[out]
+            sums, values[height - 1] = new_floats(), 1  # This input brings in the bias.
+            for start in range(0, height, 64):
+                for index in each_bit(nonzero(load64(values, start))):
+                    for lane in range(lanes):
+                        sums[lane] += values[start + index] * layers[layer, start + index, lane]
+            for lane in range(lanes):
+                values[lane] = np.float32(0) if (sums[lane] < 0) & (layer < stop - 1) else sums[lane]
 
     @unchecked
-    def forward(encoded: Array, layers: Array, logits: Array, values: Array) -> int:
-        """Fill in legal actions' logits, and the values. Return the last best action, or -1 if one is not finite."""
-        passed, scores = new_floats(), new_scores()
-        best, size, head = -1, encoded.shape[2] - 1, len(layers) - 2
-        for position in range(len(encoded)):
-            rows, count, most, best, check = encoded[position], 0, -math.inf, -1, 0.0
-            while count < len(rows) and rows[count, 0]:
-                # Actions that a symmetry exchanges often come in turn, and have equal rows and so equal scores.
-                differs = count == 0
-                for index in range(size):
-                    differs |= rows[count, index + 1] != rows[max(count - 1, 0), index + 1]
-                if differs:
-                    for index in range(size):
-                        passed[index] = rows[count, index + 1] * np.float32(1 / UNIT)
-                    run(layers, 0, head, passed, size)
-                for index in range(_SCORES):
-                    scores[_SCORES * count + index] = passed[index]
-                action = rows[count, 0] - 1
-                logits[position, action] = IMPOSSIBLE / 2 if passed[0] < IMPOSSIBLE / 2 else passed[0]
-                best = action if best < 0 or logits[position, action] > logits[position, best] else best
-                count, most, check = count + 1, max(most, passed[1]), check + passed[0]
-            attention = 0.0
-            clear(passed)
-            for row in range(count):
-                weight = math.exp(scores[_SCORES * row + 1] - most)
-                attention += weight
+    def forward(encoded: Array, layers: Array, out: Array, seats: int) -> int:
+        """Write the legal actions' logits, then the seats' values. Return the last position's best action, or -1."""
+        for at in range(len(encoded)):
+            summary, best, attention, check = new_floats(), -1, -math.inf, 0.0
+            for row in range(encoded.shape[1]):
+                if not encoded[at, row, 0]:
+                    break
+                action, scores = np.int64(encoded[at, row, 0]) - 1, new_floats()
+                for index in range(encoded.shape[2] - 1):
+                    scores[index] = encoded[at, row, index + 1] * np.float32(1 / UNIT)
+                run(layers, 0, depth - 2, scores)
+                out[at, action], check = IMPOSSIBLE / 2 if scores[0] < IMPOSSIBLE / 2 else scores[0], check + scores[0]
+                best = action if best < 0 or out[at, action] > out[at, best] else best
+                # A softmax, taken a row at a time: `attention` is the logarithm of the weights so far.
+                attention = max(attention, scores[1]) + math.log1p(math.exp(-abs(attention - scores[1])))
                 for index in range(SUMMARY_SIZE):
-                    passed[index] += weight * scores[_SCORES * row + 2 + index]
-            for index in range(SUMMARY_SIZE):
-                passed[index] /= attention
-            run(layers, head, len(layers), passed, SUMMARY_SIZE)
-            for seat in range(values.shape[1]):
-                values[position, seat] = passed[seat]
-            best = best if math.isfinite(check + passed[0]) else -1
+                    summary[index] += math.exp(scores[1] - attention) * (scores[2 + index] - summary[index])
+            run(layers, depth - 2, depth, summary)
+            for seat in range(seats):
+                out[at, seat - seats] = summary[seat]
+            best = best if math.isfinite(check + summary[0]) else -1
         return best
 
     return forward

@@ -29,7 +29,7 @@ def board_of(state: State) -> Board:
 @inlined
 def placed(board: Board, piece: int, cell: int) -> Board:
     planes = piece_to_planes(piece)
-    return board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell, board[3]
+    return (board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell) + board[3:]  # noqa: RUF005
 
 
 @inlined
@@ -40,12 +40,12 @@ def _completing(planes: int, shape: int) -> int:
 @inlined
 def _gaps(board: Board) -> tuple[int, int]:
     """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
-    has, lacks, occupied, squares = board
+    has, lacks, occupied = board[:3]
     with_set = with_clear = 0
     for shape in range(SQUARES):
         with_set |= _completing(has, shape)
         with_clear |= _completing(lacks, shape)
-    if squares:
+    if len(board) > 3 and board[-1]:
         with_set |= _completing(has, SQUARES)
         with_clear |= _completing(lacks, SQUARES)
     empty = (ALL ^ occupied) * EACH_PLANE
@@ -70,7 +70,7 @@ def safe_pieces(board: Board, available: int) -> int:
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
     alike = board[0] & set_attributes | board[1] & ~set_attributes
-    cells = _gaps((alike, 0, board[2], board[3]))[0]
+    cells = _gaps((alike, 0) + board[2:])[0]  # noqa: RUF005
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
 
 
@@ -158,4 +158,5 @@ def careful_action(state: State) -> int:
     return best_action
 
 
+_rank_gives = rank_gives
 TACTICS = Tactics(greedy_actions, careful_action)

@@ -11,7 +11,7 @@ from fourfold.core import Array, State, Tactics
 from fourfold.games.uno_quatro import layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, KINDS, TRAITS, TRAY, TRAYS
 from fourfold.games.uno_quatro.rules import colour_plane, has_line, landings, number_plane, pushed, swapped
-from fourfold.jit.bits import clear, completing, count_bits, each_bit, random_bit, stack_words
+from fourfold.jit.bits import completing, count_bits, each_bit, random_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import equal, loader, union
 
@@ -19,8 +19,7 @@ OCCUPIED = TRAITS
 ALL_EFFECTS = 15
 _FITS = 4 * TRAITS
 #: Swaps and trays go eight to a vector. The extra lanes change nothing.
-_eight, _TRAY_CELLS = loader(8), np.array([TRAY << HEIGHT * tray for tray in range(8)])
-_LEFT_CELLS = TRAY << layout.SWAP_LEFT
+_eight, _LEFT_CELLS, _TRAY_CELLS = loader(8), TRAY << layout.SWAP_LEFT, TRAY << HEIGHT * np.arange(8)
 #: An ending is a few words: whether it wins; how many unseen tiles would win the next turn; how many tiles kept in
 #: hand would, and in how many trays.
 WINS, DANGER, OWN_TILES, OWN_TRAYS, ENDING = range(5)
@@ -68,8 +67,7 @@ def wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
     """Return where a Push tile makes a line of this trait if it has the trait, and where any Push tile does."""
     trays = _eight(_TRAY_CELLS)
     after, landing = trays & cells ^ cells | (trays & cells) >> 1 & trays, trays & on_others
-    enders = line_enders(after)
-    return union(enders << 1 & landing), union(equal(enders & after, 0) & landing ^ landing)
+    return union(line_enders(after) << 1 & landing), union(equal(line_enders(after) & after, 0) & landing ^ landing)
 
 
 @unchecked
@@ -78,13 +76,12 @@ def find_threats(board: Array, effects: int, win_before_action: bool, threats: A
     landing = landings(board[OCCUPIED])
     lonely = ~rules.around(board[OCCUPIED])
     by_any_swap = by_any_push = anywhere = threes = 0
-    clear(threats)
     for trait in range(TRAITS):
+        threats[trait] = threats[TRAITS + trait] = threats[2 * TRAITS + trait] = threats[3 * TRAITS + trait] = 0
         threes |= (count_bits(board[trait]) >= 3) << trait
         threats[_FITS + trait] = landing & (rules.around(board[trait]) | lonely)
     for trait in each_bit(threes):
-        cells, by_swap, by_push = board[trait], 0, 0
-        plain = line_enders(cells) & landing
+        cells, plain, by_swap, by_push = board[trait], line_enders(board[trait]) & landing, 0, 0
         if effects >> layout.SWAPS & 1:
             by_swap = enders_after_a_swap(cells)
             by_any_swap |= landing if by_swap & cells else 0

@@ -12,9 +12,8 @@ from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
 from fourfold.games.quarto.rules import SHAPE_BITS
-from fourfold.games.quarto.tactics import WITHOUT as PIECES_WITHOUT
-from fourfold.games.quarto.tactics import Board, placed
-from fourfold.jit.bits import clear, count_bits, each_bit, stack_words
+from fourfold.games.quarto.tactics import WITHOUT, Board, _gaps, placed
+from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import Vector, bit_counts, equal, lane, loader, nonzero, or_into, total
 from fourfold_lab.models.symmetric import UNIT
@@ -30,79 +29,65 @@ FIELDS = (
     # an odd number of safe pieces.
     Field("fewest", (2,)),
 )
-ANSWERS, CHOICES, WITHOUT, FEWEST, _COUNTS = field_offsets(FIELDS)
+ANSWERS, CHOICES, LACKING, FEWEST, _COUNTS = field_offsets(FIELDS)
 #: Whether anything was counted, then each count's least and most over the gives.
 SIZE = 1 + 2 * _COUNTS
 
-_new_counts = stack_words(_COUNTS)
-_NO_PIECES, _each_cell = np.zeros(16, np.int16), loader(16)
-#: What a board shows about placing any safe piece: see `_outlook`.
-_Outlook = tuple[Vector, int, int]
-
-
-@inlined
-def _pairs_and_gaps(planes: int, empty: int, squares: int) -> tuple[int, int]:
-    """Return the empty cells of the lines that hold only a plane's value: at least twice, and three times."""
-    pairs = gaps = 0
-    for shape in range(SQUARES + 1):
-        if shape < SQUARES or squares:
-            near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
-            open_cells, both, either = planes | empty, planes & planes >> near, planes | planes >> near
-            open_cells &= open_cells >> near
-            starts &= open_cells & open_cells >> far
-            two, three = both | both >> far | either & either >> far, both & either >> far | either & both >> far
-            two, three = two & starts, three & starts
-            two, three = two | two << near, three | three << near
-            pairs, gaps = pairs | two | two << far, gaps | three | three << far
-    return pairs & empty, gaps & empty
+_new_counts = stack_words(_COUNTS, zeroed=True)
+_new_cells, _each_cell = stack_words(16, np.int16, zeroed=True), loader(16)
 
 
 @unchecked
-def _outlook(board: Board) -> _Outlook:
+def _outlook(board: Board) -> tuple[Vector, int, int]:
     """Return for each cell the pieces that still win once it is filled, then the cells where a value can turn hot."""
-    empty, winning = (ALL ^ board[2]) * EACH_PLANE, _each_cell(_NO_PIECES)
-    has, lacks = _pairs_and_gaps(board[0], empty, board[3]), _pairs_and_gaps(board[1], empty, board[3])
+    empty, winning, has, lacks = (ALL ^ board[2]) * EACH_PLANE, _each_cell(_new_cells()), 0, 0
+    for shape in range(SQUARES + 1):
+        near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
+        for side in range(2 if shape < SQUARES or board[3] else 0):
+            own = board[1] if side else board[0]
+            both, either, room = own & own >> near, own | own >> near, (own | empty) & (own | empty) >> near
+            # These lines hold a value at least twice, and no piece without it.
+            lines = (both | both >> far | either & either >> far) & room & room >> far & starts
+            cells = lines | lines << near | lines << far | lines << near + far
+            has, lacks = (has, lacks | cells) if side else (has | cells, lacks)
+    with_set, with_clear = _gaps(board)
     for value in range(8):
-        gaps = (has[1] if value < 4 else lacks[1]) >> 16 * (value & 3) & ALL
-        winning = or_into(winning, ALL if gaps & gaps - 1 else ~gaps if gaps else 0, ~PIECES_WITHOUT[1 << value])
-    return winning, has[0], lacks[0]
+        gaps = (with_set if value < 4 else with_clear) >> 16 * (value & 3) & ALL
+        winning = or_into(winning, ALL if gaps & gaps - 1 else ~gaps if gaps else 0, ~WITHOUT[1 << value])
+    return winning, has, lacks
 
 
 @inlined
-def _safe_by_cell(outlook: _Outlook, empty: int, pool: int, piece: int) -> Vector:
+def _safe_by_cell(outlook: tuple[Vector, int, int], empty: int, pool: int, piece: int) -> Vector:
     """Return the safe pieces that placing a safe piece leaves, for all cells at once. A full cell has none."""
     winning, has, lacks = outlook
     for bit in range(4):
-        pairs, alike = (has, ~PIECES_WITHOUT[1 << bit]) if piece >> bit & 1 else (lacks, PIECES_WITHOUT[1 << bit])
+        pairs, alike = (has, ~WITHOUT[1 << bit]) if piece >> bit & 1 else (lacks, WITHOUT[1 << bit])
         winning = or_into(winning, pairs >> 16 * bit, alike)
     return or_into(winning, ~empty, ALL) & pool ^ pool
 
 
 @inlined
-def _count_answer(board: Board, outlook: _Outlook, pool: int, piece: int, counts: Array) -> bool:
+def _count_answer(board: Board, outlook: tuple[Vector, int, int], pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
-    empty = ALL ^ board[2]
-    safe = _safe_by_cell(outlook, empty, pool, piece)
-    sizes = bit_counts(safe)
+    safe = _safe_by_cell(outlook, ALL ^ board[2], pool, piece)
+    empty, sizes = ALL ^ board[2], bit_counts(safe)
     for cell in each_bit(nonzero(equal(sizes, 1) | equal(sizes, 2)) if pool & pool - 1 else 0):
         later = _outlook(placed(board, piece, cell))
         for give in each_bit(lane(safe, cell)):
             if not nonzero(_safe_by_cell(later, empty ^ 1 << cell, pool ^ 1 << give, give)):
                 return False
-    partial = empty & nonzero(safe ^ pool)
-    odd = partial & nonzero(sizes & 1)
-    for size in range(4):
-        counts[WITHOUT + size] += partial & nonzero(equal(sizes, size)) == 0
-    counts[WITHOUT + 4] += partial & nonzero(sizes >> 2) == 0
-    counts[WITHOUT + 5] += odd == 0
-    counts[WITHOUT + 6] += partial == empty
+    partial, odd = empty & nonzero(safe ^ pool), nonzero(safe ^ pool) & nonzero(sizes & 1)
+    for size in range(5):
+        counts[LACKING + size] += partial & nonzero(equal(sizes, size) if size < 4 else sizes >> 2) == 0
+    counts[LACKING + 5] += odd == 0
+    counts[LACKING + 6] += partial == empty
     counts[FEWEST], counts[FEWEST + 1] = min(counts[FEWEST], total(sizes)), min(counts[FEWEST + 1], count_bits(odd))
     return True
 
 
 @unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
-    clear(counts)
     counts[FEWEST], counts[FEWEST + 1] = 80, 10
     by_cell = _safe_by_cell(_outlook(board), ALL ^ board[2], pool, piece)
     for cell in each_bit(nonzero(by_cell)):
@@ -122,8 +107,8 @@ def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
 @unchecked
 def describe_exchanges(board: Board, available: int, safe: int, row: Array) -> None:
     """Fill a zeroed row of `SIZE`, for the giving of any of some safe pieces."""
-    counts = _new_counts()
     for piece in each_bit(safe):
+        counts = _new_counts()
         _count_answers(board, available ^ 1 << piece, piece, counts)
         for index in range(_COUNTS):
             scaled = int(UNIT / 2 * math.sqrt(counts[index]))

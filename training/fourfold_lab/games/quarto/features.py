@@ -59,8 +59,7 @@ _LINES = np.array(lines_of(True))
 _LINE_COUNTS = (len(lines_of(False)), len(_LINES))
 _EMPTY = 0xFF
 
-_new_cells = stack_words(16)
-_new_counts = stack_words(_REPLY_KINDS)
+_new_cells, _new_counts = stack_words(16, zeroed=True), stack_words(_REPLY_KINDS)
 
 
 @inlined
@@ -84,11 +83,9 @@ def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Arra
     """Describe a board and its pool, and return the safe pieces.
 
     For each empty cell, `staying_hot` gets the values that stay hot when it is filled, and `warming` those that
-    turn hot if the piece has them.
+    turn hot if the piece has them. Both start zeroed.
     """
     hot = hot_twice = warm = alive = 0
-    for cell in range(16):
-        staying_hot[cell] = warming[cell] = 0
     for line in range(_LINE_COUNTS[state.squares]):
         count, shared = _line(cells, line)
         if count == 4 and shared:

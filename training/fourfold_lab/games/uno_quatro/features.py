@@ -10,7 +10,7 @@ from fourfold.core.game import field_offsets
 from fourfold.games.uno_quatro import layout, tactics
 from fourfold.games.uno_quatro.rules import colour_plane, landings, number_plane
 from fourfold.games.uno_quatro.tactics import ENDING, OCCUPIED
-from fourfold.jit.bits import clear, count_bits
+from fourfold.jit.bits import count_bits
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold_lab.games.uno_quatro import next_drop
 from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop, new_memo
@@ -169,7 +169,6 @@ def describe_actions(state: State, rows: Array) -> None:
     """Fill zeroed rows whose first byte names an action. Their length tells the version."""
     board, threats, endings = tactics.new_board(), tactics.new_threats(), tactics.new_endings()
     kept, unseen, memo = tactics.new_tile_list(), tactics.new_tile_list(), new_memo()
-    clear(memo)
     tactics.list_unseen(state, unseen)
     by_effect = 0
     for item in range(1, unseen[0] + 1):
@@ -182,8 +181,7 @@ def describe_actions(state: State, rows: Array) -> None:
         count = tactics.list_endings(state, action, unseen, board, kept, endings)
         _describe_endings(endings, count, unseen[0], hand_size, row)
         if row[ENDINGS]:  # Nothing else matters about a win.
-            for feature in range(ENDINGS + 1, THREATS):
-                row[feature] = 0
+            row[ENDINGS + 1 : THREATS] = 0
             continue
         if tactics.find_threats(board, tactics.ALL_EFFECTS, state.win_before_action != 0, threats):
             _describe_threats(threats, kept, unseen, row, THREATS)

@@ -12,10 +12,9 @@ from fourfold.games.uno_quatro import tactics
 from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAYS
 from fourfold.games.uno_quatro.rules import around, colour_plane, landings, number_plane, trays_of
 from fourfold.games.uno_quatro.tactics import OCCUPIED
-from fourfold.jit import vectors
-from fourfold.jit.bits import clear, count_bits, each_bit, mix, stack_words
+from fourfold.jit.bits import count_bits, each_bit, mix, stack_words
 from fourfold.jit.decorators import inlined, unchecked
-from fourfold.jit.vectors import bit_counts, equal, loader, nonzero, or_into
+from fourfold.jit.vectors import bit_counts, equal, least, loader, nonzero, or_into
 from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
@@ -42,13 +41,13 @@ _PARTS = 420
 _SHARES = _PARTS // np.arange(TRAYS + 1).clip(1)
 #: A memo's slot holds a trait's cells, then where it would win: plainly, by a swap, by its own push and by any push.
 _SLOTS, _SLOT = 512, 5
-new_memo = stack_words(_SLOTS * _SLOT)
+new_memo = stack_words(_SLOTS * _SLOT, zeroed=True)
 #: Sets of tiles: for each trait, then for each effect.
-_new_sets = stack_words(TRAITS + 4)
+_new_sets = stack_words(TRAITS + 4, zeroed=True)
 #: For each trait, a vector with a lane for each tray. The spare last lane holds the trays where the trait fits.
-_LANES = TRAYS + 1
-_new_winners, _new_sums, _each_tray = stack_words(_LANES * TRAITS), stack_words(SIZE), loader(_LANES)
-_new_levels = stack_words(_MOST_DANGER + 1)
+_LANES, _each_tray = TRAYS + 1, loader(TRAYS + 1)
+_new_winners, _new_sums = stack_words(_LANES * TRAITS, zeroed=True), stack_words(SIZE, zeroed=True)
+_new_levels = stack_words(_MOST_DANGER + 1, zeroed=True)
 
 
 @inlined
@@ -98,7 +97,7 @@ def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int,
     trays = winners[colour + TRAYS] | winners[number + TRAYS]
     tiles = _each_tray(winners, colour) | _each_tray(winners, number)
     dangers, gifts = or_into(bit_counts(tiles & feared), ~trays, 64), trays & nonzero(tiles & own)
-    fewest = min(vectors.least(dangers), _MOST_DANGER)
+    fewest = min(least(dangers), _MOST_DANGER)
     safest = nonzero(equal(dangers, fewest)) if fewest < _MOST_DANGER else trays
     safe, forced = count_bits(safest) * (fewest == 0), count_bits(safest & gifts) * _SHARES[count_bits(safest)]
     return count_bits(trays), safe, count_bits(gifts), fewest, forced
@@ -108,27 +107,25 @@ def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int,
 def _describe_kept(winners: Array, kept: Array, own: int, row: Array) -> None:
     for slot in range(kept[0]):
         tile, others = kept[slot + 1], own ^ (own & -own) << slot
-        drops, safe, gifts, least, _ = _judge_drops(winners, tile, ~own, others)
+        drops, safe, gifts, fewest, _ = _judge_drops(winners, tile, ~own, others)
         moves_trays = tile & 3 == SWAPS or tile & 3 == PUSHES
         row[OWN_DROPS + moves_trays] += EACH * safe
         row[OWN_DROPS + 2] += UNIT * (safe > 0)
         row[OWN_DROPS + 3] += UNIT * (drops == 0)
         row[OWN_DROPS + 4] += EACH * gifts
-        row[OWN_DROPS + 5] = max(row[OWN_DROPS + 5], 0 if moves_trays else EACH * least)
+        row[OWN_DROPS + 5] = max(row[OWN_DROPS + 5], 0 if moves_trays else EACH * fewest)
 
 
 @unchecked
 def _describe_unseen(winners: Array, unseen: Array, now: int, own: int, hand: int, row: Array) -> None:
     """Describe the drops of the unseen tiles that are not in `now`, and those of a random `hand` of such tiles."""
     sums, tiles_at, gifts_at = _new_sums(), _new_levels(), _new_levels()
-    for counts in (sums, tiles_at, gifts_at):
-        clear(counts)
     losing, swaps, plain = unseen[0] - count_bits(now & ~own), 0, 0
     for item in range(unseen[0]):
         tile = unseen[item + 1]
         if now >> item & 1 or tile & 3 == PUSHES:
             continue
-        drops, safe, gifts, least, forced = _judge_drops(winners, tile, ~(1 << item), own)
+        drops, safe, gifts, fewest, forced = _judge_drops(winners, tile, ~(1 << item), own)
         if not drops:
             sums[OTHER_TILES] += 4 * _PARTS
         elif tile & 3 == SWAPS:
@@ -137,12 +134,12 @@ def _describe_unseen(winners: Array, unseen: Array, now: int, own: int, hand: in
             sums[OTHER_TILES + 2] += 2 * forced
         else:
             plain += 1
-            tiles_at[least] += 1
-            gifts_at[least] += forced
+            tiles_at[fewest] += 1
+            gifts_at[fewest] += forced
             sums[PLAIN_TILES] += _PARTS // 2 * safe
             sums[PLAIN_TILES + 1] += 2 * _PARTS * (safe == 1)
             sums[PLAIN_TILES + 2] += 2 * _PARTS * (safe > 0)
-            sums[PLAIN_TILES + 3] += _PARTS // 3 * least
+            sums[PLAIN_TILES + 3] += _PARTS // 3 * fewest
             sums[PLAIN_TILES + 4] += 3 * gifts * _SHARES[drops]
             sums[PLAIN_TILES + 5] += 3 * forced
     for feature in range(OTHER_TILES, NEXT_HAND):
@@ -150,12 +147,12 @@ def _describe_unseen(winners: Array, unseen: Array, now: int, own: int, hand: in
         row[feature] = UNIT * sums[feature] // (_PARTS * max(tiles, 1))
 
     safer, none_safer, danger, gift = 0, 1.0, 0.0, 0.0
-    for least in range(_MOST_DANGER + 1):
-        if tiles_at[least]:
-            safer += tiles_at[least]
+    for fewest in range(_MOST_DANGER + 1):
+        if tiles_at[fewest]:
+            safer += tiles_at[fewest]
             chance = none_safer - tactics.chance_of_none(safer, losing, hand)
-            danger += chance * least
-            gift += chance * gifts_at[least] / (_PARTS * tiles_at[least])
+            danger += chance * fewest
+            gift += chance * gifts_at[fewest] / (_PARTS * tiles_at[fewest])
             none_safer -= chance
     row[NEXT_HAND] = int(2 * UNIT * tactics.chance_of_none(tiles_at[0], losing, hand))
     add(row, NEXT_HAND + 1, int(UNIT * 16 * danger / max(unseen[0], 1)))
@@ -164,10 +161,8 @@ def _describe_unseen(winners: Array, unseen: Array, now: int, own: int, hand: in
 
 @unchecked
 def describe_next_drop(board: Array, kept: Array, unseen: Array, hand_size: int, memo: Array, row: Array) -> None:
-    """Fill a zeroed row of `SIZE`. The `memo` starts zeroed, and serves all actions of a state."""
+    """Fill a zeroed row of `SIZE`. One `memo` serves all actions of a state."""
     sets, winners = _new_sets(), _new_winners()
-    clear(sets)
-    clear(winners)
     for item in range(unseen[0] + kept[0]):
         tile = unseen[item + 1] if item < unseen[0] else kept[item - unseen[0] + 1]
         sets[colour_plane(tile)] |= 1 << item
