@@ -131,7 +131,7 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
             for row in range(encoded.shape[1]):
                 if not encoded[at, row, 0]:
                     break
-                action, scores = np.int64(encoded[at, row, 0]) - 1, new_floats()
+                action, scores = encoded[at, row, 0] - 1, new_floats()
                 for index in range(encoded.shape[2] - 1):
                     scores[index] = encoded[at, row, index + 1] * np.float32(1 / UNIT)
                 run(layers, 0, depth - 2, scores)
