@@ -15,7 +15,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import FourfoldError
-from fourfold.core.states import as_blocks, describing_loop
+from fourfold.core.states import describing_loop
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import loader, nonzero
@@ -48,8 +48,7 @@ class Encoder:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
         observations = np.array(observations, np.int8, order="C").reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        state = as_blocks(self._state).copy().view(self._state.dtype)
-        _encoding_loop(type(self.game), self._version)(state, observations, encoded)
+        _encoding_loop(type(self.game), self._version)(self._state.copy(), observations, encoded)
         return encoded
 
 
@@ -88,12 +87,17 @@ class NumpySymmetricNetwork:
         for name, (inputs, outputs) in zip(names, [*scorer, *value], strict=True):
             expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
         checkpoint.require_tensors(expected)
-        # Layers are padded to one size, so that their sums can stay in registers. The last row of each is its bias.
-        lanes = max(width, 2 * SUMMARY_SIZE)
-        self._layers = np.zeros((len(names), max(lanes, self._encoder.shape[1]) // 64 * 64 + 64, lanes), np.float32)
-        for layer, name in zip(self._layers, names, strict=True):
-            weight, bias = checkpoint.weights[f"{name}.weight"], checkpoint.weights[f"{name}.bias"]
-            layer[: weight.shape[1], : len(bias)], layer[-1, : len(bias)] = weight.T, bias
+        layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in names]
+        self._scorer, self._value = layers[:-2], layers[-2:]
+
+    @functools.cached_property
+    def _layers(self) -> Array:
+        """All layers, padded to one size so that their sums can stay in registers. The last row of each is its bias."""
+        lanes, layers = max(self.architecture.width, 2 * SUMMARY_SIZE), self._scorer + self._value
+        padded = np.zeros((len(layers), max(lanes, self._encoder.shape[1]) // 64 * 64 + 64, lanes), np.float32)
+        for layer, (weight, bias) in zip(padded, layers, strict=True):
+            layer[: len(weight), : len(bias)], layer[-1, : len(bias)] = weight, bias
+        return padded
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)

@@ -40,19 +40,18 @@ _new_cells, _each_cell = stack_words(16, np.int16, zeroed=True), loader(16)
 @unchecked
 def _outlook(board: Board) -> tuple[Vector, int, int]:
     """Return for each cell the pieces that still win once it is filled, then the cells where a value can turn hot."""
-    empty, winning, has, lacks = (ALL ^ board[2]) * EACH_PLANE, _each_cell(_new_cells()), 0, 0
+    empty, hot, winning, has, lacks = (ALL ^ board[2]) * EACH_PLANE, _gaps(board), _each_cell(_new_cells()), 0, 0
     for shape in range(SQUARES + 1):
         near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
         for side in range(2 if shape < SQUARES or board[3] else 0):
-            own = board[1] if side else board[0]
+            own = board[side]
             both, either, room = own & own >> near, own | own >> near, (own | empty) & (own | empty) >> near
             # These lines hold a value at least twice, and no piece without it.
             lines = (both | both >> far | either & either >> far) & room & room >> far & starts
             cells = lines | lines << near | lines << far | lines << near + far
             has, lacks = (has, lacks | cells) if side else (has | cells, lacks)
-    with_set, with_clear = _gaps(board)
     for value in range(8):
-        gaps = (with_set if value < 4 else with_clear) >> 16 * (value & 3) & ALL
+        gaps = hot[value >> 2] >> 16 * (value & 3) & ALL
         winning = or_into(winning, ALL if gaps & gaps - 1 else ~gaps if gaps else 0, ~WITHOUT[1 << value])
     return winning, has, lacks
 
@@ -98,8 +97,7 @@ def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
         counts[ANSWERS] += count
         counts[ANSWERS + 1] += holding
         counts[ANSWERS + 2] += holding > 0
-        if count <= 3:
-            counts[CHOICES + count - 1] += holding
+        counts[CHOICES + min(count, 3) - 1] += holding if count <= 3 else 0
         counts[CHOICES + 3] += holding if count & 1 and safe != pool else 0
         counts[CHOICES + 4] += holding if safe == pool else 0
 

@@ -97,10 +97,9 @@ def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int,
     trays = winners[colour + TRAYS] | winners[number + TRAYS]
     tiles = _each_tray(winners, colour) | _each_tray(winners, number)
     dangers, gifts = or_into(bit_counts(tiles & feared), ~trays, 64), trays & nonzero(tiles & own)
-    fewest = min(least(dangers), _MOST_DANGER)
-    safest = nonzero(equal(dangers, fewest)) if fewest < _MOST_DANGER else trays
-    safe, forced = count_bits(safest) * (fewest == 0), count_bits(safest & gifts) * _SHARES[count_bits(safest)]
-    return count_bits(trays), safe, count_bits(gifts), fewest, forced
+    safest = nonzero(equal(dangers, least(dangers))) if least(dangers) < _MOST_DANGER else trays
+    safe, forced = count_bits(nonzero(equal(dangers, 0))), count_bits(safest & gifts) * _SHARES[count_bits(safest)]
+    return count_bits(trays), safe, count_bits(gifts), min(least(dangers), _MOST_DANGER), forced
 
 
 @unchecked
