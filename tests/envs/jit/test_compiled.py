@@ -1,11 +1,15 @@
 """The decorators and bit operations under all compiled code."""
 
+import sys
+import time
+
 import numpy as np
 import pytest
 
 import fourfold
 from fourfold.games.uno_quatro import layout, observation, rules
 from fourfold.games.uno_quatro.layout import TILE_NAMES
+from fourfold.jit import decorators
 from fourfold.jit.bits import each_bit
 from fourfold.jit.cache import digest
 from fourfold.jit.decorators import unchecked
@@ -66,3 +70,13 @@ def test_the_cache_notices_a_change_to_what_is_reached_through_a_module(monkeypa
     assert digests() == before
     monkeypatch.setattr(module, name, value)
     assert digests() != before
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_slow_compiling_is_announced_on_a_terminal(monkeypatch, is_terminal):
+    said = []
+    monkeypatch.setattr(decorators, "_announce", lambda: said.append(True))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setattr(decorators.CPUDispatcher, "compile", lambda *_: time.sleep(1.3))
+    decorators.compiled(lambda: 0).compile(())
+    assert bool(said) == is_terminal

@@ -132,6 +132,21 @@ def test_processes_fill_a_cold_cache_together_and_a_damaged_one_is_mended(tmp_pa
     assert all(path.stat().st_size > 2000 for path in filled)
 
 
+@pytest.mark.parametrize("name", ["quarto", "uno-quatro"])
+def test_a_second_process_finds_everything_in_the_cache(tmp_path, name):
+    code = f"""
+        import fourfold, fourfold_lab
+        from numba.core import event
+
+        with event.install_recorder("numba:compile") as compiles:
+            fourfold_lab.evaluate("pretrained@2", "{name}", ["greedy", "careful"], games=2)
+            fourfold.env("{name}", observation="lookahead").reset()
+        print(len(compiles.buffer))
+    """
+    run(tmp_path, code)
+    assert run(tmp_path, code) == "0"
+
+
 def test_code_cached_for_one_game_is_never_run_for_the_other(tmp_path):
     code = """
         import gymnasium, fourfold

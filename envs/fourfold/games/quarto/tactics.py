@@ -158,5 +158,4 @@ def careful_action(state: State) -> int:
     return best_action
 
 
-_rank_gives = rank_gives
 TACTICS = Tactics(greedy_actions, careful_action)
