@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
 from fourfold.aliases import AliasFinder
 from fourfold.core import errors
-from fourfold.core.agent import Agent, LoadOptions
+from fourfold.core.agent import Agent, LoadOptions, Player
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Field, Game, Tactics
 from fourfold.core.options import option
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from fourfold.jit.decorators import compiled
 
 __version__ = "0.2.0"
-__all__ = ["Agent", "FourfoldError", "Game", "agent", "batch", "env", "errors", "game", "register", "solve"]
+__all__ = ["Agent", "FourfoldError", "Game", "Player", "agent", "batch", "env", "errors", "game", "register", "solve"]
 #: For writing a game.
 __all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "check_game", "compiled", "option", "random_below"]
 #: These load numba, so they are imported on first use.

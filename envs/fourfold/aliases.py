@@ -45,7 +45,7 @@ _EARLIER_PATHS = {
         "evaluation.comparisons": ".comparison_views",
         "evaluation.curves": "plots",
         "evaluation.evaluation": ".history judge.evaluation",
-        "evaluation.matches": ".agent_copies .contestants .recipes",
+        "evaluation.contestants": ".agent_copies .recipes",
         "evaluation.records": "judge.records",
         "evaluation.reports": "versions",
         "evaluation.results": ".summaries judge.results",

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fourfold.agents.factories import own_modules
+from fourfold.agents.players import NoActionError, Place, Players
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
 from fourfold.core.errors import AgentError, FourfoldError, error_text, quoted
@@ -32,41 +33,72 @@ class CheckedAgent:
 
     def __init__(self, agent: Any, name: str, game: Game, may_forfeit: bool = False) -> None:
         if not callable(getattr(agent, "act", None)) or isinstance(agent, type):
-            raise AgentError(f"agent {name} must be an object with an act(observations, action_masks) method")
+            raise AgentError(
+                f"agent {name} must have act(observations, action_masks), or choose(observation, action_mask)"
+            )
         if isinstance(own := getattr(agent, "game", None), Game) and own is not game:
             rules = game.options.keys() - {*game.limit_options, *game.observed_options}
             if own.id != game.id or any(own.options[option] != game.options[option] for option in rules):
                 raise AgentError(f"agent {name} was made for {own}, and would play {game} by the wrong rules")
         self.agent, self.name, self.game, self._may_forfeit = agent, name, game, may_forfeit
 
+    @property
+    def is_player(self) -> bool:
+        return isinstance(self.agent, Players)
+
+    @property
+    def masked_choices(self) -> tuple[int, int] | None:
+        return getattr(self.agent, "masked_choices", None)
+
     def seed(self, seed: int | None) -> None:
-        if callable(reseed := getattr(self.agent, "seed", None)):
-            try:
-                reseed(seed)
-            except (Exception, SystemExit) as error:
-                raise AgentError(f"agent {self.name} raised {error_text(error)} when seeded") from error
+        if callable(getattr(self.agent, "seed", None)):
+            self.tell("seed", seed)
 
-    def act(self, observations: Array, action_masks: Array, position: Callable[[int], str] | None = None) -> Array:
-        """Return int64 actions. `position` gives a row's text; without it, the observation is read back."""
+    def tell(self, method: str, *arguments: Any) -> None:
+        """Call `seed`, or a player's `start` or `watch`."""
+        try:
+            getattr(self.agent, method)(*arguments)
+        except (Exception, SystemExit) as error:
+            when = "when seeded" if method == "seed" else f"in {method}()"
+            raise AgentError(f"agent {self.name} raised {error_text(error)} {when}") from error
 
-        def fault(what: str, row: int | None = None) -> AgentError:
+    def act(
+        self,
+        observations: Array,
+        action_masks: Array,
+        position: Callable[[int], str] | None = None,
+        places: Sequence[Place] | None = None,
+    ) -> Array:
+        """Return int64 actions. `position` gives a row's text; without it, the observation is read back.
+
+        `places` tells a player's instances apart.
+        """
+
+        def fault(what: str, row: int | None = None, kind: str = "illegal") -> AgentError:
             # Only the agent knows which row of a batch made it fail, and asking it again could be costly.
             if row is None and count > 1:
-                return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions")
+                return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions", kind)
             row = row or 0
             seen = observations[row : row + 1], action_masks[row : row + 1]
             text = position(row) if position else self.game.position(StateReader(self.game).read(*seen)[0])
-            return AgentError(f"agent {self.name} {what} in position {text!r}")
+            return AgentError(f"agent {self.name} {what} in position {text!r}", kind)
 
         count = len(observations)
         try:
             with own_modules(self.agent.act):
-                returned = self.agent.act(observations.copy(), action_masks.copy())
+                returned = self.agent.act(observations.copy(), action_masks.copy(), *[places] * bool(places))
             actions = np.asarray(returned)
         except AgentError:  # It asked another agent, whose fault this already names.
             raise
+        except NoActionError as error:
+            if self._may_forfeit and count == 1:
+                return np.array([-1])
+            raise fault(str(error)) from None
+        except KeyboardInterrupt as stop:
+            stop.add_note(f"{self.name} was thinking.")
+            raise
         except (Exception, SystemExit) as error:
-            raise fault(f"raised {error_text(error)}") from error
+            raise fault(f"raised {error_text(error)}", kind="error") from error
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             got = f"{actions.dtype} of shape {list(actions.shape)}" if actions.ndim else quoted(returned)
             raise fault(f"must return {count} integer actions, one a row, but returned {got}")

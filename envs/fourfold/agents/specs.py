@@ -6,16 +6,19 @@ import glob
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, Protocol, TypeAlias, cast
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeAlias, cast
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, is_factory
+from fourfold.agents.players import Players, copy_of, is_player
 from fourfold.core import Actor, Agent, Game, LoadOptions, checked_seed, child_seed, find_game, limits
-from fourfold.core.agent import BASELINES
+from fourfold.core.agent import BASELINES, Player
 from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
 
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
@@ -48,6 +51,8 @@ class AgentSpec(ABC):
     game: Game | None = None
     #: False if it does not say how many played, so that `game` has only the default number.
     knows_players: bool = True
+    #: Whether it comes with fourfold, so that a referee need not watch it.
+    is_ours: ClassVar[bool] = False
 
     def build(self, game: Game | str | None, seed: int | None) -> Agent:
         """Make the agent. A game that is given by its name alone keeps the options that the agent was made for."""
@@ -59,6 +64,10 @@ class AgentSpec(ABC):
             return agent
         from fourfold.agents.mcts.agent import SearchAgent
 
+        if isinstance(agent, Players):
+            raise FourfoldError(
+                f"{self.name} cannot guide a search: a player follows one game, and a search tries many"
+            )
         if not hasattr(agent, "evaluate"):
             raise FourfoldError(f"{self.name} cannot guide a search: it has no evaluate(observations, action_masks)")
         return SearchAgent(self._needed(game or getattr(agent, "game", None)), self.simulations, agent, seed)
@@ -81,13 +90,15 @@ class _Sb3Model(Protocol):
     def get_vec_normalize_env(self) -> Any: ...
 
 
-#: A name, a path, a Stable-Baselines3 model, or an object with `act`.
-AgentLike: TypeAlias = str | os.PathLike[str] | Actor | _Sb3Model | AgentSpec
+#: A name, a path, a Stable-Baselines3 model, an object with `act` or `choose`, or a player's class.
+AgentLike: TypeAlias = str | os.PathLike[str] | Actor | Player | type[Player] | _Sb3Model | AgentSpec
 #: One agent, a list of agents, or names joined by commas.
 Agents: TypeAlias = AgentLike | Sequence[AgentLike]
 
 
 class _BuiltinSpec(AgentSpec):
+    is_ours = True
+
     def _make(self, game: Game | None, seed: int | None) -> Agent:
         if self.name == "perfect":
             return self._needed(game).perfect_agent(seed)
@@ -105,17 +116,25 @@ class ObjectSpec(AgentSpec):
     agent: Actor
 
     def _make(self, game: Game | None, seed: int | None) -> Agent:
+        if is_player(self.agent) or isinstance(self.agent, Players):  # No two users of a player share an instance.
+            make = self.agent.make if isinstance(self.agent, Players) else partial(copy_of, self.agent)
+            return cast(Agent, Players(make, self.name, self._needed(game), seed))
         return cast(Agent, self.agent)
 
 
 @dataclass(frozen=True, eq=False)
 class _FactorySpec(AgentSpec):
-    factory: Factory
+    #: Called with the keywords `game` and `seed`.
+    factory: Callable[..., Any]
 
     def _make(self, game: Game | None, seed: int | None) -> Agent:
         game = self._needed(game)
-        agent = self.factory.call(game=game, seed=child_seed(None) if seed is None else seed)
+        agent = self._call(game, child_seed(None) if seed is None else seed)
+        agent = Players(partial(self._call, game), self.name, game, seed) if is_player(agent) else agent
         return cast(Agent, CheckedAgent(agent, self.name, game).agent)
+
+    def _call(self, game: Game, seed: int) -> Any:
+        return self.factory(game=game, seed=seed)
 
 
 class _PluginSpec(AgentSpec):
@@ -138,15 +157,17 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     if isinstance(agent, AgentSpec):
         return agent
     if not isinstance(agent, str | os.PathLike):
+        if isinstance(agent, type) and hasattr(agent, "choose"):
+            return _FactorySpec(agent, name=agent.__name__, label=agent.__name__)
         if isinstance(agent, type):
             raise FourfoldError(
                 f"{agent.__name__} is a class; give an instance, or name it as FILE.py:{agent.__name__}"
             )
         if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env"):
             return cast(AgentSpec, import_module(_MODELS).live_spec(agent, options or LoadOptions()))
-        if not callable(getattr(agent, "act", None)):
+        if not (callable(getattr(agent, "act", None)) or is_player(agent)):
             raise FourfoldError(
-                f"an agent is a name, an SB3 model or an object with an act method, not {quoted(agent)}"
+                f"an agent is a name, an SB3 model or an object with act or choose, not {quoted(agent)}"
             )
         game = own if isinstance(own := getattr(agent, "game", None), Game) else None
         name = label(agent)
@@ -158,7 +179,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     if name.lower() in NAMES and pretrained_version(name) is None:
         spec = _BuiltinSpec(name=name.lower())
     elif is_factory(name):
-        spec = _FactorySpec(Factory(name, "agent"), name=name)
+        spec = _FactorySpec(Factory(name, "agent").call, name=name)
     else:
         spec = import_module(_MODELS).model_spec(name, options) or _PluginSpec(name=name, heeds=tuple(_USED_BY))
     return replace(spec, label=label(agent), simulations=simulations, options=options)
@@ -183,7 +204,7 @@ def label(agent: AgentLike) -> str:
     if isinstance(agent, str | os.PathLike):
         return pinned(os.fspath(agent))
     own_name = agent.label if isinstance(agent, AgentSpec) else getattr(agent, "name", None)
-    return own_name if isinstance(own_name, str) else type(agent).__name__
+    return own_name if isinstance(own_name, str) else getattr(agent, "__name__", type(agent).__name__)
 
 
 def pinned(name: str, version: int | None = None) -> str:
@@ -208,17 +229,24 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
 
 
-def matching_agents(agents: Sequence[AgentLike]) -> list[AgentLike]:
-    """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it."""
-    found: list[AgentLike] = []
+def matching_agents(agents: Sequence[AgentLike]) -> list[tuple[AgentLike, str]]:
+    """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it.
+
+    Each comes with its label. That of a matching factory is the part of its path that the pattern leaves open.
+    """
+    found: list[tuple[AgentLike, str]] = []
     for agent in agents:
         text = os.path.expanduser(agent) if isinstance(agent, str | os.PathLike) else ""  # noqa: PTH111
         name, simulations = split_simulations(text)
         pattern = name.rpartition(":")[0] if is_factory(name) else name
         if not glob.has_magic(pattern) or os.path.exists(pattern):  # noqa: PTH110
-            found.append(agent)
+            found.append((agent, label(agent)))
             continue
         if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
             raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
-        found += [path + name.removeprefix(pattern) + (f"@{simulations}" if simulations else "") for path in paths]
+        search = f"@{simulations}" if simulations else ""
+        for path in paths:
+            own = [part for part, asked in zip(Path(path).parts, Path(pattern).parts, strict=True) if part != asked]
+            short = "/".join(own) + "/" * ("/".join(own) in NAMES) if pattern != name else path
+            found.append((path + name.removeprefix(pattern) + search, short + search))
     return found

@@ -16,6 +16,13 @@ class Actor(Protocol):
         """Map observations `[n, D]` and masks `[n, A]`, int8 or bool, to legal actions `[n]`."""
 
 
+class Player(Protocol):
+    """Holds one seat of one game. It may also have `start(seat)`, and `watch(observation)` for after every step."""
+
+    def choose(self, observation: Array, action_mask: Array) -> int | str:
+        """Return an action's number, or words that `Game.read_action` reads."""
+
+
 @runtime_checkable
 class Agent(Actor, Protocol):
     """An actor that can be seeded, as all of fourfold's can.

@@ -32,6 +32,11 @@ class OrderError(FourfoldError, RuntimeError):
 class AgentError(FourfoldError):
     """An agent raised, or returned something other than legal actions."""
 
+    def __init__(self, message: str = "", kind: str = "error") -> None:
+        super().__init__(message)
+        #: "error" or "illegal"; under a referee, also "load", "timeout" or "died".
+        self.kind = kind
+
 
 class MissingExtraError(FourfoldError, ImportError):
     """An optional dependency is not installed."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_GAME_STEPS, MAX_POSITION_CHARS
+from fourfold.core.moves import DescribedMoves, Moves, read_reply
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
-from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, payments
+from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, legal_actions, payments
 
 
 class Field(NamedTuple):
@@ -60,40 +62,7 @@ class Tactics(NamedTuple):
     careful_action: Callable[[State], int]
 
 
-class Moves(Protocol):
-    HELP: str
-
-    def task(self, state: State) -> str:
-        """Say what the acting player is to do."""
-
-    def parse(self, state: State, text: str) -> int:
-        """Return the action that a text means, legal or not, or raise `FourfoldError` if it means none or several."""
-
-    def refusal(self, state: State, action: int) -> str:
-        """Say why an action is illegal."""
-
-
-class DescribedMoves:
-    """For a game without a parser of its own: an action is typed just as the game describes it."""
-
-    HELP = "Type an action as it is listed."
-
-    def __init__(self, words: Callable[[State, int], str], action_count: int) -> None:
-        self._words, self._action_count = words, action_count
-
-    def task(self, state: State) -> str:
-        return "Choose an action"
-
-    def parse(self, state: State, text: str) -> int:
-        for action in range(self._action_count):
-            if self._words(state, action).lower().split() == text.lower().split():
-                return action
-        raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
-
-    def refusal(self, state: State, action: int) -> str:
-        return f"You cannot {self._words(state, action)} now."
-
-
+_ANSWER = re.compile(r"(?i)\banswer\W{0,2}:")
 #: The registered games, by name.
 GAMES: dict[str, type[Game]] = {}
 #: What to use in place of arguments that other environments take.
@@ -246,7 +215,7 @@ class Game(Configurable, ABC):
     def show(self, observation: Any) -> str:
         """Put the acting player's observation `[D]` into text, with the legal actions as `read_action` reads them."""
         state = self._seen(observation)
-        legal = [self.action_words(state, action) for action in range(self.action_count) if is_legal(state, action)]
+        legal = [self.action_words(state, action) for action in legal_actions(state)]
         lines = (
             f"{self.title}. You are player_0, and seats are counted from you.",
             self.draw_text(state, 0, False),
@@ -254,12 +223,27 @@ class Game(Configurable, ABC):
         )
         return "\n".join(lines)
 
+    def rules_text(self) -> str:
+        """Return the rules, the options in force and the notation of moves in plain words, as for a prompt."""
+        declared = self.declared()
+        options = [
+            f"{name} = {' '.join(value) if isinstance(value, list) else value}: {declared[name].help}"
+            for name, value in self.options.items()
+            if name != "players"
+        ]
+        return "\n".join([f"{self.title}, for {self.players} players.", self.moves().HELP, *options])
+
     def read_action(self, observation: Any, text: str) -> int:
-        """Return the legal action that some words mean, or raise `FourfoldError` with the reason why there is none."""
-        state, moves = self._seen(observation), self.moves()
-        action = moves.parse(state, _short_text("an action", text))
+        """Return the one legal action that a reply names, or raise `FourfoldError` with the reason why there is none.
+
+        Args:
+            observation: The acting player's, `[D]`.
+            text: A move, or prose that holds one. If it has "Answer:", only what follows the last one counts.
+        """
+        state, text = self._seen(observation), _ANSWER.split(text)[-1] if isinstance(text, str) else text
+        action = read_reply(self.moves(), self.action_words, state, _short_text("an action", text))
         if not is_legal(state, action):
-            raise FourfoldError(moves.refusal(state, action))
+            raise FourfoldError(self.moves().refusal(state, action))
         return action
 
     def position(self, state: State) -> str:

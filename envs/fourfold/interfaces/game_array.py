@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.players import Place
 from fourfold.core import Array, Game, State, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, warn, whole_number
@@ -62,6 +63,8 @@ class GameArray(OwnsArrays):
 
     def _prepare(self) -> None:
         self.loops = loops_for(self.game.rules(), self.game.action_count)
+        #: By row and then by seat, the players in the games, each with the place of its instance.
+        self._players: dict[int, dict[int, tuple[CheckedAgent, Place]]] = getattr(self, "_players", {})
 
     def seed(self, seed: int | None, rows: Array) -> None:
         self.states["rng"][rows] = streams(seed, self.size)[rows]
@@ -71,6 +74,7 @@ class GameArray(OwnsArrays):
         if not self.started and len(rows) < self.size:
             raise OrderError("the first reset must include every row")
         self.started = True
+        self.unseat_players(rows)
         if loaded is None:
             self.loops.start(self.states, rows, self.positions)
         else:
@@ -113,6 +117,26 @@ class GameArray(OwnsArrays):
     def play(self, rows: Array, actions: Array) -> None:
         """Play an action in each of some live games. One that is masked or out of range forfeits."""
         self.loops.play(self.states, rows, actions)
+        if self._players:
+            self.show_players(rows.tolist())
+
+    def seat_player(self, agent: CheckedAgent | None, row: int, seats: Iterable[int], slot: int | None = None) -> None:
+        """If an agent is a player, start it in some seats of a game. Games with one `slot` reuse its instances."""
+        if agent and agent.is_player:
+            places = {seat: (agent, (row if slot is None else slot, seat)) for seat in seats}
+            self._players.setdefault(row, {}).update(places)
+            for _, place in places.values():
+                agent.tell("start", place)
+
+    def unseat_players(self, rows: Array) -> None:
+        for row in rows.tolist() if self._players else ():
+            self._players.pop(row, None)
+
+    def show_players(self, rows: Iterable[int]) -> None:
+        """Let each player in some games watch its own view."""
+        for row in rows:
+            for seat, (agent, place) in self._players.get(row, {}).items():
+                agent.tell("watch", place, self.look(np.array([row]), np.full(row + 1, seat))[0][0])
 
     def look(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
         """Return observations and bool masks for `seats[row]`, by default the seats to act."""
@@ -123,7 +147,8 @@ class GameArray(OwnsArrays):
 
     def ask(self, agent: CheckedAgent, rows: Array) -> Array:
         """Return an agent's actions in some live games."""
-        return agent.act(*self.look(rows), lambda index: self.position(rows[index]))
+        places = [self._players[row][self.states["seat"][row]][1] for row in rows] if agent.is_player else None
+        return agent.act(*self.look(rows), lambda index: self.position(rows[index]), places)
 
     def position(self, row: int) -> str:
         self.require_started()

@@ -100,7 +100,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             self._versus.games.states, self._seat, action, *self._buffers
         )
         self._live = answer != ENDED
-        if answer == REFUSED:  # The action is illegal, and nothing has changed. Python raises, or lets it forfeit.
+        if answer == REFUSED:  # Nothing has changed. The general path plays the action, raises, or lets it forfeit.
             self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
             self._look()
         if self._live:
@@ -115,6 +115,8 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def _ask_python(self, states: Array, seat: int, action: int) -> int:
         """Do what `reply_loop` does, against any agent."""
         games, opponent, view = self._versus.games, self._versus.opponents[0].agent, (self._observation, self._mask)
+        if self._versus.opponents[0].is_player:  # Only the general path shows a player each step.
+            return REFUSED
         if action < 0:
             acting = games.loops.begin_one(states, games.positions, True, *view)
         elif not games.started or (acting := games.loops.play_one(states, action, *view)) == REFUSED:

@@ -66,6 +66,13 @@ class Versus(OwnsArrays):
         ]
         self._thresholds = np.cumsum(shares / shares.sum())[:-1]
         self.opponent_of %= len(opponents)
+        self.games.unseat_players(self.games.all_rows)
+        self._seat_players(np.flatnonzero(self.games.states["legal"]))
+
+    def _seat_players(self, rows: Array) -> None:
+        for row in rows.tolist() if any(opponent.is_player for opponent in self.opponents) else ():
+            others = [seat for seat in range(self.game.players) if seat != self.seats[row]]
+            self.games.seat_player(self.opponents[self.opponent_of[row]], row, others)
 
     def seed(self, seed: int, rows: Array | None = None) -> None:
         """Restart every random stream, or only those of some `rows`. An opponent has one stream for all rows."""
@@ -93,6 +100,7 @@ class Versus(OwnsArrays):
                 self.seats[rows] = self._random.integers(self.game.players, size=len(rows))
             if len(self.opponents) > 1:
                 self.opponent_of[rows] = np.searchsorted(self._thresholds, self._random.random(len(rows)), "right")
+            self._seat_players(rows)
             self.let_opponents_play(rows)
             rows = rows[self.games.states["legal"][rows] == 0]
             if not len(rows):

@@ -18,7 +18,8 @@ from fourfold.core.agent import LoadOptions
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab import evaluate, tournament
-from fourfold_lab.evaluation.matches import Contestant, Match, play_job
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.matches import Match, play_job
 from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.parallel import jobs
 from fourfold_lab.parallel.workers import Workers

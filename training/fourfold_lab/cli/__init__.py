@@ -19,8 +19,8 @@ from fourfold_lab.signals import handled
 #: Each command's function, and the groups of flags that it has besides its own.
 COMMANDS: dict[str, tuple[Callable[..., None], list[flags.Group]]] = {
     "train": (training.train, [flags.game_options, flags.settings, flags.loading]),
-    "eval": (evaluating.evaluate, [flags.positions, flags.matches]),
-    "tournament": (evaluating.tournament, [flags.positions, flags.matches]),
+    "eval": (evaluating.evaluate, [flags.positions, flags.referee, flags.matches]),
+    "tournament": (evaluating.tournament, [flags.positions, flags.referee, flags.matches]),
     "compare": (evaluating.compare, [flags.positions, flags.matches]),
     "exploit": (evaluating.exploit, [flags.matches]),
     "grade": (evaluating.grade, [flags.positions, flags.results, flags.playing]),

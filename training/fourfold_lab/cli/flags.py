@@ -85,6 +85,11 @@ def matches() -> Iterator[Flag]:
     yield from game_options()
 
 
+def referee() -> Iterator[Flag]:
+    yield _flag("on_fault", str, "A user's agent that fails: raise (the default), or forfeit the game and play on.")
+    yield _flag("move_time", float, "The limit for each decision of a user's agent.", metavar="SECONDS")
+
+
 def with_flags(*groups: Group) -> type[TyperCommand]:
     """Make a command class with more flags. The command's function takes a `typer.Context`, and calls `given`."""
 

@@ -48,6 +48,8 @@ def run_and_report(
         with progress_bar(context.info_name or "") as progress:
             result = work(progress=progress, **given, **outputs)
     except BaseException as error:
+        if isinstance(error, KeyboardInterrupt):
+            typer.echo(printable(" ".join(["Interrupted.", *getattr(error, "__notes__", [])])), err=True)
         if (result := getattr(error, "partial", None)) is None:
             raise
         failures.append(error)

@@ -169,7 +169,7 @@ def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
 
 
 def _members(group: Agents) -> list[AgentLike]:
-    members = {_identity(member): member for member in matching_agents(agent_list(group))}
+    members = {_identity(member): member for member, _ in matching_agents(agent_list(group))}
     if not members:
         raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return list(members.values())

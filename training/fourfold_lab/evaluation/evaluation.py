@@ -15,14 +15,14 @@ from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Section, Table
-from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.evaluation.results import MatchResult
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.run_layout import kept_checkpoints
 from fourfold_lab.printing import decimal, percent, short_labels
 
 
 @dataclass(frozen=True)
-class Evaluation(Result):
+class Evaluation(views.RefereedResult):
     game: Game
     agent: str
     seed: int
@@ -55,7 +55,7 @@ class Evaluation(Result):
                 if counts:
                     line += f"; masked for {name}, {percent(counts.illegal_share, 1)} of whose own choices were illegal"
             lines.append(line)
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"{fault.games} games lost: {fault.message}" for fault in self.faults)])
 
 
 def evaluate(
@@ -73,6 +73,8 @@ def evaluate(
     vecnormalize: str | os.PathLike[str] | None = None,
     device: str = "cpu",
     on_illegal: str = "raise",
+    on_fault: str = "raise",
+    move_time: float | None = None,
     workers: int = 1,
     ray: str | None = None,
     record: Path | str | None = None,
@@ -89,9 +91,9 @@ def evaluate(
         raise FourfoldError("name at least one opponent")
     may_forfeit = one_of("on_illegal value", on_illegal, ("raise", "forfeit")) == "forfeit"
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
-    with Referee(seed, workers, ray, record, progress) as referee:
-        spec = parse_agent(agent, loading)
-        opponents = [parse_agent(each, replace(loading, sample=False)) for each in agent_list(against)]
+    with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
+        spec = referee.parse(agent, loading)
+        opponents = [referee.parse(each, replace(loading, sample=False)) for each in agent_list(against)]
         game = referee.settle([spec, *opponents], loading, game, options, positions, column)
         games, subject = referee.whole_deals(games), referee.contestant(spec, may_forfeit)
         rivals = [referee.contestant(each) for each in opponents or map(parse_agent, game.baselines)]
@@ -105,7 +107,7 @@ def evaluate(
 
 
 @dataclass(frozen=True)
-class History(Result):
+class History(views.RefereedResult):
     run: str
     #: By the checkpoint's steps.
     evaluations: dict[int, Evaluation]
@@ -168,6 +170,12 @@ def evaluate_run(run: str, plot: Path | None = None, progress: Progress | None =
         if progress:
             progress(len(history.evaluations) + len(damaged) + done / total, len(kept))
 
+    def with_notes() -> History:
+        done = history.evaluations.values()
+        faults = views.summed(fault for each in done for fault in each.faults)
+        seconds = {name: mean for each in done for name, mean in each.move_seconds.items()}
+        return replace(history, warnings=tuple(warnings), faults=faults, move_seconds=seconds)
+
     with collected_warnings() as warnings:
         try:
             for steps, path in kept.items():
@@ -183,6 +191,6 @@ def evaluate_run(run: str, plot: Path | None = None, progress: Progress | None =
         except BaseException as error:
             if unfinished := getattr(error, "partial", None):
                 history.evaluations[steps] = unfinished
-            vars(error)["partial"] = replace(history, warnings=tuple(warnings)) if history.evaluations else None
+            vars(error)["partial"] = with_notes() if history.evaluations else None
             raise
-    return replace(history, warnings=tuple(warnings))
+    return with_notes()

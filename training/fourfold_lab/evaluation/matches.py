@@ -2,126 +2,35 @@
 
 from __future__ import annotations
 
-import copy
 import functools
-import pickle
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager, nullcontext
-from pathlib import Path
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.scripted import ScriptedAgent
-from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
-from fourfold.core.errors import AgentError, error_text
-from fourfold.core.seeding import OwnGenerators
 from fourfold.core.status import FORFEITED, TRUNCATED, WON
 from fourfold.interfaces.game_array import GameArray
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.entrants import Entrant, Refereed
 from fourfold_lab.evaluation.records import ENDS, GameRecord
-from fourfold_lab.evaluation.results import MaskedChoices, MatchResult, SeatResult
+from fourfold_lab.evaluation.results import Fault, MaskedChoices, MatchResult, SeatResult
 from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
-from fourfold_lab.parallel.jobs import SharedBytes
 
 WIN, DRAW, LOSS = range(3)
 _DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
 _thread_pools = functools.cache(ThreadpoolController)
-#: The agents that this process has built as a worker, the latest used last.
-_built: dict[tuple[str, int], CheckedAgent] = {}
-_MOST_BUILT = 16
-
-
-class Contestant:
-    """An agent that plays each job of a match from that job's seed.
-
-    Each worker builds its own from the spec, once, and needs no disk in common with the caller.
-    `folder` is where relative paths start, even if another agent has changed directory since.
-    """
-
-    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
-        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
-        self.spec: AgentSpec | None = spec
-        self._sent: SharedBytes | None = None
-        self._agent: CheckedAgent | None = self._build(0)
-        self._identity = id(self._agent.agent)
-        # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
-        self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
-
-    def __getstate__(self) -> dict[str, Any]:
-        try:
-            self._sent = self._sent or SharedBytes(cloudpickle.dumps((self.spec, self.game)))
-        except Exception as error:
-            problem = f"agent {self.name} cannot be sent to workers ({error_text(error)})"
-            raise AgentError(f"{problem}; name it as module:factory instead") from error
-        return {**vars(self), "spec": None, "_agent": None}
-
-    def seeded(self, seed: int) -> CheckedAgent:
-        if self._is_rebuilt:
-            return self._build(seed)
-        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
-        agent.seed(seed)
-        return agent
-
-    def _build(self, seed: int) -> CheckedAgent:
-        has_left = Path.cwd() != self.folder and self.folder.is_dir()
-        with chdir(self.folder) if has_left else nullcontext():
-            agent = (self.spec or self._received()).checked(self.game, seed).agent
-        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
-
-    def _received(self) -> Any:
-        assert self._sent
-        try:
-            return pickle.loads(self._sent.data)[0]
-        except Exception as error:
-            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
-
-    def _cached(self) -> CheckedAgent:
-        assert self._sent
-        key = self._sent.digest, self._identity
-        _built[key] = _built.pop(key) if key in _built else self._build(0)
-        if len(_built) > _MOST_BUILT:
-            del _built[next(iter(_built))]
-        return _built[key]
-
-
-class AgentCopy:
-    """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
-
-    def __init__(self, contestant: Contestant, seed: int) -> None:
-        self.name, self._generators = contestant.name, OwnGenerators(seed)
-        with self._generators:
-            self._agent = contestant.seeded(seed)
-
-    def act(self, observations: Array, action_masks: Array) -> Array:
-        with self._generators:
-            return self._agent.act(observations, action_masks)
-
-
-def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
-    """Make a second instance of a contestant, and return a function that gives it with a seed."""
-    assert playing.spec
-    second = Contestant(playing.spec, playing.game, playing.folder)
-    # An object comes back as it is, and so does the agent of a factory that has only one.
-    if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
-        try:
-            twin = copy.deepcopy(instance)
-        except Exception as error:
-            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
-            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
-        second = Contestant(parse_agent(twin), playing.game, playing.folder)
-    second.name = playing.name
-    return lambda seed: AgentCopy(second, seed)
 
 
 class MatchJob(NamedTuple):
     game: Game
-    agent: Contestant
-    opponent: Contestant
+    agent: Contestant | Entrant
+    opponent: Contestant | Entrant
     seed: int
     deals: int
     #: A position for each deal, or none for the game's own deals and random openings.
@@ -138,6 +47,9 @@ class Played(NamedTuple):
     #: The agent's and the opponent's (illegal, all), where they have such counts.
     masked_choices: list[tuple[int, int] | None]
     records: list[GameRecord]
+    faults: list[Fault]
+    #: The agent's and the opponent's (seconds, moves).
+    times: Array
 
 
 class Match:
@@ -171,7 +83,7 @@ class Match:
                 for seat, (won, drawn, lost) in enumerate(counts.tolist())
             ),
             distinct_games=len(np.unique(fingerprints)),
-            forfeits=int((statuses == FORFEITED).sum()),
+            forfeits=int(((statuses == FORFEITED) & (outcomes == LOSS)).sum()),
             truncated=int((statuses == TRUNCATED).sum()),
             masked_choices=masked[0],
             opponent_masked_choices=masked[1],
@@ -198,25 +110,26 @@ def threads(count: int) -> Iterator[None]:
 @threads(1)  # Sums round differently on more threads, which could tip a network's choice. A worker has just one.
 def play_job(job: MatchJob) -> Played:
     games = _JobGames(job)
-    states, own_seats = games.states, games.own_seats
-    agent = job.agent.seeded(child_seed(job.seed, _AGENT))
-    opponent = job.opponent.seeded(child_seed(job.seed, _OPPONENT))
-    for _ in games.live_rows():
-        for player, is_agent in ((agent, True), (opponent, False)):
-            rows = np.flatnonzero((states["legal"] != 0) & ((states["seat"] == own_seats) == is_agent))
-            if len(rows):
-                games.play(rows, games.ask(player, rows))
+    sides = [job.agent.seeded(child_seed(job.seed, _AGENT)), job.opponent.seeded(child_seed(job.seed, _OPPONENT))]
+    if any(isinstance(side, Refereed) or side.is_player for side in sides):
+        for row in games.all_rows.reshape(-1, job.deals).T.ravel().tolist():
+            games.play_alone(row, sides)
+    else:
+        games.play_out(games.all_rows, sides)
 
-    statuses = states["status"]
+    # A forfeit by one of the other seats is a win.
+    statuses, acted_last = games.states["status"], games.states["seat"] == games.own_seats
     decided = (statuses == WON) | (statuses == FORFEITED)
-    outcomes = np.where(decided, np.where((statuses == WON) & (states["seat"] == own_seats), WIN, LOSS), DRAW)
+    outcomes = np.where(decided, np.where((statuses == WON) == acted_last, WIN, LOSS), DRAW)
     shape = (job.game.players, job.deals)
     return Played(
         outcomes.astype(np.int8).reshape(shape),
         statuses.reshape(shape).copy(),
         games.fingerprints().reshape(shape),
-        [getattr(player.agent, "masked_choices", None) for player in (agent, opponent)],
+        [side.masked_choices for side in sides],
         games.records(),
+        [fault for side in sides if isinstance(side, Refereed) for fault in side.faults],
+        games.times,
     )
 
 
@@ -234,13 +147,40 @@ class _JobGames(GameArray):
         self._actions: list[list[int]] = [[] for _ in range(self.size)]
         self._texts = [[self.position(row)] for row in range(self.size) if job.recorded]
         self._opening = 0 if job.starts else game.opening_actions
+        self._openings: list[Array] = []
+        self.times = np.zeros((2, 2))
         opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
 
         def same_for_every_seat(observations: Array, masks: Array) -> Array:
+            self._openings.append(self.states.copy())
             deals = len(masks) // game.players
             return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
 
         self.play_opening(self.all_rows, self._opening, same_for_every_seat)
+
+    def play_out(self, rows: Array, sides: Sequence[Any]) -> None:
+        for _ in self.game.steps_allowed():
+            for index, side in enumerate(sides):
+                rows = rows[self.states["legal"][rows] != 0]
+                if len(own := rows[(self.states["seat"][rows] == self.own_seats[rows]) != index]):
+                    started = time.perf_counter()
+                    actions = self.ask(side, own)
+                    self.times[index] += time.perf_counter() - started, (actions >= 0).sum()
+                    self.play(own, actions)
+            if not len(rows):
+                return
+
+    def play_alone(self, row: int, sides: Sequence[Any]) -> None:
+        """Play one game by itself, so that a player needs one instance a seat, and a fault belongs to this game."""
+        opened, others = self.states[row].copy(), set(range(self.game.players)) - {self.own_seats[row]}
+        for side, seats in zip(sides, ([int(self.own_seats[row])], sorted(others)), strict=True):
+            if isinstance(side, Refereed):
+                side.begin_game()
+            self.seat_player(side, row, seats, slot=0)
+        for state in [*(states[row] for states in self._openings), opened][1:]:
+            self.states[row] = state
+            self.show_players([row])
+        self.play_out(self.all_rows[row : row + 1], sides)
 
     def play(self, rows: Array, actions: Array) -> None:
         super().play(rows, actions)

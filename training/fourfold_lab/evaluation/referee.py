@@ -6,17 +6,19 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-from fourfold.agents.specs import AgentSpec
+from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
 from fourfold.core import Game, LoadOptions, limits, streams
-from fourfold.core.errors import FourfoldError, collected_warnings, whole_number
-from fourfold_lab.evaluation.matches import Contestant, Match, MatchJob, Played, play_job
+from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, whole_number
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.entrants import Clock, Entrant
+from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
-from fourfold_lab.evaluation.results import Result
+from fourfold_lab.evaluation.results import Fault, RefereedResult, Result, summed
 from fourfold_lab.models.loading import check_load_options, checked_briefly, settle_game
 from fourfold_lab.parallel.jobs import pack
 from fourfold_lab.parallel.workers import Workers
@@ -31,9 +33,17 @@ Progress = Callable[[Any, Any], object]
 class Pairing(NamedTuple):
     """`opponent` fills all other seats. The same seed gives the same deals, whoever plays."""
 
-    agent: Contestant
-    opponent: Contestant
+    agent: Contestant | Entrant
+    opponent: Contestant | Entrant
     seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class _UnreadableSpec(AgentSpec):
+    error: FourfoldError
+
+    def _make(self, game: Game | None, seed: int | None) -> Any:
+        raise self.error
 
 
 class Referee:
@@ -50,10 +60,20 @@ class Referee:
         ray: str | None = None,
         record: Path | str | None = None,
         progress: Progress | None = None,
+        on_fault: str = "raise",
+        move_time: float | None = None,
     ) -> None:
         self.seed = whole_number("seed", seed, 0, limits.MAX_SEED)
         self.workers, self.folder = Workers(workers, ray), Path.cwd()
         self._record, self._progress = record, progress or (lambda done, total: None)
+        if move_time is not None and not (isinstance(move_time, int | float) and 0 < move_time <= 10**6):
+            raise FourfoldError(f"move_time must be a number of seconds above 0, not {quoted(move_time)}")
+        forfeits = one_of("on_fault value", on_fault, ("raise", "forfeit")) == "forfeit"
+        #: With a clock, users' agents run in processes of their own.
+        self.clock = Clock(move_time, forfeits) if forfeits or move_time else None
+        self._playing = ""
+        self._faults: tuple[Fault, ...] = ()
+        self._times: dict[str, Any] = {}
         #: Whether records name the first agent of a pairing as the evaluated one.
         self.has_subject = True
         #: Smaller jobs spread a short match of slow agents over more workers. Another size gives other games.
@@ -73,6 +93,8 @@ class Referee:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self._stack:
+            if isinstance(error, KeyboardInterrupt) and self._playing and not hasattr(error, "__notes__"):
+                error.add_note(f"{self._playing} was being played.")
             if error is not None:
                 vars(error)["partial"] = self.so_far()
 
@@ -91,16 +113,32 @@ class Referee:
         check_load_options(loading, specs)
         return self.game
 
-    def contestant(self, spec: AgentSpec, may_forfeit: bool = False) -> Contestant:
-        return Contestant(spec, self.game, self.folder, may_forfeit)
+    def parse(self, agent: AgentLike, loading: LoadOptions) -> AgentSpec:
+        try:
+            return parse_agent(agent, loading)
+        except FourfoldError as error:
+            if not (self.clock and self.clock.forfeits):
+                raise
+            return _UnreadableSpec(error, name=label(agent), label=label(agent))
+
+    def contestant(self, spec: AgentSpec, may_forfeit: bool = False) -> Any:
+        if self.clock is None or spec.is_ours:
+            return Contestant(spec, self.game, self.folder, may_forfeit)
+        entrant = Entrant(spec, self.game, self.folder, may_forfeit, self.clock)
+        self._stack.callback(entrant.close)
+        return entrant
 
     def whole_deals(self, games: object) -> int:
         """Check a number of games, and round it up so that every deal or position is played from every seat alike."""
         unit = self.game.players * (len(self.positions.texts) if self.positions else 1)
         return math.ceil(whole_number("the number of games", games, 1, limits.MAX_GAMES) / unit) * unit
 
-    def with_warnings(self, result: Summary) -> Summary:
-        return replace(result, warnings=tuple(self._warnings))
+    def with_notes(self, result: Summary) -> Summary:
+        notes: dict[str, Any] = {"warnings": tuple(self._warnings)}
+        if self.clock and isinstance(result, RefereedResult):
+            means = {name: float(seconds / moves) for name, (seconds, moves) in self._times.items() if moves}
+            notes |= {"faults": self._faults, "move_seconds": means}
+        return replace(result, **notes)
 
     def run(self, pairings: Sequence[Pairing], games: int, summarise: Callable[[list[Match]], Summary]) -> Summary:
         """Play a match of `games` for each pairing, and make the result from the matches.
@@ -118,10 +156,16 @@ class Referee:
 
         def so_far() -> Summary | None:
             counted = with_current() if jobs and self.keeps_unfinished else matches
-            return self.with_warnings(summarise(counted)) if counted else None
+            return self.with_notes(summarise(counted)) if counted else None
 
         self.so_far = so_far
-        self._progress(0, games * len(pairings))
+
+        def report() -> None:
+            waiting = pairings[len(matches) :]
+            self._playing = f"{waiting[0].agent.name} against {waiting[0].opponent.name}" if waiting else ""
+            self._progress(done, games * len(pairings))
+
+        report()
         with self.workers:
             for played in self.workers.map(play_job, self.jobs(pairings, games)):
                 for record in played.records:
@@ -132,20 +176,25 @@ class Referee:
                             writer.write(record if self.has_subject else replace(record, subject=None))
                     except FourfoldError as error:
                         failure = error
-                jobs.append(played._replace(records=[]))
+                self._faults, pairing = summed([*self._faults, *played.faults]), pairings[len(matches)]
+                for side, times in zip((pairing.agent, pairing.opponent), played.times, strict=True):
+                    self._times[side.name] = self._times.get(side.name, 0) + times
+                jobs.append(played._replace(records=[], faults=[]))
                 if (done := done + played.outcomes.size) % games == 0:
                     matches, jobs = with_current(), []
-                self._progress(done, games * len(pairings))
+                report()
         if failure:
             raise failure
-        return self.with_warnings(summarise(matches))
+        return self.with_notes(summarise(matches))
 
     def jobs(self, pairings: Sequence[Pairing], games: int) -> Iterator[MatchJob]:
         """Cut all matches into one stream of jobs, so that no worker waits for the end of a match."""
         deals, recorded = games // self.game.players, self.on_game is not None or self._record is not None
+        # Under a clock a match is one job, since faults in a row decide how it goes on.
+        size = deals if self.clock else self.job_deals
         for agent, opponent, seed in pairings:
             starts = itertools.cycle(self.positions.texts if self.positions else ())
-            for first in range(0, deals, self.job_deals):
-                count, own_seed = min(self.job_deals, deals - first), int(streams(seed, 1, first)[0])
+            for first in range(0, deals, size):
+                count, own_seed = min(size, deals - first), int(streams(seed, 1, first)[0])
                 own_starts = list(itertools.islice(starts, count))
                 yield MatchJob(self.game, agent, opponent, own_seed, count, own_starts, recorded)

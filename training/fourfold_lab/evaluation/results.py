@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from fourfold.core import Game
 from fourfold_lab.evaluation.position_files import PositionSet, starts_note
@@ -61,6 +61,25 @@ class MatchResult:
     opponent_masked_choices: MaskedChoices | None = None
 
 
+class Fault(NamedTuple):
+    agent: str
+    #: "load", "error", "illegal", "timeout" or "died".
+    kind: str
+    #: How many games it lost so, those that it forfeited unplayed included.
+    games: int
+    #: That of the first such fault.
+    message: str
+
+
+def summed(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+    """Join the faults of each agent and kind."""
+    totals: dict[tuple[str, str], Fault] = {}
+    for fault in faults:
+        first = totals.get(fault[:2], fault._replace(games=0))
+        totals[fault[:2]] = first._replace(games=first.games + fault.games)
+    return tuple(totals.values())
+
+
 @dataclass(frozen=True)
 class Result(ABC):
     """What a command returns. The terminal and the report show its `sections`."""
@@ -80,6 +99,28 @@ class Result(ABC):
     @abstractmethod
     def _sections(self) -> list[Section]:
         """Return the sections. `sections` leaves out any whose table has no rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefereedResult(Result):
+    faults: tuple[Fault, ...] = ()
+    #: Under `on_fault="forfeit"` or `move_time`, each agent's mean seconds for a move.
+    move_seconds: dict[str, float] = field(default_factory=dict, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "faults": [each._asdict() for each in self.faults],
+            "move_seconds": self.move_seconds,
+        }
+
+    def sections(self) -> list[Section]:
+        faults = [(agent, kind, f"{games:,}", message) for agent, kind, games, message in self.faults]
+        times = [(agent, f"{1000 * seconds:,.2f}") for agent, seconds in self.move_seconds.items()]
+        tables = {
+            "Faults": Table(("agent", "kind", "games lost", "first message"), faults, is_text=True),
+            "Time for a move": Table(("agent", "mean, ms"), times),
+        }
+        return [*super().sections(), *(Section(heading, table) for heading, table in tables.items() if table.rows)]
 
 
 def setup_json(game: Game, seed: int, positions: PositionSet | None = None) -> dict[str, Any]:

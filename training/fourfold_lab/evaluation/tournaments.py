@@ -5,19 +5,20 @@ from __future__ import annotations
 import itertools
 import math
 import os
-from dataclasses import asdict, dataclass
+import zlib
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import Agents, agent_list, matching_agents, parse_agent
+from fourfold.agents.specs import Agents, AgentSpec, agent_list, matching_agents
 from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
-from fourfold_lab.evaluation.matches import Contestant, Match
+from fourfold_lab.evaluation.matches import Match
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
-from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.evaluation.results import MatchResult
 from fourfold_lab.evaluation.statistics import MEAN_ELO, Meeting, fit_ratings
 from fourfold_lab.printing import decimal
 
@@ -33,7 +34,7 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class Tournament(Result):
+class Tournament(views.RefereedResult):
     game: Game
     seed: int
     #: Best first.
@@ -104,6 +105,8 @@ def tournament(
     trust_pickle: bool = False,
     vecnormalize: str | os.PathLike[str] | None = None,
     device: str = "cpu",
+    on_fault: str = "raise",
+    move_time: float | None = None,
     workers: int = 1,
     ray: str | None = None,
     record: Path | str | None = None,
@@ -114,12 +117,12 @@ def tournament(
 
     An error's `partial` is the tournament of the matches that were finished, or None.
     """
-    agents = matching_agents(agent_list(agents))
+    named = matching_agents(agent_list(agents))
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
-    if not 2 <= len(agents) <= limits.MAX_ENTRANTS:
-        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(agents)}")
-    with Referee(seed, workers, ray, record, progress) as referee:
-        specs = [parse_agent(agent, loading) for agent in agents]
+    if not 2 <= len(named) <= limits.MAX_ENTRANTS:
+        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
+    with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
+        specs = [replace(referee.parse(agent, loading), label=name) for agent, name in named]
         game, referee.has_subject = referee.settle(specs, loading, game, options, positions, column), False
         games, pairs = referee.whole_deals(games), list(itertools.combinations(range(len(specs)), 2))
         if game.players > 2:
@@ -137,8 +140,15 @@ def tournament(
             return Tournament(game, referee.seed, _ratings(names, game.players, meetings), results, referee.positions)
 
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, a, b)) for a, b in pairs]
+        keys = _keys_from_names(specs) if referee.clock else range(len(specs))
+        pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, keys[a], keys[b])) for a, b in pairs]
         return referee.run(pairings, games, summarise)
+
+
+def _keys_from_names(specs: list[AgentSpec]) -> list[int]:
+    """Number the entrants so that a match is the same whoever else has entered, and wherever their folders lie."""
+    names = [(*Path(spec.name).parts[-2:], spec.simulations) for spec in specs]
+    return [zlib.crc32(ascii((name, names[:at].count(name))).encode()) for at, name in enumerate(names)]
 
 
 def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:
@@ -150,7 +160,7 @@ def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[R
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
 
 
-def _number_repeated_names(entrants: list[Contestant]) -> None:
+def _number_repeated_names(entrants: list[Any]) -> None:
     taken: set[str] = set()
     for entrant in entrants:
         names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))

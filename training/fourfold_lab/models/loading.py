@@ -55,6 +55,7 @@ class ModelSpec(AgentSpec):
 @dataclass(frozen=True, eq=False)
 class PretrainedSpec(ModelSpec):
     version: int
+    is_ours = True
 
     def weights(self, game: Game | None) -> Checkpoint:
         """Where a version ships no weights for a game, those of the version before it are used."""

@@ -7,13 +7,17 @@ import multiprocessing
 import os
 import re
 import signal
+import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from unittest import mock
 
 from loky import ProcessPoolExecutor
+from loky.backend import get_context
+from loky.backend.utils import kill_process_tree
 
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
 
@@ -74,6 +78,35 @@ class ProcessPool:
 
     def close(self) -> None:
         self._lifeline.close()
+
+
+class Helper:
+    """A process that runs `serve(connection)`, and can be killed at any moment."""
+
+    def __init__(self, serve: Callable[[Connection], None]) -> None:
+        (self.connection, far), (lifeline, self._held_end) = multiprocessing.Pipe(), multiprocessing.Pipe(duplex=False)
+        self._process = get_context("loky").Process(
+            target=_help, args=(serve, far, lifeline), env=ONE_THREAD | _SAFE_PATH
+        )
+        with mock.patch.dict(os.environ, _SAFE_PATH):
+            self._process.start()
+        far.close()
+        lifeline.close()
+
+    def kill(self) -> None:
+        if sys.platform != "win32":  # Its group holds what it has started, even once it has died itself.
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        kill_process_tree(self._process)
+        self.connection.close()
+        self._held_end.close()
+
+
+def _help(serve: Callable[[Connection], None], connection: Connection, lifeline: Connection) -> None:
+    if sys.platform != "win32":
+        os.setsid()
+    _start_worker(lifeline)
+    serve(connection)
 
 
 def _start_worker(lifeline: Connection) -> None:

@@ -38,8 +38,8 @@ class Setup:
         self.start = None if position is None else game.load(position)
         spec = parse_agent(against)
         self.opponents = AgentPool(spec, game)
-        with self.opponents.lend(child_seed(seed)):  # A wrong name fails here, before any game.
-            pass
+        with self.opponents.lend(child_seed(seed)) as agent:  # A wrong name fails here, before any game.
+            self.player = spec if agent.is_player else None
         self.adviser = Adviser(game, spec)
         self.tally = Tally()
         self._dealt = 0
@@ -65,6 +65,8 @@ class Session:
         self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
         self._games = GameArray(self.game, 1, seed, "raise")
         self._games.start(self._games.all_rows, setup.start)
+        self._player = setup.player.checked(self.game, seed) if setup.player else None
+        self._seat_player()
         names = seat_names(["You" if other == seat else setup.opponents.label for other in range(self.game.players)])
         self.narrator = Narrator(self.game, names, seat)
         self.steps: list[PlayedAction] = []
@@ -119,6 +121,9 @@ class Session:
         with self.lock:
             if self.over or self.my_turn:
                 return
+            if self._player:  # It must see the steps in order, so the game waits for it.
+                self._play(int(self._games.ask(self._player, self._games.all_rows)[0]))
+                return
             revision, seen = self.revision, self._games.look(self._games.all_rows)
             seed = child_seed(self._seed, _REPLIES, len(self.steps))
         with self._setup.opponents.lend(seed) as agent:
@@ -136,8 +141,16 @@ class Session:
                 raise FourfoldError("You have no move to take back yet.")
             while (step := self.steps.pop()).before["seat"] != self.seat:
                 pass
-            self._games.states[0] = step.before
             self.revision += 1
+            # A player cannot forget, so it is shown a new game up to here.
+            self._games.states[0] = (self.steps[0] if self.steps else step).before
+            self._seat_player()
+            for kept in self.steps:
+                self._games.play(self._games.all_rows, np.array([kept.action], np.int64))
+
+    def _seat_player(self) -> None:
+        if self._player:
+            self._games.seat_player(self._player, 0, [seat for seat in range(self.game.players) if seat != self.seat])
 
     def _require_my_turn(self) -> None:
         if not self.my_turn:
@@ -145,12 +158,13 @@ class Session:
 
     def _play(self, action: int) -> None:
         before = self.state
-        self._games.play(self._games.all_rows, np.array([action], np.int64))
+        self._games.loops.play(self._games.states, self._games.all_rows, np.array([action], np.int64))
         self.steps.append(PlayedAction(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
         self.endings += self.over
         if self.over and self.endings == 1:
             self._setup.tally.add(self._record())
+        self._games.show_players([0])
 
     def _record(self) -> GameRecord:
         game, last = self.game, self.state

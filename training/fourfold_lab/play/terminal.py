@@ -123,7 +123,7 @@ class TerminalGame:
         session, console = self._session, self._console
         try:
             if command == "help":
-                print(self._moves.HELP)
+                print(session.game.rules_text())
                 for name, meaning in _COMMANDS.items():
                     if name != "undo" or self._can_undo:
                         console.say(f"  {name:10} {meaning}")

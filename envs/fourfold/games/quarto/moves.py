@@ -8,8 +8,9 @@ from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
 
 HELP = """\
-Place the piece you are given, then give one back. Whoever completes a row, column or diagonal of four pieces that
-share an attribute wins. With squares, so does a 2x2 square.
+Each of the 16 pieces is tall or short, dark or light, square or round, and hollow or solid. Place the piece that you
+are given on an empty cell, then give the opponent one that is left. Whoever completes a row, column or diagonal of four
+pieces that share an attribute wins. A full board without one is a draw. Columns are a to d, and rows 1 to 4.
   b3                      place on that cell
   tall dark round solid   give that piece; fewer words do if only one piece fits them
   3                       give a piece by its label, 0-9 or a-f"""

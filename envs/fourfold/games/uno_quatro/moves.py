@@ -8,8 +8,10 @@ from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
 
 HELP = """\
-Drop a tile where it touches nothing, or touches a tile of its colour or number. Whoever ends a turn with four of
-one colour or number in a line wins.
+You hold up to three tiles, hidden from the others, and refill from a bag after each turn. A tile has a colour (R, G, Y,
+B), a number (0 to 5) and perhaps an effect (s, p, m). Drop one into a tray (1 to 7, each six high) where it touches
+nothing, or touches a tile of its colour or number, diagonally too. Tiles on the board belong to nobody: whoever ends a
+turn with four of one colour or number in a row, column or diagonal wins. If no tile left can be placed, it is a draw.
   R4 3         place that tile in tray 3; 'red 4 3' works too
   swap 2 5     after a Swap tile (s), exchange two trays
   push         after a Push tile (p) in an empty tray, push it out; or pass

@@ -234,7 +234,7 @@ def grade(
         graded = solved.mistakes.any(axis=1)
         count, solved = len(solved.states), Solved(solved.states[graded], solved.values[graded])
         actions = _actions(player, solved, progress)
-    masked = getattr(player.agent, "masked_choices", None)
+    masked = player.masked_choices
 
     mistakes, one_move = solved.mistakes, _one_move_blunders(solved)
     giving = (solved.states["hand"] == NO_PIECE)[:, None]
@@ -259,7 +259,7 @@ def grade(
         game=game,
         masked_choices=masked and MaskedChoices.of(*masked),
     )
-    return referee.with_warnings(result)
+    return referee.with_notes(result)
 
 
 def _actions(player: CheckedAgent, solved: Solved, progress: Progress) -> Array:

@@ -1,0 +1,86 @@
+"""Players: objects with `choose`, each of which holds one seat of one game from its start to its end."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fourfold.agents.factories import own_modules
+from fourfold.core import Array, Game, child_seed
+from fourfold.core.errors import FourfoldError, error_text, quoted
+
+#: A game's row and a seat.
+Place = tuple[int, int]
+
+
+def is_player(agent: object) -> bool:
+    return callable(getattr(agent, "choose", None)) and not hasattr(agent, "act") and not isinstance(agent, type)
+
+
+class NoActionError(FourfoldError):
+    """A player's answer is no action. Its text goes on from the player's name."""
+
+
+class Players:
+    """Acts as one agent, through an instance of a player for each place. `make(seed)` gives a new instance."""
+
+    def __init__(self, make: Callable[[int], Any], name: str, game: Game, seed: int | None) -> None:
+        self.make, self.name, self.game = make, name, game
+        self._instances: dict[Place, Any] = {}
+        self.seed(seed)
+
+    def seed(self, seed: int | None) -> None:
+        """Games to come get new instances, unless the player has a `seed` method of its own."""
+        self._seed, self._stale = seed, set(self._instances)
+
+    def start(self, place: Place) -> None:
+        seed, player = child_seed(self._seed, *place), self._instances.get(place)
+        if player is None or place in self._stale:
+            if not hasattr(player, "seed"):
+                player = self.make(seed)
+                if any(player is other for own, other in self._instances.items() if own != place):
+                    raise FourfoldError("its factory must make a new player each time, since each holds one seat")
+            self._instances[place] = player
+            self._stale.discard(place)
+            _call(player, "seed", seed)
+        _call(player, "start", place[1])
+
+    def watch(self, place: Place, observation: Array) -> None:
+        _call(self._instances[place], "watch", observation)
+
+    def act(self, observations: Array, action_masks: Array, places: Sequence[Place] | None = None) -> list[int]:
+        """Without `places`, each row is a new game."""
+        actions = []
+        for row, (observation, mask) in enumerate(zip(observations, action_masks, strict=True)):
+            if places is None:
+                self.start((0, 0))
+            answer = _call(self._instances[places[row] if places else (0, 0)], "choose", observation.copy(), mask)
+            if isinstance(answer, str):
+                try:
+                    answer = self.game.read_action(observation, answer)
+                except FourfoldError as error:
+                    raise NoActionError(f"answered {quoted(answer)} ({error})") from None
+            if np.shape(answer) or np.asarray(answer).dtype.kind not in "iu":
+                raise NoActionError(f"must answer with an action's number or in words, not {quoted(answer)},")
+            actions.append(int(answer))
+        return actions
+
+
+def _call(player: Any, method: str, *arguments: Any) -> Any:
+    """Only `choose` is required."""
+    if callable(function := getattr(player, method, None)):
+        with own_modules(function):
+            return function(*arguments)
+    return None
+
+
+def copy_of(player: object, seed: int) -> object:
+    """A player that is given as an object never plays itself, so every game starts from it as it was given."""
+    try:
+        return copy.deepcopy(player)
+    except Exception as error:
+        advice = "give a class that is called with (game, seed) instead"
+        raise FourfoldError(f"each seat needs a copy, and none can be made ({error_text(error)}); {advice}") from None

@@ -1,0 +1,111 @@
+"""The agents in a match, here and on workers that may share no disk with the caller."""
+
+from __future__ import annotations
+
+import copy
+import pickle
+from collections.abc import Callable
+from contextlib import chdir, nullcontext
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
+from fourfold.core import Array, Game
+from fourfold.core.errors import AgentError, FourfoldError, error_text
+from fourfold.core.seeding import OwnGenerators
+from fourfold_lab.parallel.jobs import SharedBytes
+
+#: The agents that this process has built as a worker, the latest used last.
+_built: dict[tuple[str, int], CheckedAgent] = {}
+_MOST_BUILT = 16
+
+
+def sent(name: str, *parts: object) -> SharedBytes:
+    try:
+        return SharedBytes(cloudpickle.dumps(parts))
+    except Exception as error:
+        problem = f"agent {name} cannot be sent to workers ({error_text(error)})"
+        raise AgentError(f"{problem}; name it as module:factory instead") from error
+
+
+class Contestant:
+    """An agent that plays each job of a match from that job's seed.
+
+    Each worker builds its own from the spec, once, and needs no disk in common with the caller.
+    `folder` is where relative paths start, even if another agent has changed directory since.
+    """
+
+    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
+        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
+        self.spec: AgentSpec | None = spec
+        self._sent: SharedBytes | None = None
+        self._agent: CheckedAgent | None = self._build(0)
+        self._identity = id(self._agent.agent)
+        # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
+        self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._sent = self._sent or sent(self.name, self.spec, self.game)
+        return {**vars(self), "spec": None, "_agent": None}
+
+    def seeded(self, seed: int) -> CheckedAgent:
+        if self._is_rebuilt:
+            return self._build(seed)
+        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
+        agent.seed(seed)
+        return agent
+
+    def _build(self, seed: int) -> CheckedAgent:
+        has_left = Path.cwd() != self.folder and self.folder.is_dir()
+        with chdir(self.folder) if has_left else nullcontext():
+            agent = (self.spec or self._received()).checked(self.game, seed).agent
+        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
+
+    def _received(self) -> Any:
+        assert self._sent
+        try:
+            return pickle.loads(self._sent.data)[0]
+        except Exception as error:
+            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
+
+    def _cached(self) -> CheckedAgent:
+        assert self._sent
+        key = self._sent.digest, self._identity
+        _built[key] = _built.pop(key) if key in _built else self._build(0)
+        if len(_built) > _MOST_BUILT:
+            del _built[next(iter(_built))]
+        return _built[key]
+
+
+class AgentCopy:
+    """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
+
+    def __init__(self, contestant: Contestant, seed: int) -> None:
+        self.name, self._generators = contestant.name, OwnGenerators(seed)
+        with self._generators:
+            self._agent = contestant.seeded(seed)
+
+    def act(self, observations: Array, action_masks: Array) -> Array:
+        with self._generators:
+            return self._agent.act(observations, action_masks)
+
+
+def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
+    """Make a second instance of a contestant, and return a function that gives it with a seed."""
+    assert playing.spec
+    if playing.seeded(0).is_player:
+        raise FourfoldError(f"{playing.name} is a player, which follows one game; an adversary asks about many")
+    second = Contestant(playing.spec, playing.game, playing.folder)
+    # An object comes back as it is, and so does the agent of a factory that has only one.
+    if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
+        try:
+            twin = copy.deepcopy(instance)
+        except Exception as error:
+            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
+            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
+        second = Contestant(parse_agent(twin), playing.game, playing.folder)
+    second.name = playing.name
+    return lambda seed: AgentCopy(second, seed)
