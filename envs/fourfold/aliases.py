@@ -16,7 +16,7 @@ _EARLIER_PATHS = {
         "agents.specs": ".names",
         "core.checked_arrays": ".copying .given_arrays",
         "core.errors": "errors",
-        "core.game": ".moves games.contract",
+        "core.game": "games.contract",
         "core.limits": "limits",
         "core.seeding": "seeding",
         "core.states": ".plain_rules",

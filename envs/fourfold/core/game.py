@@ -225,13 +225,11 @@ class Game(Configurable, ABC):
 
     def rules_text(self) -> str:
         """Return the rules, the options in force and the notation of moves in plain words, as for a prompt."""
-        declared = self.declared()
-        options = [
-            f"{name} = {' '.join(value) if isinstance(value, list) else value}: {declared[name].help}"
-            for name, value in self.options.items()
-            if name != "players"
-        ]
-        return "\n".join([f"{self.title}, for {self.players} players.", self.moves().HELP, *options])
+        lines = [f"{self.title}, for {self.players} players.", self.moves().HELP]
+        for name, option in self.declared().items():
+            if name != "players" and (value := self.options[name]) is not False:
+                lines.append(f"{name} = {' '.join(value) if isinstance(value, list) else value}: {option.help}")
+        return "\n".join(lines)
 
     def read_action(self, observation: Any, text: str) -> int:
         """Return the one legal action that a reply names, or raise `FourfoldError` with the reason why there is none.

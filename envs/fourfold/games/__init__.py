@@ -6,7 +6,7 @@ from typing import Any, ClassVar, cast
 
 from fourfold.core import Array, Game, Rules, State, Tactics, find_game
 from fourfold.core.errors import require_extra
-from fourfold.core.game import Moves
+from fourfold.core.moves import Moves
 from fourfold.core.registry import GAMES
 
 __all__ = ["GAMES", "Game", "ShippedGame", "find_game"]

@@ -83,6 +83,13 @@ def test_a_fault_costs_one_game_and_a_hopeless_entrant_is_given_up(entrant, tmp_
     assert "ZeroDivisionError" in str(result)
 
 
+def test_two_hopeless_entrants_are_both_given_up(entrant, tmp_path):
+    tournament(
+        [entrant(name, "open('asked', 'a').write('x'); 1 / 0") for name in "ab"], "quarto", 40, on_fault="forfeit"
+    )
+    assert (tmp_path / "asked").read_text() == "x" * 6
+
+
 def test_without_forfeits_a_fault_is_an_error_as_ever(entrant):
     assert_refused(run_here("eval", entrant("a", "1 / 0"), "--game", "quarto"), "ZeroDivisionError")
     assert_refused(

@@ -79,11 +79,13 @@ class Refereed:
         self.name, self.is_player, self.faults = entrant.name, False, list[Fault]()
         self._entrant, self._seed, self._is_loaded = entrant, seed, False
         self._fault: AgentError | None = None
-        self._in_a_row = 0.0
+        self._in_a_row, self._has_moved = 0.0, False
 
     def begin_game(self) -> None:
+        if self._has_moved and not self._fault:  # A game that ended before its turn proves nothing.
+            self._in_a_row = 0
         if self._in_a_row < _MOST_FAULTS:
-            self._in_a_row, self._fault = self._in_a_row if self._fault else 0, None
+            self._fault, self._has_moved = None, False
             if not self._is_loaded:
                 self.is_player = bool(self._call("load", self._entrant.arguments.data, self.name, self._seed))
                 self._is_loaded = self._fault is None
@@ -94,6 +96,7 @@ class Refereed:
     def act(self, observations: Array, masks: Array, position: Callable[[int], str], places: Any = None) -> Array:
         actions: Array = self._call("act", observations, masks, None, places)
         if self._fault is None:
+            self._has_moved = True
             return actions
         self.faults.append(Fault(self.name, self._fault.kind, 1, str(self._fault)))
         return np.array([-1])
@@ -181,12 +184,12 @@ def _serve(connection: Connection) -> None:
                 connection.send(("done", answer))
             except Exception as error:
                 text = str(error) if isinstance(error, fourfold.FourfoldError) else error_text(error)
-                connection.send((getattr(error, "kind", "error"), text + _file_and_line(error.__cause__ or error)))
+                connection.send((getattr(error, "kind", "error"), text + _file_and_line(error.__cause__)))
 
 
-def _file_and_line(error: BaseException) -> str:
+def _file_and_line(error: BaseException | None) -> str:
     """Name the last line of the user's own code that led to an error."""
-    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__ if error else None)]
     frames += [(str(error.filename), error.lineno)] if isinstance(error, SyntaxError) else []
     libraries = ("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), *fourfold.__path__)
     return next((f" ({file}, line {line})" for file, line in reversed(frames) if not file.startswith(libraries)), "")
