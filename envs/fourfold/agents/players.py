@@ -17,7 +17,9 @@ Place = tuple[int, int]
 
 
 def is_player(agent: object) -> bool:
-    return callable(getattr(agent, "choose", None)) and not hasattr(agent, "act") and not isinstance(agent, type)
+    if isinstance(agent, type | np.ndarray | np.generic):  # NumPy's `choose` is another matter.
+        return False
+    return callable(getattr(agent, "choose", None)) and not hasattr(agent, "act")
 
 
 class NoActionError(FourfoldError):
