@@ -59,7 +59,7 @@ class CheckedAgent:
         try:
             getattr(self.agent, method)(*arguments)
         except (Exception, SystemExit) as error:
-            when = "when seeded" if method == "seed" else f"in {method}()"
+            when = "when seeded" if method == "seed" else f"(in its {method} method)"
             raise AgentError(f"agent {self.name} raised {error_text(error)} {when}") from error
 
     def act(
@@ -86,7 +86,8 @@ class CheckedAgent:
         count = len(observations)
         try:
             with own_modules(self.agent.act):
-                returned = self.agent.act(observations.copy(), action_masks.copy(), *[places] * bool(places))
+                copies = observations.copy(), action_masks.copy()
+                returned = self.agent.act(*copies, places) if places else self.agent.act(*copies)
             actions = np.asarray(returned)
         except AgentError:  # It asked another agent, whose fault this already names.
             raise

@@ -56,7 +56,7 @@ class Factory:
                     raise unknown(f"factory in {self._module}:", attribute, known[:30])
                 found = getattr(found, attribute)
             with self._faults_named(f"was called with ({', '.join(arguments)}), and raised"):
-                return found(*arguments.values())
+                return call_factory(found, **arguments)
 
     @contextmanager
     def _faults_named(self, what: str) -> Iterator[None]:
@@ -64,6 +64,11 @@ class Factory:
             yield
         except (Exception, SystemExit) as error:
             raise AgentError(f"{self._subject} {what} {error_text(error)}") from error
+
+
+def call_factory(factory: Any, **arguments: object) -> Any:
+    """A class without an `__init__` of its own takes no arguments."""
+    return factory() if factory.__init__ is object.__init__ else factory(*arguments.values())
 
 
 def _file_of(module: str) -> Path | None:

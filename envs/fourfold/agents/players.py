@@ -23,14 +23,14 @@ def is_player(agent: object) -> bool:
 
 
 class NoActionError(FourfoldError):
-    """A player's answer is no action. Its text goes on from the player's name."""
+    """A player's answer is no action. The message is appended to the player's name."""
 
 
 class Players:
     """Acts as one agent, through an instance of a player for each place. `make(seed)` gives a new instance."""
 
     def __init__(self, make: Callable[[int], Any], name: str, game: Game, seed: int | None) -> None:
-        self.make, self.name, self.game = make, name, game
+        self.make, self.name, self.game, self._read_action = make, name, game, game.read_action
         self._instances: dict[Place, Any] = {}
         self.seed(seed)
 
@@ -41,7 +41,7 @@ class Players:
     def start(self, place: Place) -> None:
         seed, player = child_seed(self._seed, *place), self._instances.get(place)
         if player is None or place in self._stale:
-            if not hasattr(player, "seed"):
+            if not callable(getattr(player, "seed", None)):
                 player = self.make(seed)
                 if any(player is other for own, other in self._instances.items() if own != place):
                     raise FourfoldError("its factory must make a new player each time, since each holds one seat")
@@ -62,7 +62,7 @@ class Players:
             answer = _call(self._instances[places[row] if places else (0, 0)], "choose", observation.copy(), mask)
             if isinstance(answer, str):
                 try:
-                    answer = self.game.read_action(observation, answer)
+                    answer = self._read_action(observation, answer)
                 except FourfoldError as error:
                     raise NoActionError(f"answered {quoted(answer)} ({error})") from None
             if np.shape(answer) or np.asarray(answer).dtype.kind not in "iu":
@@ -80,7 +80,7 @@ def _call(player: Any, method: str, *arguments: Any) -> Any:
 
 
 def copy_of(player: object, seed: int) -> object:
-    """A player that is given as an object never plays itself, so every game starts from it as it was given."""
+    """Copy a player that was given as an object, so that the caller's own never changes."""
     try:
         return copy.deepcopy(player)
     except Exception as error:

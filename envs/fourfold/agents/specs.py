@@ -8,14 +8,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.factories import Factory, is_factory
+from fourfold.agents.factories import Factory, call_factory, is_factory
 from fourfold.agents.players import Players, copy_of, is_player
 from fourfold.core import Actor, Agent, Game, LoadOptions, checked_seed, child_seed, find_game, limits
 from fourfold.core.agent import BASELINES, Player
@@ -52,7 +53,7 @@ class AgentSpec(ABC):
     #: False if it does not say how many played, so that `game` has only the default number.
     knows_players: bool = True
     #: Whether it comes with fourfold, so that a referee need not watch it.
-    is_ours: ClassVar[bool] = False
+    is_ours: bool = False
 
     def build(self, game: Game | str | None, seed: int | None) -> Agent:
         """Make the agent. A game that is given by its name alone keeps the options that the agent was made for."""
@@ -64,12 +65,9 @@ class AgentSpec(ABC):
             return agent
         from fourfold.agents.mcts.agent import SearchAgent
 
-        if isinstance(agent, Players):
-            raise FourfoldError(
-                f"{self.name} cannot guide a search: a player follows one game, and a search tries many"
-            )
         if not hasattr(agent, "evaluate"):
-            raise FourfoldError(f"{self.name} cannot guide a search: it has no evaluate(observations, action_masks)")
+            why = "a player follows one game, and has" if isinstance(agent, Players) else "it has"
+            raise FourfoldError(f"{self.name} cannot guide a search: {why} no evaluate(observations, action_masks)")
         return SearchAgent(self._needed(game or getattr(agent, "game", None)), self.simulations, agent, seed)
 
     def checked(self, game: Game, seed: int | None) -> CheckedAgent:
@@ -97,8 +95,6 @@ Agents: TypeAlias = AgentLike | Sequence[AgentLike]
 
 
 class _BuiltinSpec(AgentSpec):
-    is_ours = True
-
     def _make(self, game: Game | None, seed: int | None) -> Agent:
         if self.name == "perfect":
             return self._needed(game).perfect_agent(seed)
@@ -116,9 +112,11 @@ class ObjectSpec(AgentSpec):
     agent: Actor
 
     def _make(self, game: Game | None, seed: int | None) -> Agent:
-        if is_player(self.agent) or isinstance(self.agent, Players):  # No two users of a player share an instance.
+        if is_player(self.agent) or isinstance(self.agent, Players):  # Each match gets its own instances.
             make = self.agent.make if isinstance(self.agent, Players) else partial(copy_of, self.agent)
-            return cast(Agent, Players(make, self.name, self._needed(game), seed))
+            players = Players(make, self.name, self._needed(game), seed)
+            players.game = self.game or players.game  # `CheckedAgent` refuses one that was made for other rules.
+            return cast(Agent, players)
         return cast(Agent, self.agent)
 
 
@@ -158,7 +156,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         return agent
     if not isinstance(agent, str | os.PathLike):
         if isinstance(agent, type) and hasattr(agent, "choose"):
-            return _FactorySpec(agent, name=agent.__name__, label=agent.__name__)
+            return _FactorySpec(partial(call_factory, agent), name=agent.__name__, label=agent.__name__)
         if isinstance(agent, type):
             raise FourfoldError(
                 f"{agent.__name__} is a class; give an instance, or name it as FILE.py:{agent.__name__}"
@@ -177,11 +175,13 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     (name, simulations), options = split_simulations(os.fspath(agent)), options or LoadOptions()
     spec: AgentSpec
     if name.lower() in NAMES and pretrained_version(name) is None:
-        spec = _BuiltinSpec(name=name.lower())
+        spec = _BuiltinSpec(name=name.lower(), is_ours=True)
     elif is_factory(name):
         spec = _FactorySpec(Factory(name, "agent").call, name=name)
     else:
-        spec = import_module(_MODELS).model_spec(name, options) or _PluginSpec(name=name, heeds=tuple(_USED_BY))
+        # A misspelt baseline is the caller's mistake, and must not count as an entrant's fault.
+        plugin = _PluginSpec(name=name, heeds=tuple(_USED_BY), is_ours=bool(get_close_matches(name, NAMES)))
+        spec = import_module(_MODELS).model_spec(name, options) or plugin
     return replace(spec, label=label(agent), simulations=simulations, options=options)
 
 
@@ -247,6 +247,7 @@ def matching_agents(agents: Sequence[AgentLike]) -> list[tuple[AgentLike, str]]:
         search = f"@{simulations}" if simulations else ""
         for path in paths:
             own = [part for part, asked in zip(Path(path).parts, Path(pattern).parts, strict=True) if part != asked]
-            short = "/".join(own) + "/" * ("/".join(own) in NAMES) if pattern != name else path
+            short = path if pattern == name else "/".join(own)
+            short += "/" if short in NAMES else ""  # A folder named `careful` must not look like the baseline.
             found.append((path + name.removeprefix(pattern) + search, short + search))
     return found

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,7 +15,7 @@ from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_GAME_STEPS, MAX_POSITION_CHARS
-from fourfold.core.moves import DescribedMoves, Moves, read_reply
+from fourfold.core.moves import ANSWER, DescribedMoves, Moves, read_reply
 from fourfold.core.options import Configurable
 from fourfold.core.seeding import checked_seed, streams
 from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, legal_actions, payments
@@ -62,7 +61,6 @@ class Tactics(NamedTuple):
     careful_action: Callable[[State], int]
 
 
-_ANSWER = re.compile(r"(?i)\banswer\W{0,2}:")
 #: The registered games, by name.
 GAMES: dict[str, type[Game]] = {}
 #: What to use in place of arguments that other environments take.
@@ -236,10 +234,10 @@ class Game(Configurable, ABC):
 
         Args:
             observation: The acting player's, `[D]`.
-            text: A move, or prose that holds one. If it has "Answer:", only what follows the last one counts.
+            text: A move, or prose that holds one. Only what follows the last "Answer:" or "Move:" counts.
         """
-        state, text = self._seen(observation), _ANSWER.split(text)[-1] if isinstance(text, str) else text
-        action = read_reply(self.moves(), self.action_words, state, _short_text("an action", text))
+        state, (*thoughts, text) = self._seen(observation), ANSWER.split(text) if isinstance(text, str) else [text]
+        action = read_reply(self.moves(), self.action_words, state, _short_text("an action", text), bool(thoughts))
         if not is_legal(state, action):
             raise FourfoldError(self.moves().refusal(state, action))
         return action

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import takewhile
 from typing import Protocol
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.status import legal_actions
 
-_MOST_WORDS_IN_A_MOVE = 8
+#: Only what follows the last of these in a reply counts.
+ANSWER = re.compile(r"(?i)\b(?:answer|move)\W{0,2}:|</think>")
+_REASON = re.compile(r"(?i)[\n.(]| - |\b(?:as|since|because|which)\b")
+#: Words just before and after a move that show that it was not simply chosen.
+_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|avoid)\b|n['’]t\b)[^\n.,;]*$|\bor\W+$")
+_DOUBT_AFTER = re.compile(r"\W*or\b")
 
 
 class Moves(Protocol):
+    """It may also have `pattern(state)`: a regular expression for one whole move within lower-case prose."""
+
     HELP: str
 
     def task(self, state: State) -> str:
@@ -49,33 +54,22 @@ class DescribedMoves:
         return f"You cannot {self._words(state, action)} now."
 
 
-def read_reply(moves: Moves, describe: Callable[[State, int], str], state: State, text: str) -> int:
-    """Return the action that a text means, or else the only one that some of its words mean. It may be illegal."""
-    try:
-        return moves.parse(state, text)
-    except FourfoldError as error:
-        unread = error
-    # While a piece is to be placed, a piece's name is no move. So only the verbs of the legal actions count.
-    verbs = {describe(state, action).split()[0] for action in legal_actions(state)}
+def read_reply(moves: Moves, describe: Callable[[State, int], str], state: State, text: str, is_answer: bool) -> int:
+    """Return the action that a text means, or else the only one that it names in full. It may be illegal.
 
-    def longest_move(words: list[str]) -> tuple[int | None, int]:
-        run = list(takewhile(str.isalnum, words))
-        while len(" ".join(run)) > 1:  # A lone "3" is prose, and not a piece's label or a tray.
-            with suppress(FourfoldError):
-                if describe(state, action := moves.parse(state, " ".join(run))).split()[0] in verbs:
-                    return action, len(run)
-            run.pop()
-        return None, 1
-
-    without_articles = re.sub(r"\ba(?= +[a-z]{2})", "", text.lower())
-    words, at, named = re.findall(r"\w+|[.;!?\n]", without_articles), 0, set[int]()
-    while at < len(words):
-        action, length = longest_move(words[at : at + _MOST_WORDS_IN_A_MOVE])
-        if action is not None:
-            named.add(action)
-            if len(named) > 1 or "or" in (words[at - 1], *words[at + length : at + length + 1]):
-                raise FourfoldError("That names several moves; name just one.")
-        at += length
+    A text that `is_answer` may begin with a move in any short form, and go on with a reason.
+    """
+    for move in (_REASON.split(text.strip(), 1)[0], text) if is_answer else (text,):
+        try:
+            return moves.parse(state, move)
+        except FourfoldError as error:
+            unread = error
+    listed = "|".join(rf"\b{re.escape(describe(state, action).lower())}\b" for action in legal_actions(state))
+    prose, named = text.lower(), set()
+    for found in re.finditer(moves.pattern(state) if hasattr(moves, "pattern") else listed, prose):
+        named.add(moves.parse(state, found[0]))
+        if len(named) > 1 or _DOUBT_BEFORE.search(prose, 0, found.start()) or _DOUBT_AFTER.match(prose, found.end()):
+            raise FourfoldError("That names several moves, or one that you reject; name just the one that you play.")
     if not named:
         raise unread
     return named.pop()

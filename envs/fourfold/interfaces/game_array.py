@@ -121,7 +121,7 @@ class GameArray(OwnsArrays):
             self.show_players(rows.tolist())
 
     def seat_player(self, agent: CheckedAgent | None, row: int, seats: Iterable[int], slot: int | None = None) -> None:
-        """If an agent is a player, start it in some seats of a game. Games with one `slot` reuse its instances."""
+        """If an agent is a player, start it in some seats of a game. Games given the same `slot` share instances."""
         if agent and agent.is_player:
             places = {seat: (agent, (row if slot is None else slot, seat)) for seat in seats}
             self._players.setdefault(row, {}).update(places)

@@ -110,7 +110,7 @@ class Versus(OwnsArrays):
 
     def step(self, rows: Array, actions: Array) -> None:
         self.games.check(rows, actions)
-        self.games.play(rows, actions)
+        self._play(actions, rows)
         self.let_opponents_play(rows)
 
     def look(self, rows: Array | None = None) -> tuple[Array, Array]:
@@ -143,9 +143,10 @@ class Versus(OwnsArrays):
                 if len(own_rows := rows[chosen == index]):
                     self._play(opponent, own_rows)
 
-    def _play(self, opponent: CheckedAgent, rows: Array) -> None:
+    def _play(self, mover: CheckedAgent | Array, rows: Array) -> None:
+        """Play an opponent's actions, or the learner's given ones. An opponent that only watches can fail too."""
         try:
-            self.games.play(rows, self.games.ask(opponent, rows))
+            self.games.play(rows, self.games.ask(mover, rows) if isinstance(mover, CheckedAgent) else mover)
         except BaseException:
             self.games.started = False  # Otherwise the learner's next action would be played for the opponent.
             raise

@@ -214,7 +214,7 @@ def test_pieces_are_read_as_they_are_drawn_and_doubtful_words_are_refused():
         (giving, "place on c", "did not understand"),
         (giving, "give 0", "already on a1"),
         (placing, "give b3", "did not understand"),
-        (placing, "b3 or c3", "did not understand"),
+        (placing, "b3 or c3", "several moves"),
         (placing, "place on a1", "taken"),
         (placing, 5, "must be text"),
         (placing[None], "b3", "shape"),

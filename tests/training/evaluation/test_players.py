@@ -126,6 +126,38 @@ def test_an_object_that_cannot_be_copied_is_given_as_its_class():
     assert evaluate(Locked, "quarto", "random", games=2).agent == "Locked"
 
 
+def test_a_class_needs_only_choose_and_may_keep_its_seed_under_that_name():
+    class Keeps:
+        def __init__(self, g, s):
+            self.seed, self.random = s, np.random.default_rng(s)
+
+        def choose(self, observation, action_mask):
+            return self.random.choice(np.flatnonzero(action_mask))
+
+    assert evaluate(Diarist, "quarto", "random", games=2).results[0].games == 2
+    env = gymnasium.make("fourfold/Quarto-v0", opponent=Keeps, seat=1)
+    assert len({env.reset(seed=3)[0].tobytes() for _ in range(5)}) == 1
+
+
+def test_a_player_that_was_made_for_other_rules_is_refused():
+    player = Diarist()
+    player.game = fourfold.game("quarto")
+    with pytest.raises(FourfoldError, match="wrong rules"):
+        evaluate(player, "quarto", "random", games=2, squares=True)
+
+
+def test_after_an_opponent_fails_to_watch_the_learner_cannot_move_for_it():
+    class Blind(Diarist):
+        def watch(self, observation):
+            raise TimeoutError
+
+    env = gymnasium.make("fourfold/Quarto-v0", opponent=Blind, seat=0)
+    env.reset()
+    for reason in ("TimeoutError", "reset"):
+        with pytest.raises(FourfoldError, match=reason):
+            env.step(16)
+
+
 def test_where_it_cannot_work_the_error_says_why():
     assert_refused(run_here("eval", f"{WHOLE_TURN}@10", "--game", "quarto"), "cannot guide a search", "one game")
     with pytest.raises(FourfoldError, match="follows one game"):
@@ -146,10 +178,11 @@ def test_after_an_undo_it_is_shown_the_game_anew():
 
 PLACING, GIVING = "0.../.5../..a./...f 3", "0.../.5../..a./...f -"
 HOLDING = "-/-/-/-/-/-/- R0,R2m,G1/Y1,Y2,Y3 0 place"
+PUSHING, SWAPPING = "R1p/-/-/-/-/-/- R0,G1/Y1,Y2,Y3 0 push:1", "R1s/-/-/-/-/-/- R0,G1/Y1,Y2,Y3 0 swap"
 
 
 def read(position, text):
-    game = fourfold.game("uno-quatro" if position == HOLDING else "quarto")
+    game = fourfold.game("quarto" if position in (PLACING, GIVING) else "uno-quatro")
     action = game.read_action(fourfold.batch(game, 1).reset(position=position).observation[0], text)
     return game.describe(game.load(position), action)
 
@@ -165,7 +198,18 @@ def read(position, text):
         (PLACING, "Both c1 and d2 lose.\n**Final answer:** b3", "b3"),
         pytest.param(PLACING, "Hmm. " * 2000 + "Answer: b3", "b3", id="long"),
         (GIVING, "I'll give you a safe one: piece 7.", "7"),
+        (PLACING, "Answer: b3\n\nThis blocks the diagonal through c3.", "b3"),
+        (PLACING, "**Answer: b3** (c1 would lose)", "b3"),
+        (PLACING, "<think>c1 or d2?</think>\nb3", "b3"),
+        (PLACING, '{"reasoning": "c1 loses", "move": "b3"}', "b3"),
+        (PLACING, "I place it on b3 to get a 4 in a row", "b3"),
         (GIVING, "Answer: c", "c"),
+        (GIVING, "Answer: 3, as piece 7 would lose", "3"),
+        (GIVING, "On the 4 by 4 board I pick 7", "7"),
+        (HOLDING, "I'll play R0 in column 3", "R0 3"),
+        (HOLDING, "Answer: R0 3\n\nThis keeps G1 for later", "R0 3"),
+        (PUSHING, "I will push it out.", "push"),
+        (SWAPPING, "I swap trays 2 and 5.", "swap 2 5"),
         (GIVING, "I give piece c.", "c"),
         (GIVING, "I'd like to hand over the tall dark round solid one", "tall dark round solid"),
         (HOLDING, "I think I should play R0 in tray 3.", "R0 3"),
@@ -182,6 +226,13 @@ def test_the_one_move_in_a_reply_is_found(position, text, plain):
         (PLACING, "b3 or c1", "several moves"),
         (PLACING, "Not a1, which is taken, but b3", "several moves"),
         (PLACING, "I will place on a1", "is taken"),
+        (PLACING, "I won't play b3", "reject"),
+        (PLACING, "I aim for a 3-in-a-row", "did not understand"),
+        (GIVING, "Piece 7 would lose at once, so I choose 3.", "several moves"),
+        (GIVING, "Piece 7 loses, so:\n\n3", "several moves"),
+        (HOLDING, "I will place Y5 in tray 1", "do not hold Y5"),
+        (HOLDING, "I save R0 for later", "did not understand"),
+        (PUSHING, "Do not push", "reject"),
         (PLACING, "I resign", "did not understand"),
         (GIVING, "I give a tall piece", "did not understand"),
         (GIVING, "That is a hard choice between 2 plans", "did not understand"),

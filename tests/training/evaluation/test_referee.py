@@ -12,6 +12,7 @@ from commands import COMMAND, assert_refused, run_here
 from fourfold import FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation import entrants
+from fourfold_lab.evaluation.records import read_records
 
 PLAYER = """import ctypes, os, random, subprocess, sys, time
 class make:
@@ -50,7 +51,9 @@ def test_a_field_plays_on_and_the_sound_ones_games_are_unchanged(entrant, tmp_pa
     before = set(psutil.Process().children(recursive=True))
     for name, (line, _) in FAULTS.items():
         entrant(name, line)
-    sound = [entrant(name, folder="sound") for name in ("alice", "zoe") if entrant(name)]
+    for name in ("alice", "zoe"):
+        entrant(name)
+        entrant(name, folder="sound")
     flags = "--game", "quarto", "--on-fault", "forfeit", "--move-time", 0.2, "--games", 6, "--json"
     done = run_here("tournament", "class/*/agent.py:make", *flags, "--record", "games", "--report", "field.html")
     assert (done.returncode, "xxx" in done.stderr) == (0, False)
@@ -67,9 +70,9 @@ def test_a_field_plays_on_and_the_sound_ones_games_are_unchanged(entrant, tmp_pa
         each for each in set(psutil.Process().children(recursive=True)) - before if "tracker" not in str(each.cmdline())
     ]
 
-    (alone,) = json.loads(run_here("tournament", *sound, *flags).stdout)["results"]
+    (alone,) = json.loads(run_here("tournament", "sound/*/agent.py:make", *flags).stdout)["results"]
     (among,) = (each for each in field["results"] if (each["agent"], each["opponent"]) == ("alice", "zoe"))
-    assert among | {"agent": sound[0], "opponent": sound[1]} == alone
+    assert among == alone
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -81,6 +84,16 @@ def test_a_fault_costs_one_game_and_a_hopeless_entrant_is_given_up(entrant, tmp_
     assert (tmp_path / "asked").read_text() == "xxx"
     assert result.results[1].wins == 12
     assert "ZeroDivisionError" in str(result)
+    assert [always in text and "unplayed" in text for text in result.warnings] == [True]
+
+
+def test_a_flaky_entrant_plays_on_and_its_fault_names_the_true_position(entrant, tmp_path):
+    entrant("flaky", "make.n = getattr(make, 'n', 0) + 1; assert not 300 <= make.n < 303")
+    result = evaluate("random", "uno-quatro", "class/*/agent.py:make", games=80, on_fault="forfeit", record="games")
+    ((name, _, games, message),) = result.faults
+    assert (name, games, result.warnings) == ("flaky", 3, ())
+    lost = next(record for record in read_records("games") if record.end == "forfeited")
+    assert lost.positions[-2] in message
 
 
 def test_two_hopeless_entrants_are_both_given_up(entrant, tmp_path):
@@ -95,6 +108,7 @@ def test_without_forfeits_a_fault_is_an_error_as_ever(entrant):
     assert_refused(
         run_here("eval", entrant("b", "time.sleep(9)"), "--game", "quarto", "--move-time", 0.1), "more than 0.1 s"
     )
+    assert_refused(run_here("eval", "carefull", "--game", "quarto", "--on-fault", "forfeit"), "Did you mean")
     for flag, value in (("--on-fault", "lose"), ("--move-time", 0), ("--move-time", "nan")):
         assert_refused(run_here("eval", "random", "--game", "quarto", flag, value), flag[2:].replace("-", "_"))
 
@@ -115,6 +129,12 @@ def test_starting_and_compiling_have_a_limit_of_their_own(entrant, tmp_path, mon
     with (tmp_path / "class/slow/agent.py").open("a") as file:
         file.write("time.sleep(1)")
     assert not evaluate(name, "quarto", "random", games=2, move_time=0.25).faults
+    dawdler = entrant("dawdler")
+    with (tmp_path / "class/dawdler/agent.py").open("a") as file:
+        file.write("    def start(self, seat): time.sleep(0.5)")
+    assert not evaluate(dawdler, "quarto", "random", games=2, move_time=0.25).faults
+    with pytest.raises(FourfoldError, match=r"more than 0\.25 s"):
+        evaluate(dawdler, "quarto", "random", games=4, move_time=0.25)
     monkeypatch.setattr(entrants, "START_SECONDS", 0.5)
     with pytest.raises(FourfoldError, match=r"more than 0\.5 s"):
         evaluate(name, "quarto", "random", games=2, move_time=9)

@@ -27,7 +27,7 @@ def sent(name: str, *parts: object) -> SharedBytes:
     try:
         return SharedBytes(cloudpickle.dumps(parts))
     except Exception as error:
-        problem = f"agent {name} cannot be sent to workers ({error_text(error)})"
+        problem = f"agent {name} cannot be sent to workers or a referee ({error_text(error)})"
         raise AgentError(f"{problem}; name it as module:factory instead") from error
 
 

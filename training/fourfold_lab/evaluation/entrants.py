@@ -16,14 +16,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 from numba.core import event
 
 import fourfold
+from fourfold.agents.players import Place
 from fourfold.agents.specs import AgentSpec
-from fourfold.core import Array, Game
+from fourfold.core import Array, Game, child_seed
 from fourfold.core.errors import AgentError, error_text
 from fourfold_lab.evaluation.contestants import Contestant, sent
 from fourfold_lab.evaluation.results import Fault
@@ -31,8 +32,13 @@ from fourfold_lab.parallel.processes import Helper
 
 #: With a clock, the limit for loading an agent, for starting a game, and for compiling.
 START_SECONDS = 60.0
-#: An entrant is given up for a match after this many faults in a row. One that costs a new process counts for more.
+#: An entrant is given up for a match after this many faults in a row, and one more for every ten sound games. A
+#: timeout or a death counts 1.5, since it costs a new process.
 _MOST_FAULTS, _RESTART_WEIGHT = 3, 1.5
+#: Stands for the position in an entrant's messages, since its process must not learn the hidden tiles.
+_POSITION = "<position>"
+#: The seconds for a decision, if there is a limit, and whether a fault forfeits the game instead of being raised.
+Clock = tuple[float | None, bool]
 #: By entrant, the latest used last. The key None has a spare, so that a restart need not wait for Python to start.
 _processes: dict[str | None, Helper] = {}
 _MOST_PROCESSES = 32
@@ -40,19 +46,12 @@ _MOST_PROCESSES = 32
 _hopeless: dict[str, AgentError] = {}
 
 
-class Clock(NamedTuple):
-    """The seconds for a decision, if there is a limit, and whether a fault forfeits the game or is raised."""
-
-    move_time: float | None
-    forfeits: bool
-
-
 class Entrant:
-    """Stands where a `Contestant` does, but none of the agent's code runs in this process."""
+    """Used in place of a `Contestant`, so that none of the agent's code runs in this process."""
 
     def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool, clock: Clock) -> None:
-        self.name, self.key, self.clock = spec.label, uuid.uuid4().hex, clock
-        self.arguments = sent(self.name, spec, game, folder, may_forfeit and not clock.forfeits)
+        self.name, self.key, (self.move_time, self.forfeits) = spec.label, uuid.uuid4().hex, clock
+        self.arguments = sent(self.name, spec, game, folder, may_forfeit and not self.forfeits)
 
     def seeded(self, seed: int) -> Refereed:
         return Refereed(self, seed)
@@ -79,22 +78,29 @@ class Refereed:
         self.name, self.is_player, self.faults = entrant.name, False, list[Fault]()
         self._entrant, self._seed, self._is_loaded = entrant, seed, False
         self._fault: AgentError | None = None
-        self._in_a_row, self._has_moved = 0.0, False
+        self._in_a_row, self._sound_games, self._has_moved = 0.0, 0, False
+        self._position: Callable[[int], str] = str
+        #: The places that have an instance.
+        self._started = set[Place]()
+        self.is_given_up = False
 
     def begin_game(self) -> None:
-        if self._has_moved and not self._fault:  # A game that ended before its turn proves nothing.
-            self._in_a_row = 0
-        if self._in_a_row < _MOST_FAULTS:
+        if self._has_moved and not self._fault:  # A game that ended before its turn does not count as sound.
+            self._in_a_row, self._sound_games = 0, self._sound_games + 1
+        self.is_given_up = self._in_a_row >= _MOST_FAULTS + self._sound_games // 10
+        if not self.is_given_up:
             self._fault, self._has_moved = None, False
             if not self._is_loaded:
-                self.is_player = bool(self._call("load", self._entrant.arguments.data, self.name, self._seed))
-                self._is_loaded = self._fault is None
+                seed = child_seed(self._seed, len(self.faults))  # With the same seed, a restart could repeat the fault.
+                self.is_player = bool(self._call("load", self._entrant.arguments.data, self.name, seed))
+                self._is_loaded, self._started = self._fault is None, set()
 
     def tell(self, method: str, *arguments: Any) -> None:
         self._call(method, *arguments)
 
     def act(self, observations: Array, masks: Array, position: Callable[[int], str], places: Any = None) -> Array:
-        actions: Array = self._call("act", observations, masks, None, places)
+        self._position = position
+        actions: Array = self._call("act", observations, masks, places)
         if self._fault is None:
             self._has_moved = True
             return actions
@@ -114,7 +120,7 @@ class Refereed:
             stop.add_note(f"{self.name} was thinking.")
             raise
         except AgentError as error:
-            if not self._entrant.clock.forfeits:
+            if not self._entrant.forfeits:
                 raise
             self._fault, needs_restart = error, error.kind in ("timeout", "died")
             self._in_a_row += _RESTART_WEIGHT if needs_restart else 1
@@ -123,7 +129,9 @@ class Refereed:
             return None
 
     def _ask(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        key, seconds, is_starting = self._entrant.key, self._entrant.clock.move_time, method in ("load", "start")
+        key, seconds = self._entrant.key, self._entrant.move_time
+        is_starting = method == "load" or (method == "start" and arguments[0] not in self._started)
+        self._started.update(arguments if method == "start" else ())
         if key in _hopeless:
             raise _hopeless[key]
         process = _process_of(key)
@@ -135,6 +143,8 @@ class Refereed:
             kind, value = "died", f"agent {self.name} ended its process"
         if kind == "done":
             return value
+        if method == "act" and value:
+            value = value.replace(_POSITION, self._position(0))
         value = value or f"agent {self.name} took more than {seconds:g} s"
         error = AgentError(value, "load" if method == "load" else kind)
         if kind in ("timeout", "died") or method == "load":
@@ -146,16 +156,15 @@ class Refereed:
 
 def _reply(connection: Connection, seconds: float | None) -> tuple[str, Any]:
     """Wait for an answer. The clock stops while the process says that it is compiling."""
-    left, is_compiling = {False: seconds, True: seconds and START_SECONDS}, False
+    left, paused = seconds, seconds and START_SECONDS
     while True:
-        started, allowed = time.monotonic(), left[is_compiling]
-        if not connection.poll(allowed and max(allowed, 0)):
+        started = time.monotonic()
+        if not connection.poll(left and max(left, 0)):
             return "timeout", None
-        left[is_compiling] = allowed and allowed - (time.monotonic() - started)
-        kind, value = connection.recv()
-        if kind != "compiling":
-            return kind, value
-        is_compiling = value
+        if (reply := connection.recv())[0] != "compiling":
+            return cast(tuple[str, Any], reply)
+        # Compiling has begun or ended, so the other allowance runs from here.
+        left, paused = paused, left and left - (time.monotonic() - started)
 
 
 def _serve(connection: Connection) -> None:
@@ -179,8 +188,10 @@ def _serve(connection: Connection) -> None:
                     answer: Any = (agent := contestant.seeded(seed)).is_player
                 elif method == "count":
                     answer = agent.masked_choices
+                elif method == "act":
+                    answer = agent.act(*arguments[:2], lambda row: _POSITION, arguments[2])
                 else:
-                    answer = agent.act(*arguments) if method == "act" else agent.tell(method, *arguments)
+                    answer = agent.tell(method, *arguments)
                 connection.send(("done", answer))
             except Exception as error:
                 text = str(error) if isinstance(error, fourfold.FourfoldError) else error_text(error)
@@ -199,12 +210,10 @@ class _CompileReporter(event.Listener):  # type: ignore[misc]
     def __init__(self, connection: Connection) -> None:
         self._connection, self._depth = connection, 0
 
-    def on_start(self, _: object) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._connection.send(("compiling", True))
+    def on_start(self, lock: Any) -> None:
+        """Report only the outermost hold of the compiler's lock, which is re-entrant."""
+        self._depth += 1 if lock.is_start else -1
+        if self._depth == lock.is_start:
+            self._connection.send(("compiling", None))
 
-    def on_end(self, _: object) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._connection.send(("compiling", False))
+    on_end = on_start

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import AgentLike, Agents, agent_list, parse_agent, split_simulations
+from fourfold.agents.specs import AgentLike, Agents, agent_list, matching_agents, parse_agent, split_simulations
 from fourfold.core import Game, LoadOptions
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of
 from fourfold_lab.evaluation import results as views
@@ -93,7 +93,8 @@ def evaluate(
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         spec = referee.parse(agent, loading)
-        opponents = [referee.parse(each, replace(loading, sample=False)) for each in agent_list(against)]
+        named, unsampled = matching_agents(agent_list(against)), replace(loading, sample=False)
+        opponents = [replace(referee.parse(each, unsampled), label=name) for each, name in named]
         game = referee.settle([spec, *opponents], loading, game, options, positions, column)
         games, subject = referee.whole_deals(games), referee.contestant(spec, may_forfeit)
         rivals = [referee.contestant(each) for each in opponents or map(parse_agent, game.baselines)]

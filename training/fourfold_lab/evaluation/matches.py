@@ -48,6 +48,7 @@ class Played(NamedTuple):
     masked_choices: list[tuple[int, int] | None]
     records: list[GameRecord]
     faults: list[Fault]
+    given_up: list[str]
     #: The agent's and the opponent's (seconds, moves).
     times: Array
 
@@ -129,6 +130,7 @@ def play_job(job: MatchJob) -> Played:
         [side.masked_choices for side in sides],
         games.records(),
         [fault for side in sides if isinstance(side, Refereed) for fault in side.faults],
+        [side.name for side in sides if isinstance(side, Refereed) and side.is_given_up],
         games.times,
     )
 

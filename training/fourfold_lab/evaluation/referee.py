@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
 from fourfold.core import Game, LoadOptions, limits, streams
-from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, whole_number
+from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, warn, whole_number
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.entrants import Clock, Entrant
+from fourfold_lab.evaluation.entrants import Entrant
 from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
@@ -68,9 +68,9 @@ class Referee:
         self._record, self._progress = record, progress or (lambda done, total: None)
         if move_time is not None and not (isinstance(move_time, int | float) and 0 < move_time <= 10**6):
             raise FourfoldError(f"move_time must be a number of seconds above 0, not {quoted(move_time)}")
-        forfeits = one_of("on_fault value", on_fault, ("raise", "forfeit")) == "forfeit"
+        self._forfeits = one_of("on_fault value", on_fault, ("raise", "forfeit")) == "forfeit"
         #: With a clock, users' agents run in processes of their own.
-        self.clock = Clock(move_time, forfeits) if forfeits or move_time else None
+        self.clock = (move_time, self._forfeits) if self._forfeits or move_time else None
         self._playing = ""
         self._faults: tuple[Fault, ...] = ()
         self._times: dict[str, Any] = {}
@@ -117,7 +117,7 @@ class Referee:
         try:
             return parse_agent(agent, loading)
         except FourfoldError as error:
-            if not (self.clock and self.clock.forfeits):
+            if not self._forfeits:
                 raise
             return _UnreadableSpec(error, name=label(agent), label=label(agent))
 
@@ -176,6 +176,8 @@ class Referee:
                             writer.write(record if self.has_subject else replace(record, subject=None))
                     except FourfoldError as error:
                         failure = error
+                for name in played.given_up:
+                    warn(f"{name} failed several games in a row, and so forfeited the rest of a match unplayed.")
                 self._faults, pairing = summed([*self._faults, *played.faults]), pairings[len(matches)]
                 for side, times in zip((pairing.agent, pairing.opponent), played.times, strict=True):
                     self._times[side.name] = self._times.get(side.name, 0) + times

@@ -65,9 +65,9 @@ class Fault(NamedTuple):
     agent: str
     #: "load", "error", "illegal", "timeout" or "died".
     kind: str
-    #: How many games it lost so, those that it forfeited unplayed included.
+    #: The games lost to this kind, played or not.
     games: int
-    #: That of the first such fault.
+    #: The first such fault's message.
     message: str
 
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import Agents, AgentSpec, agent_list, matching_agents
+from fourfold.agents.specs import Agents, agent_list, matching_agents
 from fourfold.core import Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
@@ -140,15 +140,10 @@ def tournament(
             return Tournament(game, referee.seed, _ratings(names, game.players, meetings), results, referee.positions)
 
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        keys = _keys_from_names(specs) if referee.clock else range(len(specs))
+        # Under a referee they follow from the names, so that a match is the same whoever else has entered.
+        keys = [zlib.crc32(ascii(each.name).encode()) for each in entrants] if referee.clock else range(len(specs))
         pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, keys[a], keys[b])) for a, b in pairs]
         return referee.run(pairings, games, summarise)
-
-
-def _keys_from_names(specs: list[AgentSpec]) -> list[int]:
-    """Number the entrants so that a match is the same whoever else has entered, and wherever their folders lie."""
-    names = [(*Path(spec.name).parts[-2:], spec.simulations) for spec in specs]
-    return [zlib.crc32(ascii((name, names[:at].count(name))).encode()) for at, name in enumerate(names)]
 
 
 def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:

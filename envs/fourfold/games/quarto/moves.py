@@ -42,6 +42,15 @@ def task(state: State) -> str:
     return "Give a piece" if hand is None else f"Place the {notation.piece_name(hand)} piece"
 
 
+def pattern(state: State) -> str:
+    if notation.read(state).hand is not None:
+        return r"(?<!give )\b[a-d][1-4]\b"
+    # A label counts only after a word that announces it, or alone on the last line. An "a" before a word is none.
+    announced = "|".join(f"(?<={word} )" for word in ("piece", "give", "give you", "choose", "pick"))
+    label = r"(?:[0-9b-f]|a(?! \w))\b(?!\.\w)"
+    return rf"(?:{announced})#?{label}|(?<=\n){label}\W*$|(?:\b(?:{'|'.join(_WORDS)})\b\W*){{3,}}"
+
+
 def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
     # A piece as the board draws it stands for its label. An "a" before a word is the article, not the label.

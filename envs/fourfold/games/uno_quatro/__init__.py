@@ -27,7 +27,7 @@ class UnoQuatro(ShippedGame):
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
     tiles: Sequence[str] = option(
         layout.tile_names(None),
-        "the tiles of a box that differs, as in 'R0,R1s,...'.",
+        "every tile in the box, as in 'R0,R1s,...'.",
         kind=str,
         parse=layout.tile_names,
     )

@@ -19,7 +19,7 @@ turn with four of one colour or number in a row, column or diagonal wins. If no 
 A Push tile on other tiles sends the bottom one to the bag. A Minus 2 tile (m) leaves the next player one tile."""
 
 _PLAIN_MOVES = {"draw": DRAW, "pass": PASS, "skip": PASS, "keep": PASS, "push": PUSH_OUT, "push out": PUSH_OUT}
-_FILLERS = {"place", "put", "play", "drop", "in", "into", "on", "to", "tray", "trays", "and", "with", "the", "tile"}
+_FILLER = r"\b(?:place|put|play|drop|in|into|on|to|at|trays?|columns?|and|with|the|tile)\b"
 _TILE = re.compile(r"(r|g|y|b|red|green|yellow|blue) ?([0-9]) ?(swap|push|minus(?: ?2(?= [0-9]))?|s|p|m)? ?([0-9]+)?")
 _EXAMPLES = {
     "place": "a tile and a tray, such as 'R4 3'",
@@ -55,10 +55,23 @@ def task(state: State) -> str:
     }[phase]
 
 
+def pattern(state: State) -> str:
+    tile = r"\b(?:[rgyb]|red|green|yellow|blue) ?[0-5][spm]?\b"
+    tray = rf"\W*(?:{_FILLER}\W+)*[1-7]\b"
+    return {
+        "place": tile + tray,
+        "discard": rf"\bdiscard (?:the )?{tile}|\bpass\b",
+        "draw": r"\bdraw\b",
+        "drawn": rf"{tile}{tray}|\b(?:tray|column) [1-7]\b|\bpass\b",
+        "swap": rf"\bswap{tray}{tray}",
+        "push": r"\b(?:push|pass)\b",
+    }[_turn(state)[1]]
+
+
 def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
     hand, phase, detail = _turn(state)
-    words = " ".join(word for word in re.findall(r"\w+", text.lower()) if word not in _FILLERS)
+    words = " ".join(re.findall(r"\w+", re.sub(_FILLER, "", text.lower())))
     if words in _PLAIN_MOVES:
         return _PLAIN_MOVES[words]
     if (pair := re.fullmatch(r"(swap ?)?([0-9]+) ?([0-9]+)", words)) and (pair[1] or phase == "swap"):
