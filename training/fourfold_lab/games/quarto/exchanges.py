@@ -33,14 +33,17 @@ ANSWERS, CHOICES, LACKING, FEWEST, _COUNTS = field_offsets(FIELDS)
 #: Whether anything was counted, then each count's least and most over the gives.
 SIZE = 1 + 2 * _COUNTS
 
+#: For each cell, the pieces that still win once it is filled. Then, in the planes of `has` and of `lacks`, the cells
+#: where a piece with that value would be the third in a line to have it.
+Outlook = tuple[Vector, int, int]
+
 _new_counts = stack_words(_COUNTS, zeroed=True)
 _new_cells, _each_cell = stack_words(16, np.int16, zeroed=True), loader(16)
 
 
 @unchecked
-def _outlook(board: Board) -> tuple[Vector, int, int]:
-    """Return for each cell the pieces that still win once it is filled, then the cells where a value can turn hot."""
-    empty, hot, winning, has, lacks = (ALL ^ board[2]) * EACH_PLANE, _gaps(board), _each_cell(_new_cells()), 0, 0
+def outlook_of(board: Board) -> Outlook:
+    empty, has, lacks = (ALL ^ board[2]) * EACH_PLANE, 0, 0
     for shape in range(SQUARES + 1):
         near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
         for side in range(2 if shape < SQUARES or board[3] else 0):
@@ -50,14 +53,16 @@ def _outlook(board: Board) -> tuple[Vector, int, int]:
             lines = (both | both >> far | either & either >> far) & room & room >> far & starts
             cells = lines | lines << near | lines << far | lines << near + far
             has, lacks = (has, lacks | cells) if side else (has | cells, lacks)
+    hot, winning = _gaps(board), _each_cell(_new_cells())
     for value in range(8):
         gaps = hot[value >> 2] >> 16 * (value & 3) & ALL
+        # A value that wins in just one cell stops winning when that cell is filled.
         winning = or_into(winning, ALL if gaps & gaps - 1 else ~gaps if gaps else 0, ~WITHOUT[1 << value])
     return winning, has, lacks
 
 
 @inlined
-def _safe_by_cell(outlook: tuple[Vector, int, int], empty: int, pool: int, piece: int) -> Vector:
+def safe_by_cell(outlook: Outlook, empty: int, pool: int, piece: int) -> Vector:
     """Return the safe pieces that placing a safe piece leaves, for all cells at once. A full cell has none."""
     winning, has, lacks = outlook
     for bit in range(4):
@@ -67,16 +72,19 @@ def _safe_by_cell(outlook: tuple[Vector, int, int], empty: int, pool: int, piece
 
 
 @inlined
-def _count_answer(board: Board, outlook: tuple[Vector, int, int], pool: int, piece: int, counts: Array) -> bool:
+def _count_answer(board: Board, outlook: Outlook, pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
-    safe = _safe_by_cell(outlook, ALL ^ board[2], pool, piece)
-    empty, sizes = ALL ^ board[2], bit_counts(safe)
+    empty = ALL ^ board[2]
+    safe = safe_by_cell(outlook, empty, pool, piece)
+    sizes = bit_counts(safe)
+    # Giving the last piece forces no win, so the pool must hold two.
     for cell in each_bit(nonzero(equal(sizes, 1) | equal(sizes, 2)) if pool & pool - 1 else 0):
-        later = _outlook(placed(board, piece, cell))
+        later = outlook_of(placed(board, piece, cell))
         for give in each_bit(lane(safe, cell)):
-            if not nonzero(_safe_by_cell(later, empty ^ 1 << cell, pool ^ 1 << give, give)):
+            if not nonzero(safe_by_cell(later, empty ^ 1 << cell, pool ^ 1 << give, give)):
                 return False
-    partial, odd = empty & nonzero(safe ^ pool), nonzero(safe ^ pool) & nonzero(sizes & 1)
+    partial = empty & nonzero(safe ^ pool)  # The placements after which some of the pool is unsafe.
+    odd = partial & nonzero(sizes & 1)
     for size in range(5):
         counts[LACKING + size] += partial & nonzero(equal(sizes, size) if size < 4 else sizes >> 2) == 0
     counts[LACKING + 5] += odd == 0
@@ -87,11 +95,11 @@ def _count_answer(board: Board, outlook: tuple[Vector, int, int], pool: int, pie
 
 @unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
-    counts[FEWEST], counts[FEWEST + 1] = 80, 10
-    by_cell = _safe_by_cell(_outlook(board), ALL ^ board[2], pool, piece)
+    counts[FEWEST], counts[FEWEST + 1] = 80, 10  # The most that these two tell apart.
+    by_cell = safe_by_cell(outlook_of(board), ALL ^ board[2], pool, piece)
     for cell in each_bit(nonzero(by_cell)):
         after, safe = placed(board, piece, cell), lane(by_cell, cell)
-        outlook, count, holding = _outlook(after), count_bits(safe), 0
+        outlook, count, holding = outlook_of(after), count_bits(safe), 0
         for give in each_bit(safe):
             holding += _count_answer(after, outlook, pool ^ 1 << give, give, counts)
         counts[ANSWERS] += count

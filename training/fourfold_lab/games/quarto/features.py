@@ -10,13 +10,14 @@ import numpy as np
 
 from fourfold.core import Array, Field, State
 from fourfold.core.game import field_offsets
-from fourfold.games.quarto.layout import ALL, GIVE, VALUES, lines_of
-from fourfold.games.quarto.rules import piece_at
+from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, VALUES, lines_of
+from fourfold.games.quarto.rules import planes_to_piece
 from fourfold.games.quarto.tactics import LOSES_AT_ONCE, LOSES_NEXT, WITHOUT, Board, board_of, placed, rank_gives
-from fourfold.jit.bits import count_bits, each_bit, stack_words
+from fourfold.jit.bits import count_bits, each_bit
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import bit_counts, equal, nonzero
 from fourfold_lab.games.quarto import exchanges
-from fourfold_lab.games.quarto.exchanges import describe_exchanges
+from fourfold_lab.games.quarto.exchanges import Outlook, describe_exchanges, outlook_of, safe_by_cell
 from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
@@ -36,7 +37,7 @@ FIELDS = (
     Field("warm", (6,)),
     # For a give: the piece's values that lines of one and of two share; how common its values are in the pool.
     Field("piece", (5,)),
-    # For a give: the opponent's placements, by what they leave (see `_count_replies`).
+    # For a give: the opponent's placements, by what they leave (see `_replies`).
     Field("replies", (10,)),
     # For a placement, over its safe gives and for each kind of reply: how many gives allow none, and the least.
     Field("gives_without", (10,)),
@@ -51,15 +52,12 @@ _, KIND, BOARD, SAFE, LINE_VALUES, LINE_KINDS, WARM, PIECE, REPLIES, GIVES_WITHO
 #: By version.
 ROW_SIZES = {1: ROW_SIZE, 2: ROW_SIZE + exchanges.SIZE}
 
-_REPLY_KINDS = 10
 #: With fewer pieces placed, the lookahead and the exchanges cost much and find little.
 _LOOKAHEAD_FROM, _EXCHANGES_FROM = 8, 6
 _LINES = np.array(lines_of(True))
+_LINE_CELLS = (1 << _LINES).sum(axis=1)
 #: How many of those lines count, without and with `squares`.
 _LINE_COUNTS = (len(lines_of(False)), len(_LINES))
-_EMPTY = 0xFF
-
-_new_cells, _new_counts = stack_words(16, zeroed=True), stack_words(_REPLY_KINDS)
 
 
 @inlined
@@ -68,32 +66,26 @@ def _opposite(values: int) -> int:
 
 
 @inlined
-def _line(cells: Array, line: int) -> tuple[int, int]:
+def _line(board: Board, line: int) -> tuple[int, int]:
     """Return how many pieces a line holds, and the values that they share."""
-    count, shared = 0, _EMPTY
+    empty, has, lacks = (ALL ^ board[2]) * EACH_PLANE, EACH_PLANE, EACH_PLANE
     for step in range(4):
-        values = cells[_LINES[line, step]]
-        count += values != _EMPTY
-        shared &= values
-    return count, shared
+        has &= (board[0] | empty) >> _LINES[line, step]
+        lacks &= (board[1] | empty) >> _LINES[line, step]
+    return count_bits(board[2] & _LINE_CELLS[line]), planes_to_piece(has) | planes_to_piece(lacks) << 4
 
 
 @unchecked
-def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Array, warming: Array) -> int:
-    """Describe a board and its pool, and return the safe pieces.
-
-    For each empty cell, `staying_hot` gets the values that stay hot when it is filled, and `warming` those that
-    turn hot if the piece has them. Both start zeroed.
-    """
-    hot = hot_twice = warm = alive = 0
-    for line in range(_LINE_COUNTS[state.squares]):
-        count, shared = _line(cells, line)
+def _survey(board: Board, pool: int, row: Array) -> int:
+    """Describe a board and its pool, and return the safe pieces."""
+    hot = hot_cells = warm = alive = 0
+    for line in range(_LINE_COUNTS[board[3]]):
+        count, shared = _line(board, line)
         if count == 4 and shared:
             row[KIND + 1] = UNIT
-        for step in range(4 if count == 2 or count == 3 else 0):
-            cell = _LINES[line, step]
-            if cells[cell] == _EMPTY:
-                (warming if count == 2 else staying_hot)[cell] |= shared
+        elif count == 3 and shared:
+            hot |= shared
+            hot_cells |= _LINE_CELLS[line] & ~board[2]
         feasible = 0
         for value in each_bit(shared if 0 < count < 4 else 0):
             spare = count_bits(pool & ~WITHOUT[1 << value]) - (4 - count)
@@ -106,17 +98,11 @@ def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Arra
         elif count == 2:
             warm |= feasible
             add(row, LINE_KINDS + 1 + count_bits(feasible), 2 * EACH)
-    empty = 0
-    for cell in range(16):
-        empty += cells[cell] == _EMPTY
-        add(row, BOARD + 3, 2 * EACH if staying_hot[cell] else 0)
-        hot_twice |= hot & staying_hot[cell]
-        hot |= staying_hot[cell]
-    for cell in range(16):
-        staying_hot[cell] = hot & ~staying_hot[cell] | hot_twice
+    empty = count_bits(ALL ^ board[2])
     safe: int = pool & WITHOUT[hot]
     row[BOARD], row[BOARD + 1] = EACH * empty, UNIT * (empty & 1)
-    row[BOARD + 2], row[BOARD + 4] = 2 * EACH * count_bits(hot), EACH * count_bits(alive)
+    row[BOARD + 2], row[BOARD + 3] = 2 * EACH * count_bits(hot), 2 * EACH * count_bits(hot_cells)
+    row[BOARD + 4] = EACH * count_bits(alive)
     row[SAFE + min(count_bits(safe), 6)] = UNIT
     row[SAFE + 7], row[SAFE + 8] = EACH * count_bits(safe), UNIT * (count_bits(safe) & 1 if hot else 0)
     warm &= ~hot
@@ -128,35 +114,29 @@ def _survey(state: State, cells: Array, pool: int, row: Array, staying_hot: Arra
     return safe
 
 
-#: A reply's kinds as packed 6-bit counters, by whether anything is hot after it and how many pieces are safe. The
-#: kinds: it leaves any safe piece; nothing is hot; something is, and the safe pieces are odd, even, or just 0, 1, 2,
-#: 3, 4, or 5 or more.
-_REPLY_COUNTERS = np.array(
-    [
-        [(safe > 0) | 1 << 6 for safe in range(17)],
-        [(safe > 0) | (safe > 0) << 18 - 6 * (safe & 1) | 1 << 24 + 6 * min(safe, 5) for safe in range(17)],
-    ]
-)
-
-
 @inlined
-def _count_replies(piece: int, pool: int, empty: int, staying_hot: Array, warming: Array) -> int:
-    """Count the placements of a safe piece by their kinds, as packed counters."""
-    counters, values = 0, VALUES[piece]
-    for cell in each_bit(empty):
-        hot = (staying_hot[cell] | warming[cell] & values) & 0xFF
-        counters += _REPLY_COUNTERS[int(hot != 0), count_bits(pool & WITHOUT[hot])]
-    return counters
+def _replies(outlook: Outlook, empty: int, pool: int, piece: int) -> tuple[int, ...]:
+    """Return the cells where placing a safe piece is a reply of each kind.
+
+    The kinds: it leaves any safe piece; nothing is hot; something is, and the safe pieces are odd, even, or just 0, 1,
+    2, 3, 4, or 5 or more.
+    """
+    harmless = safe_by_cell(outlook, empty, ALL, piece)
+    hot, sizes = empty & nonzero(harmless ^ ALL), bit_counts(harmless & pool)
+    some, odd = nonzero(sizes), hot & nonzero(sizes & 1)
+    one, two = hot & nonzero(equal(sizes, 1)), hot & nonzero(equal(sizes, 2))
+    three, four = hot & nonzero(equal(sizes, 3)), hot & nonzero(equal(sizes, 4))
+    more = hot & some & ~(one | two | three | four)
+    return some, empty & ~hot, odd, hot & some & ~odd, hot & ~some, one, two, three, four, more
 
 
 @unchecked
-def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
-    staying_hot, warming = _new_cells(), _new_cells()
-    pool, values = state.available & ~(1 << piece), VALUES[piece]
-    _survey(state, cells, pool, row, staying_hot, warming)
+def _describe_give(state: State, piece: int, row: Array) -> None:
+    board, pool, values = board_of(state), state.available & ~(1 << piece), VALUES[piece]
+    _survey(board, pool, row)
     row[KIND] = UNIT
     for line in range(_LINE_COUNTS[state.squares]):
-        count, shared = _line(cells, line)
+        count, shared = _line(board, line)
         if count == 3 and shared & values:
             row[KIND + 2] = UNIT
         elif count == 1 or count == 2:
@@ -168,10 +148,9 @@ def _describe_give(state: State, cells: Array, piece: int, row: Array) -> None:
         rarest, commonest = min(rarest, alike), max(commonest, alike)
     row[PIECE + 3], row[PIECE + 4] = EACH * rarest, EACH * commonest
     if not row[KIND + 2]:
-        counters = _count_replies(piece, pool, ALL ^ state.occupied, staying_hot, warming)
-        for kind in range(_REPLY_KINDS):
-            row[REPLIES + kind] = _scaled(counters >> 6 * kind & 63)
-        _look_ahead(board_of(state), state.available, 1 << piece, row)
+        for kind, replies in enumerate(_replies(outlook_of(board), ALL ^ board[2], pool, piece)):
+            row[REPLIES + kind] = _scaled(count_bits(replies))
+        _look_ahead(board, state.available, 1 << piece, row)
 
 
 @unchecked
@@ -190,38 +169,30 @@ def _scaled(count: int) -> int:
 
 
 @unchecked
-def _describe_placement(state: State, cells: Array, cell: int, row: Array) -> None:
-    staying_hot, warming, without, fewest = _new_cells(), _new_cells(), _new_counts(), _new_counts()
-    cells[cell] = VALUES[state.hand]
-    safe = _survey(state, cells, state.available, row, staying_hot, warming)
-    cells[cell] = _EMPTY
+def _describe_placement(state: State, cell: int, row: Array) -> None:
+    board = placed(board_of(state), state.hand, cell)
+    safe = _survey(board, state.available, row)
     if row[KIND + 1] or not safe:
         row[KIND + 2] = UNIT if state.available and not row[KIND + 1] else 0
         return
-    _look_ahead(placed(board_of(state), state.hand, cell), state.available, safe, row)
-    for kind in range(_REPLY_KINDS):
-        without[kind], fewest[kind] = 0, 16
+    _look_ahead(board, state.available, safe, row)
+    outlook = outlook_of(board)
+    row[FEWEST:LOOKAHEAD] = 255
     for piece in each_bit(safe):
-        pool, empty = state.available ^ 1 << piece, ALL ^ state.occupied ^ 1 << cell
-        counters = _count_replies(piece, pool, empty, staying_hot, warming)
-        for kind in range(_REPLY_KINDS):
-            count = counters >> 6 * kind & 63
-            without[kind] += count == 0
-            fewest[kind] = min(fewest[kind], count)
-    for kind in range(_REPLY_KINDS):
-        row[GIVES_WITHOUT + kind], row[FEWEST + kind] = _scaled(without[kind]), EACH * fewest[kind]
+        for kind, replies in enumerate(_replies(outlook, ALL ^ board[2], state.available ^ 1 << piece, piece)):
+            row[GIVES_WITHOUT + kind] += replies == 0
+            row[FEWEST + kind] = min(row[FEWEST + kind], EACH * count_bits(replies))
+    for feature in range(GIVES_WITHOUT, FEWEST):
+        row[feature] = _scaled(row[feature])
 
 
 @unchecked
 def describe_actions(state: State, rows: Array) -> None:
     """Fill zeroed rows whose first byte names an action. Their length tells the version."""
-    cells = _new_cells()
-    for cell in range(16):
-        cells[cell] = VALUES[piece_at(state, cell)] if state.occupied >> cell & 1 else _EMPTY
     for index in range(len(rows)):
         row = rows[index] if count_bits(state.occupied) >= _EXCHANGES_FROM else rows[index, :ROW_SIZE]
         action: int = row[0] - 1
         if action >= GIVE:
-            _describe_give(state, cells, action - GIVE, row)
+            _describe_give(state, action - GIVE, row)
         else:
-            _describe_placement(state, cells, action, row)
+            _describe_placement(state, action, row)
