@@ -1,13 +1,15 @@
 import hashlib
+import pickle
 
 import numpy as np
 import pytest
 
 import fourfold
-from fourfold_lab.games.quarto import exchanges
+from fourfold_lab.games.quarto import QuartoKit, exchanges
 from fourfold_lab.games.quarto import features as quarto_features
 from fourfold_lab.games.uno_quatro import features as uno_features
 from fourfold_lab.games.uno_quatro import next_drop
+from fourfold_lab.kits import KITS
 from fourfold_lab.models.symmetric import UNIT, Encoder
 
 
@@ -62,3 +64,16 @@ def test_uno_features_see_that_a_third_in_a_tray_hands_over_a_win():
     position = "R0,R2/-/-/-/-/-/- R4,G1,B3/Y1,Y2,Y3 0 place"
     keeps_red, spends_red = (row_of("uno-quatro", position, 7 * slot + 6) for slot in (1, 0))
     assert keeps_red[gifts] > 0 == spends_red[gifts]
+
+
+def test_a_kit_is_asked_for_the_features_of_the_game_with_its_options(monkeypatch):
+    class OnlyWithSquares(QuartoKit):
+        def features(self, version):
+            assert self.game.squares
+            return super().features(version)
+
+    monkeypatch.setitem(KITS, "quarto", OnlyWithSquares)
+    game = fourfold.game("quarto", squares=True)
+    encoder, observations = Encoder(game), observations_of(game)
+    rows = encoder(observations)
+    assert np.array_equal(pickle.loads(pickle.dumps(encoder))(observations), rows)

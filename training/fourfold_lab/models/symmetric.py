@@ -48,21 +48,27 @@ class Encoder:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
         observations = np.array(observations, np.int8, order="C").reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        _encoding_loop(type(self.game), self._version)(self._state.copy(), observations, encoded)
+        self._loop(self._state.copy(), observations, encoded)
         return encoded
+
+    @functools.cached_property
+    def _loop(self) -> Callable[..., None]:
+        describe_actions = kit_for(self.game).features(self._version).describe_actions
+        return describing_loop(self.game.rules().restore, _state_encoder(describe_actions))
+
+    def __reduce__(self) -> tuple[type[Encoder], tuple[Game, int]]:
+        return Encoder, (self.game, self._version)
 
 
 @functools.cache
-def _encoding_loop(kind: type[Game], version: int) -> Callable[..., None]:
-    describe_actions = kit_for(game := kind()).features(version).describe_actions
-
+def _state_encoder(describe_actions: Callable[[State, Array], None]) -> Callable[[State, Array], None]:
     @unchecked
     def encode(state: State, rows: Array) -> None:
         for count, action in enumerate(each_bit(state.legal)):
             rows[count, 0] = action + 1
         describe_actions(state, rows[: count_bits(state.legal)])
 
-    return describing_loop(game.rules().restore, encode)
+    return encode
 
 
 def require_own_masks(game: Game, logits: Array, masks: Array) -> None:
@@ -88,7 +94,7 @@ class NumpySymmetricNetwork:
             expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
         checkpoint.require_tensors(expected)
         layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in names]
-        self._scorer, self._value = layers[:-2], layers[-2:]
+        self._scorer, self._value = layers[:-2], layers[-2:]  # Released pickles hold these, and no `_layers`.
 
     @functools.cached_property
     def _layers(self) -> Array:
@@ -102,8 +108,9 @@ class NumpySymmetricNetwork:
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)
         _forward_loop(*self._layers.shape)(self._encoder(observations), self._layers, out, self.game.players)
-        require_own_masks(self.game, logits := out[:, : self.game.action_count], masks)
-        return logits, learned_values(out[:, self.game.action_count :], self.game.players, self._seat_values)
+        logits, values = out[:, : self.game.action_count], out[:, self.game.action_count :]
+        require_own_masks(self.game, logits, masks)
+        return logits, learned_values(values, self.game.players, self._seat_values)
 
     def best_action(self, observation: Array) -> int:
         """Choose for one observation that an environment wrote. -1 means that an output is not finite."""
@@ -131,7 +138,7 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
     def forward(encoded: Array, layers: Array, out: Array, seats: int) -> int:
         """Write the legal actions' logits, then the seats' values. Return the last position's best action, or -1."""
         for at in range(len(encoded)):
-            summary, best, attention, check = new_floats(), -1, -math.inf, 0.0
+            summary, best, attention, total = new_floats(), -1, -math.inf, 0.0
             for row in range(encoded.shape[1]):
                 if not encoded[at, row, 0]:
                     break
@@ -139,7 +146,8 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
                 for index in range(encoded.shape[2] - 1):
                     scores[index] = encoded[at, row, index + 1] * np.float32(1 / UNIT)
                 run(layers, 0, depth - 2, scores)
-                out[at, action], check = IMPOSSIBLE / 2 if scores[0] < IMPOSSIBLE / 2 else scores[0], check + scores[0]
+                total += scores[0]  # It is finite only if every logit is.
+                out[at, action] = IMPOSSIBLE / 2 if scores[0] < IMPOSSIBLE / 2 else scores[0]
                 best = action if best < 0 or out[at, action] > out[at, best] else best
                 # A softmax, taken a row at a time: `attention` is the logarithm of the weights so far.
                 attention = max(attention, scores[1]) + math.log1p(math.exp(-abs(attention - scores[1])))
@@ -147,8 +155,8 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
                     summary[index] += math.exp(scores[1] - attention) * (scores[2 + index] - summary[index])
             run(layers, depth - 2, depth, summary)
             for seat in range(seats):
-                out[at, seat - seats] = summary[seat]
-            best = best if math.isfinite(check + summary[0]) else -1
+                out[at, out.shape[1] - seats + seat] = summary[seat]
+            best = best if math.isfinite(total + summary[0]) else -1
         return best
 
     return forward
