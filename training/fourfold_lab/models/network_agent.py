@@ -57,12 +57,15 @@ class NetworkAgent:
 
     def _quick_action(self, observation: Array) -> int:
         """Return what `act` would for one observation that an environment wrote, or -1 to be asked through `act`."""
+        # A subclass, or a user's assignment, may have replaced `act`.
         is_plain = type(self) is NetworkAgent and "act" not in vars(self) and self.uses_masks and not self.sample
         return self.network.best_action(observation) if is_plain and hasattr(self.network, "best_action") else -1
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         logits, values, masks = self._predict(observations, action_masks)
-        return softmax(np.where(masks, logits, -np.inf)), values.clip(-1, 1)
+        logits = np.where(masks, logits, -np.inf)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True), values.clip(-1, 1)
 
     def _predict(self, observations: Any, action_masks: Any) -> tuple[Array, Array, Array]:
         observations, masks = checked_inputs(self.game, observations, action_masks)
@@ -74,12 +77,6 @@ class NetworkAgent:
         if not (np.isfinite(logits[masks]).all() and np.isfinite(values).all()):
             raise NotFiniteError("the network's outputs are NaN or infinite")
         return logits, values, masks
-
-
-def softmax(logits: Array) -> Array:
-    weights: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
 
 
 def learned_values(values: Array, players: int, seat_values: bool) -> Array:

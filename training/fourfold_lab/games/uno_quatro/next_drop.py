@@ -36,7 +36,7 @@ TRAY_COUNTS, OWN_DROPS, OTHER_TILES, PLAIN_TILES, NEXT_HAND, SIZE = field_offset
 
 #: Dangers are counted up to this many tiles.
 _MOST_DANGER = 11
-#: Shares of up to seven drops are whole multiples of one in this.
+#: Shares of up to seven drops are whole multiples of one in this. `_SHARES[n]` is that of one drop among n.
 _PARTS = 420
 _SHARES = _PARTS // np.arange(TRAYS + 1).clip(1)
 #: A memo's slot holds a trait's cells, then where it would win: plainly, by a swap, by its own push and by any push.
@@ -67,9 +67,11 @@ def _winners(cells: int, landing: int, sets: Array, trait: int, memo: Array) -> 
 @unchecked
 def _list_winners(board: Array, sets: Array, own: int, memo: Array, winners: Array, row: Array) -> int:
     """Fill in the tiles that would win after a drop, by its tray and a trait of its tile. Return those that win now."""
-    occupied, now, quiet, twos, threes = board[OCCUPIED], 0, 0, 0, 0
+    occupied, now, quiet = board[OCCUPIED], 0, 0
+    twos = threes = 0  # The traits of at least two tiles on the board, and of at least three. No others can win yet.
     for trait in range(TRAITS):
-        twos, threes = twos | (count_bits(board[trait]) > 1) << trait, threes | (count_bits(board[trait]) > 2) << trait
+        twos |= (count_bits(board[trait]) > 1) << trait
+        threes |= (count_bits(board[trait]) > 2) << trait
         winners[_LANES * trait + TRAYS] = trays_of(landings(occupied) & (around(board[trait]) | ~around(occupied)))
     for trait in each_bit(threes):
         now |= _winners(board[trait], landings(occupied), sets, trait, memo)
@@ -96,7 +98,8 @@ def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int,
     colour, number = _LANES * colour_plane(tile), _LANES * number_plane(tile)
     trays = winners[colour + TRAYS] | winners[number + TRAYS]
     tiles = _each_tray(winners, colour) | _each_tray(winners, number)
-    dangers, gifts = or_into(bit_counts(tiles & feared), ~trays, 64), trays & nonzero(tiles & own)
+    dangers = or_into(bit_counts(tiles & feared), ~trays, 64)  # A tray where it does not fit is never the safest.
+    gifts = trays & nonzero(tiles & own)
     safest = nonzero(equal(dangers, least(dangers))) if least(dangers) < _MOST_DANGER else trays
     safe, forced = count_bits(nonzero(equal(dangers, 0))), count_bits(safest & gifts) * _SHARES[count_bits(safest)]
     return count_bits(trays), safe, count_bits(gifts), min(least(dangers), _MOST_DANGER), forced
