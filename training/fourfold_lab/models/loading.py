@@ -132,10 +132,10 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
         return _zip_spec(name, Archive.unpack(path, read_bytes(path, "SB3 zip", limits.MAX_CHECKPOINT_BYTES)), options)
     if kind == "onnx":
         require_extra("onnx", "onnx", "onnxruntime")
-        from fourfold_lab.models.onnx_models import stated_game
+        from fourfold_lab.models.onnx_models import read_metadata
 
         data = read_bytes(path, "ONNX file", limits.MAX_CHECKPOINT_BYTES)
-        return OnnxSpec(data, name=name, options=options, heeds=["sample"], game=stated_game(path, data))
+        return OnnxSpec(data, name=name, options=options, heeds=["sample"], game=read_metadata(path, data)[0])
     checkpoint = replace(read_checkpoint(path, options.trust_code), trainer_state={})
     run = next((folder for folder in path.resolve().parents[:2] if (folder / layout.RUN).is_file()), None)
     return CheckpointSpec(checkpoint, run, name=name, options=options, heeds=heeds, game=checkpoint.game)

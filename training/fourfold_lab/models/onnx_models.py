@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -31,14 +30,13 @@ class OnnxModel:
 
     def __init__(self, path: Path, game: Game | str | None, data: bytes) -> None:
         self._path, self._data = path, data
+        trained_on, self.uses_masks = read_metadata(path, data)
         with prefixed_errors(f"cannot load the ONNX file {path}"):
-            metadata = _metadata(self._data)
-            if trained_on := _game(metadata):
+            if trained_on:
                 game = playable(trained_on, game, "it")
             if game is None:
                 raise FourfoldError("it does not say which game it plays; give --game")
             self.game = find_game(game)
-            self.uses_masks = metadata.get("uses_masks") != json.dumps(False)
             self._session = _session(self._data)
             self._inputs = [each.name for each in self._session.get_inputs()]
             outputs = [each.name for each in self._session.get_outputs()]
@@ -71,19 +69,20 @@ class OnnxModel:
         return logits, values.reshape(-1)
 
 
-def stated_game(path: Path, data: bytes) -> Game | None:
+def read_metadata(path: Path, data: bytes) -> tuple[Game | None, bool]:
+    """Return a file's game, if fourfold wrote it, and whether it was trained with masks."""
     with prefixed_errors(f"cannot load the ONNX file {path}"):
-        return _game(_metadata(data))
-
-
-def _metadata(data: bytes) -> dict[str, str]:
-    try:
-        model = onnx.ModelProto.FromString(data)
-    except DecodeError:
-        raise FourfoldError("it is not ONNX, or is cut short or damaged") from None
-    if _names_other_files(model):
-        raise FourfoldError("it keeps data in other files; export it as one file, as with external_data=False")
-    return {entry.key: entry.value for entry in model.metadata_props}
+        try:
+            model = onnx.ModelProto.FromString(data)
+        except DecodeError:
+            raise FourfoldError("it is not ONNX, or is cut short or damaged") from None
+        if _names_other_files(model):
+            raise FourfoldError("it keeps data in other files; export it as one file, as with external_data=False")
+        metadata = {entry.key: entry.value for entry in model.metadata_props}
+        is_ours = metadata.get("format") == FORMAT
+        if is_ours and metadata.get("format_version") != str(FORMAT_VERSION):
+            raise FourfoldError(f"this fourfold reads version {FORMAT_VERSION} of its metadata; upgrade fourfold")
+        return game_in(metadata) if is_ours else None, metadata.get("uses_masks") != "false"
 
 
 def _names_other_files(part: Message) -> bool:
@@ -95,14 +94,6 @@ def _names_other_files(part: Message) -> bool:
     children = [value for field, value in part.ListFields() if field.message_type]
     items = (item for child in children for item in ([child] if isinstance(child, Message) else child))
     return any(map(_names_other_files, items))
-
-
-def _game(metadata: dict[str, str]) -> Game | None:
-    if metadata.get("format") != FORMAT:
-        return None
-    if metadata.get("format_version") != str(FORMAT_VERSION):
-        raise FourfoldError(f"this fourfold reads version {FORMAT_VERSION} of its metadata; upgrade fourfold")
-    return game_in(metadata)
 
 
 def _session(data: bytes) -> Any:

@@ -47,7 +47,19 @@ class Archive:
     @classmethod
     def unpack(cls, path: Path, data: bytes) -> Archive:
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
-            return cls(path, *_unpacked(data))
+            try:
+                with zipfile.ZipFile(io.BytesIO(data)) as outer:
+                    settings = json.loads(_member(outer, "data", _MAX_SETTINGS_BYTES))
+                    weights = _member(outer, "policy.pth", limits.MAX_CHECKPOINT_BYTES)
+                with zipfile.ZipFile(io.BytesIO(weights)) as inner:  # torch's format is a zip as well.
+                    _check_size("policy.pth", inner.infolist(), limits.MAX_CHECKPOINT_BYTES)
+            except FourfoldError:
+                raise
+            except Exception as error:  # zipfile and its decompressors have no common error.
+                raise FourfoldError(f"it is not a zip, or is cut short or damaged ({error_text(error)})") from None
+            if not isinstance(settings, dict):
+                raise FourfoldError("its settings are damaged")
+        return cls(path, settings, weights)
 
     def named_in_errors(self) -> AbstractContextManager[None]:
         return prefixed_errors(f"cannot load the SB3 zip {self.path}")
@@ -164,33 +176,17 @@ def tagged_game(tag: object) -> Game | None:
         return None
 
 
-def _unpacked(data: bytes) -> tuple[dict[str, Any], bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as outer:
-            settings = json.loads(_member(outer, "data", _MAX_SETTINGS_BYTES))
-            weights = _member(outer, "policy.pth", limits.MAX_CHECKPOINT_BYTES)
-        with zipfile.ZipFile(io.BytesIO(weights)) as inner:  # torch's format is a zip as well.
-            _check_size("policy.pth", sum(member.file_size for member in inner.infolist()), limits.MAX_CHECKPOINT_BYTES)
-    except FourfoldError:
-        raise
-    except Exception as error:  # zipfile and its decompressors have no common error.
-        raise FourfoldError(f"it is not a zip, or is cut short or damaged ({error_text(error)})") from None
-    if not isinstance(settings, dict):
-        raise FourfoldError("its settings are damaged")
-    return settings, weights
-
-
 def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
     if name not in archive.namelist():
         raise FourfoldError(f"it holds no {name!r}, so a model's save() did not write it")
     member = archive.getinfo(name)
-    _check_size(name, member.file_size, limit)
+    _check_size(name, [member], limit)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile bounds only these.
         raise FourfoldError(f"its {name!r} is compressed in an unusual way; use the zip as SB3 saved it")
     with archive.open(member) as file:
         return file.read(member.file_size + 1)
 
 
-def _check_size(name: str, size: int, limit: int) -> None:
-    if size > limit:
+def _check_size(name: str, members: list[zipfile.ZipInfo], limit: int) -> None:
+    if (size := sum(member.file_size for member in members)) > limit:
         raise FourfoldError(f"its {name!r} unpacks to {size // 2**20:,} MB, over the limit of {limit // 2**20:,} MB")
