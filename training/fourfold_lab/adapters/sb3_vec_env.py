@@ -91,10 +91,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         return self._encode(observations)
 
     def step_async(self, actions: Array) -> None:
-        actions = integer_array("actions", actions)
-        if len(actions) != self.num_envs:
-            raise FourfoldError(f"expected {self.num_envs} actions, got {len(actions)}")
-        self._actions = actions
+        self._actions = integer_array("actions", actions)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         versus, actions, self._actions = self._versus, self._actions, None

@@ -19,7 +19,6 @@ from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 from fourfold_lab.trainers.settings import TRAINERS as TRAINERS
 
 TRAINERS.update({kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)})
-DEFAULT_ALGO = PpoSettings.algo
 _BUDGETS = ("minutes", "steps")
 #: Values, after the words that name their file in errors, if they come from one.
 Source = tuple[str, Mapping[str, Any]]
@@ -46,7 +45,7 @@ def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tu
 
 
 def read_sources(
-    sources: Sequence[Source], game: Game, algo: str
+    sources: Sequence[Source], game: Game, algo: str = PpoSettings.algo
 ) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
     algo = [algo, *(values["algo"] for _, values in sources if "algo" in values)][-1]

@@ -36,7 +36,6 @@ def run_training(
 ) -> None:
     """Train until the budget is spent or a signal asks to stop. `start` is the state to resume, or the `init`."""
     settings, is_new = run.settings, not run.history
-    networks.torch_device(settings.device)
 
     def ask_to_stop(number: int, _: object) -> None:
         """Ask for a save and a stop. A second Ctrl-C stops at once, but `timeout` always sends its SIGTERM twice."""
@@ -84,10 +83,10 @@ def _learner(run: Run, start: Checkpoint | None, opponents: Opponents) -> Learne
 
 
 def _network(run: Run, start: Checkpoint | None) -> networks.Network:
-    if start is not None and start.game.players == run.game.players:
-        return networks.restored_network(start, run.game)
     if start is None:
         return networks.new_network(run.game, run.settings.architecture, child_seed(run.settings.seed, _WEIGHTS))
+    if start.game.players == run.game.players:
+        return networks.restored_network(start, run.game)
     # With another number of players, a layer that gives each seat's value keeps just the acting seat's row.
     learned = networks.restored_network(start).arrays()
     network = networks.new_network(run.game, start.architecture, child_seed(run.settings.seed, _WEIGHTS))

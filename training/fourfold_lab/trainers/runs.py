@@ -200,10 +200,9 @@ def _write_start(folder: Path, run: Run, checkpoint: Checkpoint) -> None:
 
 
 def _training(run: Run) -> dict[str, Any]:
-    settings = run.settings
     return {
-        "algo": settings.algo,
-        "seed": settings.seed,
+        "algo": run.settings.algo,
+        "seed": run.settings.seed,
         "steps": run.steps,
         "games": run.games,
         "seconds": run.seconds,

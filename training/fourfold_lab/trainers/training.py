@@ -79,7 +79,7 @@ def _new(
     folder: RunFolder, named: Game, sources: list[Source], texts: Any, trust_code: bool
 ) -> tuple[Run, Checkpoint | None]:
     """Return a new run, and the weights that it starts from if they are not fresh."""
-    trainer, options, given = configs.read_sources(sources, named, configs.DEFAULT_ALGO)
+    trainer, options, given = configs.read_sources(sources, named)
     game, given, start, origin = find_game(named, **options), configs.with_versions(given, {}), None, None
     if init := given.get("init"):
         start = stored_checkpoint(init, game, trust_code)

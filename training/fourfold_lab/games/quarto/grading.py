@@ -69,10 +69,9 @@ class Solved(NamedTuple):
         if lines[:2] not in _HEADERS:
             raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
         game, rows = Quarto(squares=lines[:2] == _HEADERS[True]), [line.split("\t") for line in lines[2:]]
-        states = np.empty(len(rows), game.state_dtype)
+        states = game.load_positions(position for position, _ in rows)
         values = np.full((len(rows), game.action_count), ILLEGAL, np.int8)
-        for row, (position, signs) in enumerate(rows):
-            states[row] = game.load(position)[0]
+        for row, (_, signs) in enumerate(rows):
             for action in legal_actions(states[row]):
                 values[row, action] = _SIGNS.index(signs[action % 16]) + ILLEGAL
         return cls(states, values)
@@ -234,7 +233,6 @@ def grade(
         graded = solved.mistakes.any(axis=1)
         count, solved = len(solved.states), Solved(solved.states[graded], solved.values[graded])
         actions = _actions(player, solved, progress)
-    masked = player.masked_choices
 
     mistakes, one_move = solved.mistakes, _one_move_blunders(solved)
     giving = (solved.states["hand"] == NO_PIECE)[:, None]
@@ -257,7 +255,7 @@ def grade(
         by_placed={stage: rates(stages == stage) for stage in sorted(set(stages.tolist()))},
         examples=[_example(game, solved, rows[0], int(actions[rows[0]]), one_move) for rows in spread],
         game=game,
-        masked_choices=masked and MaskedChoices.of(*masked),
+        masked_choices=player.masked_choices and MaskedChoices.of(*player.masked_choices),
     )
     return referee.with_notes(result)
 

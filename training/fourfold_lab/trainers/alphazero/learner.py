@@ -54,10 +54,19 @@ def joined(parts: list[Examples]) -> Examples:
 def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples | None:
     """Play a job's games together, and to their ends. None if `stop` cut them short."""
     game, settings = job.checkpoint.game, job.settings
-    guide = NetworkAgent(restored_network(job.checkpoint).to(torch_device(settings.device)).eval())
+    guide = NetworkAgent(restored_network(job.checkpoint).to(torch_device(settings.device)))
     config = SearchConfig(max_num_considered_actions=settings.num_considered, value_scale=settings.value_scale)
     searcher = SearchAgent(game, settings.num_simulations, guide, child_seed(job.seed, 0), config=config)
-    games = _opened_games(job)
+
+    # `greedy` plays a random number of actions in each game, so that the network meets varied positions.
+    games = GameArray(game, job.games, child_seed(job.seed, 1), "raise", job.positions)
+    games.start(games.all_rows)
+    most = 0 if job.positions else settings.opening_actions
+    lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(most + 1, size=job.games)
+    opener = parse_agent(game.default_opponent).checked(game, child_seed(job.seed, 3))
+    games.play_opening(games.all_rows, lengths, opener.act)
+    games.start(np.flatnonzero(games.states["legal"] == 0))
+
     moves = []
     for rows in games.live_rows():
         if stop():
@@ -74,19 +83,6 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
         returns[cells] = (1 - settings.td_lambda) * move.values + settings.td_lambda * returns[cells]
         examples.append(move._replace(values=returns[cells].astype(np.float32)))
     return joined(examples)
-
-
-def _opened_games(job: Job) -> GameArray:
-    """Deal games. `greedy` plays a random number of actions in each, so that the network meets varied positions."""
-    game = job.checkpoint.game
-    games = GameArray(game, job.games, child_seed(job.seed, 1), "raise", job.positions)
-    games.start(games.all_rows)
-    most = 0 if job.positions else job.settings.opening_actions
-    lengths = np.random.default_rng(child_seed(job.seed, 2)).integers(most + 1, size=job.games)
-    opener = parse_agent(game.default_opponent).checked(game, child_seed(job.seed, 3))
-    games.play_opening(games.all_rows, lengths, opener.act)
-    games.start(np.flatnonzero(games.states["legal"] == 0))
-    return games
 
 
 class ReplayBuffer:
@@ -126,7 +122,6 @@ class AlphaZeroLearner(Learner):
         self._settings, self._positions = settings, matchup.positions
         self._random = np.random.default_rng(seed)
         self._buffer = ReplayBuffer(settings.buffer_size, network.encode)
-        self._in_process = settings.workers == 1 and not settings.ray
         self._workers = self.resources.enter_context(Workers(settings.workers, settings.ray or None))
 
     def improve(self, progress: float, stop: Callable[[], bool]) -> Improvement | None:
@@ -135,7 +130,7 @@ class AlphaZeroLearner(Learner):
         sizes = [min(JOB_GAMES, settings.n_envs - first) for first in range(0, settings.n_envs, JOB_GAMES)]
         jobs = [Job(checkpoint, settings, size, int(self._random.integers(2**63)), self._positions) for size in sizes]
         parts = []
-        play = functools.partial(play_games, stop=stop) if self._in_process else play_games
+        play = functools.partial(play_games, stop=stop) if settings.workers == 1 and not settings.ray else play_games
         for part in self._workers.map(play, jobs):
             if part is None or stop():
                 return None
