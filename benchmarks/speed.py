@@ -1,4 +1,4 @@
-"""Measure the environments beside their peers on one core, and print the tables of docs/speed.md as Markdown.
+"""Measure the environments beside their peers on one core, and print the tables of docs/results.md as Markdown.
 
 `make bench` installs the peers and runs this. Name some tables to measure only those.
 """

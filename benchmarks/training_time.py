@@ -1,4 +1,4 @@
-"""Print where PPO's time goes with default settings, as the table of docs/training.md."""
+"""Print where PPO's time goes with default settings."""
 
 import tempfile
 import time
@@ -12,14 +12,14 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab import train
 from fourfold_lab.models.symmetric import Encoder
-from fourfold_lab.trainers.ppo.learner import Games, PpoLearner
+from fourfold_lab.trainers.ppo.learner import PpoLearner, RolloutCollector
 
 #: Time inside a part's functions counts for it, less the time of any other part that they call.
 PARTS = {
     "Environment stepping": (GameArray, "start", "look", "play"),
     "Computed features": (Encoder, "__call__"),
     "Baselines": (CheckedAgent, "act"),
-    "The learner's actions, and returns": (Games, "rollout"),
+    "The learner's actions, and returns": (RolloutCollector, "rollout"),
     "Gradient steps": (PpoLearner, "improve"),
 }
 WARM_UP_STEPS, STEPS = 8000, 70_000
