@@ -10,7 +10,7 @@ PYTEST_FLAGS := -q -n 2 --dist loadgroup --durations=15
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST_FLAGS)
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 
-.PHONY: setup demo test lint test-quick test-slow test-browser test-integrations bench
+.PHONY: setup demo docs test lint test-quick test-slow test-browser test-integrations bench
 
 setup: .venv/.installed
 
@@ -66,6 +66,17 @@ test-integrations: .venv-integrations/.installed
 	.venv-integrations/bin/python $(DEV_INSTALL) -r tests/integrations/requirements.txt
 	rm -rf .venv-integrations/oldest
 	$(BIN)/python $(DEV_INSTALL) --no-warn-conflicts --target .venv-integrations/oldest -r tests/integrations/oldest.txt
+	touch $@
+
+# A broken link is a warning, and any warning fails.
+docs: .venv-docs/.installed
+	.venv-docs/bin/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	cp build/site/README.html build/site/index.html
+	@echo "Open build/site/index.html"
+
+.venv-docs/.installed: .venv/.installed docs/requirements.txt
+	$(call borrowing_venv,.venv-docs)
+	.venv-docs/bin/python $(DEV_INSTALL) -r docs/requirements.txt
 	touch $@
 
 bench: .venv-bench/.installed

@@ -1,11 +1,13 @@
 import os
 import signal
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import fourfold
+from fourfold_lab.files import write_whole
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # A suite started in the background ignores Ctrl-C, and so would the processes that tests send it to.
@@ -21,6 +23,13 @@ settings.load_profile("seeded")
 def pytest_make_parametrize_id(val, argname):
     """pytest puts a test's id into an environment variable, whose length Windows limits."""
     return argname if isinstance(val, str | bytes) and len(val) > 200 else None
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _undrawn_curves():
+    """Drawing a run's curve takes longer than a short training. A test of it patches `write_picture` back."""
+    with mock.patch("fourfold_lab.trainers.metrics.write_picture", lambda path, chart: write_whole(path, repr(chart))):
+        yield
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Runs the examples in the README and the manual. Each page has a folder and a namespace of its own."""
 
+import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -7,19 +9,61 @@ import sys
 import pytest
 import typer
 
+import fourfold
+import fourfold_lab
+from fourfold_lab import evaluate
 from fourfold_lab.cli import app
 from manual import blocks, commands, run_examples
 from paths import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+#: Their first script trains for half a minute.
+LEARNING = [ROOT / "README.md", ROOT / "docs/tutorial.md"]
+#: Each function and class in the reference, with the members that are listed for it.
+LISTED = dict(
+    re.findall(
+        r"auto(?:class|function):: ([\w.]+)\S*\n(?:   :members:((?:.*,\n)*.*))?",
+        (ROOT / "docs/reference.rst").read_text(encoding="utf-8"),
+    )
+)
+REFERENCE = [
+    name
+    for owner, members in LISTED.items()
+    for name in (owner, *(f"{owner}.{member}" for member in re.findall(r"\w+", members)))
+    if not re.search("rllib|tianshou|torchrl|fourfold.(Agent|Player)$", name)  # Not installed, or a protocol.
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if {"python", "sh"} & dict(blocks(p)).keys()], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if page not in LEARNING and {"python", "sh"} & dict(blocks(page)).keys()],
+    ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     assert run_examples(page, tmp_path, monkeypatch) > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", LEARNING, ids=lambda page: page.name)
+def test_a_newcomers_first_script_beats_greedy(page, tmp_path, monkeypatch):
+    run_examples(page, tmp_path, monkeypatch)
+    assert evaluate("quarto.zip", against="greedy", games=400).results[0].interval[0] > 0.5
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_the_reference_explains_every_argument(name):
+    documented = pkgutil.resolve_name(name)
+    text = inspect.getdoc(documented)
+    assert text
+    has_own_arguments = not inspect.isclass(documented) or inspect.isfunction(vars(documented).get("__init__"))
+    for argument in inspect.signature(documented).parameters.keys() - {"self"} if has_own_arguments else ():
+        assert re.search(rf"`{argument}\b|^    \**{argument}: ", text, re.MULTILINE), argument
+
+
+def test_the_reference_has_every_public_name():
+    public = [f"{package.__name__}.{name}" for package in (fourfold, fourfold_lab) for name in package.__all__]
+    assert all(name in LISTED for name in public if callable(pkgutil.resolve_name(name)) and "Error" not in name)
 
 
 @each_page

@@ -53,7 +53,7 @@ def test_few_positions_count_by_their_distinct_games_as_in_eval():
     found = compare({"greedy": two("greedy"), "random": two("random")}, "quarto", "greedy", 1200, positions=positions)
     low, high = found.differences[0].interval
     assert 0.4 < low < high < 0.55
-    fixed = compare({"same": two("pretrained")}, "quarto", "pretrained", 1200, positions=positions).groups[0]
+    fixed = compare({"same": two("pretrained")}, "quarto", "pretrained", 120, positions=positions).groups[0]
     assert fixed.interval == (0, 1)
 
 

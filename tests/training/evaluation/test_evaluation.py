@@ -310,6 +310,7 @@ def test_bad_positions_are_refused(positions, message):
         evaluate("random", "quarto", positions=positions)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_over_ten_times_the_usual_games():
     peaks = []
     for games in (2, 2000, 20_000):

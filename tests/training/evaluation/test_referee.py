@@ -96,6 +96,10 @@ def test_a_flaky_entrant_plays_on_and_its_fault_names_the_true_position(entrant,
     assert lost.positions[-2] in message
 
 
+def test_our_own_agents_are_not_on_the_clock():
+    assert not evaluate("pretrained", "quarto", "greedy", games=2, move_time=1e-9, on_fault="forfeit").faults
+
+
 def test_two_hopeless_entrants_are_both_given_up(entrant, tmp_path):
     tournament(
         [entrant(name, "open('asked', 'a').write('x'); 1 / 0") for name in "ab"], "quarto", 40, on_fault="forfeit"

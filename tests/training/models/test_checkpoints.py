@@ -129,6 +129,7 @@ def test_a_checkpoint_plays_only_its_own_game_and_table_size():
     assert (game.players, game.max_turns) == (3, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "options"), PRETRAINED)
 def test_pretrained_agents_beat_careful_and_their_settings_are_valid(name, options, tmp_path):
     game = fourfold.game(name, **options)

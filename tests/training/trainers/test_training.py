@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import evaluate, load_maskable_ppo, train
+from fourfold_lab.evaluation.curves import write_picture
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.network_agent import sample_positions
 from fourfold_lab.trainers.runs import RunFolder
@@ -57,7 +58,7 @@ def test_alphazero_learns(tmp_path):
     assert evaluate(run.last, against="greedy", games=300, seed=7).results[0].score > 0.75
 
 
-def test_a_run_folder_describes_itself(learned, tmp_path):
+def test_a_run_folder_describes_itself(learned, tmp_path, monkeypatch):
     rows = list(csv.DictReader((learned.path / "metrics.csv").read_text().splitlines()))
     assert [int(row["steps"]) for row in rows] == [0, 20_480, 40_960]
     events = EventAccumulator(str(learned.path / "tensorboard")).Reload().Scalars("score/greedy")
@@ -67,8 +68,9 @@ def test_a_run_folder_describes_itself(learned, tmp_path):
     assert about["versions"]["fourfold"] == fourfold.__version__
     best = max(reversed(rows), key=lambda row: float(row["mean_score"]))
     assert read_checkpoint(learned.best).training["steps"] == int(best["steps"]) == about["best_steps"]
-    assert (learned.path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    monkeypatch.setattr("fourfold_lab.trainers.metrics.write_picture", write_picture)
     again = train("quarto", tmp_path, config=learned.path / "settings.toml", steps=0)
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert again.settings.in_use() == learned.settings.in_use() | {"steps": 0}
 
 

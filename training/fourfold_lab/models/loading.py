@@ -55,7 +55,6 @@ class ModelSpec(AgentSpec):
 @dataclass(frozen=True, eq=False)
 class PretrainedSpec(ModelSpec):
     version: int
-    is_ours = True
 
     def weights(self, game: Game | None) -> Checkpoint:
         """Where a version ships no weights for a game, those of the version before it are used."""
@@ -122,7 +121,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
     """Read `pretrained`, a checkpoint, a run folder, an SB3 zip or an ONNX file. None if the name is none of these."""
     heeds = ["sample", "device"]
     if (version := pretrained_version(name)) is not None:
-        return PretrainedSpec(version, name=name, options=options, heeds=heeds)
+        return PretrainedSpec(version, name=name, options=options, heeds=heeds, is_ours=True)
     if (path := _model_path(name)) is None:
         return None
     # A file that is cut short or damaged may fit no kind. Its name then tells which reader can say what is wrong.
