@@ -29,7 +29,7 @@ class ShippedGame(Game):
         return cast(Tactics, self._module("tactics").TACTICS)
 
     def lookahead_rule(self) -> Any:
-        return self._module("lookahead").lookahead
+        return self._module("tactics").lookahead
 
     def read_position(self, text: str, state: State, allow_finished: bool) -> None:
         self._module("notation").parse(self, text, state, allow_finished)

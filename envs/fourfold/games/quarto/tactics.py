@@ -1,18 +1,17 @@
-"""Which Quarto pieces win at once, and the `greedy` and `careful` that look for them."""
+"""Which Quarto pieces win at once, and what is built on that: `greedy`, `careful` and the `lookahead` observation."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
-from fourfold.core import State, Tactics
+from fourfold.core import Array, State, Tactics
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SQUARES, VALUES
 from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_piece
-from fourfold.jit.bits import completing, each_bit, random_bit
+from fourfold.jit.bits import completing, count_bits, each_bit, random_bit
 from fourfold.jit.decorators import inlined, unchecked
 
 #: A state's (has, lacks, occupied, squares), which a search can copy for free. All are int64, so code compiles once.
-Board: TypeAlias = tuple[int, ...]
+Board = tuple[int, int, int, int]
 
 #: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
 WITHOUT = (np.arange(256)[:, None] & VALUES == 0) @ (1 << np.arange(16))
@@ -29,7 +28,7 @@ def board_of(state: State) -> Board:
 @inlined
 def placed(board: Board, piece: int, cell: int) -> Board:
     planes = piece_to_planes(piece)
-    return (board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell) + board[3:]  # noqa: RUF005
+    return board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell, board[3]
 
 
 @inlined
@@ -40,12 +39,12 @@ def _completing(planes: int, shape: int) -> int:
 @inlined
 def _gaps(board: Board) -> tuple[int, int]:
     """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
-    has, lacks, occupied = board[:3]
+    has, lacks, occupied, squares = board
     with_set = with_clear = 0
     for shape in range(SQUARES):
         with_set |= _completing(has, shape)
         with_clear |= _completing(lacks, shape)
-    if len(board) > 3 and board[-1]:
+    if squares:
         with_set |= _completing(has, SQUARES)
         with_clear |= _completing(lacks, SQUARES)
     empty = (ALL ^ occupied) * EACH_PLANE
@@ -70,7 +69,7 @@ def safe_pieces(board: Board, available: int) -> int:
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
     alike = board[0] & set_attributes | board[1] & ~set_attributes
-    cells = _gaps((alike, 0) + board[2:])[0]  # noqa: RUF005
+    cells = _gaps((alike, 0, board[2], board[3]))[0]
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
 
 
@@ -85,42 +84,33 @@ def greedy_actions(state: State) -> tuple[int, int]:
     return (cells, 1) if cells else (state.legal, 0)
 
 
+#: Judges the giving of a safe piece, from the board, the available pieces and that piece.
+_GiveTest = Callable[[Board, int, int], bool]
+
+
 @unchecked
-def _never(board: Board, available: int, piece: int) -> bool:
-    return False
+def _any_give(board: Board, available: int, piece: int) -> bool:
+    return True
 
 
-def _give_that_wins(wins_later: Callable[[Board, int, int], bool]) -> Callable[[Board, int, int], bool]:
+def _leaves_no(is_good_reply: _GiveTest, *, draw_passes: bool) -> _GiveTest:
     @unchecked
-    def give_wins(board: Board, available: int, piece: int) -> bool:
-        """Tell whether, after this safe give, every reply hands back a piece that wins at once or `wins_later`."""
+    def leaves_none(board: Board, available: int, piece: int) -> bool:
+        """Tell whether the receiver has no good safe give, wherever they place this piece. The last piece draws."""
         available &= ~(1 << piece)
         for cell in each_bit(ALL ^ board[2]):
             after = placed(board, piece, cell)
             for reply in each_bit(safe_pieces(after, available)):
-                if not wins_later(after, available, reply):
+                if is_good_reply(after, available, reply):
                     return False
-        return available != 0
+        return available != 0 or draw_passes
 
-    return give_wins
-
-
-_give_wins_in_one = _give_that_wins(_never)
+    return leaves_none
 
 
-@unchecked
-def _receiver_wins_in_one(board: Board, available: int, piece: int) -> bool:
-    """Tell whether whoever is given this safe piece can force a win on their following turn."""
-    available &= ~(1 << piece)
-    for cell in each_bit(ALL ^ board[2]):
-        after = placed(board, piece, cell)
-        for give in each_bit(safe_pieces(after, available)):
-            if _give_wins_in_one(after, available, give):
-                return True
-    return False
-
-
-_give_wins_in_two = _give_that_wins(_receiver_wins_in_one)
+_give_wins_in_one = _leaves_no(_any_give, draw_passes=False)
+_give_holds = _leaves_no(_give_wins_in_one, draw_passes=True)
+_give_wins_in_two = _leaves_no(_give_holds, draw_passes=False)
 
 
 @unchecked
@@ -135,7 +125,7 @@ def rank_gives(board: Board, available: int, pieces: int, rank: int) -> int:
         if rank < WINS_IN_TWO and _give_wins_in_two(board, available, piece):
             rank = WINS_IN_TWO
         elif rank < HOLDS:
-            rank = LOSES_NEXT if _receiver_wins_in_one(board, available, piece) else HOLDS
+            rank = HOLDS if _give_holds(board, available, piece) else LOSES_NEXT
     return rank
 
 
@@ -156,6 +146,31 @@ def careful_action(state: State) -> int:
         if rank > best_rank:
             best_action, best_rank = action, rank
     return best_action
+
+
+@inlined
+def _threat(board: Board, available: int, piece: int) -> float:
+    """Return the share of the placements of a safe piece that leave no safe piece to give back."""
+    left, empty, traps = available & ~(1 << piece), ALL ^ board[2], 0
+    for cell in each_bit(empty if left else 0):
+        traps += safe_pieces(placed(board, piece, cell), left) == 0
+    return traps / count_bits(empty)
+
+
+@unchecked
+def lookahead(state: State, out: Array) -> None:
+    """Write each legal action's outcome and threat."""
+    board, available = board_of(state), state.available
+    for action in each_bit(state.legal):
+        after = board if action >= GIVE else placed(board, state.hand, action)
+        gives = safe_pieces(after, 1 << action - GIVE if action >= GIVE else available)
+        if action < GIVE and winning_cells(board, state.hand) >> action & 1:
+            out[2 * action] = 1
+        elif available and not gives:
+            out[2 * action] = -1
+        elif count_bits(after[2]) >= 4:  # With fewer than five pieces on the board, some piece is always safe.
+            for piece in each_bit(gives):
+                out[2 * action + 1] = max(out[2 * action + 1], _threat(after, available, piece))
 
 
 TACTICS = Tactics(greedy_actions, careful_action)

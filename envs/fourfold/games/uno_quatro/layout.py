@@ -40,14 +40,10 @@ _TILES = {name.lower(): tile for tile, name in enumerate(TILE_NAMES)}
 
 #: Bitboards: four colours and six numbers (the ten traits that make lines), then the three effects.
 TRAITS, PLANES = 10, 13
-COLOUR_PLANE = np.array([tile // 24 for tile in range(KINDS)])
-NUMBER_PLANE = np.array([4 + tile // 4 % 6 for tile in range(KINDS)])
-TILE_PLANES = np.array(
-    [
-        1 << tile // 24 | 1 << 4 + tile // 4 % 6 | (1 << TRAITS + tile % 4 - 1 if tile % 4 else 0)
-        for tile in range(KINDS)
-    ]
-)
+COLOUR_PLANE = np.arange(KINDS) // 24
+NUMBER_PLANE = 4 + np.arange(KINDS) // 4 % 6
+_EFFECT = np.arange(KINDS) % 4
+TILE_PLANES = 1 << COLOUR_PLANE | 1 << NUMBER_PLANE | np.where(_EFFECT == PLAIN, 0, 1 << TRAITS + _EFFECT - 1)
 
 #: The cells of tray 0, and all cells.
 TRAY = (1 << HEIGHT) - 1
@@ -68,9 +64,9 @@ IN_PLACE, IN_DISCARD, IN_DRAW, IN_DRAWN, IN_SWAP, IN_PUSH = range(6)
 DISCARD, DRAW, PASS, SWAP, PUSH_OUT = 21, 24, 25, 26, 47
 SWAP_PAIRS = tuple(itertools.combinations(range(TRAYS), 2))
 SWAP_COUNT = len(SWAP_PAIRS)
-#: For each swap, the first bit of its left tray and the distance in bits to its right one. The first three
+#: For each swap, the cells of its left tray and the distance in bits to its right one. The first three
 #: come again at the end, so that a loop over all swaps can fill whole vectors.
-SWAP_LEFT = np.array([HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]])
+SWAP_LEFT = np.array([TRAY << HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]])
 SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS + SWAP_PAIRS[:3]])
 #: What each action becomes when the trays are mirrored.
 MIRRORED_ACTIONS = np.arange(PUSH_OUT + 1)

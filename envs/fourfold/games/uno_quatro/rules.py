@@ -52,10 +52,16 @@ def trays_of(cells: int) -> int:
 
 
 @inlined
+def exchanged(cells: int, left: int, gap: int) -> int:
+    """Exchange the cells of the tray `left` with those `gap` bits above them."""
+    difference = (cells ^ cells >> gap) & left
+    return cells ^ difference ^ difference << gap
+
+
+@inlined
 def swapped(cells: int, swap: int) -> int:
     """Exchange the two trays of a swap, numbered from 0."""
-    difference: int = (cells ^ cells >> layout.SWAP_GAP[swap]) & TRAY << layout.SWAP_LEFT[swap]
-    return cells ^ difference ^ difference << layout.SWAP_GAP[swap]  # type: ignore[no-any-return]
+    return exchanged(cells, layout.SWAP_LEFT[swap], layout.SWAP_GAP[swap])
 
 
 @inlined
@@ -201,8 +207,7 @@ def enter(state: State, phase: int, focus: int) -> None:
 def clear(state: State) -> None:
     """Put every tile into the bag."""
     state.planes[:] = state.off_board[:] = state.hand_sizes[:] = 0
-    for index in range(layout.MAX_TILES):
-        state.bag[index] = state.box[index]
+    store(state.bag, 0, load(state.box))
     for index in range(state.box_size):
         state.off_board[state.box[index]] += 1
     state.bag_size = state.box_size

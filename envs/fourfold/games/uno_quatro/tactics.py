@@ -1,4 +1,4 @@
-"""Which UNO Quatro tiles would win a turn, how a turn can end, and the `greedy` and `careful` that judge by that.
+"""Which UNO Quatro tiles would win a turn, how a turn can end, and `greedy`, `careful` and `lookahead`, which use that.
 
 A board here is an array of words: the ten trait bitboards, then the occupied cells. Its threat table has a row of ten
 words for each effect, and one for fitting: the cells where a tile with that effect and trait would win, or fit.
@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.core import Array, State, Tactics
 from fourfold.games.uno_quatro import layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, KINDS, TRAITS, TRAY, TRAYS
-from fourfold.games.uno_quatro.rules import colour_plane, has_line, landings, number_plane, pushed, swapped
+from fourfold.games.uno_quatro.rules import colour_plane, exchanged, has_line, landings, number_plane, pushed, swapped
 from fourfold.jit.bits import completing, count_bits, each_bit, random_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import equal, loader, union
@@ -19,7 +19,7 @@ OCCUPIED = TRAITS
 ALL_EFFECTS = 15
 _FITS = 4 * TRAITS
 #: Swaps and trays go eight to a vector. The extra lanes change nothing.
-_eight, _LEFT_CELLS, _TRAY_CELLS = loader(8), TRAY << layout.SWAP_LEFT, TRAY << HEIGHT * np.arange(8)
+_eight, _TRAY_CELLS = loader(8), TRAY << HEIGHT * np.arange(8)
 #: An ending is a few words: whether it wins; how many unseen tiles would win the next turn; how many tiles kept in
 #: hand would, and in how many trays.
 WINS, DANGER, OWN_TILES, OWN_TRAYS, ENDING = range(5)
@@ -53,12 +53,12 @@ def line_enders(cells: int) -> int:
 
 @inlined
 def enders_after_a_swap(cells: int) -> int:
+    """Return the cells that some swap would move to where they complete a line."""
     enders = 0
     for first in range(0, layout.SWAP_COUNT, 8):
-        left, gap = _eight(_LEFT_CELLS, first), _eight(layout.SWAP_GAP, first)
-        others = (left | left << gap) ^ -1
-        after = line_enders(others & cells | (left & cells) << gap | (left << gap & cells) >> gap)
-        enders |= union(after & others | (after & left) << gap | after >> gap & left)
+        left, gap = _eight(layout.SWAP_LEFT, first), _eight(layout.SWAP_GAP, first)
+        after = exchanged(left & 0 | cells, left, gap)  # Each lane starts as a copy of `cells`.
+        enders |= union(exchanged(line_enders(after), left, gap))
     return enders
 
 
@@ -66,8 +66,11 @@ def enders_after_a_swap(cells: int) -> int:
 def wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
     """Return where a Push tile makes a line of this trait if it has the trait, and where any Push tile does."""
     trays = _eight(_TRAY_CELLS)
-    after, landing = trays & cells ^ cells | (trays & cells) >> 1 & trays, trays & on_others
-    return union(line_enders(after) << 1 & landing), union(equal(line_enders(after) & after, 0) & landing ^ landing)
+    inside, landing = trays & cells, trays & on_others
+    after = inside ^ cells | inside >> 1 & trays  # Each lane is `cells` with one tray pushed.
+    enders = line_enders(after)
+    has_no_line = equal(enders & after, 0)
+    return union(enders << 1 & landing), union(landing & (has_no_line ^ -1))
 
 
 @unchecked
@@ -75,13 +78,14 @@ def find_threats(board: Array, effects: int, win_before_action: bool, threats: A
     """Fill the threat table of a board without a line, for a bit set of effects. False if no tile can win."""
     landing = landings(board[OCCUPIED])
     lonely = ~rules.around(board[OCCUPIED])
-    by_any_swap = by_any_push = anywhere = threes = 0
+    by_any_swap = by_any_push = anywhere = with_three = 0
     for trait in range(TRAITS):
         threats[trait] = threats[TRAITS + trait] = threats[2 * TRAITS + trait] = threats[3 * TRAITS + trait] = 0
-        threes |= (count_bits(board[trait]) >= 3) << trait
+        with_three |= (count_bits(board[trait]) >= 3) << trait
         threats[_FITS + trait] = landing & (rules.around(board[trait]) | lonely)
-    for trait in each_bit(threes):
-        cells, plain, by_swap, by_push = board[trait], line_enders(board[trait]) & landing, 0, 0
+    for trait in each_bit(with_three):
+        cells, by_swap, by_push = board[trait], 0, 0
+        plain = line_enders(cells) & landing
         if effects >> layout.SWAPS & 1:
             by_swap = enders_after_a_swap(cells)
             by_any_swap |= landing if by_swap & cells else 0
@@ -268,6 +272,24 @@ def careful_action(state: State) -> int:
                 best_actions = (best_actions if score == best_score else 0) | 1 << action
                 best_score = score
     return random_bit(state, best_actions)
+
+
+@unchecked
+def lookahead(state: State, out: Array) -> None:
+    """Write each legal action's outcome and threat. With a swap or push to come, the first safest ending counts."""
+    best, verdict = greedy_actions(state)
+    board, kept, unseen, endings = new_board(), new_tile_list(), new_tile_list(), new_endings()
+    list_unseen(state, unseen)
+    for action in each_bit(state.legal):
+        if verdict and best >> action & 1:
+            out[2 * action] = 1
+            continue
+        safest = 0
+        for index in range(list_endings(state, action, unseen, board, kept, endings, True)):
+            if endings[ENDING * index + DANGER] < endings[safest + DANGER]:
+                safest = ENDING * index
+        safety = chance_of_none(endings[safest + DANGER], unseen[0], next_hand_size(state, action))
+        out[2 * action], out[2 * action + 1] = safety - 1, safety * (endings[safest + OWN_TILES] > 0)
 
 
 TACTICS = Tactics(greedy_actions, careful_action)
