@@ -151,10 +151,24 @@ class Solution:
     It holds no table, so any number of solutions can be kept, copied and pickled.
     """
 
-    def __init__(self, state: State, memory_mb: int, book: bool, progress: Progress | None) -> None:
-        self.position = Quarto().position(state)
-        self.nodes = 0
-        self._state, self._memory_mb, self._book, self._progress = state, memory_mb, book, progress
+    def __init__(
+        self,
+        position: str,
+        *,
+        squares: bool = False,
+        memory_mb: int = DEFAULT_MEMORY_MB,
+        book: bool = True,
+        progress: Progress | None = None,
+    ) -> None:
+        """Solve a position text with a table of at most `memory_mb`. `book=False` searches even the opening.
+
+        `progress(nodes)` is called many times a second during a long search. It may raise to stop it, as Ctrl-C does.
+        """
+        if progress is not None and not callable(progress):
+            raise FourfoldError(f"progress must be a function of the number of nodes, not {quoted(progress)}")
+        game = Quarto(squares=squares)
+        self._state, self._memory_mb, self._book, self._progress = game.load(position)[0], memory_mb, book, progress
+        self.position, self.nodes = game.position(self._state), 0
         self.value = self._ask(Solver.value)
 
     @functools.cached_property
@@ -178,21 +192,8 @@ class Solution:
         return f"<Solution {self.position!r}: {VALUE_WORDS[self.value]} for the player to act>"
 
 
-def solve_position(
-    position: str,
-    *,
-    squares: bool = False,
-    memory_mb: int = DEFAULT_MEMORY_MB,
-    book: bool = True,
-    progress: Progress | None = None,
-) -> Solution:
-    """Solve a position text with a table of at most `memory_mb`. `book=False` searches even the opening.
-
-    `progress(nodes)` is called many times a second during a long search. It may raise to stop it, as Ctrl-C does.
-    """
-    if progress is not None and not callable(progress):
-        raise FourfoldError(f"progress must be a function of the number of nodes, not {quoted(progress)}")
-    return Solution(Quarto(squares=squares).load(position)[0], memory_mb, book, progress)
+#: The name by which programs already call it.
+solve_position = Solution
 
 
 class PerfectAgent:
