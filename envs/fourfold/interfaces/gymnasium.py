@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -18,7 +19,7 @@ from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.loops import ENDED, REFUSED, Arrays, reply_loop
+from fourfold.interfaces.loops import ENDED, REFUSED, reply_loop
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 from fourfold.jit.decorators import direct_call
@@ -32,7 +33,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
 
     metadata = RENDER_METADATA.copy()
     _encode: Any = staticmethod(np.ndarray.copy)  # For the pickles of earlier releases.
-    _prepared = ("_play_and_reply", "_buffers")
+    _prepared = ("_play_and_reply",)
 
     def __init__(
         self,
@@ -61,12 +62,11 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
     def _prepare(self) -> None:
         """Against a scripted opponent, a whole step is one compiled call."""
         game, opponent = self.game, self._versus.opponents[0].agent
-        self._play_and_reply: Callable[..., int] | None = None
-        self._buffers: Arrays = ()
+        self._play_and_reply: Callable[[int, int], int] | None = None
         if type(opponent) is ScriptedAgent and opponent.game.without_limits() == game.without_limits():
-            self._buffers = (opponent.reader.blank, game.new_states(1), self._observation, self._mask)
+            arrays = self._versus.games.states, opponent.reader.blank, game.new_states(1), self._observation, self._mask
             loop = reply_loop(game.rules(), game.action_count, opponent.choose)
-            self._play_and_reply = direct_call(loop, self._versus.games.states, 0, 0, *self._buffers)
+            self._play_and_reply = partial(direct_call(loop, *arrays, 0, 0), *arrays)
 
     @property
     def game(self) -> Game:
@@ -81,8 +81,9 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             versus.seed(reset_seed(seed, self._np_random) or 0)
         self._live = False
         if loaded is None and not len(games.positions):
-            games.started, versus.seats[0], self._seat = True, (seat := versus.draw_seat()), seat
-            self._live = (self._play_and_reply or self._ask_python)(games.states, seat, -1, *self._buffers) == LIVE
+            games.started = True
+            versus.seats[0] = self._seat = versus.draw_seat()
+            self._live = (self._play_and_reply or self._ask_python)(self._seat, -1) == LIVE
         if not self._live:
             versus.restart(games.all_rows, loaded)
             self._look()
@@ -96,9 +97,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
-        answer = (self._play_and_reply or self._ask_python)(
-            self._versus.games.states, self._seat, action, *self._buffers
-        )
+        answer = (self._play_and_reply or self._ask_python)(self._seat, action)
         self._live = answer != ENDED
         if answer == REFUSED:  # Nothing has changed. The general path plays the action, raises, or lets it forfeit.
             self._versus.step(self._versus.games.all_rows, np.array([action], np.int64))
@@ -112,23 +111,25 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         reward = payments(status, last_seat, self.game.players)[self._seat]
         return observation, reward, status != TRUNCATED, status == TRUNCATED, info
 
-    def _ask_python(self, states: Array, seat: int, action: int) -> int:
+    def _ask_python(self, seat: int, action: int) -> int:
         """Do what `reply_loop` does, against any agent."""
-        games, opponent, view = self._versus.games, self._versus.opponents[0].agent, (self._observation, self._mask)
-        if self._versus.opponents[0].is_player:  # Only the general path shows a player each step.
+        games, opponent, view = self._versus.games, self._versus.opponents[0], (self._observation, self._mask)
+        if opponent.is_player or not games.started:  # Only the general path shows a player each step, or raises.
             return REFUSED
         if action < 0:
-            acting = games.loops.begin_one(states, games.positions, True, *view)
-        elif not games.started or (acting := games.loops.play_one(states, action, *view)) == REFUSED:
+            acting = games.loops.begin_one(games.states, games.positions, True, *view)
+        elif (acting := games.loops.play_one(games.states, action, *view)) == REFUSED:
             return REFUSED
-        quick, games.started = getattr(type(opponent), "_quick_action", None), False  # It may be interrupted.
-        while quick and seat != acting >= 0 and (action := quick(opponent, self._observation)) >= 0:
-            acting = games.loops.play_one(states, action, *view)
+        # A network can answer one observation without the checks of `act`. It gives -1 if it must be asked in full.
+        quick = getattr(type(opponent.agent), "_quick_action", None)
+        games.started = False  # After an interruption here, the learner must not act for the opponent.
+        while quick and acting >= 0 and acting != seat and (action := quick(opponent.agent, self._observation)) >= 0:
+            acting = games.loops.play_one(games.states, action, *view)
         games.started = True
         if acting != seat:
             self._versus.let_opponents_play(games.all_rows)
-            games.loops.look_one(states, seat, *view)
-        return LIVE if acting == seat or states["legal"].item() else ENDED
+            games.loops.look_one(games.states, seat, *view)
+        return LIVE if acting == seat or games.states["legal"].item() else ENDED
 
     def _look(self) -> None:
         (self._observation[:],), (self._mask[:],) = self._versus.look()
