@@ -97,8 +97,9 @@ class _Checker:
             self._call("lookahead", restored, values)
             self._require(state, np.abs(values).max() <= 1, "lookahead() must write values from -1 to 1")
         if game.perfect_information:
-            for copy in (played := state.copy(), restored):
-                self._call("apply", copy, legal_actions(state[0])[0])
+            played, action = state.copy(), legal_actions(state[0])[0]
+            self._call("apply", played, action)
+            self._call("apply", restored, action)
             is_same = np.array_equal(self._view(played, seat), self._view(restored, 0))
             self._require(state, is_same, "observe() must show each seat the game from its own side")
 

@@ -6,7 +6,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Field(NamedTuple):
 
 def field_offsets(fields: tuple[Field, ...]) -> list[int]:
     """Return where each field starts, followed by the total size."""
-    return [sum(math.prod(field.shape) for field in fields[:count]) for count in range(len(fields) + 1)]
+    return list(accumulate((math.prod(field.shape) for field in fields), initial=0))
 
 
 class Rules(NamedTuple):

@@ -105,7 +105,8 @@ def stack_words(count: int, dtype: type[np.number[Any]] = np.int64, *, zeroed: b
         array = context.make_array(array_type)(context, builder)
         length, stride = (context.get_constant(types.intp, value) for value in (count, np.dtype(dtype).itemsize))
         data = cgutils.alloca_once(builder, context.get_data_type(array_type.dtype), size=count)
-        cgutils.memset(builder, data, length.type(count * np.dtype(dtype).itemsize if zeroed else 0), 0)
+        if zeroed:
+            cgutils.memset(builder, data, builder.mul(length, stride), 0)
         context.populate_array(array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
         return array._getvalue()
 

@@ -48,8 +48,6 @@ def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
         return value.co_code, value.co_names, _content(value.co_consts, names, seen)
     if isinstance(value, type):  # Enumerations and named tuples.
         return repr(value), repr(getattr(value, "__members__", None) or getattr(value, "_fields", None))
-    if isinstance(value, functools.partial):  # Its repr holds an address, which no other process would share.
-        return _content((value.func, value.args, *value.keywords.items()), names, seen)
     if isinstance(value, Dispatcher):
         return value.targetoptions.get("boundscheck"), _content(value.py_func, names, seen)
     value = value._defn if isinstance(value, _Intrinsic) else value

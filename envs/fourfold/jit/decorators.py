@@ -29,6 +29,7 @@ from fourfold.jit.cache import DiskCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+#: The cache lets it speak only once.
 _announce = functools.cache(lambda: print("fourfold: compiling the game's code. This happens once.", file=sys.stderr))
 
 
@@ -81,7 +82,8 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         with global_compiler_lock, contextlib.ExitStack() as restore:
             restore.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
             numba.config.DISABLE_JIT = 0
-            restore.callback((notice := threading.Timer(1, _announce)).cancel)
+            notice = threading.Timer(1, _announce)
+            restore.callback(notice.cancel)
             with contextlib.suppress(AttributeError, ValueError, RuntimeError):  # No stderr, or no more threads.
                 if sys.stderr.isatty():
                     notice.start()

@@ -7,7 +7,6 @@ own loops cannot reach: it unrolls such short loops, and widens their integers t
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
@@ -161,8 +160,11 @@ def _nonzero(builder: Any, vector: Any, *_: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(vector.type.count)), _WORD)
 
 
-def _reduction(name: str, builder: Any, vector: Any, *_: Any) -> Any:
-    return builder.zext(_llvm(builder, f"vector.reduce.{name}", vector.type.element, vector), _WORD)
+def _reduction(name: str) -> Callable[[Vector], int]:
+    def emit(builder: Any, vector: Any, *_: Any) -> Any:
+        return builder.zext(_llvm(builder, f"vector.reduce.{name}", vector.type.element, vector), _WORD)
+
+    return _operation(emit, gives_integer=True)
 
 
 def _equal(builder: Any, vector: Any, other: Any, *_: Any) -> Any:
@@ -184,9 +186,8 @@ lane: Callable[[Vector, int], int] = _operation(_lane, gives_integer=True)
 low_bytes: Callable[[Vector, int], int] = _operation(_low_bytes, gives_integer=True)
 #: The set of lanes that are not zero.
 nonzero: Callable[[Vector], int] = _operation(_nonzero, gives_integer=True)
-least: Callable[[Vector], int] = _operation(partial(_reduction, "umin"), gives_integer=True)
-total: Callable[[Vector], int] = _operation(partial(_reduction, "add"), gives_integer=True)
-union: Callable[[Vector], int] = _operation(partial(_reduction, "or"), gives_integer=True)
+#: The least, the sum and the union of all lanes.
+least, total, union = _reduction("umin"), _reduction("add"), _reduction("or")
 #: All ones in the lanes that are equal, zero in the others.
 equal: Callable[[Vector, Any], Vector] = _operation(_equal)
 bit_counts: Callable[[Vector], Vector] = _operation(_bit_counts)
