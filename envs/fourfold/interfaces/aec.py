@@ -17,7 +17,7 @@ from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.seeding import reset_seed
-from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
+from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.loops import REFUSED
@@ -53,7 +53,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
-        self._set_agents({})
+        self._enter_agents([])
         encoder = Encoder(self.game, observation)
         self._encode = np.ndarray.copy if observation == "flat" else encoder
         self.observation_spaces = {name: spaces.masked_observation_space(encoder) for name in self.possible_agents}
@@ -116,17 +116,18 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         games.started = True
         seat = self._begin_one(games.states, games.positions, loaded is None, self._observation, self._mask)
         self._steps_left = self.max_cycles * self.game.players if self.max_cycles else -1
-        self._set_agents(dict.fromkeys(self.possible_agents, 0.0))
+        self._enter_agents(self.possible_agents.copy())
         self.agent_selection = self._acting = self.agents[seat]
         if self.render_mode == "human":
             self.render()
 
-    def _set_agents(self, rewards: dict[str, float], status: int = LIVE, winner: int = -1) -> None:
-        """Only the last step pays, so no earlier reward is left to add or to clear."""
-        self.agents, self.rewards, self._cumulative_rewards = list(rewards), rewards, rewards.copy()
-        self.terminations = dict.fromkeys(rewards, status not in (LIVE, TRUNCATED))
-        self.truncations = dict.fromkeys(rewards, status == TRUNCATED)
-        self.infos = {agent: {"forfeit": status == FORFEITED, "winner": winner} for agent in rewards}
+    def _enter_agents(self, agents: list[str]) -> None:
+        self.agents = agents
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos = {agent: {"forfeit": False, "winner": -1} for agent in agents}
 
     def step(self, action: Any) -> None:
         agent = self._acting
@@ -160,8 +161,13 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         state, agents = self._games.states[0], self.agents
         seat, status = int(state["seat"]), int(state["status"])
         self._acting = None
-        rewards = dict(zip(agents, payments(status, seat, len(agents)), strict=True))
-        self._set_agents(rewards, status, winner=seat if status == WON else -1)
+        # Only the last step pays, so no earlier reward is left to add or to clear.
+        self.rewards = dict(zip(agents, payments(status, seat, len(agents)), strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(agents, status != TRUNCATED)
+        self.truncations = dict.fromkeys(agents, status == TRUNCATED)
+        winner = seat if status == WON else -1
+        self.infos = {agent: {"forfeit": status == FORFEITED, "winner": winner} for agent in agents}
         self.agent_selection = agents[(seat + 1) % len(agents)]
 
     def _leave(self, action: Any) -> None:
