@@ -66,8 +66,8 @@ SWAP_PAIRS = tuple(itertools.combinations(range(TRAYS), 2))
 SWAP_COUNT = len(SWAP_PAIRS)
 #: For each swap, the cells of its left tray and the distance in bits to its right one. The first three
 #: come again at the end, so that a loop over all swaps can fill whole vectors.
-SWAP_LEFT = np.array([TRAY << HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]])
-SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS + SWAP_PAIRS[:3]])
+SWAP_LEFT = np.array([TRAY << HEIGHT * left for left, _ in SWAP_PAIRS + SWAP_PAIRS[:3]], np.int64)
+SWAP_GAP = np.array([HEIGHT * (right - left) for left, right in SWAP_PAIRS + SWAP_PAIRS[:3]], np.int64)
 #: What each action becomes when the trays are mirrored.
 MIRRORED_ACTIONS = np.arange(PUSH_OUT + 1)
 MIRRORED_ACTIONS[:DISCARD] = np.arange(DISCARD).reshape(-1, TRAYS)[:, ::-1].ravel()

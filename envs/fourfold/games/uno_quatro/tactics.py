@@ -19,7 +19,7 @@ OCCUPIED = TRAITS
 ALL_EFFECTS = 15
 _FITS = 4 * TRAITS
 #: Swaps and trays go eight to a vector. The extra lanes change nothing.
-_eight, _TRAY_CELLS = loader(8), TRAY << HEIGHT * np.arange(8)
+_eight, _TRAY_CELLS = loader(8), TRAY << HEIGHT * np.arange(8, dtype=np.int64)
 #: An ending is a few words: whether it wins; how many unseen tiles would win the next turn; how many tiles kept in
 #: hand would, and in how many trays.
 WINS, DANGER, OWN_TILES, OWN_TRAYS, ENDING = range(5)
