@@ -120,7 +120,7 @@ def replay(
     elif gif is not None:
         replay = listed.open(listed.start)
         write_whole(gif, replays.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
-        typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
+        typer.echo(printable(f"Game {listed.start} is in {gif}"), err=True)
     elif web:
         from fourfold_lab.play.web.routes import replay_app
         from fourfold_lab.play.web.server import serve

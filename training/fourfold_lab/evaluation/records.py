@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from fourfold_lab.kits import kit_for
 FORMAT, VERSION = "fourfold-game", 2
 #: What a record's `end` calls each status of a finished game.
 ENDS = {WON: "won", DRAWN: "drawn", TRUNCATED: "truncated", FORFEITED: "forfeited"}
+#: The fields that are stored just as a `GameRecord` has them, in the order of a line.
+_PLAIN_FIELDS = ("agents", "subject", "end", "seat", "opening", "actions", "positions")
 #: Above the longest game that the options allow.
 MAX_LINE_BYTES = 32 * 2**20
 #: Where a game begins inside a line, as after a cut-off one. No text within a game can match: its quotes are escaped.
@@ -47,6 +49,8 @@ class GameRecord:
     subject: int | None = None
     #: How many of the first actions were drawn at random, and so were no agent's choice.
     opening: int = 0
+    #: Its place in the file that it was read from, counted from 1. A damaged game keeps its place.
+    number: int = field(default=0, compare=False, kw_only=True)
 
     def lost_by(self, seat: int) -> bool:
         return self.seat != seat if self.end == "won" else self.end == "forfeited" and self.seat == seat
@@ -84,20 +88,10 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
         self._append(b"")
 
     def write(self, record: GameRecord) -> None:
-        entry = {
-            "format": FORMAT,
-            "version": VERSION,
-            "game": record.game.id,
-            "options": record.game.options,
-            "agents": list(record.agents),
-            "subject": None if record.subject is None else int(record.subject),
-            "end": record.end,
-            "seat": int(record.seat),
-            "opening": int(record.opening),
-            "actions": [int(action) for action in record.actions],
-            "positions": list(record.positions),
-        }
-        self._append((json.dumps(entry, separators=(",", ":")) + "\n").encode())
+        entry = {"format": FORMAT, "version": VERSION, "game": record.game.id, "options": record.game.options}
+        entry |= {name: getattr(record, name) for name in _PLAIN_FIELDS}
+        text = json.dumps(entry, separators=(",", ":"), default=lambda numpy_value: numpy_value.tolist())
+        self._append(f"{text}\n".encode())
 
     def _append(self, line: bytes) -> None:
         try:
@@ -143,11 +137,11 @@ def scan_records(
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
     name, found = quoted(str(path), 200), False
     problems: list[str] = []
-    for number, text in _game_texts(Path(path)):
+    for line, number, text in game_texts(Path(path)):
         try:
-            check(record := _record(text))
+            check(record := _record(text, number))
         except FourfoldError as error:
-            problems.append(f"{name}, line {number}: {error}")
+            problems.append(f"{name}, line {line}: {error}")
             if not found and len(problems) == _MAX_BAD_START:
                 break
         else:
@@ -159,8 +153,8 @@ def scan_records(
         warn(f"{problem}. That game is left out.")
 
 
-def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield what should be one game each, with its line's number."""
+def game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
+    """Yield what should be one game each, after its line's number and its own."""
     try:
         if not path.is_file():
             raise OSError("there is no such file")
@@ -169,17 +163,19 @@ def _game_texts(path: Path) -> Iterator[tuple[int, str]]:
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
-            number = 1
-            while line := file.readline(MAX_LINE_BYTES):
+            line, number, last = 1, 0, "}"
+            while read := file.readline(MAX_LINE_BYTES):
                 # Records that were joined into one may each begin with a byte order mark.
-                texts = (text.strip("\ufeff\x00 \t\r\n") for text in _GAME_START.split(line))
-                yield from ((number, text) for text in texts if text)
-                number += line.endswith("\n")
+                for text in filter(None, (text.strip("\ufeff \t\r\n") for text in _GAME_START.split(read))):
+                    # The two halves of a line that was broken are one game.
+                    number += last.endswith("}") or text.startswith("{") or not text.endswith('"]}')
+                    yield line, number, (last := text.strip("\0"))
+                line += read.endswith("\n")
     except OSError as error:
         raise FourfoldError(f"cannot read {quoted(str(path), 200)}: {error.strerror or error}") from None
 
 
-def _record(text: str) -> GameRecord:
+def _record(text: str, number: int) -> GameRecord:
     try:
         entry = json.loads(text)
     except (ValueError, RecursionError):
@@ -211,4 +207,4 @@ def _record(text: str) -> GameRecord:
         # Of the commands that wrote version 1, `play` always had a human, and the others always a random opening.
         opening = min(game.opening_actions, len(actions))
     opening = whole_number("opening", opening, 0, len(actions))
-    return GameRecord(game, agents, actions, positions, end, seat, subject, opening)
+    return GameRecord(game, agents, actions, positions, end, seat, subject, opening, number=number)

@@ -37,10 +37,10 @@ class Review(NamedTuple):
 
 
 class Replay:
-    """One game, verified against the rules. `number` counts the file's games from 1."""
+    """One game, verified against the rules."""
 
-    def __init__(self, number: int, record: GameRecord, names: list[str], oracle: Oracle | None) -> None:
-        self.number, self.record, self.game, self._oracle = number, record, record.game, oracle
+    def __init__(self, record: GameRecord, names: list[str], oracle: Oracle | None) -> None:
+        self.record, self.game, self._oracle = record, record.game, oracle
         self.states = record.states()
         self.narrator = Narrator(self.game, names, None)
         self.last = len(record.actions)
@@ -97,12 +97,12 @@ class Window:
         self.total = 0
         self._start = start
 
-    def offer(self, number: int, record: GameRecord) -> None:
+    def offer(self, record: GameRecord) -> None:
         self.total += 1
         if len(self.records) == MAX_LISTED and next(iter(self.records)) < self._start:
             self.records.popitem(last=False)
         if len(self.records) < MAX_LISTED:
-            self.records[number] = record
+            self.records[record.number] = record
 
 
 class ReplayList:
@@ -133,13 +133,13 @@ class ReplayList:
         self._agent, self._games, self.losses = agent, Window(start), Window(start)
         self._subjects: dict[str | None, None] = {}
         agents: dict[str, None] = {}
-        for number, record in enumerate(scan_records(self.path), 1):
+        for record in scan_records(self.path):
             agents.update(dict.fromkeys(record.agents))
             self._subjects[None if record.subject is None else record.agents[record.subject]] = None
             if agent in (None, *record.agents):
-                self._games.offer(number, record)
+                self._games.offer(record)
                 if self.is_loss(record):
-                    self.losses.offer(number, record)
+                    self.losses.offer(record)
         if not agents:
             raise FourfoldError(f"{quoted(str(self.path), 200)} holds no games")
         self._labels = dict(zip(agents, short_labels(list(agents)), strict=True))
@@ -173,7 +173,7 @@ class ReplayList:
             kit.require_display(web)
             if record.game not in self._oracles:
                 self._oracles[record.game] = kit.oracle()
-            return Replay(number, record, self._seat_names(record), self._oracles[record.game])
+            return Replay(record, self._seat_names(record), self._oracles[record.game])
 
     def _seat_names(self, record: GameRecord) -> list[str]:
         return seat_names([self._labels[agent] for agent in record.agents])
