@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import os
+import re
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -117,8 +119,8 @@ class ReplayList:
         self._scan(agent, start or 0)
         if agent is not None and self._agent not in self._labels:
             # Short labels and versioned names are known only once the whole file is read.
-            names = {short: name for name, short in self._labels.items()} | {name: name for name in self._labels}
-            if (full_name := names.get(agent) or names.get(label(agent))) is None:
+            names = {key: name for name, short in self._labels.items() for key in (short, _plain_path(name))}
+            if (full_name := names.get(agent) or names.get(_plain_path(label(agent)))) is None:
                 raise unknown("agent", agent, list(self._labels.values())[:30])
             self._scan(full_name, start or 0)
         self.chosen = self.losses if losses else self._games
@@ -192,6 +194,11 @@ class ReplayList:
         numbers = list(self.records)
         listed = ", ".join(map(str, numbers if len(numbers) <= 12 else [*numbers[:10], "…", numbers[-1]]))
         raise FourfoldError(f"game {quoted(number)} is not among the chosen games, which are {listed}")
+
+
+def _plain_path(name: str) -> str:
+    """Give one spelling to `run`, `run/` and `./run`, with or without `@N`."""
+    return os.path.abspath(re.sub(r"[/\\]+(?=@\d+$)", "", name))  # noqa: PTH100
 
 
 class NoLossesError(FourfoldError):
