@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import make_dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.registry import all_games
 from fourfold_lab.trainers.config import TRAINERS
 
@@ -102,6 +104,13 @@ def with_flags(*groups: Group) -> type[TyperCommand]:
             holder = typer.Typer(add_completion=False)
             holder.command()(make_dataclass("Flags", [(name, annotation, None) for name, annotation in flags.items()]))
             self.params += typer.main.get_command(holder).params
+
+        def parse_args(self, context: Any, args: list[str]) -> list[str]:
+            valued = {flag for each in self.params if not getattr(each, "is_flag", True) for flag in each.opts}
+            for flag, value in pairwise(args):
+                if flag in valued and value.startswith("--"):  # Typer would take the next flag for the value.
+                    raise FourfoldError(f"{flag} needs a value, but is followed by the flag {quoted(value)}")
+            return super().parse_args(context, args)
 
         def invoke(self, context: Any) -> Any:
             values = {name: context.params.pop(name) for name in list(context.params) if name not in self._own}
