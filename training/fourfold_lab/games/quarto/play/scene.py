@@ -25,9 +25,11 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
 
 
 def winning_words(state: State) -> str:
-    """Name a winning line, as in `four tall pieces`."""
-    line, shared = next(iter(notation.read(state).winning_lines().items()))
-    return f"four {' '.join(shared)} pieces{'' if line in lines_of(squares=False) else ' in a 2x2 block'}"
+    """Name all that wins, as in `four tall pieces in a line and four dark pieces in a 2x2 block`."""
+    won = notation.read(state).winning_lines()
+    places = {line: " in a line" if line in lines_of(squares=False) else " in a 2x2 block" for line in won}
+    words = " and ".join(dict.fromkeys(f"four {' '.join(won[line])} pieces{places[line]}" for line in won))
+    return words if "block" in words else words.replace(" in a line", "")
 
 
 def legend(state: State) -> str:

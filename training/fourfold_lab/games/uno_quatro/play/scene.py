@@ -61,9 +61,10 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
 
 
 def winning_words(state: State) -> str:
-    """Name a winning line, as in `four red tiles`."""
+    """Name all that wins, as in `four red tiles and four 3s`."""
     traits = [f"{word} tiles" for word in layout.COLOUR_WORDS.values()] + [f"{number}s" for number in range(6)]
-    return next(f"four {trait}" for trait, cells in zip(traits, state["planes"], strict=False) if line_starts(cells))
+    planes = zip(traits, state["planes"], strict=False)
+    return " and ".join(f"four {trait}" for trait, cells in planes if line_starts(cells))
 
 
 def legend(state: State) -> str:
