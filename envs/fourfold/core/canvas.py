@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -30,6 +31,11 @@ def blend(colour: Colour, towards: Colour, share: float) -> Colour:
     return red, green, blue
 
 
+def _font(size: int) -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(None, size)
+
+
 class Sketch:
     """Shapes on a clear ground, drawn oversize; `sprite` shrinks them, which smooths their edges."""
 
@@ -54,8 +60,7 @@ class Sketch:
 
     def text(self, colour: Colour, words: str, at: Point, size: float, anchor: str = "center") -> None:
         """Write `words` with their `anchor` (center, midleft or midright) at a point."""
-        pygame.font.init()
-        label = pygame.font.Font(None, round(size * self._scale)).render(words, True, colour).premul_alpha()
+        label = _font(round(size * self._scale)).render(words, True, colour).premul_alpha()
         place = label.get_rect(**{anchor: self._scaled(at)})
         self._surface.blit(label, place, special_flags=pygame.BLEND_PREMULTIPLIED)
 
@@ -75,13 +80,25 @@ class Frame:
 
     def pixels(self) -> Array:
         pixels = np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8)
-        return pixels.reshape(HEIGHT, WIDTH, 3).copy()
+        return pixels.reshape(-1, self._surface.get_width(), 3).copy()
 
 
-def backdrop() -> Sketch:
-    sketch = Sketch(WIDTH, HEIGHT)
-    sketch.box(BACKDROP, (0, 0, WIDTH, HEIGHT))
+def backdrop(width: int = WIDTH, height: int = HEIGHT) -> Sketch:
+    sketch = Sketch(width, height)
+    sketch.box(BACKDROP, (0, 0, width, height))
     return sketch
+
+
+@functools.lru_cache(maxsize=16)
+def caption(words: str, colour: Colour, width: int) -> Array:
+    """Return a row of pixels to go under a picture. Long words are set smaller, so that none is cut off."""
+    size, margin, sketch = 23, 22, backdrop(width, 27)
+    font, letters = _font(size * _OVERSAMPLING), unicodedata.normalize("NFC", words)
+    # A letter that the font lacks would be a box, as U+FFFF is, so it is written as its escape.
+    words = "".join(ascii(each)[1:-1] if font.metrics(each) == font.metrics("\uffff") else each for each in letters)
+    overflow = font.size(words)[0] / _OVERSAMPLING / max(width - 2 * margin, 1)
+    sketch.text(colour, words or " ", (margin, 11), size / max(overflow, 1), "midleft")
+    return Frame(sketch.sprite()).pixels()
 
 
 @functools.lru_cache(maxsize=512)

@@ -118,8 +118,7 @@ def replay(
     if only_list:
         terminal.list_games(listed, console)
     elif gif is not None:
-        replay = listed.open(listed.start)
-        write_whole(gif, replays.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
+        write_whole(gif, replays.gif(listed.open(listed.start), _GIF_REVIEW_SECONDS))
         typer.echo(printable(f"Game {listed.start} is in {gif}"), err=True)
     elif web:
         from fourfold_lab.play.web.routes import replay_app

@@ -7,12 +7,13 @@ import os
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fourfold.agents.specs import label
-from fourfold.core import Game
+from fourfold.core import Array, Game
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
@@ -20,15 +21,11 @@ from fourfold_lab.kits import Oracle, kit_for
 from fourfold_lab.play.narration import VERDICTS, Narrator, seat_names, variant
 from fourfold_lab.printing import printable, short_labels
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 #: The most games that a list holds.
 MAX_LISTED = 10_000
 MAX_GIF_STEPS = 2000
 _STEP_MS, _MISTAKE_MS, _END_MS = 900, 2500, 4000
-_MARGIN, _ROW_HEIGHT, _FONT_SIZE = 22, 25, 17
-_TEXT_COLOUR, _MISTAKE_COLOUR = (238, 241, 247), (255, 138, 128)
+_MISTAKE_COLOUR = (255, 138, 128)
 
 
 class Review(NamedTuple):
@@ -205,13 +202,29 @@ class NoLossesError(FourfoldError):
     """The agent lost no game. The command reports this as a result, not as a user's error."""
 
 
-def gif(replay: Replay, review: Review) -> bytes:
+def gif(replay: Replay, review_seconds: float) -> bytes:
     """Draw one captioned frame for each position. It lingers on mistakes and at the end."""
     require_extra("render", "pygame", "PIL")
+    from PIL import Image
+
+    from fourfold.core.canvas import INK, caption
+
     if replay.last > MAX_GIF_STEPS:
         raise FourfoldError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, and this game has {replay.last:,}")
-    mistakes, file = review.mistakes, io.BytesIO()
-    frames = _frames(replay, mistakes)
+    mistakes, file = replay.review(review_seconds).mistakes, io.BytesIO()
+
+    def captioned(step: int) -> Array:
+        parts = [replay.game.draw_picture(replay.states[step], None)]
+        for text in captions(replay, step, mistakes):
+            colour = _MISTAKE_COLOUR if text == mistakes.get(step) else INK
+            parts.append(caption(printable(text), colour, parts[0].shape[1]))
+        return np.vstack(parts)
+
+    # One palette for all frames keeps still parts from flickering, and the file small.
+    sampled = {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
+    palette = Image.fromarray(np.hstack([*map(captioned, sampled)])).quantize(255, Image.Quantize.MAXCOVERAGE)
+    pictures = map(Image.fromarray, map(captioned, range(replay.last + 1)))
+    frames = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     durations = [_MISTAKE_MS if step in mistakes else _STEP_MS for step in range(replay.last)] + [_END_MS]
     next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
     return file.getvalue()
@@ -223,31 +236,3 @@ def captions(replay: Replay, step: int, mistakes: dict[int, str]) -> list[str]:
     seats = [f"player_{seat} is {name}" for seat, name in enumerate(replay.narrator.names)]
     pairs = ["; ".join(seats[first : first + 2]) for first in range(0, len(seats), 2)]
     return [f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending), *pairs]
-
-
-def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
-    from PIL import Image, ImageDraw
-
-    def captioned(step: int) -> Image.Image:
-        board = Image.fromarray(replay.game.draw_picture(replay.states[step], None))
-        rows = captions(replay, step, mistakes)
-        frame = Image.new("RGB", (board.width, board.height + _ROW_HEIGHT * len(rows) + 6), board.getpixel((0, 0)))
-        frame.paste(board)
-        draw = ImageDraw.Draw(frame)
-        for row, text in enumerate(map(printable, rows)):
-            colour = _MISTAKE_COLOUR if row == 1 and step in mistakes else _TEXT_COLOUR
-            # A long row is set smaller, so that none of it is cut off.
-            overflow = draw.textlength(text, font_size=_FONT_SIZE) / (board.width - 2 * _MARGIN)
-            size = _FONT_SIZE / max(overflow, 1)
-            draw.text((_MARGIN, board.height - 4 + _ROW_HEIGHT * row), text, colour, font_size=size)
-        return frame
-
-    # One palette for all frames keeps still parts from flickering, and the file small.
-    sampled = {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
-    samples = [captioned(step) for step in sampled]
-    sheet = Image.new("RGB", (samples[0].width * len(samples), samples[0].height))
-    for index, sample in enumerate(samples):
-        sheet.paste(sample, (index * sample.width, 0))
-    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
-    for step in range(replay.last + 1):
-        yield captioned(step).quantize(palette=palette, dither=Image.Dither.NONE)

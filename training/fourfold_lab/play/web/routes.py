@@ -223,8 +223,7 @@ def replay_app(listed: ReplayList) -> FastAPI:
 
     @app.get("/api/replays/{number}/gif")
     def export(number: int) -> Response:
-        replay = listed.open(number, web=True)
         with drawing:  # pygame's fonts are not for several threads.
-            return Response(gif(replay, replay.review(_GIF_REVIEW_SECONDS)), media_type="image/gif")
+            return Response(gif(listed.open(number, web=True), _GIF_REVIEW_SECONDS), media_type="image/gif")
 
     return app
