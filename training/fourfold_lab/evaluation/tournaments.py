@@ -20,7 +20,7 @@ from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MatchResult
 from fourfold_lab.evaluation.statistics import MEAN_ELO, Meeting, fit_ratings
-from fourfold_lab.printing import decimal
+from fourfold_lab.printing import decimal, unused
 
 #: A cross table whose labels are longer than this in all numbers its columns instead.
 _WIDEST_HEADER = 80
@@ -129,7 +129,8 @@ def tournament(
             pairs += [(second, first) for first, second in pairs]
             games = referee.whole_deals(math.ceil(games / 2))
         entrants = [referee.contestant(spec) for spec in specs]
-        _number_repeated_names(entrants)
+        for index, entrant in enumerate(entrants):
+            entrant.name = unused(entrant.name, " #{}", [earlier.name for earlier in entrants[:index]])
 
         def summarise(matches: list[Match]) -> Tournament:
             # The first entrant's matches come first, so those who have played are always linked.
@@ -158,11 +159,3 @@ def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[R
         for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
     )
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
-
-
-def _number_repeated_names(entrants: list[Any]) -> None:
-    taken: set[str] = set()
-    for entrant in entrants:
-        names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))
-        entrant.name = next(name for name in names if name not in taken)
-        taken.add(entrant.name)
