@@ -74,8 +74,8 @@ class Referee:
         self._playing = ""
         self._faults: tuple[Fault, ...] = ()
         self._times: dict[str, Any] = {}
-        #: Whether records name the first agent of a pairing as the evaluated one.
-        self.has_subject = True
+        #: Gives the seat that a record names as the evaluated agent's: by default that of a pairing's first agent.
+        self.subject_of: Callable[[GameRecord], int | None] = lambda record: record.subject
         #: Smaller jobs spread a short match of slow agents over more workers. Another size gives other games.
         self.job_deals = JOB_DEALS
         #: Whether a match that was cut short counts, with the games that it has.
@@ -173,7 +173,7 @@ class Referee:
                         self.on_game(record)
                     try:
                         if writer and not failure:
-                            writer.write(record if self.has_subject else replace(record, subject=None))
+                            writer.write(replace(record, subject=self.subject_of(record)))
                     except FourfoldError as error:
                         failure = error
                 self._faults, pairing = summed([*self._faults, *played.faults]), pairings[len(matches)]

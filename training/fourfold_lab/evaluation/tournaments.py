@@ -123,7 +123,7 @@ def tournament(
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         specs = [replace(referee.parse(agent, loading), label=name) for agent, name in named]
-        game, referee.has_subject = referee.settle(specs, loading, game, options, positions, column), False
+        game, referee.subject_of = referee.settle(specs, loading, game, options, positions, column), lambda _: None
         games, pairs = referee.whole_deals(games), list(itertools.combinations(range(len(specs)), 2))
         if game.players > 2:
             pairs += [(second, first) for first, second in pairs]
