@@ -1,6 +1,5 @@
 """`fourfold play` and `replay`."""
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -85,6 +84,7 @@ def replay(
     number: Annotated[
         int | None, typer.Option("--game", metavar="N", help="Begin with the file's Nth game, counted from 1.")
     ] = None,
+    step: Annotated[int, typer.Option(metavar="N", min=0, help="Begin at this step of that game.")] = 0,
     losses: Annotated[
         bool, typer.Option("--losses", help="Only the games that the evaluated agent, you or --agent lost.")
     ] = False,
@@ -102,6 +102,8 @@ def replay(
     if only_list + web + (gif is not None) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
     _check_web_flags(web, port, open_browser, colour)
+    if step and (only_list or gif is not None):
+        warn("--step has no effect here: it is for the terminal and the browser.")
     if gif is not None and gif.suffix.lower() != ".gif":
         raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
     check_outputs([file], gif=gif)
@@ -125,11 +127,9 @@ def replay(
         from fourfold_lab.play.web.server import serve
 
         kit_for(listed.records[listed.start].game).require_display(web)
-        serve(replay_app(listed), port, open_browser)
-    elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
-        terminal.Stepper(listed, console).print_rest()
+        serve(replay_app(listed, step), port, open_browser)
     else:
-        terminal.Stepper(listed, console).run()
+        terminal.Stepper(listed, console).run(step)
 
 
 def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, colour: bool | None) -> None:

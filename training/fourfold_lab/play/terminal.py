@@ -6,8 +6,9 @@ import contextlib
 import os
 import re
 import sys
+from collections.abc import Iterator
 
-from fourfold.core.errors import AgentError, FourfoldError, quoted
+from fourfold.core.errors import FourfoldError, prefixed_errors, quoted
 from fourfold.core.status import BOLD, DIM, WINNING, styled
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.narration import VERDICTS
@@ -35,6 +36,14 @@ class Console:
     def say(self, text: str = "", style: str | None = None) -> None:
         """Print one line, which may hold a user's text."""
         print(styled(printable(text), style, self.colour) if style else printable(text))
+
+    @contextlib.contextmanager
+    def telling_errors(self) -> Iterator[None]:
+        """A refused command is answered, and the person may type another."""
+        try:
+            yield
+        except FourfoldError as error:
+            self.say(str(error))
 
     def ask(self, prompt: str) -> str | None:
         """Read a line; None once the input has ended. Piped lines are echoed, so that the output reads as a game."""
@@ -90,10 +99,12 @@ class TerminalGame:
                 if not session.over:
                     console.say("The game is left unfinished.")
                 return word == "new"
-            if word in _COMMANDS or not word or session.over:
-                self._run_command(word)
-            else:
-                self._move(line or "")
+            with console.telling_errors():
+                if word in _COMMANDS or not word or session.over:
+                    self._run_command(word)
+                else:
+                    session.act(self._moves.parse(session.state, line or ""))
+                    console.say(f"{session.steps[-1].words}.")
 
     def _prompt(self) -> str:
         if self._session.over:
@@ -110,40 +121,27 @@ class TerminalGame:
             if self._tally.error:
                 console.say(f"{self._tally.error}. Recording is tried again after the next game, and when you quit.")
 
-    def _move(self, text: str) -> None:
-        session = self._session
-        try:
-            session.act(self._moves.parse(session.state, text))
-        except FourfoldError as error:
-            self._console.say(str(error))
-        else:
-            self._console.say(f"{session.steps[-1].words}.")
-
     def _run_command(self, command: str) -> None:
         session, console = self._session, self._console
-        try:
-            if command == "help":
-                print(session.game.rules_text())
-                for name, meaning in _COMMANDS.items():
-                    if name != "undo" or self._can_undo:
-                        console.say(f"  {name:10} {meaning}")
-            elif command == "board":
-                self._show_board()
-            elif command == "undo":
-                session.undo()
-                console.say("Taken back.")
-            elif command == "hint":
-                console.say(self._adviser.hint(session.view()).words)
-            elif command == "analysis":
+        if command == "help":
+            print(session.game.rules_text())
+            for name, meaning in _COMMANDS.items():
+                if name != "undo" or self._can_undo:
+                    console.say(f"  {name:10} {meaning}")
+        elif command == "board":
+            self._show_board()
+        elif command == "undo":
+            session.undo()
+            console.say("Taken back.")
+        elif command == "hint":
+            console.say(self._adviser.hint(session.view()).words)
+        elif command == "analysis":
+            with prefixed_errors("No analysis"):
                 self._analyse()
-            elif command and session.over:
-                console.say("The game is over.")
-            elif command == "moves":
-                console.say("; ".join(session.game.describe(session.state, each) for each in session.legal_actions()))
-        except AgentError as error:
-            console.say(f"No analysis: {error}")
-        except FourfoldError as error:
-            console.say(str(error))
+        elif command and session.over:
+            console.say("The game is over.")
+        elif command == "moves":
+            console.say("; ".join(session.game.describe(session.state, each) for each in session.legal_actions()))
 
     def _analyse(self) -> None:
         view, console = self._session.view(), self._console
@@ -172,22 +170,20 @@ def list_games(listed: ReplayList, console: Console) -> None:
 class Stepper:
     def __init__(self, listed: ReplayList, console: Console) -> None:
         self._listed, self._console = listed, console
-        self._open(listed.start)
 
-    def run(self) -> None:
+    def run(self, step: int) -> None:
         """Follow typed commands. When piped input ends, the rest of the game is printed."""
-        self._console.say(KEYS, DIM)
-        while (line := self._console.ask("replay> ")) is not None:
-            if line.lower() in ("q", "quit", "exit"):
+        console = self._console
+        self._open(self._listed.start, step)
+        if sys.stdout.isatty() or not console.typing:  # In a pager, nobody would see a prompt.
+            console.say(KEYS, DIM)
+            while (line := console.ask("replay> ")) is not None:
+                if line.lower() in ("q", "quit", "exit"):
+                    return
+                with console.telling_errors():
+                    self._run_command(line.lower())
+            if console.typing:
                 return
-            try:
-                self._run_command(line.lower())
-            except FourfoldError as error:
-                self._console.say(str(error))
-        if not self._console.typing:
-            self.print_rest()
-
-    def print_rest(self) -> None:
         while self._step < self._replay.last:
             self._show_step(self._step + 1)
 
@@ -195,11 +191,11 @@ class Stepper:
         if not command:
             self._show_step(self._step + 1) if self._step < self._replay.last else self._open_neighbour(1)
         elif command in ("b", "back"):
-            self._show_step(max(self._step - 1, 0))
+            self._show_step(self._step - 1)
         elif command in ("e", "end"):
             self._show_step(self._replay.last)
         elif re.fullmatch("[0-9]{1,9}", command):
-            self._show_step(min(int(command), self._replay.last))
+            self._show_step(int(command))
         elif command in ("m", "mistake"):
             later = [step for step in self._mistakes if step > self._step]
             self._show_step(later[0]) if later else self._console.say("No later step is marked as a mistake.")
@@ -221,7 +217,7 @@ class Stepper:
             raise FourfoldError(f"This is the {'last' if direction > 0 else 'first'} game; q quits.")
         self._open(numbers[index])
 
-    def _open(self, number: int) -> None:
+    def _open(self, number: int, step: int = 0) -> None:
         console, listed = self._console, self._listed
         listed.require(number)
         self._number = number  # Set first, so that `n` gets past a game that does not verify.
@@ -237,10 +233,11 @@ class Stepper:
         if replay.game.perfect_information:
             unjudged = f" The solver had no time for {review.unjudged} steps." if review.unjudged else ""
             console.say(f"Steps with mistakes: {', '.join(map(str, self._mistakes)) or 'none'}.{unjudged}")
-        self._show_step(0)
+        self._show_step(step)
 
     def _show_step(self, step: int) -> None:
-        self._step, replay, console = step, self._replay, self._console
+        replay, console = self._replay, self._console
+        self._step = step = min(max(step, 0), replay.last)
         console.say()
         console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
         if step in self._mistakes:

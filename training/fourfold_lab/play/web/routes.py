@@ -182,7 +182,7 @@ def play_app(setup: Setup) -> FastAPI:
     return app
 
 
-def replay_app(listed: ReplayList) -> FastAPI:
+def replay_app(listed: ReplayList, step: int = 0) -> FastAPI:
     """The page is shown every hand, as the record has them. No file is read but the one that was given."""
     app, drawing = new_app(), threading.Lock()
 
@@ -198,6 +198,7 @@ def replay_app(listed: ReplayList) -> FastAPI:
             "mode": "replay",
             "file": listed.path.name,
             "start": listed.start,
+            "step": step,
             "losses_only": listed.losses_only,
             "games": entries(listed.chosen),
             "losses": entries(listed.losses),

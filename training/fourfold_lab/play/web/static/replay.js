@@ -67,7 +67,7 @@ export async function start(setup) {
 
   /** Open the game and step that the address names, in whichever list holds that game. */
   function openAddress() {
-    const [, game = setup.start, at = 0] = /^#(\d{1,9})(?:\.(\d+))?/.exec(location.hash) ?? [];
+    const [, game, at = 0] = /^#(\d{1,9})(?:\.(\d+))?/.exec(location.hash) ?? [null, setup.start, setup.step];
     const holds = (games) => games.some((each) => each.number === Number(game));
     if (holds(setup.games) !== holds(setup.losses)) losses.checked = holds(setup.losses);
     list();
