@@ -243,6 +243,9 @@ class Stepper:
         if step in self._mistakes:
             console.say(self._mistakes[step], _MISTAKE_STYLE)
         print(replay.game.draw_text(replay.states[step], None, console.colour))
-        console.say(replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}", DIM)
+        if step in self._mistakes:  # The better move is in the position before it.
+            console.say(f"Before the mistake: {replay.solve_command(step - 1)}", DIM)
+        else:
+            console.say(replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}", DIM)
         if step == replay.last:
             console.say(replay.narrator.ending(replay.states[step]), WINNING)

@@ -1,7 +1,6 @@
 // Replaying. The address holds the game and the step, so that a reload or a link comes back to them.
 import { announce, api, byId, fill, html, loadGame, onKey, pause, request, say, showDetails, showHelp, toggle } from "./page.js";
 
-
 const STEP_MS = 700;
 const KEYS = [
   ["← →", "step back, forward"],
@@ -101,12 +100,15 @@ export async function start(setup) {
       slider.max = last();
       mistake.hidden = !replay.solved;
       mistake.textContent = "Next mistake (…)";
+      fill(byId("log"), replay.frames.slice(1).map(({ words }, index) => html("li", { onclick: () => jump(index + 1) }, words)));
       show(firstStep, false);
       let unjudged = replay.solved;
       while (unjudged && replay === loaded) {
         const review = await api("GET", `/api/replays/${wanted}/mistakes`);
         if (replay !== loaded) return;
+        const known = mistakes[step];
         ({ mistakes, unjudged } = review);
+        if (mistakes[step] && !known) showPosition();
         mistake.textContent = `Next mistake (${Object.keys(mistakes).length}${unjudged ? "…" : ""})`;
         describeStep();
       }
@@ -121,25 +123,32 @@ export async function start(setup) {
     slider.value = step = Math.max(0, Math.min(wanted, last()));
     history.replaceState(null, "", `#${number}.${step}`);
     describeStep();
-    const { position, command, legend } = replay.frames[step];
-    byId("legend").textContent = legend;
-    showDetails([["Position", position], ["Solve it", command], ...replay.agents.map((agent, seat) => [`Seat ${seat}`, agent])]);
+    showPosition();
+    byId("legend").textContent = replay.frames[step].legend;
+    const log = byId("log");
+    log.scrollTop = (log.children[step - 1]?.offsetTop ?? 0) - log.clientHeight / 2;
     return board.show(replay.frames[step], animated);
   }
 
+  function showPosition() {
+    // The better move is in the position before the mistake.
+    const [name, solved] = mistakes[step] ? ["Solve it, before the mistake", step - 1] : ["Solve it", step];
+    const seats = replay.agents.map((agent, seat) => [`Seat ${seat}`, agent]);
+    showDetails([["Position", replay.frames[step].position], [name, replay.frames[solved].command], ...seats]);
+  }
+
+  /** This runs again whenever verdicts arrive, so it leaves the rows of the list in place. */
   function describeStep() {
     const frame = replay.frames[step];
     announce(`${step}/${last()} · ${frame.words}`);
     if (mistakes[step]) say([mistakes[step], frame.over ? frame.status : ""].join(" "), "problem");
     else say(frame.status, frame.over ? "hint" : "");
     mistake.disabled = !Object.keys(mistakes).length;
-    const rows = replay.frames.slice(1).map(({ words }, index) => {
-      const marks = { class: index + 1 in mistakes && "mistake", "aria-current": index + 1 === step && "step" };
-      return html("li", { ...marks, title: mistakes[index + 1], onclick: () => jump(index + 1) }, words);
-    });
-    const log = byId("log");
-    fill(log, rows);
-    log.scrollTop = (rows[step - 1]?.offsetTop ?? 0) - log.clientHeight / 2;
+    for (const [index, row] of [...byId("log").children].entries()) {
+      row.classList.toggle("mistake", index + 1 in mistakes);
+      row.title = mistakes[index + 1] ?? "";
+      row.ariaCurrent = index + 1 === step ? "step" : null;
+    }
   }
 
   function jump(wanted) {
