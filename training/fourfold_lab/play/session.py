@@ -74,6 +74,8 @@ class Session:
         self.revision = 0
         #: How often the game has ended. Undo allows more than once, but only the first ending counts.
         self.endings = 0
+        #: Once the person has left it, a late answer of the agent's ends nothing that counts.
+        self.is_left = False
         self.lock = threading.RLock()
 
     @property
@@ -162,7 +164,7 @@ class Session:
         self.steps.append(PlayedAction(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
         self.endings += self.over
-        if self.over and self.endings == 1:
+        if self.over and self.endings == 1 and not self.is_left:
             self._setup.tally.add(self._record())
         self._games.show_players([0])
 

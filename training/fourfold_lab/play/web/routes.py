@@ -5,6 +5,8 @@ from __future__ import annotations
 import secrets
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Response
@@ -36,6 +38,10 @@ class AtRevision(_Body):
     revision: int
 
 
+class Undo(_Body):
+    revision: int | None = None
+
+
 class Move(AtRevision):
     action: int
 
@@ -45,58 +51,52 @@ class OpenGames:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._lock = setup, threading.Lock()
-        self._sessions: dict[str, Session] = {}
-        self._used: dict[str, float] = {}
+        #: Each with the time of its last use.
+        self._open: dict[str, tuple[Session, float]] = {}
 
     def open(self, seat: int | None) -> str:
         with self._lock:
-            session, key = self._setup.deal(seat), secrets.token_urlsafe(16)
-            if len(self._sessions) >= MAX_OPEN_GAMES:
-                self._make_room()
-            self._sessions[key], self._used[key] = session, time.monotonic()
+            session, key, now = self._setup.deal(seat), secrets.token_urlsafe(16), time.monotonic()
+            if len(self._open) >= MAX_OPEN_GAMES:
+                spare = [(at, old) for old, (game, at) in self._open.items() if game.over or at <= now - IDLE_SECONDS]
+                if not spare:
+                    raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server.")
+                del self._open[min(spare)[1]]
+            self._open[key] = session, now
             return key
 
-    def _make_room(self) -> None:
-        long_ago = time.monotonic() - IDLE_SECONDS
-        spare = [key for key, session in self._sessions.items() if session.over or self._used[key] <= long_ago]
-        if not spare:
-            raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server.")
-        oldest = min(spare, key=self._used.__getitem__)
-        del self._sessions[oldest], self._used[oldest]
-
-    def find(self, key: str) -> Session:
+    @contextmanager
+    def hold(self, key: str, revision: int | None = None, leaving: bool = False) -> Iterator[Session]:
+        """Lock a game, and refuse unless the page has seen all of it. To leave it, the page need only see an ending."""
         with self._lock:
-            if key not in self._sessions:
+            if key not in self._open:
                 raise HTTPException(404, "This game is no longer open. Start a new one.")
-            self._used[key] = time.monotonic()
-            return self._sessions[key]
+            self._open[key] = (session := self._open[key][0]), time.monotonic()
+        with session.lock:
+            if revision not in (None, session.revision) and (session.over or not leaving):
+                raise HTTPException(409, "The game has moved on.")
+            yield session
 
-    def close(self, key: str) -> None:
-        with self._lock:
-            self._sessions.pop(key, None)
-            self._used.pop(key, None)
+    def close(self, key: str, revision: int | None) -> None:
+        if key in self._open:
+            with self.hold(key, revision, leaving=True) as session, self._lock:
+                session.is_left = True
+                self._open.pop(key, None)
 
 
 def _view(session: Session, tally: Tally) -> Json:
-    with session.lock:
-        state = session.state
-        view = session.narrator.frame(state, *(session.steps[-1][:2] if session.steps else ()))
-        if session.my_turn:
-            view["status"] = session.game.moves().task(state)
-        return view | {
-            "legal": session.legal_actions(),
-            "revision": session.revision,
-            "can_undo": session.can_undo,
-            "notice": session.notice,
-            "tally": dict(tally.counts),
-            "record_error": tally.error,
-            "log": [{"mine": bool(step.before["seat"] == session.seat), "words": step.words} for step in session.steps],
-        }
-
-
-def _require_current(session: Session, revision: int) -> None:
-    if revision != session.revision:
-        raise HTTPException(409, "The game has moved on.")
+    view = session.narrator.frame(session.state, *(session.steps[-1][:2] if session.steps else ()))
+    if session.my_turn:
+        view["status"] = session.game.moves().task(session.state)
+    return view | {
+        "legal": session.legal_actions(),
+        "revision": session.revision,
+        "can_undo": session.can_undo,
+        "notice": session.notice,
+        "tally": dict(tally.counts),
+        "record_error": tally.error,
+        "log": [{"mine": bool(step.before["seat"] == session.seat), "words": step.words} for step in session.steps],
+    }
 
 
 def play_app(setup: Setup) -> FastAPI:
@@ -104,9 +104,7 @@ def play_app(setup: Setup) -> FastAPI:
     app, games, game, tally = new_app(), OpenGames(setup), setup.game, setup.tally
 
     def player_view(key: str, revision: int) -> PlayerView:
-        session = games.find(key)
-        with session.lock:
-            _require_current(session, revision)
+        with games.hold(key, revision) as session:
             return session.view()
 
     @app.get("/api/setup")
@@ -125,37 +123,35 @@ def play_app(setup: Setup) -> FastAPI:
 
     @app.post("/api/games")
     def start(body: NewGame) -> Json:
-        key = games.open(body.seat)
-        return {"key": key, **_view(games.find(key), tally)}
+        return {"key": (key := games.open(body.seat)), **show(key)}
 
     @app.get("/api/games/{key}")
     def show(key: str) -> Json:
-        return _view(games.find(key), tally)
+        with games.hold(key) as session:
+            return _view(session, tally)
 
     @app.delete("/api/games/{key}")
-    def close(key: str) -> Json:
-        games.close(key)
+    def close(key: str, revision: int | None = None) -> Json:
+        games.close(key, revision)
         return {}
 
     @app.post("/api/games/{key}/act")
     def act(key: str, body: Move) -> Json:
-        session = games.find(key)
-        with session.lock:
-            _require_current(session, body.revision)
+        with games.hold(key, body.revision) as session:
             session.act(body.action)
             return _view(session, tally)
 
     @app.post("/api/games/{key}/reply")
     def reply(key: str, body: AtRevision) -> Json:
-        session = games.find(key)
-        _require_current(session, body.revision)
+        with games.hold(key, body.revision) as session:
+            pass  # The agent thinks without the lock.
         session.reply()
-        return _view(session, tally)
+        with session.lock:
+            return _view(session, tally)
 
     @app.post("/api/games/{key}/undo")
-    def undo(key: str, body: _Body) -> Json:
-        session = games.find(key)
-        with session.lock:
+    def undo(key: str, body: Undo) -> Json:
+        with games.hold(key, body.revision, leaving=True) as session:
             session.undo()
             return _view(session, tally)
 
@@ -219,8 +215,7 @@ def replay_app(listed: ReplayList, step: int = 0) -> FastAPI:
     @app.get("/api/replays/{number}/mistakes")
     def mistakes(number: int) -> Json:
         """Give what the solver has so far; the page asks again while steps are unjudged."""
-        review = listed.open(number, web=True).review(_SOLVER_SLICE_SECONDS)
-        return {"mistakes": review.mistakes, "unjudged": review.unjudged}
+        return listed.open(number, web=True).review(_SOLVER_SLICE_SECONDS)._asdict()
 
     @app.get("/api/replays/{number}/gif")
     def export(number: int) -> Response:

@@ -74,8 +74,9 @@ export async function start(setup) {
           if (current() && animated && view.winner === view.viewer) celebrate();
           return;
         }
-        const reply = api("POST", path("/reply"), { revision: view.revision });
-        [next] = await Promise.all([reply, moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS))]);
+        // The pause comes before the question, so that an undo or a new game during it leaves no answer to record.
+        await moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS));
+        if (current()) next = await api("POST", path("/reply"), { revision: view.revision });
         animated = true;
       }
     } catch (error) {
@@ -121,7 +122,9 @@ export async function start(setup) {
   }
 
   function takeBack() {
-    run(() => api("POST", path("/undo"), {}), false);
+    // The server refuses if the game has ended meanwhile, or if an earlier press took back the last move.
+    const showInstead = (error) => (error.status === 400 ? reopen() : Promise.reject(error));
+    run(() => api("POST", path("/undo"), { revision: view?.revision }).catch(showInstead), false);
   }
 
   /** Fetch this tab's game, or a new one if the server no longer has it. */
@@ -149,7 +152,7 @@ export async function start(setup) {
 
   async function deal() {
     const thisRun = latestRun;
-    if (key) await api("DELETE", path());
+    if (key) await api("DELETE", path(view ? `?revision=${view.revision}` : ""));
     const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
     if (thisRun === latestRun) claim((key = sessionStorage.game = dealt.key));
     else await api("DELETE", `/api/games/${dealt.key}`);
