@@ -88,14 +88,14 @@ export function onKey(handle) {
   document.addEventListener("click", (event) => event.detail && !event.target.closest("select") && document.activeElement.blur());
 }
 
-/** Drop the later clicks of a double click or tap inside `node`: by then they would hit the next move's control. */
-export function ignoreDoubleClicks(node) {
+/** Drop the later clicks of a double click or tap on what `selector` matches: they would make or undo another move. */
+export function ignoreDoubleClicks(selector) {
   let first;
   function onClick(event) {
     if (!event.detail) return; // The keyboard made it.
     const soon = first && (event.detail > 1 || event.timeStamp - first.timeStamp < DOUBLE_CLICK_MS);
     const near = first && Math.hypot(event.x - first.x, event.y - first.y) < DOUBLE_CLICK_PIXELS;
-    if (!(soon && near && node.contains(event.target))) first = event;
+    if (!(soon && near && event.target.closest(selector))) first = event;
     else {
       event.stopPropagation();
       document.activeElement.blur();

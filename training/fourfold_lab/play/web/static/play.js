@@ -36,7 +36,7 @@ export async function start(setup) {
   const again = html("button", { id: "new", onclick: newGame }, "New game");
   const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
   const undo = html("button", { id: "undo", onclick: takeBack, hidden: !setup.solved }, "Undo");
-  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true }, "Try again");
+  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true });
   const [analysisLabel, analysing] = toggle("analyse", "Analysis", switchAnalysis);
   const tally = html("span", { id: "tally" });
   analysing.checked = sessionStorage.analysing === "true";
@@ -46,7 +46,7 @@ export async function start(setup) {
   byId("subtitle").textContent = `${setup.variant} against ${setup.label}`.trim();
   byId("subtitle").title = setup.opponent;
   if (setup.label !== setup.opponent) showDetails([["Opponent", setup.opponent]]);
-  ignoreDoubleClicks(byId("table"));
+  ignoreDoubleClicks("#table, button");
   fill(byId("choices"), seat, again);
   fill(byId("controls"), retry, hint, undo, analysisLabel, tally);
   const keys = [["H", "hint"], ...(setup.solved ? [["U", "undo"]] : []), ["I", "analysis"], ["N", "new game"]];
@@ -83,9 +83,16 @@ export async function start(setup) {
       if (!current()) return;
       if (error.status === 409) return run(reopen, false);
       say(error.message, "problem");
-      retry.hidden = error.status === 404 || (error.status === 400 && view?.legal.length > 0);
+      const refusedMove = error.status === 400 && view?.legal.length > 0;
+      offerRetry(error.status !== 404 && !refusedMove && (error.status ? "Try again" : "Reconnect"));
       setWaiting(false);
     }
+  }
+
+  /** The button says what it does, since beside a finished game "Try again" would read as a rematch. */
+  function offerRetry(words) {
+    retry.hidden = !words;
+    retry.textContent = words || "";
   }
 
   function setWaiting(value) {
@@ -104,7 +111,7 @@ export async function start(setup) {
     const replies = view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`);
     if (view.record_error) say(view.record_error, "problem");
     else say([...replies, view.notice].join(" ").trim());
-    retry.hidden = !view.record_error;
+    offerRetry(view.record_error && "Retry saving");
     byId("legend").textContent = view.legend;
     const counts = Object.entries(view.tally).flatMap(([kind, count]) => [" · ", html("span", {}, `${count} ${kind}`)]);
     fill(tally, Object.values(view.tally).some(Boolean) && counts.slice(1));
@@ -118,7 +125,7 @@ export async function start(setup) {
   }
 
   function act(action) {
-    if (!waiting) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
+    if (!waiting && view?.legal.length) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
   }
 
   function takeBack() {
