@@ -6,7 +6,15 @@ export function analysisPanel(board, setup) {
   let latest;
 
   const note = (words) => html("p", { class: "note" }, words);
-  const write = (...parts) => fill(panel, html("h2", {}, "Analysis"), ...parts);
+  // The list stays in the page, so that it keeps its scroll and the focus when verdicts arrive.
+  const [summary, list] = [html("div"), html("ol", { tabindex: 0, "aria-label": "Your actions" })];
+  fill(panel, html("h2", {}, "Analysis"), summary, list);
+
+  function write(parts, rows = []) {
+    fill(summary, parts);
+    fill(list, rows);
+    list.hidden = !rows.length;
+  }
 
   function bar(share, kind) {
     const level = html("i");
@@ -27,11 +35,8 @@ export function analysisPanel(board, setup) {
     });
     const { value } = opinion;
     const signed = value !== null && `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
-    write(
-      note(`${opinion.note}.${setup.solved ? " Win, draw and loss (W, D, L) are exact, under best play." : ""}`),
-      signed && html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), html("b", {}, signed)),
-      html("ol", { tabindex: 0, "aria-label": "Your actions" }, rows),
-    );
+    const source = note(`${opinion.note}.${setup.solved ? " Win, draw and loss (W, D, L) are exact, under best play." : ""}`);
+    write([source, signed && html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), html("b", {}, signed))], rows);
   }
 
   async function show(on, view, path) {

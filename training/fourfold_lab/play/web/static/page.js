@@ -76,16 +76,26 @@ export async function request(method, path, body) {
 
 export const api = async (...args) => (await request(...args)).json();
 
+let lastTypedIn;
+document.addEventListener("keydown", (event) => (lastTypedIn = event.target), { capture: true });
+document.addEventListener("pointerdown", () => (lastTypedIn = null), { capture: true });
+/** Whether a control was last used with a key, and not with the mouse or a finger. */
+export const byKeyboard = (control) => control === lastTypedIn;
+
 /** Call `handle` with each plain key, in lower case, unless the focused control needs it. It returns whether it used the key. */
 export function onKey(handle) {
   const ownKeys = { "select, ol": ["ArrowUp", "ArrowDown"], "select, button, summary, [type=checkbox]": [" ", "Enter"] };
   document.addEventListener("keydown", (event) => {
     const taken = Object.entries(ownKeys).some(([controls, keys]) => event.target.matches(controls) && keys.includes(event.key));
     if (taken || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (handle(event.key.toLowerCase(), event)) event.preventDefault();
+    if (!handle(event.key.toLowerCase(), event)) return;
+    event.preventDefault();
+    // After a letter or a digit the next Enter or Space is for the game, and not for a control beside it.
+    if (event.key.length === 1 && !event.target.closest("#table, ol")) event.target.blur();
   });
   // A clicked control gives up the focus, or Space and Enter would press it again.
   document.addEventListener("click", (event) => event.detail && !event.target.closest("select") && document.activeElement.blur());
+  document.addEventListener("change", (event) => byKeyboard(event.target) || event.target.blur());
 }
 
 /** Drop the later clicks of a double click or tap on what `selector` matches: they would make or undo another move. */

@@ -1,6 +1,6 @@
 // Playing. The server holds the game; this page shows its view of it, and paces the agent's moves.
 import { analysisPanel } from "./analysis.js";
-import { announce, api, byId, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
+import { announce, api, byId, byKeyboard, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
 import { pause, reducedMotion, say, showDetails, showHelp, toggle } from "./page.js";
 
 const THINKING_MS = 450;
@@ -24,14 +24,12 @@ export async function start(setup) {
   // Counts the calls of `run`. Each takes the page over from the one before, whose late answers are dropped.
   let latestRun = 0;
   let waiting = false;
-  let seatByKeyboard = false;
   const path = (tail = "") => `/api/games/${key}${tail}`;
   const board = game.board(byId("table"), act);
   const analysis = analysisPanel(board, setup);
   const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
   const seat = html("select", { id: "seat", "aria-label": "Your seat", onchange: changeSeat }, seats);
   seat.append(html("option", { value: "random" }, "Random seat"));
-  seat.onkeydown = seat.onpointerdown = (event) => void (seatByKeyboard = event.type === "keydown");
   seat.value = sessionStorage.seat ?? setup.seat ?? "random";
   const again = html("button", { id: "new", onclick: newGame }, "New game");
   const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
@@ -153,7 +151,7 @@ export async function start(setup) {
   function changeSeat() {
     sessionStorage.seat = seat.value;
     // The arrow keys change a menu at every press, on the way to the seat that is wanted.
-    if (seatByKeyboard || underWay()) say("Your next game starts from that seat. N starts it.");
+    if (byKeyboard(seat) || underWay()) say("Your next game starts from that seat. N starts it.");
     else newGame();
   }
 
