@@ -1,5 +1,5 @@
 // Quarto's table. Actions 0-15 place on a cell, and 16-31 give a piece.
-import { animate, badge, fill, html, say, svg } from "./page.js";
+import { animate, badge, fill, html, neverShrink, say, svg } from "./page.js";
 
 export const RULES = [
   "Each piece is tall or short, dark or light, square or round, and hollow or solid.",
@@ -67,7 +67,7 @@ export function board(root, act) {
   const grid = html("div", { class: "cells", role: "group", "aria-label": "Board" }, cells);
   const squares = html("div", { class: "squares" });
   const slab = html("div", { class: "board" }, edge("files", "abcd"), edge("ranks", "1234"), squares, grid);
-  const side = html("div", { class: "side" }, html("div", { class: "hand" }, held, html("p", {}, holder, heldWords)), shelfGrid);
+  const side = html("div", { class: "side" }, neverShrink(html("div", { class: "hand" }, held, html("p", {}, holder, heldWords))), shelfGrid);
   fill(root, html("div", { class: "quarto" }, woodGrain(), html("div", { class: "fit" }, slab), side));
 
   function drawBadges() {
@@ -104,7 +104,7 @@ export function board(root, act) {
     const mine = frame.seat === frame.viewer;
     const verb = scene.hand === null ? "give" : "place";
     const player = frame.in_opening ? "The random opening" : frame.names[frame.seat];
-    holder.textContent = holder.title = frame.over ? "Game over" : `${player} ${verb}${mine ? "" : "s"}`;
+    holder.textContent = frame.over ? "Game over" : `${player} ${verb}${mine ? "" : "s"}`;
     heldWords.textContent = scene.hand !== null ? pieceName(scene.hand) : frame.over ? "" : "one of these pieces";
     fill(held, drawPiece(scene.hand));
     drawBadges();

@@ -20,6 +20,14 @@ export const svg = (tag, attributes = {}, ...children) =>
   populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const fill = (node, ...children) => node.replaceChildren(...present(children));
 
+/** Keep a node's greatest height so far in `--grown`, so that it can fit any words without the board jumping to and fro. */
+export function neverShrink(node) {
+  new ResizeObserver(() => node.style.setProperty("--grown", `${Math.floor(node.getBoundingClientRect().height)}px`)).observe(node);
+  node.classList.add("grows");
+  return node;
+}
+addEventListener("resize", () => document.querySelectorAll(".grows").forEach((node) => node.style.removeProperty("--grown")));
+
 export function toggle(id, words, onchange) {
   const input = html("input", { type: "checkbox", role: "switch", id, onchange });
   return [html("label", { class: "switch" }, input, words), input];
