@@ -11,21 +11,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from importlib import metadata
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from fourfold_lab.evaluation.curves import Chart, inline_svg
 from fourfold_lab.files import write_whole
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1f2630; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
-h1, h2 { line-height: 1.2; overflow-wrap: anywhere } h2 { margin-top: 2.2rem } p { color: #4b5563 }
-.table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2e8; text-align: right; white-space: pre }
-th:first-child, td:first-child, .text * { text-align: left }
-.text td + td { white-space: normal; overflow-wrap: anywhere }
-svg { width: 100%; height: auto; max-width: 48rem; font-size: 13px; fill: #1f2630 }
-"""
+_STYLE = Path(__file__).with_name("report.css")
+#: Paper cannot scroll, and a phone hides that it can. So with less room than it needs, a table's rows become blocks.
+_BLOCKS = """<style media="print, (max-width: 60rem)">@container (width < {0}ch) {{
+.w{0} tr {{ display: flex; flex-wrap: wrap }} .w{0} thead {{ display: none }} .w{0} td {{ text-align: left }}
+.w{0} td:first-child {{ flex-basis: 100%; font-weight: 700 }} .w{0} td::before {{ display: block }} }}</style>"""
+#: A longer cell may wrap, as `.long` in the style sheet.
+_LONG = 16
 _WIDTH, _LABELS, _ROW = 760, 240, 28
 _PACKAGES = ("fourfold", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -33,7 +32,7 @@ _PACKAGES = ("fourfold", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    #: Text is set flush left and may wrap, unlike numbers.
+    #: Text is set flush left, unlike numbers.
     is_text: bool = False
 
 
@@ -86,7 +85,8 @@ def write_report(path: Path, title: str, sections: Sequence[Section], seed: int)
         path,
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title><style>{_STYLE}</style></head>\n<body><h1>{escape(title)}</h1>\n"
+        f"<title>{escape(title)}</title><style>{_STYLE.read_text('utf-8')}</style></head>\n"
+        f"<body><h1>{escape(title)}</h1>\n"
         + "\n".join(map(_section, sections))
         + f"\n<h2>How this was made</h2>{_table(Table((), about, is_text=True))}</body></html>\n",
     )
@@ -104,11 +104,17 @@ def _section(section: Section) -> str:
 
 def _table(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+        parts = (
+            f'<{tag} data-name="{escape(name)}"{" class=long" * (len(cell) > _LONG)}>{escape(cell)}</{tag}>'
+            for name, cell in zip_longest(table.header, cells, fillvalue="")
+        )
+        return f"<tr>{''.join(parts)}</tr>\n"
 
-    header = row("th", table.header) if table.header else ""
-    body = "".join(row("td", cells) for cells in table.rows)
-    return f'<div class="table{" text" * table.is_text}"><table>{header}{body}</table></div>'
+    # A column needs its widest cell, its padding, and some slack for letters that are wider than digits.
+    width = sum(min(max(map(len, cells)), _LONG) + 3 for cells in zip_longest(table.header, *table.rows, fillvalue=""))
+    header = f"<thead>{row('th', table.header)}</thead>" if table.header else ""
+    rows = header + "".join(row("td", cells) for cells in table.rows)
+    return f'{_BLOCKS.format(width)}<div class="table w{width}{" text" * table.is_text}"><table>{rows}</table></div>'
 
 
 def _plot(plot: Plot, title: str) -> str:
