@@ -57,8 +57,8 @@ def run_and_report(
     def messages() -> list[str]:
         return ["interrupted" if isinstance(error, KeyboardInterrupt) else str(error) for error in failures]
 
-    def sections() -> list[Section]:
-        return [*result.sections(), *(Section("Failure", note=text) for text in messages())]
+    def failure_sections() -> list[Section]:
+        return [Section("Failure", note=text) for text in messages()]
 
     @contextmanager
     def attempt() -> Iterator[None]:
@@ -73,13 +73,13 @@ def run_and_report(
             write_picture(picture, *result.charts())
             typer.echo(printable(f"The curve is in {picture}"), err=True)
     with attempt():
-        if report:
-            write_report(report, title, sections(), result.seed)
+        if report:  # A page is read from its top, and a terminal from its last line.
+            write_report(report, title, failure_sections() + result.sections(), result.seed)
     with attempt():  # Last, since a pager may hold it up for ever.
         if as_json:
             print_json(result.to_json() | ({"failures": messages()} if failures else {}))
         else:
-            print_sections(sections())
+            print_sections(result.sections() + failure_sections())
     if len(failures) > 1 and all(isinstance(error, FourfoldError | OSError) for error in failures):
         raise FourfoldError("\n".join(messages()))
     if failures:
