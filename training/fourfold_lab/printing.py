@@ -84,7 +84,7 @@ def _cut(label: str, others: Iterable[str], width: int) -> str:
     """Shorten a label to the stretch around where it first differs from the most similar one."""
     if len(label) <= width:
         return label
-    shared = max((len(commonprefix([label, other])) for other in others if other != label), default=0)
+    shared = max((len(commonprefix([label, other])) for other in others if other != label), default=0)  # noqa: RUF071
     start = min(max(0, shared - width // 2), len(label) - width + 2)
     stop = start + width - 2
     return "…" * (start > 0) + label[start:stop] + "…" * (stop < len(label))

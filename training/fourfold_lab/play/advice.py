@@ -42,13 +42,8 @@ class AgentPool:
 #: An agent that has no `evaluate` is sampled up to this many times, for about this long.
 _TRIES, _TRY_SECONDS = 256, 0.4
 _HINT_SECONDS = 2.0
-
-
-class PlayerView(NamedTuple):
-    """The acting player's observation and mask, as a batch of one."""
-
-    observations: Array
-    masks: Array
+#: The acting player's observation and mask, as a batch of one.
+PlayerView = tuple[Array, Array]
 
 
 class Choice(NamedTuple):
@@ -84,13 +79,12 @@ class Adviser:
         name = self._agents.label
         with self._agents.lend(0) as agent:
             if hasattr(agent.agent, "evaluate"):
-                (weights, value), note = self._priors_and_value(agent, view), f"What {name} makes of your position"
+                (weights, value), note = self._priors_and_value(agent, *view), f"What {name} makes of your position"
             else:
-                weights, value = self._sampled_counts(agent, view), None
+                weights, value = self._sampled_counts(agent, *view), None
                 note = f"What {name} chose in your place, in {weights.sum():.0f} tries"
         state, shares = self._state(view), weights / (weights.sum() or 1)
-        legal = np.flatnonzero(view.masks[0]).tolist()
-        choices = [Choice(action, self._game.describe(state, action), float(shares[action])) for action in legal]
+        choices = [Choice(each, self._game.describe(state, each), float(shares[each])) for each in legal_actions(state)]
         return Opinion(sorted(choices, key=lambda choice: -choice.probability), value, note)
 
     def verdicts(self, view: PlayerView, seconds: float) -> dict[int, int | None]:
@@ -119,10 +113,10 @@ class Adviser:
     def _state(self, view: PlayerView) -> State:
         return StateReader(self._game).read(*view)[0]
 
-    def _priors_and_value(self, agent: CheckedAgent, view: PlayerView) -> tuple[Array, float]:
+    def _priors_and_value(self, agent: CheckedAgent, observations: Array, masks: Array) -> tuple[Array, float]:
         try:
-            priors, values = agent.agent.evaluate(view.observations.copy(), view.masks.copy())
-            weights = np.where(view.masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
+            priors, values = agent.agent.evaluate(observations.copy(), masks.copy())
+            weights = np.where(masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
             value = float(np.asarray(values, float).flat[0])
         except (Exception, SystemExit) as error:
             raise AgentError(f"agent {agent.name} gave no priors and values: {error_text(error)}") from error
@@ -130,10 +124,10 @@ class Adviser:
             raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
         return weights, value
 
-    def _sampled_counts(self, agent: CheckedAgent, view: PlayerView) -> Array:
-        counts = np.bincount(agent.act(*view), minlength=self._game.action_count)
+    def _sampled_counts(self, agent: CheckedAgent, observations: Array, masks: Array) -> Array:
+        counts = np.bincount(agent.act(observations, masks), minlength=self._game.action_count)
         deadline = time.monotonic() + _TRY_SECONDS  # The first call may have waited for the compiler.
         while (tries := int(counts.sum())) < _TRIES and time.monotonic() < deadline:
-            actions = agent.act(view.observations.repeat(tries, axis=0), view.masks.repeat(tries, axis=0))
+            actions = agent.act(observations.repeat(tries, axis=0), masks.repeat(tries, axis=0))
             counts += np.bincount(actions, minlength=len(counts))
         return counts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
 import re
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.agents.specs import label
-from fourfold.core import Array, Game
+from fourfold.core import Array
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
@@ -111,19 +112,25 @@ class ReplayList:
     """
 
     def __init__(self, path: Path, *, losses: bool = False, agent: str | None = None, start: int | None = None) -> None:
-        self.path, self.losses_only = path, losses
-        self._oracles: dict[Game, Oracle | None] = {}
+        self.path, self.losses_only, self._name = path, losses, quoted(str(path), 200)
+        self._oracle_of = functools.cache(lambda game: kit_for(game).oracle())
         self._scan(agent, start or 0)
+        known = list(self._labels.values())[:30]
         if agent is not None and self._agent not in self._labels:
             # Short labels and versioned names are known only once the whole file is read.
-            names = {key: name for name, short in self._labels.items() for key in (short, _plain_path(name))}
-            if (full_name := names.get(agent) or names.get(_plain_path(label(agent)))) is None:
-                raise unknown("agent", agent, list(self._labels.values())[:30])
+            by_key = {key: name for name, short in self._labels.items() for key in (short, _plain_path(name))}
+            if (full_name := by_key.get(agent) or by_key.get(_plain_path(label(agent)))) is None:
+                raise unknown("agent", agent, known)
             self._scan(full_name, start or 0)
         self.chosen = self.losses if losses else self._games
         self.records = self.chosen.records
         if not self.records:
-            raise self._no_losses()
+            whose, *others = [self._agent] if self._agent else self._subjects
+            if whose is None or others:
+                names = ", ".join(known)
+                raise FourfoldError(f"{self._name} does not say whose losses to show; name one with --agent: {names}")
+            short = quoted(self._labels[whose])
+            raise NoLossesError(f"{self._name} holds no losses of {short}; --agent names another agent.")
         self.start = next(iter(self.records)) if start is None else start
         self.require(self.start)
 
@@ -140,7 +147,7 @@ class ReplayList:
                 if self.is_loss(record):
                     self.losses.offer(record)
         if not agents:
-            raise FourfoldError(f"{quoted(str(self.path), 200)} holds no games")
+            raise FourfoldError(f"{self._name} holds no games")
         self._labels = dict(zip(agents, short_labels(list(agents)), strict=True))
 
     def is_loss(self, record: GameRecord) -> bool:
@@ -167,22 +174,12 @@ class ReplayList:
 
     def open(self, number: int, web: bool = False) -> Replay:
         record = self.losses.records.get(number) or self.require(number)
-        with prefixed_errors(f"{quoted(str(self.path), 200)}, game {number}"):
-            kit = kit_for(record.game)
-            kit.require_display(web)
-            if record.game not in self._oracles:
-                self._oracles[record.game] = kit.oracle()
-            return Replay(record, self._seat_names(record), self._oracles[record.game])
+        with prefixed_errors(f"{self._name}, game {number}"):
+            kit_for(record.game).require_display(web)
+            return Replay(record, self._seat_names(record), self._oracle_of(record.game))
 
     def _seat_names(self, record: GameRecord) -> list[str]:
         return seat_names([self._labels[agent] for agent in record.agents])
-
-    def _no_losses(self) -> FourfoldError:
-        name, (whose, *others) = quoted(str(self.path), 200), [self._agent] if self._agent else self._subjects
-        if whose is None or others:
-            known = ", ".join(list(self._labels.values())[:30])
-            return FourfoldError(f"{name} does not say whose losses to show; name one with --agent: {known}")
-        return NoLossesError(f"{name} holds no losses of {quoted(self._labels[whose])}; --agent names another agent.")
 
     def require(self, number: int) -> GameRecord:
         """Return a game by its number. If it is not among the chosen games, raise an error that lists them."""

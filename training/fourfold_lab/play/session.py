@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Game, State, checked_seed, child_seed, streams
 from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.status import LIVE, is_legal
+from fourfold.core.status import LIVE, is_legal, legal_actions
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord
 from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
@@ -64,9 +64,7 @@ class Session:
     def __init__(self, setup: Setup, seat: int, seed: int) -> None:
         self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
         self._games = GameArray(self.game, 1, seed, "raise")
-        self._games.start(self._games.all_rows, setup.start)
         self._player = setup.player.checked(self.game, seed) if setup.player else None
-        self._seat_player()
         names = seat_names(["You" if other == seat else setup.opponents.label for other in range(self.game.players)])
         self.narrator = Narrator(self.game, names, seat)
         self.steps: list[PlayedAction] = []
@@ -77,6 +75,7 @@ class Session:
         #: Once the person has left it, a late answer of the agent's ends nothing that counts.
         self.is_left = False
         self.lock = threading.RLock()
+        self._play_from_start()
 
     @property
     def state(self) -> State:
@@ -103,11 +102,11 @@ class Session:
         """Return what the person sees on their turn, which is all that advice may use."""
         with self.lock:
             self._require_my_turn()
-            return PlayerView(*self._games.look(self._games.all_rows))
+            return self._games.look(self._games.all_rows)
 
     def legal_actions(self) -> list[int]:
         """Return the person's legal actions: none when it is another's turn."""
-        return np.flatnonzero(self.view().masks[0]).tolist() if self.my_turn else []
+        return legal_actions(self.state) if self.my_turn else []
 
     def act(self, action: int) -> None:
         """Play the person's action, or raise with the reason why it is illegal."""
@@ -141,18 +140,18 @@ class Session:
                 raise FourfoldError(f"{self.game.title} has no undo, since you would know tiles that are yet to come.")
             if not self.can_undo:
                 raise FourfoldError("You have no move to take back yet.")
-            while (step := self.steps.pop()).before["seat"] != self.seat:
+            while self.steps.pop().before["seat"] != self.seat:
                 pass
             self.revision += 1
-            # A player cannot forget, so it is shown a new game up to here.
-            self._games.states[0] = (self.steps[0] if self.steps else step).before
-            self._seat_player()
-            for kept in self.steps:
-                self._games.play(self._games.all_rows, np.array([kept.action], np.int64))
+            self._play_from_start()
 
-    def _seat_player(self) -> None:
-        if self._player:
-            self._games.seat_player(self._player, 0, [seat for seat in range(self.game.players) if seat != self.seat])
+    def _play_from_start(self) -> None:
+        """Begin a game, and play `steps` in it. A player cannot forget, so an undo shows it a new game up to there."""
+        games = self._games
+        games.start(games.all_rows, self._setup.start)
+        games.seat_player(self._player, 0, [seat for seat in range(self.game.players) if seat != self.seat])
+        for step in self.steps:
+            games.play(games.all_rows, np.array([step.action], np.int64))
 
     def _require_my_turn(self) -> None:
         if not self.my_turn:
@@ -165,7 +164,7 @@ class Session:
         self.revision += 1
         self.endings += self.over
         if self.over and self.endings == 1 and not self.is_left:
-            self._setup.tally.add(self._record())
+            self._setup.tally.flush(self._record())
         self._games.show_players([0])
 
     def _record(self) -> GameRecord:
@@ -193,12 +192,9 @@ class Tally:
         self._lock = threading.Lock()
         self._waiting: list[GameRecord] = []
 
-    def add(self, record: GameRecord) -> None:
-        self._waiting.append(record)
-        self.flush()
-
-    def flush(self) -> None:
+    def flush(self, *finished: GameRecord) -> None:
         with self._lock:
+            self._waiting += finished
             while self._waiting:
                 try:
                     self.write(self._waiting[0])

@@ -76,7 +76,6 @@ class TerminalGame:
         self._session = session = setup.deal(setup.seat)
         self._adviser, self._tally, self._console = setup.adviser, setup.tally, console
         self._moves = session.game.moves()
-        self._can_undo = session.game.perfect_information
 
     def run(self) -> bool:
         """Play one game, and tell whether another is wanted."""
@@ -93,7 +92,8 @@ class TerminalGame:
             if shown_revision != session.revision:
                 shown_revision = session.revision
                 self._show_board()
-            line = console.ask(self._prompt())
+            afterwards = "Type 'new', 'undo' or 'quit'" if session.can_undo else "Type 'new' or 'quit'"
+            line = console.ask(f"{afterwards if session.over else self._moves.task(session.state)}> ")
             word = "quit" if line is None else _ALIASES.get(line.lower(), line.lower())
             if word in ("quit", "new"):
                 if not session.over:
@@ -105,11 +105,6 @@ class TerminalGame:
                 else:
                     session.act(self._moves.parse(session.state, line or ""))
                     console.say(f"{session.steps[-1].words}.")
-
-    def _prompt(self) -> str:
-        if self._session.over:
-            return f"Type 'new'{', ' + repr('undo') if self._can_undo else ''} or 'quit'> "
-        return f"{self._moves.task(self._session.state)}> "
 
     def _show_board(self) -> None:
         session, console = self._session, self._console
@@ -126,7 +121,7 @@ class TerminalGame:
         if command == "help":
             print(session.game.rules_text())
             for name, meaning in _COMMANDS.items():
-                if name != "undo" or self._can_undo:
+                if name != "undo" or session.game.perfect_information:
                     console.say(f"  {name:10} {meaning}")
         elif command == "board":
             self._show_board()
@@ -219,8 +214,7 @@ class Stepper:
 
     def _open(self, number: int, step: int = 0) -> None:
         console, listed = self._console, self._listed
-        listed.require(number)
-        self._number = number  # Set first, so that `n` gets past a game that does not verify.
+        self._number = listed.require(number).number  # Set first, so that `n` gets past a game that does not verify.
         self._replay = replay = listed.open(number)
         place = list(listed.records).index(number) + 1
         console.say(f"Game {number} (number {place} among {listed.heading(listed.chosen)})", BOLD)
@@ -240,12 +234,11 @@ class Stepper:
         self._step = step = min(max(step, 0), replay.last)
         console.say()
         console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
+        source = replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}"
         if step in self._mistakes:
             console.say(self._mistakes[step], _MISTAKE_STYLE)
+            source = f"Before the mistake: {replay.solve_command(step - 1)}"  # After it, the better move is gone.
         print(replay.game.draw_text(replay.states[step], None, console.colour))
-        if step in self._mistakes:  # The better move is in the position before it.
-            console.say(f"Before the mistake: {replay.solve_command(step - 1)}", DIM)
-        else:
-            console.say(replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}", DIM)
+        console.say(source, DIM)
         if step == replay.last:
             console.say(replay.narrator.ending(replay.states[step]), WINNING)

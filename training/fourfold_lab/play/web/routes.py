@@ -38,10 +38,6 @@ class AtRevision(_Body):
     revision: int
 
 
-class Undo(_Body):
-    revision: int | None = None
-
-
 class Move(AtRevision):
     action: int
 
@@ -60,7 +56,9 @@ class OpenGames:
             if len(self._open) >= MAX_OPEN_GAMES:
                 spare = [(at, old) for old, (game, at) in self._open.items() if game.over or at <= now - IDLE_SECONDS]
                 if not spare:
-                    raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server.")
+                    raise HTTPException(
+                        429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server."
+                    )
                 del self._open[min(spare)[1]]
             self._open[key] = session, now
             return key
@@ -146,12 +144,11 @@ def play_app(setup: Setup) -> FastAPI:
         with games.hold(key, body.revision) as session:
             pass  # The agent thinks without the lock.
         session.reply()
-        with session.lock:
-            return _view(session, tally)
+        return show(key)
 
     @app.post("/api/games/{key}/undo")
-    def undo(key: str, body: Undo) -> Json:
-        with games.hold(key, body.revision, leaving=True) as session:
+    def undo(key: str, body: _Body, revision: int | None = None) -> Json:
+        with games.hold(key, revision, leaving=True) as session:
             session.undo()
             return _view(session, tally)
 

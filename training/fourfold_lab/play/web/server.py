@@ -87,29 +87,26 @@ class Guard:
         return None
 
 
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _refusal(error.status_code, error.detail)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        return _refusal(400, f"Malformed request, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.")
+    if isinstance(error, AgentError):  # Its message quotes the position, with the agent's own hand.
+        print("error:", printable(str(error)), file=sys.stderr, flush=True)
+        return _refusal(502, "The agent failed. The terminal where fourfold runs says why.")
+    return _refusal(400, str(error))
+
+
 def new_app() -> FastAPI:
     """Make an application that serves the page, and turns every refusal into `{"error": words}`."""
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None)
     app.add_middleware(Guard)
     folders = [_STATIC, *(kit.page for kit in KITS.values() if kit.page)]
     files = {file.name: file for folder in folders for file in folder.iterdir() if file.suffix in _MEDIA_TYPES}
-
-    @app.exception_handler(FourfoldError)
-    async def explain(request: Request, error: FourfoldError) -> Response:
-        if not isinstance(error, AgentError):
-            return _refusal(400, str(error))
-        # Its message quotes the position, with the agent's own hand.
-        print("error:", printable(str(error)), file=sys.stderr, flush=True)
-        return _refusal(502, "The agent failed. The terminal where fourfold runs says why.")
-
-    @app.exception_handler(HTTPException)
-    async def refuse(request: Request, error: HTTPException) -> Response:
-        return _refusal(error.status_code, error.detail)
-
-    @app.exception_handler(RequestValidationError)
-    async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        return _refusal(400, f"Malformed request, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.")
+    for kind in (FourfoldError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
 
     @app.get("/")
     async def page() -> Response:

@@ -25,6 +25,8 @@ export async function start(setup) {
   let latestRun = 0;
   let waiting = false;
   const path = (tail = "") => `/api/games/${key}${tail}`;
+  // Undo and New game say what the page has shown, so that neither passes over an ending.
+  const seen = () => (view ? `?revision=${view.revision}` : "");
   const board = game.board(byId("table"), act);
   const analysis = analysisPanel(board, setup);
   const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
@@ -127,9 +129,9 @@ export async function start(setup) {
   }
 
   function takeBack() {
-    // The server refuses if the game has ended meanwhile, or if an earlier press took back the last move.
+    // An earlier press, whose answer is dropped, may have taken back the last move.
     const showInstead = (error) => (error.status === 400 ? reopen() : Promise.reject(error));
-    run(() => api("POST", path("/undo"), { revision: view?.revision }).catch(showInstead), false);
+    run(() => api("POST", path(`/undo${seen()}`), {}).catch(showInstead), false);
   }
 
   /** Fetch this tab's game, or a new one if the server no longer has it. */
@@ -157,7 +159,7 @@ export async function start(setup) {
 
   async function deal() {
     const thisRun = latestRun;
-    if (key) await api("DELETE", path(view ? `?revision=${view.revision}` : ""));
+    if (key) await api("DELETE", path(seen()));
     const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
     if (thisRun === latestRun) claim((key = sessionStorage.game = dealt.key));
     else await api("DELETE", `/api/games/${dealt.key}`);
