@@ -34,19 +34,12 @@ COMMANDS: dict[str, tuple[Callable[..., None], list[flags.Group]]] = {
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    """Train, evaluate and play agents for Quarto and UNO Quatro."""
+    if version:
         print(f"fourfold {fourfold.__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True)
-    ] = False,
-) -> None:
-    """Train, evaluate and play agents for Quarto and UNO Quatro."""
 
 
 for _name, (_function, _groups) in COMMANDS.items():

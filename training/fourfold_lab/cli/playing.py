@@ -1,6 +1,5 @@
 """`fourfold play` and `replay`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -49,12 +48,8 @@ def play(
 
     _check_web_flags(web, port, open_browser, colour)
     given = flags.given(context)
-    loading = LoadOptions(
-        given.pop("sample", False),
-        given.pop("trust_code", False),
-        given.pop("device", "cpu"),
-        given.pop("vecnormalize", None),
-    )
+    named = {name: given.pop(name) for name in ("sample", "device", "vecnormalize") if name in given}
+    loading = LoadOptions(**named, trust_pickle=given.pop("trust_code", False))
     check_outputs(record=record)
     spec = parse_agent(against, loading)
     check_load_options(loading, [spec])
@@ -62,19 +57,19 @@ def play(
     kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)
-    with ExitStack() as stack:
-        if record is not None:
-            setup.tally.write = stack.enter_context(RecordWriter(record)).write
-        stack.callback(setup.tally.flush)
+    if record is not None:
+        setup.tally.write = RecordWriter(record).write
+    try:
         if web:
-            from fourfold_lab.play.web.routes import play_app
-            from fourfold_lab.play.web.server import serve
+            from fourfold_lab.play.web import routes, server
 
-            serve(play_app(setup), port, open_browser)
+            server.serve(routes.play_app(setup), port, open_browser)
         else:
             console = Console(colour)
             while TerminalGame(setup, console).run():
                 console.say()
+    finally:
+        setup.tally.flush()
     if setup.tally.error:
         raise FourfoldError(setup.tally.error)
 
@@ -123,11 +118,10 @@ def replay(
         write_whole(gif, replays.gif(listed.open(listed.start), _GIF_REVIEW_SECONDS))
         typer.echo(printable(f"Game {listed.start} is in {gif}"), err=True)
     elif web:
-        from fourfold_lab.play.web.routes import replay_app
-        from fourfold_lab.play.web.server import serve
+        from fourfold_lab.play.web import routes, server
 
         kit_for(listed.records[listed.start].game).require_display(web)
-        serve(replay_app(listed, step), port, open_browser)
+        server.serve(routes.replay_app(listed, step), port, open_browser)
     else:
         terminal.Stepper(listed, console).run(step)
 
