@@ -137,7 +137,7 @@ def scan_records(
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
     name, found = quoted(str(path), 200), False
     problems: list[str] = []
-    for line, number, text in game_texts(Path(path)):
+    for line, number, text in _game_texts(Path(path)):
         try:
             check(record := _record(text, number))
         except FourfoldError as error:
@@ -153,7 +153,12 @@ def scan_records(
         warn(f"{problem}. That game is left out.")
 
 
-def game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
+def last_number(path: Path) -> int:
+    """Return the number of a record's last game, or 0 if it has none."""
+    return max((number for _, number, _ in _game_texts(path)), default=0) if path.is_file() else 0
+
+
+def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
     """Yield what should be one game each, after its line's number and its own."""
     try:
         if not path.is_file():

@@ -138,7 +138,10 @@ def tournament(
             names = [entrant.name for entrant in entrants[: len(matches) + 1]]
             meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
             results = tuple((names[pair[0]], result) for pair, result in played)
-            return Tournament(game, referee.seed, _ratings(names, game.players, meetings), results, referee.positions)
+            elos, margins = (values.tolist() for values in fit_ratings(len(names), game.players, meetings))
+            intervals = [(elo - margin, elo + margin) for elo, margin in zip(elos, margins, strict=True)]
+            ratings = sorted(map(Rating, names, elos, intervals), key=lambda rating: -rating.elo)
+            return Tournament(game, referee.seed, tuple(ratings), results, referee.positions)
 
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
         keys = _keys_from_names(specs) if referee.clock else range(len(specs))
@@ -150,12 +153,3 @@ def _keys_from_names(specs: list[AgentSpec]) -> list[int]:
     """Number the entrants so that a match is the same whoever else has entered, and wherever their folders lie."""
     names = [(*Path(spec.name).parts[-2:], spec.simulations) for spec in specs]
     return [zlib.crc32(ascii((name, names[:at].count(name))).encode()) for at, name in enumerate(names)]
-
-
-def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:
-    elos, margins = fit_ratings(len(names), players, meetings)
-    ratings = (
-        Rating(name, elo, (elo - margin, elo + margin))
-        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
-    )
-    return tuple(sorted(ratings, key=lambda rating: -rating.elo))
