@@ -12,6 +12,18 @@ from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 
 _PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226)}
 _SIDE_X, _SIDE_WIDTH, _SEAT_PITCH = 636, 220, 92
+#: Outlines around their centres: each colour's symbol, and each effect's mark.
+_SHAPES: dict[str, list[Point]] = {
+    "R": [(0, -7), (7, 5.5), (-7, 5.5)],
+    "G": [(-5.5, -5.5), (5.2, -5.5), (5.2, 5.2), (-5.5, 5.2)],
+    "Y": [(6 * math.cos(step * math.pi / 16), 6 * math.sin(step * math.pi / 16)) for step in range(32)],
+    "B": [(0, -8.5), (2.1, -2.1), (8.5, 0), (2.1, 2.1), (0, 8.5), (-2.1, 2.1), (-8.5, 0), (-2.1, -2.1)],
+    "s": [
+        (end * x, end * y) for end in (-1, 1) for x, y in ((4.5, -1.2), (4.5, -4.5), (11, 0), (4.5, 4.5), (4.5, 1.2))
+    ],
+    "p": [(-2, -5.5), (2, -5.5), (2, -1), (6, -1), (0, 5.5), (-6, -1), (-2, -1)],
+    "m": [(-8, -1), (-1.3, -1), (-1.3, 1.1), (-8, 1.1)],
+}
 
 
 def draw(game: Game, state: State, viewer: int | None) -> Array:
@@ -93,34 +105,12 @@ def _tile(tile: int, zoom: float, dimmed: bool) -> Sprite:
     paint = blend(_PAINTS[colour], canvas.BACKDROP, shade)
     ink = blend(canvas.BACKDROP if colour == "Y" else canvas.WHITE, canvas.BACKDROP, shade)
     sketch = _blank(paint, zoom)
-    _symbol(sketch, colour, ink, 14, 14)
+    sketch.polygon(ink, [(14 + x, 14 + y) for x, y in _SHAPES[colour]])
     sketch.text(ink, number, (37, 25) if action else (34, 32), 46 if action else 54)
     if action:
         sketch.box(blend(paint, canvas.BLACK, 0.68), (6, 37, 30, 15), 7.5)
-        _action_mark(sketch, action, blend(canvas.WHITE, canvas.BACKDROP, shade), 21, 44.5)
+        white = blend(canvas.WHITE, canvas.BACKDROP, shade)
+        sketch.polygon(white, [(21 + x, 44.5 + y) for x, y in _SHAPES[action]])
+        if action == "m":
+            sketch.text(white, "2", (25.5, 45.3), 19)
     return sketch.sprite()
-
-
-def _symbol(sketch: Sketch, colour: str, ink: Colour, x: float, y: float) -> None:
-    if colour == "R":
-        sketch.polygon(ink, [(x, y - 7), (x + 7, y + 5.5), (x - 7, y + 5.5)])
-    elif colour == "G":
-        sketch.box(ink, (x - 5.5, y - 5.5, 11, 11))
-    elif colour == "Y":
-        sketch.oval(ink, (x, y), 6)
-    else:
-        points = [(3 if step % 2 else 8.5, step * math.pi / 4) for step in range(8)]
-        sketch.polygon(ink, [(x + reach * math.cos(turn), y + reach * math.sin(turn)) for reach, turn in points])
-
-
-def _action_mark(sketch: Sketch, action: str, ink: Colour, x: float, y: float) -> None:
-    if action == "s":
-        sketch.box(ink, (x - 6, y - 1.2, 12, 2.6))
-        for side in (-1, 1):
-            sketch.polygon(ink, [(x + side * 11, y), (x + side * 4.5, y - 4.5), (x + side * 4.5, y + 4.5)])
-    elif action == "p":
-        sketch.box(ink, (x - 1.8, y - 5.5, 4, 6))
-        sketch.polygon(ink, [(x, y + 5.5), (x - 6, y - 1), (x + 6, y - 1)])
-    else:
-        sketch.box(ink, (x - 8, y - 1, 7, 2.4))
-        sketch.text(ink, "2", (x + 4.5, y + 0.8), 19)
