@@ -37,11 +37,12 @@ def _font(size: int) -> pygame.font.Font:
 
 
 class Sketch:
-    """Shapes on a clear ground, drawn oversize; `sprite` shrinks them, which smooths their edges."""
+    """Shapes on a clear or coloured ground, drawn oversize; `sprite` shrinks them, which smooths their edges."""
 
-    def __init__(self, width: int, height: int, zoom: float = 1.0) -> None:
+    def __init__(self, width: int, height: int, zoom: float = 1.0, ground: Colour | None = None) -> None:
         self._size, self._scale = (round(width * zoom), round(height * zoom)), _OVERSAMPLING * zoom
         self._surface = pygame.Surface([side * _OVERSAMPLING for side in self._size], pygame.SRCALPHA)
+        self._surface.fill(ground or (0, 0, 0, 0))
 
     def _scaled(self, values: Iterable[float]) -> list[int]:
         return [round(value * self._scale) for value in values]
@@ -83,16 +84,10 @@ class Frame:
         return pixels.reshape(-1, self._surface.get_width(), 3).copy()
 
 
-def backdrop(width: int = WIDTH, height: int = HEIGHT) -> Sketch:
-    sketch = Sketch(width, height)
-    sketch.box(BACKDROP, (0, 0, width, height))
-    return sketch
-
-
 @functools.lru_cache(maxsize=16)
 def caption(words: str, colour: Colour, width: int) -> Array:
     """Return a row of pixels to go under a picture. Long words are set smaller, so that none is cut off."""
-    size, margin, sketch = 23, 22, backdrop(width, 27)
+    size, margin, sketch = 23, 22, Sketch(width, 27, ground=BACKDROP)
     font, letters = _font(size * _OVERSAMPLING), unicodedata.normalize("NFC", words)
     # A letter that the font lacks would be a box, as U+FFFF is, so it is written as its escape.
     words = "".join(ascii(each)[1:-1] if font.metrics(each) == font.metrics("\uffff") else each for each in letters)

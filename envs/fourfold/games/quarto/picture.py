@@ -50,7 +50,7 @@ def _shelf_centre(piece: int) -> Point:
 
 @functools.cache
 def _background() -> Sprite:
-    sketch = canvas.backdrop()
+    sketch = Sketch(canvas.WIDTH, canvas.HEIGHT, ground=canvas.BACKDROP)
     sketch.box(blend(_BOARD, BLACK, 0.5), (22, 28, 452, 436), 26)
     sketch.box(_BOARD, (22, 18, 452, 438), 26)
     for cell in range(16):

@@ -21,13 +21,14 @@ A Push tile on other tiles sends the bottom one to the bag. A Minus 2 tile (m) l
 _PLAIN_MOVES = {"draw": DRAW, "pass": PASS, "skip": PASS, "keep": PASS, "push": PUSH_OUT, "push out": PUSH_OUT}
 _FILLERS = {"place", "put", "play", "drop", "in", "into", "on", "to", "tray", "trays", "and", "with", "the", "tile"}
 _TILE = re.compile(r"(r|g|y|b|red|green|yellow|blue) ?([0-9]) ?(swap|push|minus(?: ?2(?= [0-9]))?|s|p|m)? ?([0-9]+)?")
-_EXAMPLES = {
-    "place": "a tile and a tray, such as 'R4 3'",
-    "discard": "'discard' and a tile, or 'pass'",
-    "draw": "'draw'",
-    "drawn": "a tray's number, or 'pass'",
-    "swap": "two trays, such as 'swap 2 5'",
-    "push": "'push' or 'pass'",
+#: For each phase, what the player is to do, and what they may type.
+_PROMPTS = {
+    "place": ("Place a tile", "a tile and a tray, such as 'R4 3'"),
+    "discard": ("Nothing fits: discard a tile to draw another, or pass", "'discard' and a tile, or 'pass'"),
+    "draw": ("Draw a tile", "'draw'"),
+    "drawn": ("You drew {}: place it, or pass", "a tray's number, or 'pass'"),
+    "swap": ("Swap two trays", "two trays, such as 'swap 2 5'"),
+    "push": ("Push your tile out of tray {}, or pass to leave it", "'push' or 'pass'"),
 }
 
 
@@ -43,16 +44,9 @@ def _trays_for(state: State, slot: int) -> list[int]:
 
 def task(state: State) -> str:
     hand, phase, detail = _turn(state)
-    if phase == "drawn":
-        fits = _trays_for(state, hand.index(detail))
-        return f"You drew {detail}: place it, or pass" if fits else f"You drew {detail}, which fits nowhere: pass"
-    return {
-        "place": "Place a tile",
-        "discard": "Nothing fits: discard a tile to draw another, or pass" if hand else "You hold no tile: pass",
-        "draw": "Draw a tile",
-        "swap": "Swap two trays",
-        "push": f"Push your tile out of tray {detail}, or pass to leave it",
-    }[phase]
+    if phase == "drawn" and not _trays_for(state, hand.index(detail)):
+        return f"You drew {detail}, which fits nowhere: pass"
+    return "You hold no tile: pass" if phase == "discard" and not hand else _PROMPTS[phase][0].format(detail)
 
 
 def parse(state: State, text: str) -> int:
@@ -73,7 +67,7 @@ def parse(state: State, text: str) -> int:
             raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {words}'.")
         return TRAYS * (hand.index(detail) if phase == "drawn" else fitting[0]) + tray
     if not (named := _TILE.fullmatch(words.removeprefix("discard").strip())):
-        raise FourfoldError(f"I did not understand {quoted(text)}. Type {_EXAMPLES[phase]}.")
+        raise FourfoldError(f"I did not understand {quoted(text)}. Type {_PROMPTS[phase][1]}.")
     slot = _slot(hand, named[1][0].upper() + named[2] + (named[3] or "")[:1])
     if words.startswith("discard") or (phase == "discard" and not named[4]):
         return DISCARD + slot

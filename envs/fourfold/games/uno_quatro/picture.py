@@ -6,11 +6,11 @@ import functools
 import math
 
 from fourfold.core import Array, Game, State, canvas
-from fourfold.core.canvas import Colour, Point, Sketch, Sprite, blend
+from fourfold.core.canvas import Point, Sketch, Sprite, blend
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 
-_PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226)}
+_PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226), "#": (66, 76, 100)}
 _SIDE_X, _SIDE_WIDTH, _SEAT_PITCH = 636, 220, 92
 #: Outlines around their centres: each colour's symbol, and each effect's mark.
 _SHAPES: dict[str, list[Point]] = {
@@ -33,7 +33,9 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
         for level, tile in enumerate(tiles):
             if (tray, level) in winning:
                 frame.put(_halo(1.0), _cell_centre(tray, level))
-            frame.put(_tile(tile, 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level))
+            frame.put(
+                _tile(TILE_NAMES[tile], 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level)
+            )
     status = canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256)
     frame.put(status, (_SIDE_X, 36))
     for seat, hand in enumerate(position.hands):
@@ -43,7 +45,7 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
             centre = (_SIDE_X + (slot - 1) * 64, y + 10)
             if (seat, slot) == (position.seat, position.drawn_slot(viewer)):
                 frame.put(_halo(0.84), centre)
-            frame.put(_tile(tile, 0.84, False) if face_up else _tile_back(0.84), centre)
+            frame.put(_tile(TILE_NAMES[tile] if face_up else "##", 0.84, False), centre)
     frame.put(canvas.label(f"{position.bag_size} in the bag", canvas.FAINT, 22, _SIDE_WIDTH), (_SIDE_X, 450))
     return frame.pixels()
 
@@ -54,7 +56,7 @@ def _cell_centre(tray: int, level: int) -> Point:
 
 @functools.cache
 def _background() -> Sprite:
-    sketch = canvas.backdrop()
+    sketch = Sketch(canvas.WIDTH, canvas.HEIGHT, ground=canvas.BACKDROP)
     sketch.box(blend(canvas.PANEL, canvas.FAINT, 0.22), (14, 416, 500, 48), 14)
     for tray in range(TRAYS):
         x = _cell_centre(tray, 0)[0]
@@ -83,30 +85,21 @@ def _halo(zoom: float) -> Sprite:
     return sketch.sprite()
 
 
-def _blank(paint: Colour, zoom: float) -> Sketch:
-    sketch = Sketch(60, 60, zoom)
-    sketch.box(blend(paint, canvas.BLACK, 0.32), (1, 1, 58, 58), 10)
-    sketch.box(paint, (1, 1, 58, 54), 10)
-    return sketch
-
-
 @functools.cache
-def _tile_back(zoom: float) -> Sprite:
-    sketch = _blank((66, 76, 100), zoom)
-    for corner in range(4):
-        sketch.oval((112, 124, 152), (22 + corner % 2 * 16, 20 + corner // 2 * 16), 5.5)
-    return sketch.sprite()
-
-
-@functools.cache
-def _tile(tile: int, zoom: float, dimmed: bool) -> Sprite:
-    colour, number, action = TILE_NAMES[tile][0], TILE_NAMES[tile][1], TILE_NAMES[tile][2:]
-    shade = 0.4 if dimmed else 0.0
+def _tile(name: str, zoom: float, dimmed: bool) -> Sprite:
+    """Draw a tile by its name, which is `##` if it lies face down."""
+    colour, number, action = name[0], name[1], name[2:]
+    sketch, shade = Sketch(60, 60, zoom), 0.4 if dimmed else 0.0
     paint = blend(_PAINTS[colour], canvas.BACKDROP, shade)
     ink = blend(canvas.BACKDROP if colour == "Y" else canvas.WHITE, canvas.BACKDROP, shade)
-    sketch = _blank(paint, zoom)
-    sketch.polygon(ink, [(14 + x, 14 + y) for x, y in _SHAPES[colour]])
-    sketch.text(ink, number, (37, 25) if action else (34, 32), 46 if action else 54)
+    sketch.box(blend(paint, canvas.BLACK, 0.32), (1, 1, 58, 58), 10)
+    sketch.box(paint, (1, 1, 58, 54), 10)
+    if colour == "#":
+        for corner in range(4):
+            sketch.oval((112, 124, 152), (22 + corner % 2 * 16, 20 + corner // 2 * 16), 5.5)
+    else:
+        sketch.polygon(ink, [(14 + x, 14 + y) for x, y in _SHAPES[colour]])
+        sketch.text(ink, number, (37, 25) if action else (34, 32), 46 if action else 54)
     if action:
         sketch.box(blend(paint, canvas.BLACK, 0.68), (6, 37, 30, 15), 7.5)
         white = blend(canvas.WHITE, canvas.BACKDROP, shade)
