@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ MAX_LINE_BYTES = 32 * 2**20
 _GAME_START = re.compile(r'(?<=.)(?=\{ ?"format": ?"fourfold-game")')
 #: A file with this many bad lines before its first game is no record.
 _MAX_BAD_START = 1000
+_file_id = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
         try:
             if self.path.exists() and not self.path.is_file():
                 raise OSError("it is not a plain file")
-            if not self.path.exists() or self._file_id != _file_id(self.path):
+            if not self.path.exists() or self._file_id != _file_id(self.path.stat()):
                 check_outputs(record=self.path)
                 self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a+b", buffering=0) as file:
@@ -110,7 +112,7 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
                 except OSError:
                     file.truncate(size)
                     raise
-            self._file_id = _file_id(self.path)
+            self._file_id = _file_id(self.path.stat())
         except OSError as error:
             raise FourfoldError(f"cannot record to {self.path}: {error.strerror or error}") from None
 
@@ -119,11 +121,6 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _file_id(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:

@@ -70,9 +70,7 @@ class Adviser:
     """Uses instances of the agent that never play, and so never see another hand."""
 
     def __init__(self, game: Game, spec: AgentSpec) -> None:
-        self._game = game
-        self._agents, self._hint_agents = AgentPool(spec, game), AgentPool(parse_agent(game.baselines[-1]), game)
-        self._oracle = kit_for(game).oracle()
+        self._game, self._agents, self._oracle = game, AgentPool(spec, game), kit_for(game).oracle()
 
     def opinion(self, view: PlayerView) -> Opinion:
         """Say what the agent would do in the person's place."""
@@ -96,8 +94,7 @@ class Adviser:
 
     def hint(self, view: PlayerView) -> Hint:
         """Suggest what the strongest baseline would do, unless the solver soon finds a better action."""
-        with self._hint_agents.lend(0) as agent:
-            action = int(agent.act(*view)[0])
+        action = int(parse_agent(self._game.baselines[-1]).checked(self._game, 0).act(*view)[0])
         # The baseline's action is judged first, so that a win at once never gives way to a slower one.
         state, deadline = self._state(view), time.monotonic() + _HINT_SECONDS
         wins = self._oracle is not None and self._oracle.action_value(state, action, deadline) == 1

@@ -51,9 +51,6 @@ class Replay:
         before, action = self.states[step - 1], self.record.actions[step - 1]
         return self.narrator.step(before, action, self.states[step], opening=step <= self.record.opening)
 
-    def solve_command(self, step: int) -> str | None:
-        return self._oracle.command(self.states[step]) if self._oracle and step < self.last else None
-
     def frame(self, step: int) -> dict[str, Any]:
         cause = (self.states[step - 1], self.record.actions[step - 1]) if step else ()
         frame = self.narrator.frame(self.states[step], *cause)
@@ -63,7 +60,7 @@ class Replay:
             "words": self.words(step),
             "in_opening": step < self.record.opening,
             "position": self.game.position(self.states[step]),
-            "command": self.solve_command(step),
+            "command": self._oracle.command(self.states[step]) if self._oracle and step < self.last else None,
         }
 
     def review(self, seconds: float) -> Review:

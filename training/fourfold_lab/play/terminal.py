@@ -232,13 +232,14 @@ class Stepper:
     def _show_step(self, step: int) -> None:
         replay, console = self._replay, self._console
         self._step = step = min(max(step, 0), replay.last)
+        frame = replay.frame(step)
         console.say()
-        console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
-        source = replay.solve_command(step) or f"Position: {replay.game.position(replay.states[step])}"
+        console.say(f"Step {step} of {replay.last}: {frame['words']}.", BOLD)
+        source = frame["command"] or f"Position: {frame['position']}"
         if step in self._mistakes:
             console.say(self._mistakes[step], _MISTAKE_STYLE)
-            source = f"Before the mistake: {replay.solve_command(step - 1)}"  # After it, the better move is gone.
+            source = f"Before the mistake: {replay.frame(step - 1)['command']}"  # After it, the better move is gone.
         print(replay.game.draw_text(replay.states[step], None, console.colour))
         console.say(source, DIM)
         if step == replay.last:
-            console.say(replay.narrator.ending(replay.states[step]), WINNING)
+            console.say(frame["status"], WINNING)
