@@ -24,7 +24,7 @@ _BLOCKS = """<style media="print, (max-width: 60rem)">@container (width < {0}ch)
 .w{0} tr {{ display: flex; flex-wrap: wrap }} .w{0} thead {{ display: none }} .w{0} td {{ text-align: left }}
 .w{0} td:first-child {{ flex-basis: 100%; font-weight: 700 }} .w{0} td::before {{ display: block }} }}</style>"""
 #: A longer cell may wrap, as `.long` in the style sheet.
-_LONG = 16
+_LONG = 12
 _WIDTH, _LABELS, _ROW = 760, 240, 28
 _PACKAGES = ("fourfold", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -111,7 +111,7 @@ def _table(table: Table) -> str:
         return f"<tr>{''.join(parts)}</tr>\n"
 
     # A column needs its widest cell, its padding, and some slack for letters that are wider than digits.
-    width = sum(min(max(map(len, cells)), _LONG) + 3 for cells in zip_longest(table.header, *table.rows, fillvalue=""))
+    width = sum(min(max(map(len, cells)), _LONG) + 2 for cells in zip_longest(table.header, *table.rows, fillvalue=""))
     header = f"<thead>{row('th', table.header)}</thead>" if table.header else ""
     rows = header + "".join(row("td", cells) for cells in table.rows)
     return f'{_BLOCKS.format(width)}<div class="table w{width}{" text" * table.is_text}"><table>{rows}</table></div>'
