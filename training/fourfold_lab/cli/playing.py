@@ -50,6 +50,7 @@ def play(
     given = flags.given(context)
     named = {name: given.pop(name) for name in ("sample", "device", "vecnormalize") if name in given}
     loading = LoadOptions(**named, trust_pickle=given.pop("trust_code", False))
+    check_outputs(record=record)
     spec = parse_agent(against, loading)
     check_load_options(loading, [spec])
     chosen = checked_briefly(settle_game([spec], game, given))

@@ -56,9 +56,7 @@ class OpenGames:
             if len(self._open) >= MAX_OPEN_GAMES:
                 spare = [(at, old) for old, (game, at) in self._open.items() if game.over or at <= now - IDLE_SECONDS]
                 if not spare:
-                    raise HTTPException(
-                        429, f"{MAX_OPEN_GAMES} games are under way. Finish one, or restart the server."
-                    )
+                    raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one or restart the server.")
                 del self._open[min(spare)[1]]
             self._open[key] = session, now
             return key
