@@ -19,5 +19,7 @@
   }
   for (const label of document.querySelectorAll("#table :is(.badge > *, small, .files i, .base i)"))
     if (!label.checkVisibility() || parseFloat(getComputedStyle(label).fontSize) < 12) faults.push("a label is unreadable");
+  for (const words of shown("#banner, .hand b, .side:has(.own[hidden]) .seat > b"))
+    if (words.scrollHeight > words.clientHeight + 2 || words.scrollWidth > words.clientWidth + 1) faults.push(`${name(words)} is cut`);
   return [...new Set(faults)];
 }

@@ -1,16 +1,20 @@
 """Both pages at every size, from a small phone to a large monitor, upright and on its side."""
 
 import dataclasses
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import fourfold
+from commands import run_here
 from fourfold_lab import evaluate
-from fourfold_lab.evaluation.records import RecordWriter, read_records
+from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
 from fourfold_lab.play.replays import ReplayList
 from fourfold_lab.play.session import Setup
-from pages import expect, settled, shoot
+from pages import PHONE, expect, settled, shoot
+from paths import FIXTURES
 
 pytestmark = pytest.mark.browser
 
@@ -35,6 +39,7 @@ def sweep(page, name):
     faults = {}
     for width, height in SIZES:
         page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("new Promise(requestAnimationFrame)")  # The page hears of its new size with the next frame.
         if found := page.evaluate(FIND_FAULTS):
             faults[width, height] = found
         shoot(page, f"sweep-{name}")
@@ -70,3 +75,69 @@ def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(vis
     page.keyboard.press("n")
     expect(page.locator("#title")).to_have_text("UNO Quatro")
     sweep(page, "replay-uno-quatro")
+
+
+def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, tmp_path):
+    agents = tuple(f"runs/quarto-two-minutes-default-settings-seed-{seed}@4" for seed in (1, 2))
+    quarto, uno = fourfold.game("quarto"), fourfold.game("uno-quatro", players=4)
+    positions = ("135./c.../.a../.... -", "135./c.../.a../.... 9", "1359/c.../.a../.... -")
+    mistake = GameRecord(quarto, agents, (16 + 9, 3), positions, "won", 0)
+    before, after = "R0/R2/R4/-/-/-/- R5m/Y0s,Y2p,Y3/G3/Y5 0 place", "R0/R2/R4/-/-/-/R5m B0,B1,B3/Y3/G3/Y5 1 place"
+    minus_2 = GameRecord(uno, agents * 2, (6, -1), (before, after, after.replace("place", "over:-")), "forfeited", 1)
+    with RecordWriter(tmp_path / "games.jsonl") as writer:
+        writer.write(mistake)
+        writer.write(minus_2)
+    page = visit(ReplayList(tmp_path / "games.jsonl"))
+    page.evaluate("location.hash = '#1.1'")
+    expect(page.locator("#message")).to_contain_text("Better: give")
+    sweep(page, "mistake")
+    page.evaluate("location.hash = '#2.1'")
+    expect(page.locator("#status")).to_contain_text("taking Y0s and Y2p")
+    sweep(page, "minus-2")
+
+
+def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
+    pairs = [
+        [f"runs/quarto-two-minutes-default-settings-seed-{seed}" for seed in (1, 2)],
+        ["runs/quarto-two-minutes-default-settings-long@4", "/home/someone/experiments/quarto/careful"],
+    ]
+    record = read_records(FIXTURES / "record-v1.jsonl")[1]
+    with RecordWriter(tmp_path / "games.jsonl") as writer:
+        for agents in pairs:
+            writer.write(dataclasses.replace(record, agents=tuple(agents)))
+    page = visit(ReplayList(tmp_path / "games.jsonl"), {"width": 1024, "height": 768})
+    for address, ending in (("1.7", "seed-1 places"), ("1.9", "seed-2 places"), ("2.7", "@4 places")):
+        page.evaluate(f"location.hash = '#{address}'")
+        expect(page.locator("#status")).to_contain_text(f"{address[2:]}/26")
+        assert page.inner_text(".hand b").endswith(ending)
+        assert page.evaluate(FIND_FAULTS) == []
+    assert " v quarto/careful" in page.locator("#games option").nth(1).inner_text()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tournament {0}1 {0}2 random random random random random --games 2",
+        "compare {0}1,{0}2,{0}3,{0}4,{0}5,{0}6,{0}7,{0}8 {0}9 --games 4 --against random",
+        "exploit greedy --game quarto --games 2 --budget 8 --record {0}.jsonl",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_every_cell_of_a_report_is_on_the_paper_and_on_a_phones_screen(browser, tmp_path, command):
+    stem = tmp_path / "quarto-two-minutes-default-settings-seed-"
+    for seed in range(1, 10):
+        shutil.copy(FIXTURES / "checkpoint-v1-mlp.safetensors", f"{stem}{seed}.safetensors")
+    words = [word.replace("{0}", str(stem)) for word in re.sub(r"(\{0\}\d)", r"\1.safetensors", command).split()]
+    done = run_here(*words, "--report", tmp_path / "page.html")
+    assert done.returncode == 0, done.stderr
+    with browser.new_page() as page:
+        page.set_content((tmp_path / "page.html").read_text("utf-8"))
+        # A4 is 718 pixels wide between margins of a centimetre.
+        for media, size in (("print", {"width": 718, "height": 1046}), ("screen", PHONE)):
+            page.emulate_media(media=media)
+            page.set_viewport_size(size)
+            shoot(page, f"report-{words[0]}")
+            rights = page.locator("td").evaluate_all("cells => cells.map((cell) => cell.getBoundingClientRect().right)")
+            assert 0 < min(rights) <= max(rights) <= size["width"]
+        name = page.locator("td").nth(4).evaluate("(cell) => getComputedStyle(cell, '::before').content")
+        assert name.strip('"') in page.locator("th").all_text_contents()

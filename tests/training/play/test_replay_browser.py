@@ -3,12 +3,14 @@
 import dataclasses
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
+import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.kits import KITS
@@ -169,3 +171,35 @@ def test_long_checkpoint_paths_leave_the_numbers_and_the_seats_readable(visit, t
     assert max(rights) <= DESKTOP["width"]
     assert str(agents[1]) in report.content()
     report.close()
+
+
+def test_at_a_mistake_the_position_to_solve_still_has_the_better_move(visit):
+    page, record, asked = visit(ReplayList(FIXTURE, start=3)), read_records(FIXTURE)[1], []
+    page.route("**/2/mistakes", lambda route: asked.append(route))
+    page.evaluate("location.hash = '#2.21'")
+    expect(page.locator("#status")).to_contain_text("21/26")
+    page.locator("#log").evaluate("(log) => { log.scrollTop = 5 }")
+    while not asked:
+        page.wait_for_timeout(20)
+    asked[0].fulfill(json={"mistakes": {21: "Mistake."}, "unjudged": 0})
+    expect(page.locator("#message")).to_contain_text("Mistake")
+    shown = page.locator("#details dd").all_inner_texts()[:2]
+    assert shown == [record.positions[21], f'fourfold solve "{record.positions[20]}" --actions']
+    assert page.locator("#log").evaluate("(log) => log.scrollTop") == 5
+
+
+def test_a_traps_command_opens_its_game_at_the_mistake(visit, tmp_path, monkeypatch):
+    from fourfold_lab.play.web import server
+
+    path, apps = shutil.copy(FIXTURE, tmp_path / "earlier games.jsonl"), []
+    printed = run_here("exploit", "greedy", "--game", "quarto", "--games", 2, "--budget", 8, "--record", path).stdout
+    solve, position, replay = re.search(r'(fourfold solve "(.*)" --actions).* fourfold (replay .*)', printed).groups()
+    monkeypatch.setattr(server, "serve", lambda app, *_: apps.append(app))
+    assert run_here(*shlex.split(replay), "--web").returncode == 0
+    with served(apps[0]) as address:
+        page = visit(address)
+        expect(page.locator("#message")).to_contain_text("Mistake: this turns a draw into a loss")
+        assert page.locator("#details dd").nth(1).inner_text() == solve
+        assert fourfold.solve(position).value == 0
+        page.check("#losses")
+        expect(page.locator("#subtitle")).to_contain_text("or greedy in")

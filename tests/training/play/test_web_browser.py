@@ -1,6 +1,7 @@
 """The play page in a real browser."""
 
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -264,7 +265,8 @@ def test_a_failed_record_shows_the_won_game_and_can_be_tried_again(visit, tmp_pa
     expect(page.locator("#message")).to_contain_text("A game is not recorded: cannot record to")
     expect(page.locator("#tally")).to_be_empty()
     path.rmdir()
-    page.click("#retry")
+    page.click("[data-action='9']")
+    page.get_by_role("button", name="Retry saving").click()
     expect(page.locator("#tally")).to_have_text("1 won · 0 drawn · 0 lost")
     expect(page.locator("#retry")).to_be_hidden()
     assert len(read_records(path)) == 1
@@ -281,3 +283,123 @@ def test_a_winning_square_is_hinted_drawn_and_named(visit):
     corner, outline = (page.locator(selector).bounding_box() for selector in ("[data-action='5']", ".squares i"))
     assert outline == pytest.approx(corner | {"width": 2 * corner["width"], "height": 2 * corner["height"]}, abs=1)
     shoot(page, "quarto-square")
+
+
+#: Giving piece 7 loses on d1.
+NEAR_LOSS = "135./..../..../2... -"
+
+
+def give_the_losing_piece(page):
+    settled(page)
+    page.keyboard.press("7")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_contain_text("is thinking")
+
+
+def sit_before_a_loss(visit, agent, **options):
+    setup = Setup(QUARTO, agent, position=NEAR_LOSS, seat=int(QUARTO.load(NEAR_LOSS)["seat"][0]))
+    return recording(setup), visit(setup, **options)
+
+
+@pytest.mark.parametrize("key", ["u", "n"])
+def test_leaving_during_the_pause_before_the_agents_win_records_no_ending(visit, key):
+    records, page = sit_before_a_loss(visit, "careful")
+    page.clock.install()
+    page.clock.pause_at(2**32)
+    give_the_losing_piece(page)
+    page.wait_for_timeout(500)  # An answer that was asked for at once has come by now.
+    press(page, key)
+    page.clock.resume()
+    page.wait_for_timeout(200)
+    expect(page.locator("#log li")).to_have_count(0)
+    assert (records, page.inner_text("#tally"), page.inner_text("#message")) == ([], "", "")
+
+
+class Held:
+    """Takes the first free cell, once the test lets it."""
+
+    def __init__(self):
+        self.thinking, self.release = threading.Event(), threading.Event()
+
+    def act(self, observations, action_masks):
+        self.thinking.set()
+        assert self.release.wait(30)
+        return action_masks.argmax(axis=1)
+
+
+def test_a_game_that_was_left_while_the_agent_thought_is_not_recorded(visit):
+    records, page = sit_before_a_loss(visit, agent := Held())
+    give_the_losing_piece(page)
+    assert agent.thinking.wait(30)
+    assert press(page, "n") == 0
+    with page.expect_response("**/reply"):
+        agent.release.set()
+    assert records == []
+
+
+@pytest.mark.parametrize("key", ["u", "n"])
+def test_an_ending_that_is_recorded_is_shown_even_if_a_key_crosses_it(visit, key):
+    records, page = sit_before_a_loss(visit, "careful")
+    page.route("**/reply", lambda route: route.fetch())  # The server gets it, and its answer is still on the way.
+    give_the_losing_piece(page)
+    while not records:
+        page.wait_for_timeout(20)
+    press(page, key)
+    assert (page.inner_text("#status")[:12], page.inner_text("#tally")) == ("careful wins", "0 won · 0 drawn · 1 lost")
+
+
+@pytest.mark.parametrize(
+    ("game", "position", "keys", "spot"),
+    [(QUARTO, NEAR_WIN, "d1", "[data-action='9']"), (UNO, "R0/R2/R4/-/-/-/- R5/B0 0 place", "4", "[data-tray='6']")],
+    ids=["quarto", "uno-quatro"],
+)
+def test_a_click_after_the_end_changes_nothing(visit, game, position, keys, spot):
+    page = visit(Setup(game, "random", position=position, seat=int(game.load(position)["seat"][0])))
+    settled(page)
+    press(page, *keys)
+    before = page.inner_text("#stage")
+    page.click(spot)
+    settled(page)
+    assert is_over(page)
+    assert page.inner_text("#stage") == before
+
+
+@pytest.mark.parametrize("twice", [double_click, double_tap])
+def test_one_gesture_undoes_one_step_and_starts_one_game(visit, twice):
+    page = visit(Setup(QUARTO, Even()))
+    settled(page)
+    press(page, "5", "Enter")
+    press(page, "d", "4")
+    twice(page, "#undo")
+    assert page.locator("#log li").count() == 3
+    dealt = []
+    page.on("request", lambda sent: sent.url.endswith("/api/games") and dealt.append(sent))
+    twice(page, "#new")
+    assert len(dealt) == 1
+
+
+@pytest.mark.parametrize("how", ["n", "a", "mouse"])
+def test_enter_is_for_the_game_again_after_the_seat_menu(visit, how):
+    page = visit(Setup(UNO_4, "random", position=STUCK, seed=0))
+    settled(page)
+    if how == "mouse":
+        press(page, "Enter")  # In a game under way, the menu only says when the seat changes.
+        page.focus("#seat")
+        page.select_option("#seat", "1")
+    else:
+        page.focus("#seat")
+        press(page, how)
+    assert settled(page) + 1 == press(page, "Enter")
+
+
+def test_the_analysis_list_keeps_its_scroll_and_the_focus_when_verdicts_arrive(visit):
+    page, asked = visit(Setup(QUARTO, Even())), []
+    page.route("**/verdicts?*", lambda route: asked.append(route))
+    settled(page)
+    page.keyboard.press("i")
+    actions = page.locator("#analysis ol")
+    expect(actions.locator("li")).to_have_count(16)
+    actions.evaluate("(list) => { list.focus(); list.scrollTop = 60 }")
+    asked[0].fulfill(json={"verdicts": {16: 0}})
+    expect(actions.locator(".verdict.draw")).to_have_count(1)
+    assert actions.evaluate("(list) => [list.scrollTop, list === document.activeElement]") == [60, True]
