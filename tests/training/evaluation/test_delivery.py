@@ -107,6 +107,16 @@ def test_an_output_replaces_only_a_file_of_its_own_kind(command, words):
     assert files() == before
 
 
+@pytest.mark.parametrize(
+    "command",
+    [f"{EVAL} --record --report", f"{EVAL} --report --jsn", "play quarto --record --web", "grade a --plot --"],
+)
+def test_a_flag_is_never_taken_for_a_files_name(command):
+    before = files()
+    assert_refused(run(command), f"{command.split()[-2]} needs a value")
+    assert files() == before
+
+
 def test_a_report_is_replaced_through_its_link_and_keeps_its_mode():
     link_to("page.html")
     assert run(f"{EVAL} --report link.html").returncode == 0
@@ -127,7 +137,9 @@ def test_finished_scores_come_before_the_failure(second, code, finished, cause):
     assert (result.returncode, len(document["results"])) == (code, finished)
     assert document["results"][0] == json.loads(run(f"{EVAL} --json").stdout)["results"][0]
     assert cause in document["failures"][0]
-    assert cause in Path("page.html").read_text("utf-8")
+    first_section = Path("page.html").read_text("utf-8").split("<h2>")[1]
+    assert first_section.startswith("Failure")
+    assert cause in first_section
 
 
 def test_python_finds_finished_scores_on_the_error():

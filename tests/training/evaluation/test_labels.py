@@ -15,6 +15,15 @@ HOME = "/home/someone/experiments/2026/quarto"
         ([f"{HOME}/a/checkpoints/step-000000004096.safetensors"], ["a/step-4096"]),
         ([f"{HOME}/lr{n}/x/y/seed-1" for n in (1, 2)], ["lr1/…/seed-1", "lr2/…/seed-1"]),
         ([f"{HOME}/greedy", "greedy"], ["quarto/greedy", "greedy"]),
+        (
+            [f"{HOME}/{name}" for name in ("careful@4", "MCTS/", "human")],
+            ["quarto/careful@4", "quarto/MCTS", "quarto/human"],
+        ),
+        ([f"{HOME}/pretrained-v1.safetensors", f"{HOME}/b/@4"], ["quarto/pretrained-v1", "b@4"]),
+        (
+            [f"{'x' * 40}{tail}" for tail in ("@4", "@4 #2", ",b,c")],
+            [f"{'x' * 24}…@4", f"{'x' * 21}…@4 #2", f"{'x' * 23}… +2"],
+        ),
         ([r"C:\Users\someone\experiments\ppo\model.zip"], ["ppo/model.zip"]),
         ([f"{'x' * 30}lr{n}{'y' * 30}" for n in (1, 2)], [f"…{'x' * 12}lr{n}{'y' * 11}…" for n in (1, 2)]),
     ],
@@ -23,7 +32,11 @@ def test_labels_keep_what_tells_agents_apart(names, labels):
     assert short_labels(names) == labels
 
 
-@given(st.lists(st.lists(st.sampled_from(["a", "b", "/", "best", ".safetensors", "x" * 30]), max_size=6).map("".join)))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["a", "b", "/", "best", ".safetensors", "@4", ",", "x" * 30]), max_size=6).map("".join)
+    )
+)
 def test_labels_are_short_and_as_distinct_as_the_names(names):
     labels = short_labels(names)
     assert len(set(labels)) == len(set(names)) == len(set(zip(names, labels, strict=True)))

@@ -325,3 +325,16 @@ def test_a_real_terminal_gets_colour_unless_it_asks_for_none(no_color):
         assert process.wait(60) == 0
     os.close(keyboard)
     assert (b"48;5;" in out) == (not no_color)
+
+
+@pytest.mark.parametrize(
+    ("flags", "position", "move", "words"),
+    [
+        (["quarto", "--squares"], "5cb./12e6/.9ad/.847 f", "d1", r"pieces in a line and four .* pieces in a 2x2 block"),
+        (["quarto"], "135./...2/...a/...e 7", "d1", "four tall solid pieces and four dark pieces"),
+        (["uno-quatro"], "R0/R2/R4/-/Y5s/B5/Y5 R5/B0 0 place", "4", "four red tiles and four 5s"),
+    ],
+)
+def test_a_move_that_wins_twice_is_told_in_full(flags, position, move, words):
+    seat = fourfold.game(flags[0]).load(position)["seat"][0]
+    assert re.search(f"You win with .*{words}!", play(f"{move}\n", *flags, "--position", position, "--seat", seat)[1])

@@ -5,6 +5,7 @@ import io
 import re
 import shlex
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -202,3 +203,54 @@ def test_a_wrong_flag_exits_2_with_its_cause(arguments, cause):
     code, out = run("replay", *arguments)
     assert code == 2
     assert cause in out
+
+
+def test_a_mistake_comes_with_the_position_before_it_and_a_step_can_be_asked_for(record_of):
+    code, out = run("replay", record_of(BLUNDER), "--step", 1, lines="q\n")
+    assert (code, re.findall(r"Step (\d) of 3", out)) == (0, ["1"])
+    assert f'Before the mistake: fourfold solve "{BLUNDER.positions[0]}" --actions' in out
+    assert re.findall(r"Step (\d+) of", run("replay", FIXTURE, "--step", 999)[1]) == ["24"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda line: line[:200] + "\n",
+        lambda line: line[:200],
+        lambda line: line[200:],
+        lambda line: line[:200] + "\n" + line[200:],
+        lambda line: "junk\n\n",
+        lambda line: "\0" * len(line),
+        lambda line: line.replace('"end"', '"and"'),
+    ],
+    ids=["cut", "cut-and-joined", "headless", "broken", "replaced", "zeroed", "malformed"],
+)
+def test_a_damaged_line_leaves_the_later_games_their_numbers(tmp_path, damage):
+    first, second, third = FIXTURE.read_text().splitlines(keepends=True)
+    (path := tmp_path / "games.jsonl").write_text(first + damage(second) + third + first)
+    assert listed(path) == [record.number for record in read_records(path)] == [1, 3, 4]
+    assert replays.ReplayList(path).open(3).record == read_records(FIXTURE)[2]
+    assert run("replay", path, "--game", 2)[0] == 2
+
+
+@pytest.mark.parametrize("search", ["", "@4"])
+def test_an_agent_is_found_however_its_path_is_spelt(record_of, search):
+    path = record_of(*(dataclasses.replace(BLUNDER, agents=(f"runs/{run}{search}", "b")) for run in ("a", "b/")))
+    for number, name in ((1, "runs/a/"), (1, "./runs/a"), (1, Path("runs/a").absolute()), (2, "runs/b")):
+        assert listed(path, "--agent", f"{name}{search}") == [number]
+
+
+def test_captions_draw_accents_and_spell_out_what_the_font_lacks():
+    canvas = pytest.importorskip("fourfold.core.canvas")
+
+    def drawn(words):
+        return canvas.caption(words, canvas.INK, 200).tobytes()
+
+    assert len({drawn(letter) for letter in ("ö", "é", "ł", "Ж", "模", "型", "o", "")}) == 8
+    assert (drawn("o\u0308"), drawn("模")) == (drawn("ö"), drawn("\\u6a21"))
+
+
+def test_names_that_differ_in_an_accent_give_different_gifs(record_of):
+    pytest.importorskip("PIL.Image")
+    games = replays.ReplayList(record_of(*(dataclasses.replace(BLUNDER, agents=(name, "b")) for name in "öü")))
+    assert replays.gif(games.open(1), 0) != replays.gif(games.open(2), 0)
