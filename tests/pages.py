@@ -42,6 +42,15 @@ def settled(page):
     return int(page.locator("#table").get_attribute("data-revision"))
 
 
+def until(page, condition):
+    """Wait for something on the server's side, while the page's requests go on being handled."""
+    for _ in range(PATIENCE_MS // 20):
+        if condition():
+            return
+        page.wait_for_timeout(20)
+    raise TimeoutError
+
+
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)

@@ -16,7 +16,7 @@ from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.kits import KITS
 from fourfold_lab.play import replays
 from fourfold_lab.play.replays import ReplayList
-from pages import DESKTOP, PHONE, expect, served, shoot
+from pages import DESKTOP, PHONE, expect, served, shoot, until
 from paths import FIXTURES
 
 pytestmark = pytest.mark.browser
@@ -179,8 +179,7 @@ def test_at_a_mistake_the_position_to_solve_still_has_the_better_move(visit):
     page.evaluate("location.hash = '#2.21'")
     expect(page.locator("#status")).to_contain_text("21/26")
     page.locator("#log").evaluate("(log) => { log.scrollTop = 5 }")
-    while not asked:
-        page.wait_for_timeout(20)
+    until(page, lambda: asked)
     asked[0].fulfill(json={"mistakes": {21: "Mistake."}, "unjudged": 0})
     expect(page.locator("#message")).to_contain_text("Mistake")
     shown = page.locator("#details dd").all_inner_texts()[:2]

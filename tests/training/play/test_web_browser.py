@@ -9,7 +9,7 @@ import pytest
 import fourfold
 from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.play.session import Setup
-from pages import DESKTOP, PHONE, expect, press, settled, shoot
+from pages import DESKTOP, PHONE, expect, press, settled, shoot, until
 
 pytestmark = pytest.mark.browser
 
@@ -342,8 +342,7 @@ def test_an_ending_that_is_recorded_is_shown_even_if_a_key_crosses_it(visit, key
     records, page = sit_before_a_loss(visit, "careful")
     page.route("**/reply", lambda route: route.fetch())  # The server gets it, and its answer is still on the way.
     give_the_losing_piece(page)
-    while not records:
-        page.wait_for_timeout(20)
+    until(page, lambda: records)
     press(page, key)
     assert (page.inner_text("#status")[:12], page.inner_text("#tally")) == ("careful wins", "0 won · 0 drawn · 1 lost")
 
@@ -400,6 +399,7 @@ def test_the_analysis_list_keeps_its_scroll_and_the_focus_when_verdicts_arrive(v
     actions = page.locator("#analysis ol")
     expect(actions.locator("li")).to_have_count(16)
     actions.evaluate("(list) => { list.focus(); list.scrollTop = 60 }")
+    until(page, lambda: asked)
     asked[0].fulfill(json={"verdicts": {16: 0}})
     expect(actions.locator(".verdict.draw")).to_have_count(1)
     assert actions.evaluate("(list) => [list.scrollTop, list === document.activeElement]") == [60, True]
