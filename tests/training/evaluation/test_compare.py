@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -92,8 +93,8 @@ def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
         assert words in text
     curves = page.partition("Learning curves")[2]
     assert all(f">{name}</text>" in curves for name in ("a-*", "&amp;copy;-*", "a-0"))
-    assert "<td>network</td><td>symmetric</td><td>mlp</td>" in page
-    assert "<td>gamma</td>" not in page
+    assert re.search(">network</td><td[^>]*>symmetric</td><td[^>]*>mlp</td>", page)
+    assert ">gamma</td>" not in page
     assert "&copy;" not in page
 
 

@@ -150,7 +150,7 @@ def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents
     page = (tmp_path / "out/r.html").read_text("utf-8")
     assert markup not in page
     assert html.escape(markup) in page
-    for needed in ("<svg", "--games 10", "<td>seed</td><td>0</td>", f"<td>{fourfold.__version__}</td>"):
+    for needed in ("<svg", "--games 10", '>seed</td><td data-name="">0</td>', f">{fourfold.__version__}</td>"):
         assert needed in page
     assert "http" not in page
 
