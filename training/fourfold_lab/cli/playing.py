@@ -1,7 +1,5 @@
 """`fourfold play` and `replay`."""
 
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -50,12 +48,8 @@ def play(
 
     _check_web_flags(web, port, open_browser, colour)
     given = flags.given(context)
-    loading = LoadOptions(
-        given.pop("sample", False),
-        given.pop("trust_code", False),
-        given.pop("device", "cpu"),
-        given.pop("vecnormalize", None),
-    )
+    named = {name: given.pop(name) for name in ("sample", "device", "vecnormalize") if name in given}
+    loading = LoadOptions(**named, trust_pickle=given.pop("trust_code", False))
     check_outputs(record=record)
     spec = parse_agent(against, loading)
     check_load_options(loading, [spec])
@@ -63,19 +57,19 @@ def play(
     kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
     setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)
-    with ExitStack() as stack:
-        if record is not None:
-            setup.tally.write = stack.enter_context(RecordWriter(record)).write
-        stack.callback(setup.tally.flush)
+    if record is not None:
+        setup.tally.write = RecordWriter(record).write
+    try:
         if web:
-            from fourfold_lab.play.web.routes import play_app
-            from fourfold_lab.play.web.server import serve
+            from fourfold_lab.play.web import routes, server
 
-            serve(play_app(setup), port, open_browser)
+            server.serve(routes.play_app(setup), port, open_browser)
         else:
             console = Console(colour)
             while TerminalGame(setup, console).run():
                 console.say()
+    finally:
+        setup.tally.flush()
     if setup.tally.error:
         raise FourfoldError(setup.tally.error)
 
@@ -85,6 +79,7 @@ def replay(
     number: Annotated[
         int | None, typer.Option("--game", metavar="N", help="Begin with the file's Nth game, counted from 1.")
     ] = None,
+    step: Annotated[int, typer.Option(metavar="N", min=0, help="Begin at this step of that game.")] = 0,
     losses: Annotated[
         bool, typer.Option("--losses", help="Only the games that the evaluated agent, you or --agent lost.")
     ] = False,
@@ -102,6 +97,8 @@ def replay(
     if only_list + web + (gif is not None) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
     _check_web_flags(web, port, open_browser, colour)
+    if step and (only_list or gif is not None):
+        warn("--step has no effect here: it is for the terminal and the browser.")
     if gif is not None and gif.suffix.lower() != ".gif":
         raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
     check_outputs([file], gif=gif)
@@ -118,19 +115,15 @@ def replay(
     if only_list:
         terminal.list_games(listed, console)
     elif gif is not None:
-        replay = listed.open(listed.start)
-        write_whole(gif, replays.gif(replay, replay.review(_GIF_REVIEW_SECONDS)))
-        typer.echo(printable(f"Game {replay.number} is in {gif}"), err=True)
+        write_whole(gif, replays.gif(listed.open(listed.start), _GIF_REVIEW_SECONDS))
+        typer.echo(printable(f"Game {listed.start} is in {gif}"), err=True)
     elif web:
-        from fourfold_lab.play.web.routes import replay_app
-        from fourfold_lab.play.web.server import serve
+        from fourfold_lab.play.web import routes, server
 
         kit_for(listed.records[listed.start].game).require_display(web)
-        serve(replay_app(listed), port, open_browser)
-    elif console.typing and not sys.stdout.isatty():  # Such as into a pager, where nobody would see a prompt.
-        terminal.Stepper(listed, console).print_rest()
+        server.serve(routes.replay_app(listed, step), port, open_browser)
     else:
-        terminal.Stepper(listed, console).run()
+        terminal.Stepper(listed, console).run(step)
 
 
 def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, colour: bool | None) -> None:

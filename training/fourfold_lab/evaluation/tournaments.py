@@ -20,7 +20,7 @@ from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MatchResult
 from fourfold_lab.evaluation.statistics import MEAN_ELO, Meeting, fit_ratings
-from fourfold_lab.printing import decimal
+from fourfold_lab.printing import decimal, unused
 
 #: A cross table whose labels are longer than this in all numbers its columns instead.
 _WIDEST_HEADER = 80
@@ -123,13 +123,14 @@ def tournament(
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         specs = [replace(referee.parse(agent, loading), label=name) for agent, name in named]
-        game, referee.has_subject = referee.settle(specs, loading, game, options, positions, column), False
+        game, referee.subject_of = referee.settle(specs, loading, game, options, positions, column), lambda _: None
         games, pairs = referee.whole_deals(games), list(itertools.combinations(range(len(specs)), 2))
         if game.players > 2:
             pairs += [(second, first) for first, second in pairs]
             games = referee.whole_deals(math.ceil(games / 2))
         entrants = [referee.contestant(spec) for spec in specs]
-        _number_repeated_names(entrants)
+        for index, entrant in enumerate(entrants):
+            entrant.name = unused(entrant.name, " #{}", [earlier.name for earlier in entrants[:index]])
 
         def summarise(matches: list[Match]) -> Tournament:
             # The first entrant's matches come first, so those who have played are always linked.
@@ -137,27 +138,13 @@ def tournament(
             names = [entrant.name for entrant in entrants[: len(matches) + 1]]
             meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
             results = tuple((names[pair[0]], result) for pair, result in played)
-            return Tournament(game, referee.seed, _ratings(names, game.players, meetings), results, referee.positions)
+            elos, margins = (values.tolist() for values in fit_ratings(len(names), game.players, meetings))
+            intervals = [(elo - margin, elo + margin) for elo, margin in zip(elos, margins, strict=True)]
+            ratings = sorted(map(Rating, names, elos, intervals), key=lambda rating: -rating.elo)
+            return Tournament(game, referee.seed, tuple(ratings), results, referee.positions)
 
         # Each match has deals of its own, since the ratings' intervals take matches to be independent.
         # Under a referee they follow from the names, so that a match is the same whoever else has entered.
         keys = [zlib.crc32(ascii(each.name).encode()) for each in entrants] if referee.clock else range(len(specs))
         pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, keys[a], keys[b])) for a, b in pairs]
         return referee.run(pairings, games, summarise)
-
-
-def _ratings(names: list[str], players: int, meetings: list[Meeting]) -> tuple[Rating, ...]:
-    elos, margins = fit_ratings(len(names), players, meetings)
-    ratings = (
-        Rating(name, elo, (elo - margin, elo + margin))
-        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
-    )
-    return tuple(sorted(ratings, key=lambda rating: -rating.elo))
-
-
-def _number_repeated_names(entrants: list[Any]) -> None:
-    taken: set[str] = set()
-    for entrant in entrants:
-        names = (f"{entrant.name} #{number}" if number > 1 else entrant.name for number in itertools.count(1))
-        entrant.name = next(name for name in names if name not in taken)
-        taken.add(entrant.name)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import io
+import os
+import re
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fourfold.agents.specs import label
-from fourfold.core import Game
+from fourfold.core import Array
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
 from fourfold.core.status import is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
@@ -18,15 +22,11 @@ from fourfold_lab.kits import Oracle, kit_for
 from fourfold_lab.play.narration import VERDICTS, Narrator, seat_names, variant
 from fourfold_lab.printing import printable, short_labels
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 #: The most games that a list holds.
 MAX_LISTED = 10_000
 MAX_GIF_STEPS = 2000
 _STEP_MS, _MISTAKE_MS, _END_MS = 900, 2500, 4000
-_MARGIN, _ROW_HEIGHT, _FONT_SIZE = 22, 25, 17
-_TEXT_COLOUR, _MISTAKE_COLOUR = (238, 241, 247), (255, 138, 128)
+_MISTAKE_COLOUR = (255, 138, 128)
 
 
 class Review(NamedTuple):
@@ -37,10 +37,10 @@ class Review(NamedTuple):
 
 
 class Replay:
-    """One game, verified against the rules. `number` counts the file's games from 1."""
+    """One game, verified against the rules."""
 
-    def __init__(self, number: int, record: GameRecord, names: list[str], oracle: Oracle | None) -> None:
-        self.number, self.record, self.game, self._oracle = number, record, record.game, oracle
+    def __init__(self, record: GameRecord, names: list[str], oracle: Oracle | None) -> None:
+        self.record, self.game, self._oracle = record, record.game, oracle
         self.states = record.states()
         self.narrator = Narrator(self.game, names, None)
         self.last = len(record.actions)
@@ -51,9 +51,6 @@ class Replay:
         before, action = self.states[step - 1], self.record.actions[step - 1]
         return self.narrator.step(before, action, self.states[step], opening=step <= self.record.opening)
 
-    def solve_command(self, step: int) -> str | None:
-        return self._oracle.command(self.states[step]) if self._oracle and step < self.last else None
-
     def frame(self, step: int) -> dict[str, Any]:
         cause = (self.states[step - 1], self.record.actions[step - 1]) if step else ()
         frame = self.narrator.frame(self.states[step], *cause)
@@ -63,7 +60,7 @@ class Replay:
             "words": self.words(step),
             "in_opening": step < self.record.opening,
             "position": self.game.position(self.states[step]),
-            "command": self.solve_command(step),
+            "command": self._oracle.command(self.states[step]) if self._oracle and step < self.last else None,
         }
 
     def review(self, seconds: float) -> Review:
@@ -97,12 +94,12 @@ class Window:
         self.total = 0
         self._start = start
 
-    def offer(self, number: int, record: GameRecord) -> None:
+    def offer(self, record: GameRecord) -> None:
         self.total += 1
         if len(self.records) == MAX_LISTED and next(iter(self.records)) < self._start:
             self.records.popitem(last=False)
         if len(self.records) < MAX_LISTED:
-            self.records[number] = record
+            self.records[record.number] = record
 
 
 class ReplayList:
@@ -112,19 +109,25 @@ class ReplayList:
     """
 
     def __init__(self, path: Path, *, losses: bool = False, agent: str | None = None, start: int | None = None) -> None:
-        self.path, self.losses_only = path, losses
-        self._oracles: dict[Game, Oracle | None] = {}
+        self.path, self.losses_only, self._name = path, losses, quoted(str(path), 200)
+        self._oracle_of = functools.cache(lambda game: kit_for(game).oracle())
         self._scan(agent, start or 0)
+        known = list(self._labels.values())[:30]
         if agent is not None and self._agent not in self._labels:
             # Short labels and versioned names are known only once the whole file is read.
-            names = {short: name for name, short in self._labels.items()} | {name: name for name in self._labels}
-            if (full_name := names.get(agent) or names.get(label(agent))) is None:
-                raise unknown("agent", agent, list(self._labels.values())[:30])
+            by_key = {key: name for name, short in self._labels.items() for key in (short, _plain_path(name))}
+            if (full_name := by_key.get(agent) or by_key.get(_plain_path(label(agent)))) is None:
+                raise unknown("agent", agent, known)
             self._scan(full_name, start or 0)
         self.chosen = self.losses if losses else self._games
         self.records = self.chosen.records
         if not self.records:
-            raise self._no_losses()
+            whose, *others = [self._agent] if self._agent else self._subjects
+            if whose is None or others:
+                names = ", ".join(known)
+                raise FourfoldError(f"{self._name} does not say whose losses to show; name one with --agent: {names}")
+            short = quoted(self._labels[whose])
+            raise NoLossesError(f"{self._name} holds no losses of {short}; --agent names another agent.")
         self.start = next(iter(self.records)) if start is None else start
         self.require(self.start)
 
@@ -133,15 +136,15 @@ class ReplayList:
         self._agent, self._games, self.losses = agent, Window(start), Window(start)
         self._subjects: dict[str | None, None] = {}
         agents: dict[str, None] = {}
-        for number, record in enumerate(scan_records(self.path), 1):
+        for record in scan_records(self.path):
             agents.update(dict.fromkeys(record.agents))
             self._subjects[None if record.subject is None else record.agents[record.subject]] = None
             if agent in (None, *record.agents):
-                self._games.offer(number, record)
+                self._games.offer(record)
                 if self.is_loss(record):
-                    self.losses.offer(number, record)
+                    self.losses.offer(record)
         if not agents:
-            raise FourfoldError(f"{quoted(str(self.path), 200)} holds no games")
+            raise FourfoldError(f"{self._name} holds no games")
         self._labels = dict(zip(agents, short_labels(list(agents)), strict=True))
 
     def is_loss(self, record: GameRecord) -> bool:
@@ -168,22 +171,12 @@ class ReplayList:
 
     def open(self, number: int, web: bool = False) -> Replay:
         record = self.losses.records.get(number) or self.require(number)
-        with prefixed_errors(f"{quoted(str(self.path), 200)}, game {number}"):
-            kit = kit_for(record.game)
-            kit.require_display(web)
-            if record.game not in self._oracles:
-                self._oracles[record.game] = kit.oracle()
-            return Replay(number, record, self._seat_names(record), self._oracles[record.game])
+        with prefixed_errors(f"{self._name}, game {number}"):
+            kit_for(record.game).require_display(web)
+            return Replay(record, self._seat_names(record), self._oracle_of(record.game))
 
     def _seat_names(self, record: GameRecord) -> list[str]:
         return seat_names([self._labels[agent] for agent in record.agents])
-
-    def _no_losses(self) -> FourfoldError:
-        name, (whose, *others) = quoted(str(self.path), 200), [self._agent] if self._agent else self._subjects
-        if whose is None or others:
-            known = ", ".join(list(self._labels.values())[:30])
-            return FourfoldError(f"{name} does not say whose losses to show; name one with --agent: {known}")
-        return NoLossesError(f"{name} holds no losses of {quoted(self._labels[whose])}; --agent names another agent.")
 
     def require(self, number: int) -> GameRecord:
         """Return a game by its number. If it is not among the chosen games, raise an error that lists them."""
@@ -194,17 +187,38 @@ class ReplayList:
         raise FourfoldError(f"game {quoted(number)} is not among the chosen games, which are {listed}")
 
 
+def _plain_path(name: str) -> str:
+    """Give one spelling to `run`, `run/` and `./run`, with or without `@N`."""
+    return os.path.abspath(re.sub(r"[/\\]+(?=@\d+$)", "", name))  # noqa: PTH100
+
+
 class NoLossesError(FourfoldError):
     """The agent lost no game. The command reports this as a result, not as a user's error."""
 
 
-def gif(replay: Replay, review: Review) -> bytes:
+def gif(replay: Replay, review_seconds: float) -> bytes:
     """Draw one captioned frame for each position. It lingers on mistakes and at the end."""
     require_extra("render", "pygame", "PIL")
+    from PIL import Image
+
+    from fourfold.core.canvas import INK, caption
+
     if replay.last > MAX_GIF_STEPS:
         raise FourfoldError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, and this game has {replay.last:,}")
-    mistakes, file = review.mistakes, io.BytesIO()
-    frames = _frames(replay, mistakes)
+    mistakes, file = replay.review(review_seconds).mistakes, io.BytesIO()
+
+    def captioned(step: int) -> Array:
+        parts = [replay.game.draw_picture(replay.states[step], None)]
+        for text in captions(replay, step, mistakes):
+            colour = _MISTAKE_COLOUR if text == mistakes.get(step) else INK
+            parts.append(caption(printable(text), colour, parts[0].shape[1]))
+        return np.vstack(parts)
+
+    # One palette for all frames keeps still parts from flickering, and the file small.
+    sampled = {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
+    palette = Image.fromarray(np.hstack([*map(captioned, sampled)])).quantize(255, Image.Quantize.MAXCOVERAGE)
+    pictures = map(Image.fromarray, map(captioned, range(replay.last + 1)))
+    frames = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     durations = [_MISTAKE_MS if step in mistakes else _STEP_MS for step in range(replay.last)] + [_END_MS]
     next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
     return file.getvalue()
@@ -216,31 +230,3 @@ def captions(replay: Replay, step: int, mistakes: dict[int, str]) -> list[str]:
     seats = [f"player_{seat} is {name}" for seat, name in enumerate(replay.narrator.names)]
     pairs = ["; ".join(seats[first : first + 2]) for first in range(0, len(seats), 2)]
     return [f"{step}/{replay.last}  {replay.words(step)}", mistakes.get(step, ending), *pairs]
-
-
-def _frames(replay: Replay, mistakes: dict[int, str]) -> Iterator[Image]:
-    from PIL import Image, ImageDraw
-
-    def captioned(step: int) -> Image.Image:
-        board = Image.fromarray(replay.game.draw_picture(replay.states[step], None))
-        rows = captions(replay, step, mistakes)
-        frame = Image.new("RGB", (board.width, board.height + _ROW_HEIGHT * len(rows) + 6), board.getpixel((0, 0)))
-        frame.paste(board)
-        draw = ImageDraw.Draw(frame)
-        for row, text in enumerate(map(printable, rows)):
-            colour = _MISTAKE_COLOUR if row == 1 and step in mistakes else _TEXT_COLOUR
-            # A long row is set smaller, so that none of it is cut off.
-            overflow = draw.textlength(text, font_size=_FONT_SIZE) / (board.width - 2 * _MARGIN)
-            size = _FONT_SIZE / max(overflow, 1)
-            draw.text((_MARGIN, board.height - 4 + _ROW_HEIGHT * row), text, colour, font_size=size)
-        return frame
-
-    # One palette for all frames keeps still parts from flickering, and the file small.
-    sampled = {0, replay.last // 2, max(replay.last - 1, 0), replay.last, *list(mistakes)[:1]}
-    samples = [captioned(step) for step in sampled]
-    sheet = Image.new("RGB", (samples[0].width * len(samples), samples[0].height))
-    for index, sample in enumerate(samples):
-        sheet.paste(sample, (index * sample.width, 0))
-    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
-    for step in range(replay.last + 1):
-        yield captioned(step).quantize(palette=palette, dither=Image.Dither.NONE)

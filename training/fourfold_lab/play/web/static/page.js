@@ -20,6 +20,14 @@ export const svg = (tag, attributes = {}, ...children) =>
   populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const fill = (node, ...children) => node.replaceChildren(...present(children));
 
+/** Keep a node's greatest height so far in `--grown`, so that it can fit any words without the board jumping to and fro. */
+export function neverShrink(node) {
+  new ResizeObserver(() => node.style.setProperty("--grown", `${Math.floor(node.getBoundingClientRect().height)}px`)).observe(node);
+  node.classList.add("grows");
+  return node;
+}
+addEventListener("resize", () => document.querySelectorAll(".grows").forEach((node) => node.style.removeProperty("--grown")));
+
 export function toggle(id, words, onchange) {
   const input = html("input", { type: "checkbox", role: "switch", id, onchange });
   return [html("label", { class: "switch" }, input, words), input];
@@ -76,26 +84,36 @@ export async function request(method, path, body) {
 
 export const api = async (...args) => (await request(...args)).json();
 
+let lastTypedIn;
+document.addEventListener("keydown", (event) => (lastTypedIn = event.target), { capture: true });
+document.addEventListener("pointerdown", () => (lastTypedIn = null), { capture: true });
+/** Whether a control was last used with a key, and not with the mouse or a finger. */
+export const byKeyboard = (control) => control === lastTypedIn;
+
 /** Call `handle` with each plain key, in lower case, unless the focused control needs it. It returns whether it used the key. */
 export function onKey(handle) {
   const ownKeys = { "select, ol": ["ArrowUp", "ArrowDown"], "select, button, summary, [type=checkbox]": [" ", "Enter"] };
   document.addEventListener("keydown", (event) => {
     const taken = Object.entries(ownKeys).some(([controls, keys]) => event.target.matches(controls) && keys.includes(event.key));
     if (taken || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (handle(event.key.toLowerCase(), event)) event.preventDefault();
+    if (!handle(event.key.toLowerCase(), event)) return;
+    event.preventDefault();
+    // After a letter or a digit the next Enter or Space is for the game, and not for a control beside it.
+    if (event.key.length === 1 && !event.target.closest("#table, ol")) event.target.blur();
   });
   // A clicked control gives up the focus, or Space and Enter would press it again.
   document.addEventListener("click", (event) => event.detail && !event.target.closest("select") && document.activeElement.blur());
+  document.addEventListener("change", (event) => byKeyboard(event.target) || event.target.blur());
 }
 
-/** Drop the later clicks of a double click or tap inside `node`: by then they would hit the next move's control. */
-export function ignoreDoubleClicks(node) {
+/** Drop the later clicks of a double click or tap on what `selector` matches: they would make or undo another move. */
+export function ignoreDoubleClicks(selector) {
   let first;
   function onClick(event) {
     if (!event.detail) return; // The keyboard made it.
     const soon = first && (event.detail > 1 || event.timeStamp - first.timeStamp < DOUBLE_CLICK_MS);
     const near = first && Math.hypot(event.x - first.x, event.y - first.y) < DOUBLE_CLICK_PIXELS;
-    if (!(soon && near && node.contains(event.target))) first = event;
+    if (!(soon && near && event.target.closest(selector))) first = event;
     else {
       event.stopPropagation();
       document.activeElement.blur();

@@ -1,6 +1,6 @@
 // Playing. The server holds the game; this page shows its view of it, and paces the agent's moves.
 import { analysisPanel } from "./analysis.js";
-import { announce, api, byId, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
+import { announce, api, byId, byKeyboard, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
 import { pause, reducedMotion, say, showDetails, showHelp, toggle } from "./page.js";
 
 const THINKING_MS = 450;
@@ -24,19 +24,19 @@ export async function start(setup) {
   // Counts the calls of `run`. Each takes the page over from the one before, whose late answers are dropped.
   let latestRun = 0;
   let waiting = false;
-  let seatByKeyboard = false;
   const path = (tail = "") => `/api/games/${key}${tail}`;
+  // Undo and New game say what the page has shown, so that neither passes over an ending.
+  const seen = () => (view ? `?revision=${view.revision}` : "");
   const board = game.board(byId("table"), act);
   const analysis = analysisPanel(board, setup);
   const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
   const seat = html("select", { id: "seat", "aria-label": "Your seat", onchange: changeSeat }, seats);
   seat.append(html("option", { value: "random" }, "Random seat"));
-  seat.onkeydown = seat.onpointerdown = (event) => void (seatByKeyboard = event.type === "keydown");
   seat.value = sessionStorage.seat ?? setup.seat ?? "random";
   const again = html("button", { id: "new", onclick: newGame }, "New game");
   const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
   const undo = html("button", { id: "undo", onclick: takeBack, hidden: !setup.solved }, "Undo");
-  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true }, "Try again");
+  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true });
   const [analysisLabel, analysing] = toggle("analyse", "Analysis", switchAnalysis);
   const tally = html("span", { id: "tally" });
   analysing.checked = sessionStorage.analysing === "true";
@@ -46,7 +46,7 @@ export async function start(setup) {
   byId("subtitle").textContent = `${setup.variant} against ${setup.label}`.trim();
   byId("subtitle").title = setup.opponent;
   if (setup.label !== setup.opponent) showDetails([["Opponent", setup.opponent]]);
-  ignoreDoubleClicks(byId("table"));
+  ignoreDoubleClicks("#table, button");
   fill(byId("choices"), seat, again);
   fill(byId("controls"), retry, hint, undo, analysisLabel, tally);
   const keys = [["H", "hint"], ...(setup.solved ? [["U", "undo"]] : []), ["I", "analysis"], ["N", "new game"]];
@@ -74,17 +74,25 @@ export async function start(setup) {
           if (current() && animated && view.winner === view.viewer) celebrate();
           return;
         }
-        const reply = api("POST", path("/reply"), { revision: view.revision });
-        [next] = await Promise.all([reply, moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS))]);
+        // The pause comes before the question, so that an undo or a new game during it leaves no answer to record.
+        await moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS));
+        if (current()) next = await api("POST", path("/reply"), { revision: view.revision });
         animated = true;
       }
     } catch (error) {
       if (!current()) return;
       if (error.status === 409) return run(reopen, false);
       say(error.message, "problem");
-      retry.hidden = error.status === 404 || (error.status === 400 && view?.legal.length > 0);
+      const refusedMove = error.status === 400 && view?.legal.length > 0;
+      offerRetry(error.status !== 404 && !refusedMove && (error.status ? "Try again" : "Reconnect"));
       setWaiting(false);
     }
+  }
+
+  /** The button says what it does, since beside a finished game "Try again" would read as a rematch. */
+  function offerRetry(words) {
+    retry.hidden = !words;
+    retry.textContent = words || "";
   }
 
   function setWaiting(value) {
@@ -103,7 +111,7 @@ export async function start(setup) {
     const replies = view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`);
     if (view.record_error) say(view.record_error, "problem");
     else say([...replies, view.notice].join(" ").trim());
-    retry.hidden = !view.record_error;
+    offerRetry(view.record_error && "Retry saving");
     byId("legend").textContent = view.legend;
     const counts = Object.entries(view.tally).flatMap(([kind, count]) => [" · ", html("span", {}, `${count} ${kind}`)]);
     fill(tally, Object.values(view.tally).some(Boolean) && counts.slice(1));
@@ -117,11 +125,13 @@ export async function start(setup) {
   }
 
   function act(action) {
-    if (!waiting) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
+    if (!waiting && view?.legal.length) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
   }
 
   function takeBack() {
-    run(() => api("POST", path("/undo"), {}), false);
+    // An earlier press, whose answer is dropped, may have taken back the last move.
+    const showInstead = (error) => (error.status === 400 ? reopen() : Promise.reject(error));
+    run(() => api("POST", path(`/undo${seen()}`), {}).catch(showInstead), false);
   }
 
   /** Fetch this tab's game, or a new one if the server no longer has it. */
@@ -143,13 +153,13 @@ export async function start(setup) {
   function changeSeat() {
     sessionStorage.seat = seat.value;
     // The arrow keys change a menu at every press, on the way to the seat that is wanted.
-    if (seatByKeyboard || underWay()) say("Your next game starts from that seat. N starts it.");
+    if (byKeyboard(seat) || underWay()) say("Your next game starts from that seat. N starts it.");
     else newGame();
   }
 
   async function deal() {
     const thisRun = latestRun;
-    if (key) await api("DELETE", path());
+    if (key) await api("DELETE", path(seen()));
     const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
     if (thisRun === latestRun) claim((key = sessionStorage.game = dealt.key));
     else await api("DELETE", `/api/games/${dealt.key}`);
