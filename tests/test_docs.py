@@ -19,18 +19,19 @@ from paths import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 #: Their first script trains for half a minute.
 LEARNING = [ROOT / "README.md", ROOT / "docs/tutorial.md"]
+REFERENCE_TEXT = (ROOT / "docs/reference.rst").read_text(encoding="utf-8")
 #: Each function and class in the reference, with the members that are listed for it.
 LISTED = dict(
     re.findall(
         r"auto(?:class|function):: ([\w.]+)\S*\n(?:   :members:((?:.*,\n)*.*))?",
-        (ROOT / "docs/reference.rst").read_text(encoding="utf-8"),
+        REFERENCE_TEXT,
     )
 )
 REFERENCE = [
     name
     for owner, members in LISTED.items()
     for name in (owner, *(f"{owner}.{member}" for member in re.findall(r"\w+", members)))
-    if not re.search("rllib|tianshou|torchrl|fourfold.(Agent|Player)$", name)  # Not installed, or a protocol.
+    if not re.search("rllib|tianshou|torchrl", name)  # Their libraries are not installed here.
 ]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -56,7 +57,8 @@ def test_the_reference_explains_every_argument(name):
     documented = pkgutil.resolve_name(name)
     text = inspect.getdoc(documented)
     assert text
-    has_own_arguments = not inspect.isclass(documented) or inspect.isfunction(vars(documented).get("__init__"))
+    is_made_by_others = f"{name}()" in REFERENCE_TEXT
+    has_own_arguments = not inspect.isclass(documented) or ("__init__" in vars(documented) and not is_made_by_others)
     for argument in inspect.signature(documented).parameters.keys() - {"self"} if has_own_arguments else ():
         assert re.search(rf"`{argument}\b|^    \**{argument}: ", text, re.MULTILINE), argument
 

@@ -70,10 +70,17 @@ def agent(
     vecnormalize: str | os.PathLike[str] | None = None,
     device: str = "cpu",
 ) -> Agent:
-    """Make an agent from a baseline's name, a checkpoint, a run folder or `module:factory`; `NAME@N` searches.
+    """Make an agent.
 
-    A checkpoint knows its game, so `game` is needed for other agents only. A network plays its most likely action
-    unless `sample` is set.
+    Args:
+        name: Such as `greedy`, a model's file, `module:factory` or `NAME@N`; or an SB3 model, or an object of your own.
+        game: A `Game` or its name. A model's file knows its own.
+        seed: Fixes the agent's random choices.
+        sample: A network draws its actions, instead of playing its likeliest.
+        trust_code: Let a model's file run code: a pickle, or a network's factory.
+        trust_pickle: The earlier name of `trust_code`.
+        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`.
+        device: Where a network runs: cpu, cuda, cuda:1, mps or auto.
     """
     options = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize, isinstance(game, str))
     spec = parse_agent(name, options)
@@ -82,7 +89,7 @@ def agent(
 
 
 def solve(position: str, **options: Any) -> Solution:
-    """Give the exact value of a Quarto position for the player to act, and on demand that of each action."""
-    from fourfold.games.quarto.solver.solver import solve_position
+    """Give the exact value of a Quarto `position` as a `Solution`, whose other arguments are the `options`."""
+    from fourfold.games.quarto.solver.solver import Solution
 
-    return solve_position(position, **options)
+    return Solution(position, **options)

@@ -2,9 +2,10 @@
 
 from fourfold.arrays import Array, State
 from fourfold.core.agent import Actor, Agent, LoadOptions
+from fourfold.core.docstrings import borrows_arguments
 from fourfold.core.game import Field, Game, Rules, Tactics
 from fourfold.core.registry import find_game
 from fourfold.core.seeding import checked_seed, child_seed, streams
 
 __all__ = ["Actor", "Agent", "Array", "Field", "Game", "LoadOptions", "Rules", "State", "Tactics"]
-__all__ += ["checked_seed", "child_seed", "find_game", "streams"]
+__all__ += ["borrows_arguments", "checked_seed", "child_seed", "find_game", "streams"]

@@ -13,14 +13,14 @@ class Actor(Protocol):
     """Chooses actions from what the acting player sees. This is all that a user's own agent needs."""
 
     def act(self, observations: Array, action_masks: Array) -> Array:
-        """Map observations `[n, D]` and masks `[n, A]`, int8 or bool, to legal actions `[n]`."""
+        """Map `observations` `[n, D]` and `action_masks` `[n, A]`, int8 or bool, to legal actions `[n]`."""
 
 
 class Player(Protocol):
     """Holds one seat of one game. It may also have `start(seat)`, and `watch(observation)` for after every step."""
 
     def choose(self, observation: Array, action_mask: Array) -> int | str:
-        """Return an action's number, or words that `Game.read_action` reads."""
+        """Return a legal action for an `observation` and its `action_mask`: a number, or words that name one."""
 
 
 @runtime_checkable
@@ -32,7 +32,7 @@ class Agent(Actor, Protocol):
     """
 
     def seed(self, seed: int | None) -> None:
-        """Restart the agent's random stream."""
+        """Restart the agent's random stream from `seed`."""
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ _INSTEAD = {
 
 
 class Game(Configurable, ABC):
-    """A game with its options. Instances do not change, and compare by name, version and options."""
+    """A game with its `options`, `players`, `observation_size` (D) and `action_count` (A). It does not change."""
 
     name: ClassVar[str]
     action_count: ClassVar[int]
@@ -106,6 +106,7 @@ class Game(Configurable, ABC):
     opening_note: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         own = vars(cls)
         derived: dict[str, Any] = {}
         if isinstance(own.get("name"), str):
@@ -150,13 +151,13 @@ class Game(Configurable, ABC):
         return states
 
     def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
-        """Read a position text into an array of one state."""
+        """Read a `position` text into an array of one state, which draws by `seed`. An end needs `allow_finished`."""
         states = self.new_states(1, seed)
         self._read(position, states[0], allow_finished)
         return states
 
     def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
-        """Read one or more position texts of live games into an array of states."""
+        """Read `positions`, one or more texts of live games, into an array of states that draw by `seed`."""
         if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
             raise FourfoldError(f"positions must be a list of position texts, not {quoted(positions)}")
         texts = list(islice(positions, MAX_BATCH + 1))
@@ -166,9 +167,9 @@ class Game(Configurable, ABC):
         return states
 
     def states_from(self, observations: Any, seed: int | None = 0) -> Array:
-        """Rebuild states from the acting players' observations `[n, D]`, and nothing else.
+        """Rebuild states from the acting players' `observations` `[n, D]`, and nothing else.
 
-        Each acting player becomes seat 0. What they cannot see is dealt uniformly, afresh for each row.
+        Each acting player becomes seat 0. What they cannot see is dealt uniformly by `seed`, afresh for each row.
         """
         observations = small_integers("observations", observations, self.observation_size)
         return self.checked_states(self.restored_states(self.new_states(1, seed), observations))
@@ -198,20 +199,20 @@ class Game(Configurable, ABC):
         return states
 
     def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
-        """Return the images of `[n, D]` under random symmetries, and `[n, A]`: what each action of a row becomes."""
+        """Turn each row of `observations` by a symmetry that `seed` draws. Also return what each action becomes."""
         given = given_array("observations", observations)
         random = np.random.default_rng(checked_seed(seed))
         images, action_map = self.random_images(small_integers("observations", given, self.observation_size), random)
         return images.astype(given.dtype, copy=False), action_map
 
     def encode(self, observations: Any, name: str) -> Array:
-        """Turn flat observations `[n, D]` into `"planes"` `[n, C, H, W]` or `"lookahead"` `[n, A * K]`."""
+        """Turn flat `observations` into the form `name`: "planes" `[n, C, H, W]` or "lookahead" `[n, A * K]`."""
         from fourfold.core.encodings import Encoder
 
         return Encoder(self, name)(small_integers("observations", observations, self.observation_size))
 
     def show(self, observation: Any) -> str:
-        """Put the acting player's observation `[D]` into text, with the legal actions as `read_action` reads them."""
+        """Put the acting player's `observation` into text, with the legal actions as `read_action` reads them."""
         state = self._seen(observation)
         legal = [self.action_words(state, action) for action in legal_actions(state)]
         lines = (
@@ -230,11 +231,9 @@ class Game(Configurable, ABC):
         return "\n".join(lines)
 
     def read_action(self, observation: Any, text: str) -> int:
-        """Return the one legal action that a reply names, or raise `FourfoldError` with the reason why there is none.
+        """Return the one legal action that a `text` names, given the acting player's `observation`.
 
-        Args:
-            observation: The acting player's, `[D]`.
-            text: A move, or prose that holds one. Only what follows the last "Answer:" or "Move:" counts.
+        Only what follows the last "Answer:" or "Move:" counts. If there is no such action, `FourfoldError` says why.
         """
         state, (*thoughts, text) = self._seen(observation), ANSWER.split(text) if isinstance(text, str) else [text]
         action = read_reply(self.moves(), self.action_words, state, _short_text("an action", text), bool(thoughts))
@@ -243,21 +242,21 @@ class Game(Configurable, ABC):
         return action
 
     def position(self, state: State) -> str:
-        """Write a state as position text, hidden tiles included."""
+        """Write a `state` as position text, hidden tiles included."""
         return self.write_position(self._record(state))
 
     def describe(self, state: State, action: int) -> str:
-        """Put an action into words, such as `place on b3`."""
+        """Put an `action` in a `state` into words, such as "place on b3"."""
         action = whole_number("an action", action, 0, self.action_count - 1)
         return self.action_words(self._record(state), action)
 
     def rewards(self, state: State) -> list[float]:
-        """Return what each seat is paid for the state's result."""
+        """Return what each seat is paid for the result of a `state`."""
         state = self._record(state)
         return payments(int(state["status"]), int(state["seat"]), self.players)
 
     def views(self, observation: Array) -> dict[str, Array]:
-        """Split `[..., observation_size]` into its named, shaped fields, without copying."""
+        """Split an `observation`, or a batch of them, into its named and shaped fields, without copying."""
         if not isinstance(observation, np.ndarray):
             observation = given_array("an observation", observation)
         if observation.shape[-1:] != (self.observation_size,):
@@ -303,7 +302,7 @@ class Game(Configurable, ABC):
         """Write the options into new states."""
 
     def phase(self, state: State) -> str:
-        """Name the phase of a live game."""
+        """Name the phase of a live game's `state`."""
         return "play"
 
     def action_words(self, state: State, action: int) -> str:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
+from fourfold.core.docstrings import add_arguments
 from fourfold.core.errors import FourfoldError, one_of, quoted, unknown, whole_number
 
 Value = TypeVar("Value")
@@ -63,7 +64,11 @@ def option(
     parse: Callable[[Any], Value] | None = None,
     alias: str | None = None,
 ) -> Value:
-    """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`."""
+    """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`.
+
+    After the `default` and the `help` text, `allowed` is a number's least and greatest value, or a text's choices.
+    `kind` is the flag's type, if not the default's. `parse` checks and converts instead. `alias` is an earlier name.
+    """
     return cast(Value, Option(default, help, kind or type(default), allowed, parse, alias))
 
 
@@ -72,6 +77,10 @@ class Configurable:
 
     #: What errors call one of its options.
     _option_word: ClassVar[str] = "option"
+
+    def __init_subclass__(cls) -> None:
+        if declared := cls.declared():
+            add_arguments(cls, (f"{name}: {each.help}" for name, each in declared.items()))
 
     def __init__(self, **values: Any) -> None:
         self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)

@@ -23,7 +23,7 @@ _KEYWORDS = {"game", "opponent", "seat", "seed", "size", "num_envs", "positions"
 
 
 def register(game: Kind) -> Kind:
-    """Make a subclass of `Game` known everywhere that a game is named. It works as a decorator too."""
+    """Make `game`, a subclass of `Game`, known everywhere that a game is named. It works as a decorator too."""
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise FourfoldError(f"register takes a subclass of fourfold.Game, not {quoted(game)}")
     with prefixed_errors(f"cannot register {game.__name__}"):
@@ -110,7 +110,7 @@ def all_games() -> dict[str, type[Game]]:
 
 
 def find_game(game: Game | str, /, **options: Any) -> Game:
-    """Return the game named `quarto` or `uno-quatro` (`uno_quatro`, or pinned as `uno-quatro-v0`), with options."""
+    """Return a `game`, such as `quarto`, `uno-quatro` or pinned as `uno-quatro-v0`, with its `options` changed."""
     if isinstance(game, Game):
         _check_limits(type(game))  # It may never have been registered.
         return type(game)(**{**game.options, **options}) if options else game

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
-from fourfold.core import Array, Game, find_game
+from fourfold.core import Array, Game, borrows_arguments, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
@@ -20,16 +20,17 @@ from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
+from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.loops import REFUSED
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.jit.decorators import direct_call
 
 
+@borrows_arguments(VersusEnv)
 class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     """`fourfold.env`: a PettingZoo AEC game, with agents `player_0`, `player_1`, … taking turns.
 
     Infos hold `forfeit` and `winner` (-1 if none). `max_cycles` truncates a game after that many steps for each player.
-    `options` are the game's, such as `players=3`.
     """
 
     _encode: Any = staticmethod(np.ndarray.copy)  # For the pickles of earlier releases.
@@ -77,7 +78,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return self._games.game
 
     def clone(self, seed: int | None = None) -> Self:
-        """Return a copy that goes on by itself, and shares only the spaces. With a seed, its future draws differ."""
+        """Return a copy that goes on by itself, and shares only the spaces. With a `seed`, its future draws differ."""
         twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
         twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
         # NumPy's own copy of a record goes field by field, and would take longer than all the rest.
@@ -105,7 +106,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Begin a game; `options={"position": text}` starts this one game from a position."""
+        """Begin a game. `seed` also fixes all later ones, and `options={"position": text}` starts this one there."""
         games = self._games
         loaded = None if options is None else load_option(self.game, options)
         if seed is not None or self.np_random is not None:

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core import Array, Game, find_game, limits
+from fourfold.core import Array, Game, borrows_arguments, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.states import as_blocks
 from fourfold.interfaces.game_array import GameArray
+from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.jit.decorators import direct_call
 
 #: Below this much output, waking a thread costs more than it saves.
@@ -42,10 +43,12 @@ class Step(NamedTuple):
     forfeited: Array
 
 
+@borrows_arguments(VersusEnv)
 class Batch(OwnsArrays):
     """`fourfold.batch`: `size` games that step together in one call, with every seat played by the caller.
 
-    With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation.
+    With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation. `seed` fixes
+    all games. A large batch uses at most `threads`. A method's `where` chooses rows, as a bool mask or a list.
     """
 
     _prepared = ("_lock", "_step_all")
@@ -92,7 +95,7 @@ class Batch(OwnsArrays):
         return self.size
 
     def reset(self, seed: int | None = None, *, where: Any = None, position: str | None = None) -> Step:
-        """Begin new games, or start from a position text. `where` is a bool mask or a list of rows."""
+        """Begin games in the rows `where`, by default all, with a new `seed` or from a `position` text if given."""
         rows = self._rows(where)
         loaded = None if position is None else self.game.load(position)
         with self._lock:
@@ -102,10 +105,7 @@ class Batch(OwnsArrays):
             return self._step(np.full(self.size, -1, np.int64))
 
     def step(self, actions: Any, where: Any = None) -> Step:
-        """Play one action in each row. With `where`, give an action for each chosen row, or else for every row.
-
-        If any action is refused, no game changes.
-        """
+        """Play `actions`: one for each row, or for each of the rows `where`. If any is refused, no game changes."""
         games, rows, actions = self._games, self._rows(where), integer_array("actions", actions)
         if len(actions) not in (games.size, len(rows)):
             expected = games.size if where is None else f"{len(rows)} or {games.size}"
@@ -122,16 +122,13 @@ class Batch(OwnsArrays):
             return self._step(spread)
 
     def get_states(self, where: Any = None) -> Array:
-        """Return a copy of the games' states: records that hold everything, hidden tiles and random streams too."""
+        """Copy the states of the rows `where`: records that hold everything, hidden tiles and random streams too."""
         self._games.require_started()
         with self._lock:
             return as_blocks(self._games.states).take(self._rows(where)).view(self.game.state_dtype)
 
     def set_states(self, states: Any, where: Any = None) -> Step:
-        """Continue from copies of some states: one for each chosen row, or one for them all.
-
-        If any is refused, no game changes.
-        """
+        """Go on from `states`: one for each of the rows `where`, or one for all. If any is refused, nothing changes."""
         games, rows, states = self._games, self._rows(where), self.game.checked_states(states)
         if len(states) not in (1, len(rows)):
             raise FourfoldError(f"expected one state or {len(rows)}, got {len(states)}")
@@ -143,14 +140,14 @@ class Batch(OwnsArrays):
             return self._step(np.full(games.size, -1, np.int64))
 
     def observe(self, seat: int) -> Array:
-        """Return every row's observation `[n, D]` from one seat's side, whoever is to act."""
+        """Return every row's observation `[n, D]` from the side of one `seat`, whoever is to act."""
         self._games.require_started()
         seats = np.full(self.size, whole_number("seat", seat, 0, self.game.players - 1), np.int64)
         with self._lock:
             return self._games.look(self._games.all_rows, seats)[0]
 
     def position(self, row: int = 0) -> str:
-        """Return one row's position text, which shows every hand."""
+        """Return the position text of one `row`, which shows every hand."""
         return self._games.position(row)
 
     def _step(self, actions: Array) -> Step:

@@ -26,9 +26,19 @@ from fourfold.jit.decorators import direct_call
 
 
 class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
-    """One game against an opponent. A call returns when the learner is to act again, or the game is over.
+    """What `gymnasium.make` gives: one game against an opponent. A step returns when the learner is to act again.
 
     Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none).
+
+    Args:
+        game: A `Game` or its name.
+        opponent: The agent in all other seats, by default `greedy`.
+        seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
+        render_mode: "ansi", "rgb_array" or "human".
+        on_illegal: What a masked action does: "forfeit" the game, or "raise".
+        positions: Texts of positions. Every game then starts from one of them.
+        observation: "flat", "lookahead" or "planes".
+        **options: The game's options, such as `players=3`.
     """
 
     metadata = RENDER_METADATA.copy()
@@ -73,7 +83,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         return self._versus.game
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """Begin a game; `options={"position": text}` starts this one game from a position."""
+        """Begin a game. `seed` also fixes all later ones, and `options={"position": text}` starts this one there."""
         versus, games = self._versus, self._versus.games
         loaded = None if options is None else load_option(versus.game, options)
         if seed is not None or self._np_random_seed == -1:  # Gymnasium's mark of an assigned `np_random`.
@@ -147,7 +157,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         return self._mask.astype(np.bool_)
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the opponent, given as a name or an agent, from its next action on."""
+        """Change the `opponent`, which is any agent, from its next action on."""
         self._versus.set_opponents([opponent])
         self._prepare()
 

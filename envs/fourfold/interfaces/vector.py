@@ -10,21 +10,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Array, Game, checked_seed, child_seed, find_game
+from fourfold.core import Array, Game, borrows_arguments, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
+from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Results, Versus
 
 
+@borrows_arguments(VersusEnv)
 class VersusVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many single-agent games in one call, with the infos of the single environment.
+    """What `gymnasium.make_vec` gives: `num_envs` games in one call, with the infos of the single environment.
 
-    By default a finished game restarts on the next step, which ignores that row's action.
+    `autoreset_mode` is Gymnasium's. By default a finished game restarts on the next step, which ignores its action.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -61,7 +63,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Begin games. Options: `position`, and `reset_mask` for some rows only. A list of seeds acts as one seed."""
+        """Begin games. A list for `seed` acts as one seed. `options` may hold a "position" and a "reset_mask"."""
         versus, size = self._versus, self._versus.games.size
         loaded = load_option(versus.game, options)
         chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(size, np.bool_)))
@@ -126,7 +128,7 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         return self._versus.look()[1]
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the opponent, given as a name or an agent, from its next action on."""
+        """Change the `opponent`, which is any agent, from its next action on."""
         self._versus.set_opponents([opponent])
 
     def position(self, row: int = 0) -> str:

@@ -56,10 +56,7 @@ def atomic(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function for a game of your own: numbers and arrays only, and it may not allocate arrays.
-
-    An index out of range raises `IndexError`.
-    """
+    """Compile a `function` for your own game. It may use numbers and arrays, but allocate none. Indices are checked."""
     return _compile(getattr(function, "py_func", function), boundscheck=True)
 
 

@@ -16,9 +16,9 @@ from fourfold_lab.models.networks import ModuleNetwork, new_network, outside_tor
 
 
 class ActorCritic(nn.Module):
-    """Maps observations `[..., D]` of any dtype to logits `[..., A]` and values `[..., players]`.
+    """Maps observations `[..., D]` of a `game` to logits `[..., A]`, and to values for each seat from the acting one.
 
-    Values are for each seat in turn from the acting one. `network` is `symmetric`, `board` or `mlp`.
+    `network` is symmetric, board or mlp, with `depth` hidden layers of `width` units.
     """
 
     def __init__(self, game: Game | str, network: str = "symmetric", width: int = 64, depth: int = 2) -> None:

@@ -88,7 +88,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
 
 class RLlibAgent:
-    """Plays the likeliest action of a module that was trained on `RLlibEnv`."""
+    """Plays the likeliest action of a `module` that was trained on `RLlibEnv`."""
 
     name = "rllib"
 

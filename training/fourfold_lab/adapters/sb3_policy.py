@@ -15,7 +15,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor
 
-from fourfold.core import Game, find_game
+import fourfold
+from fourfold.core import Game, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.adapters.modules import legal_actions
 from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
@@ -103,6 +104,7 @@ def _policy_kwargs(game: Game, architecture: Architecture) -> dict[str, Any]:
     return {"game": game.id, "options": game.options, "architecture": asdict(architecture)}
 
 
+@borrows_arguments(fourfold.agent)
 def load_maskable_ppo(
     checkpoint: str | os.PathLike[str],
     env: Any = None,
@@ -111,9 +113,9 @@ def load_maskable_ppo(
     trust_code: bool = False,
     **arguments: Any,
 ) -> MaskablePPO:
-    """Load a checkpoint, a run folder or `pretrained` into a MaskablePPO, for further training.
+    """Load a `checkpoint`, a run folder or "pretrained" into a MaskablePPO, whose own keywords are the `arguments`.
 
-    The game is that of `env`; without one, it is a `VersusVecEnv` against `greedy`. `arguments` are MaskablePPO's.
+    Without an `env`, it gets a `VersusVecEnv` of the `game` against greedy.
     """
     if env is not None:
         game = _game_of_env(env, game)

@@ -9,22 +9,24 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Array, Game, find_game
+from fourfold.core import Array, Game, borrows_arguments, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, OrderError
 from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
+from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 
 
+@borrows_arguments(VersusEnv)
 class VersusVecEnv(OwnsArrays, VecEnv):
-    """All games share one object, so `set_attr` and `env_method` act on all of them, whatever the indices.
+    """An SB3 `VecEnv` of `num_envs` games. `set_attr` and `env_method` act on all of them, whatever the indices.
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
-    `seat`, the index of its `opponent`, and `episode` as from SB3's Monitor. Other infos are empty.
-    With `random_openings`, games begin as they do in evaluation; with `positions`, each from one of those.
+    seat, the index of its opponent, and `episode` as from SB3's Monitor. Other infos are empty.
+    With `random_openings`, games begin as they do in evaluation. `seed` fixes the games.
     """
 
     _encode: Callable[[Array], Array] = staticmethod(np.asarray)  # For the pickles of earlier releases.
@@ -58,11 +60,11 @@ class VersusVecEnv(OwnsArrays, VecEnv):
             self.seed(seed)
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Play against one opponent, given as a name or an agent."""
+        """Play against one `opponent`, which is any agent."""
         self._versus.set_opponents([opponent])
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
-        """Play against a pool: each new game draws one opponent, by `weights`, for all its other seats."""
+        """Play against a pool of `opponents`: each new game draws one, by `weights`, for all its other seats."""
         self._versus.set_opponents(opponents, weights)
 
     def action_masks(self) -> Array:

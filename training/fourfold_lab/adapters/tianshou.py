@@ -17,7 +17,7 @@ from fourfold_lab.adapters.modules import ActorCritic
 
 
 class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """The Gymnasium view, with its arguments, observed as `{"obs": ..., "mask": ...}`."""
+    """The Gymnasium environment of a `game`, with its `arguments`, observed as `{"obs": ..., "mask": ...}`."""
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:
         super().__init__(env := VersusEnv(game, **arguments))
@@ -34,7 +34,7 @@ class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class QNetwork(torch.nn.Module):
-    """Action values from `ActorCritic`, with its arguments: the state's value plus each action's own score."""
+    """Action values from `ActorCritic`, with its `game` and `arguments`: the state's value plus each action's score."""
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class QNetwork(torch.nn.Module):
 
 
 class TianshouAgent:
-    """Plays a policy that was trained on `TianshouEnv`."""
+    """Plays a `policy` that was trained on `TianshouEnv`."""
 
     name = "tianshou"
 

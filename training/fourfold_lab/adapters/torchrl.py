@@ -16,7 +16,7 @@ from fourfold.interfaces.vector import VersusVectorEnv
 
 
 class TorchRLEnv(EnvBase):  # type: ignore[misc]
-    """`num_envs` games against an opponent, with the vector environment's arguments.
+    """`num_envs` games of a `game` against an opponent, with the vector environment's `arguments`.
 
     It shows float `observation` and bool `action_mask`, and takes an index as `action`.
     """
@@ -61,7 +61,7 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
 
 
 class TorchRLAgent:
-    """Plays the likeliest action of an actor that was trained on `TorchRLEnv`."""
+    """Plays the likeliest action of an `actor` that was trained on `TorchRLEnv`."""
 
     name = "torchrl"
 

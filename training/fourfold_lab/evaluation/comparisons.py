@@ -21,10 +21,11 @@ from fourfold.agents.specs import (
     parse_agent,
     split_simulations,
 )
-from fourfold.core import Array, Game, LoadOptions, limits
+from fourfold.core import Array, Game, LoadOptions, borrows_arguments, limits
 from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
+from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.evaluation.matches import Match, distinct_deals
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
@@ -183,6 +184,7 @@ def _identity(agent: AgentLike) -> object:
     return os.path.realpath(name), simulations
 
 
+@borrows_arguments(evaluate)
 def compare(
     groups: Groups,
     game: Game | str | None = None,
@@ -201,7 +203,10 @@ def compare(
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
-    """Play `games` with every run against one opponent, by default the game's strongest baseline."""
+    """Compare `groups` of runs: patterns or lists of agents, or a dict of these by name. The result has `differences`.
+
+    Every run plays the same `games` against one opponent: `against`, or else the game's strongest baseline.
+    """
     named, loading = _named_groups(groups), LoadOptions(sample, trust_code, device, vecnormalize)
     if against is not None and len(agent_list(against)) != 1:
         raise FourfoldError("compare takes one opponent; run it once for each")

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import fourfold
 from fourfold.agents.specs import AgentLike, Agents, agent_list, matching_agents, parse_agent, split_simulations
-from fourfold.core import Game, LoadOptions
+from fourfold.core import Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
@@ -58,6 +59,7 @@ class Evaluation(views.RefereedResult):
         return "\n".join([*lines, *(f"{fault.games} games lost: {fault.message}" for fault in self.faults)])
 
 
+@borrows_arguments(fourfold.agent)
 def evaluate(
     agent: AgentLike,
     game: Game | str | None = None,
@@ -81,11 +83,25 @@ def evaluate(
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Play `games` against each opponent, which fills all other seats. Agents are names, or objects with `act`.
+    """Score an agent. The result has `results`, one for each opponent, `faults`, `warnings` and `to_json()`.
 
-    `positions`, as texts or a file, replace the game's own deals and openings. `sample` applies to the evaluated agent
-    only. So does `on_illegal="forfeit"`, which counts an illegal action as a loss where the default raises. `options`
-    are the game's. An error's `partial` is the evaluation of the opponents that were finished, or None.
+    An error or Ctrl-C part-way has the result of the finished matches as its `partial`, or None.
+
+    Args:
+        agent: A name, a path, an SB3 model, or an object with `act` or `choose`.
+        against: The opponents, by default the game's baselines. Each fills all other seats.
+        games: The games for each opponent, rounded up so that each deal is played from every seat.
+        seed: Fixes the deals and every agent's choices.
+        positions: Texts of positions, or a file of them, to start from in place of the game's own deals.
+        column: The heading or number of the positions' column in that file.
+        on_illegal: Whether an illegal action of `agent` is to "raise", or to "forfeit" the game.
+        on_fault: The same choice for any fault of any user's agent. With "forfeit", each runs in its own process.
+        move_time: The seconds that a user's agent has for each decision, in a process of its own.
+        workers: How many processes play. The result is the same for any number.
+        ray: The address of a Ray cluster to play on, or "local".
+        record: A file to which the games are added, for `fourfold replay`.
+        progress: Called with the work that is done, and all the work that there is.
+        **options: The game's options, such as `players=3`.
     """
     if against is not None and not agent_list(against):
         raise FourfoldError("name at least one opponent")

@@ -36,6 +36,8 @@ _file_id = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
 @dataclass(frozen=True)
 class GameRecord:
+    """One game of a record."""
+
     game: Game
     #: By seat.
     agents: tuple[str, ...]
@@ -82,7 +84,7 @@ class GameRecord:
 
 
 class RecordWriter(AbstractContextManager["RecordWriter"]):
-    """Appends games to a record. The file is opened for each game, so it may be moved or deleted in between."""
+    """Appends games to the record at `path`. It is opened for each game, so it may be moved or deleted in between."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
@@ -90,6 +92,7 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
         self._append(b"")
 
     def write(self, record: GameRecord) -> None:
+        """Append one `record`."""
         entry = {"format": FORMAT, "version": VERSION, "game": record.game.id, "options": record.game.options}
         entry |= {name: getattr(record, name) for name in _PLAIN_FIELDS}
         text = json.dumps(entry, separators=(",", ":"), default=lambda numpy_value: numpy_value.tolist())
@@ -124,7 +127,7 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
 
 
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
-    """Read the games of a record, and verify each against the rules. A bad one is left out, with a warning."""
+    """Read the games at `path`, and verify each against the rules. A bad one is left out, with a warning."""
     return list(scan_records(path, GameRecord.states))
 
 

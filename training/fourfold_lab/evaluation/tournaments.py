@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.agents.specs import Agents, agent_list, matching_agents
-from fourfold.core import Game, LoadOptions, child_seed, limits
+from fourfold.core import Game, LoadOptions, borrows_arguments, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
+from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.evaluation.matches import Match
 from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
@@ -92,6 +93,7 @@ class Tournament(views.RefereedResult):
         ]
 
 
+@borrows_arguments(evaluate)
 def tournament(
     agents: Agents,
     game: Game | str | None = None,
@@ -113,9 +115,9 @@ def tournament(
     progress: Progress | None = None,
     **options: Any,
 ) -> Tournament:
-    """Play `games` for each pair of agents. With 3 or 4 players, each of the two sits alone in half of them.
+    """Play `games` for each pair of `agents`, which may hold patterns. The result has `ratings` and `cross_table`.
 
-    An error's `partial` is the tournament of the matches that were finished, or None.
+    With 3 or 4 players, each of the two sits alone in half of them. An error has a `partial` as in `evaluate`.
     """
     named = matching_agents(agent_list(agents))
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from torch import nn
 
+import fourfold
 from fourfold.agents.factories import is_factory
-from fourfold.core import Game, find_game
+from fourfold.core import Game, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.files import check_outputs
 from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
@@ -18,6 +19,7 @@ from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import ModuleNetwork, Network, new_network, restored_network
 
 
+@borrows_arguments(fourfold.agent)
 def network(
     name: str | os.PathLike[str],
     game: Game | str | None = None,
@@ -28,8 +30,8 @@ def network(
 ) -> Network:
     """Return a torch module: `logits, values = module(observations, action_masks)`, with illegal actions masked.
 
-    `symmetric`, `board`, `mlp` and `module:factory` give fresh weights; `pretrained`, a checkpoint and a run folder
-    give theirs, in eval mode.
+    The `name` symmetric, board, mlp or module:factory gives fresh weights; `width` and `depth` size the hidden layers.
+    That of pretrained, a checkpoint or a run folder gives theirs, in eval mode.
     """
     name = os.fspath(name)
     if name.lower() in NETWORKS or is_factory(name):
@@ -47,7 +49,7 @@ def network(
 def save_checkpoint(
     module: nn.Module, game: Game | str, path: str | os.PathLike[str], network: str | None = None
 ) -> None:
-    """Save a module from `fourfold_lab.network`, or your own with the `network="module:factory"` that makes it."""
+    """Save a `module` for a `game` to `path`. One of your own needs the `network="module:factory"` that makes it."""
     while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(module, "_orig_mod"):
         module = next(module.children())  # These wrappers, and that of `torch.compile`, would rename the weights.
     inner = module if network else getattr(module, "network", module)  # As in `ActorCritic` and the SB3 policies.

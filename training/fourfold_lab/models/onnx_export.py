@@ -14,8 +14,9 @@ import numpy as np
 import torch
 from torch.distributions import Distribution
 
+import fourfold
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Game, LoadOptions
+from fourfold.core import Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
@@ -28,6 +29,7 @@ from fourfold_lab.models.sb3_zip import ZipNetwork
 CHECKED_POSITIONS = 512
 
 
+@borrows_arguments(fourfold.agent)
 def export(
     agent: AgentLike,
     path: str | os.PathLike[str],
@@ -37,7 +39,7 @@ def export(
     vecnormalize: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> None:
-    """Write a checkpoint, a run or an SB3 zip to one ONNX file. Nothing is written unless it answers as they do."""
+    """Write an `agent` to an ONNX file at `path`, if that then answers as it does. `options` are the game's."""
     path, loading = Path(path).absolute(), LoadOptions(False, trust_code, "cpu", vecnormalize)
     if path.suffix.lower() != ".onnx":
         raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")

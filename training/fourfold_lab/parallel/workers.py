@@ -34,9 +34,9 @@ class Traffic:
 
 
 class Workers:
-    """A context manager. With one worker and no Ray address, jobs run in this process.
+    """A context manager for `count` processes, or for the Ray cluster at the address `ray`.
 
-    Once it is entered, `count` is how many jobs run at once. Under Ray, a count of 1 asks for every CPU there is.
+    With a count of 1, jobs run in this process, or under Ray on every CPU. Once entered, `count` is how many run.
     """
 
     def __init__(self, count: int = 1, ray: str | None = None) -> None:
@@ -73,7 +73,7 @@ class Workers:
         self._stack.close()
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        """Yield `function(job)` for each job, in order. A job's result must depend on the job alone."""
+        """Yield `function(job)` for each of `jobs`, in order. The result must depend on the job alone."""
         if self.count == 1 and not self.ray:
             yield from map(function, jobs)
             return

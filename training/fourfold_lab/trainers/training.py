@@ -9,8 +9,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import fourfold
 from fourfold.agents.specs import pretrained_version
-from fourfold.core import Game, LoadOptions, find_game
+from fourfold.core import Game, LoadOptions, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
@@ -26,6 +27,7 @@ from fourfold_lab.trainers.settings import Settings
 CHANGEABLE = ("minutes", "steps", "device", "threads", "workers", "ray")
 
 
+@borrows_arguments(fourfold.agent)
 def train(
     game: Game | str,
     out: str | os.PathLike[str] | None = None,
@@ -38,10 +40,15 @@ def train(
     vecnormalize: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Run:
-    """Train an agent into the run folder `out`, and return the run. `fourfold.agent(run.path)` loads its best.
+    """Train an agent, and return the run, with its `path`, `best`, `last`, `steps`, `history` and `interrupted`.
 
-    `settings` are the trainer's and the game's options; they override those in the TOML file `config`. On Ctrl-C the
-    run is saved, and returned with `interrupted` set.
+    Args:
+        game: A `Game` or its name.
+        out: The run folder, by default runs/GAME-N.
+        config: A TOML file of settings.
+        resume: Continue the run in `out`, or the latest one.
+        progress: Called with the run as it goes on.
+        **settings: `algo`, that trainer's settings, and the game's options. They override those in `config`.
     """
     require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
     named, trust_code = find_game(game), trust_code or trust_pickle

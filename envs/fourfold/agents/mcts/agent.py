@@ -74,10 +74,10 @@ class Searched(NamedTuple):
 
 
 class SearchAgent:
-    """Monte Carlo tree search. Hidden tiles are sampled afresh for each simulation; without them, proofs back up.
+    """Monte Carlo tree search in a `game`, with so many `simulations` for each action, from a `seed`.
 
-    A leaf is valued by `guide.evaluate`, called once for the leaves of all rows, or without a guide by a playout.
-    Without a `config`, the search takes that of `default_config`.
+    A leaf is valued by the `evaluate` method of `guide`, called once for the leaves of all rows, or else by a playout.
+    `config` replaces the tuned configuration. `gumbel` only adds halving at the root to that.
     """
 
     def __init__(

@@ -37,7 +37,7 @@ def _completing(planes: int, shape: int) -> int:
 
 
 @inlined
-def _gaps(board: Board) -> tuple[int, int]:
+def gap_cells(board: Board) -> tuple[int, int]:
     """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
     has, lacks, occupied, squares = board
     with_set = with_clear = 0
@@ -60,7 +60,7 @@ def _planes_in_use(planes: int) -> int:
 @inlined
 def safe_pieces(board: Board, available: int) -> int:
     """Return the available pieces that win nowhere."""
-    with_set, with_clear = _gaps(board)
+    with_set, with_clear = gap_cells(board)
     winning_values = _planes_in_use(with_set) | _planes_in_use(with_clear) << 4
     return available & WITHOUT[winning_values]  # type: ignore[no-any-return]
 
@@ -69,7 +69,7 @@ def safe_pieces(board: Board, available: int) -> int:
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
     alike = board[0] & set_attributes | board[1] & ~set_attributes
-    cells = _gaps((alike, 0, board[2], board[3]))[0]
+    cells = gap_cells((alike, 0, board[2], board[3]))[0]
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
 
 

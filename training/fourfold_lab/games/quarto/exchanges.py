@@ -12,7 +12,7 @@ from fourfold.core import Array, Field
 from fourfold.core.game import field_offsets
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
 from fourfold.games.quarto.rules import SHAPE_BITS
-from fourfold.games.quarto.tactics import WITHOUT, Board, _gaps, placed
+from fourfold.games.quarto.tactics import WITHOUT, Board, gap_cells, placed
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import Vector, bit_counts, equal, lane, loader, nonzero, or_into, total
@@ -53,7 +53,7 @@ def outlook_of(board: Board) -> Outlook:
             lines = (both | both >> far | either & either >> far) & room & room >> far & starts
             cells = lines | lines << near | lines << far | lines << near + far
             has, lacks = (has, lacks | cells) if side else (has | cells, lacks)
-    hot, winning = _gaps(board), _each_cell(_new_cells())
+    hot, winning = gap_cells(board), _each_cell(_new_cells())
     for value in range(8):
         gaps = hot[value >> 2] >> 16 * (value & 3) & ALL
         # A value that wins in just one cell stops winning when that cell is filled.

@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Array, Game, LoadOptions
+from fourfold.core import Array, Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_POSITIONS_BYTES
 from fourfold.core.status import legal_actions
@@ -22,6 +22,7 @@ from fourfold.games.quarto.solver.book import shipped_book
 from fourfold.games.quarto.solver.solver import VALUE_WORDS, Solver, after, placed, wins_at_once
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.curves import Chart, Point
+from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
@@ -199,6 +200,7 @@ def _plot(rates: dict[str, Rate]) -> Plot:
     return Plot(estimates, 0, 1, ".0%")
 
 
+@borrows_arguments(evaluate)
 def grade(
     agent: AgentLike,
     positions: Positions | None = None,
@@ -214,9 +216,9 @@ def grade(
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
 ) -> Grade:
-    """Grade an agent, given by name or as an object, on the shipped positions or on your own.
+    """Count the mistakes of an `agent` in Quarto, as `rates` and `by_placed`, and keep so many `examples`.
 
-    `squares` is the game's option. Without it, a checkpoint is graded in its own game.
+    `positions` are texts or a file, in place of the shipped ones. A checkpoint knows whether `squares` count.
     """
     examples = whole_number("examples", examples, 0, 10**9)
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)

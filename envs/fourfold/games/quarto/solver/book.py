@@ -95,6 +95,7 @@ class Book:
 
 @functools.cache
 def shipped_book(squares: bool = False) -> Book:
+    """Return the opening book of the standard game, or of that with `squares`."""
     book = Book.read(Path(__file__).with_name("book-squares.npz" if squares else "book.npz"))
     book.is_shipped = True
     return book

@@ -59,8 +59,8 @@ def last_placements(state: State) -> tuple[int, int]:
 class Solver:
     """Solves states one at a time, and keeps what it has proved. It reads from each state whether squares count.
 
-    The table is made on first use and grows with the work, up to `memory_mb`. Copies and pickles leave it behind.
-    Threads may share a solver, but then take turns.
+    Its table grows with the work, up to `memory_mb`, and copies leave it behind. `book` is from `shipped_book`, and
+    `progress` is as for a `Solution`. Threads may share a solver, but then take turns.
     """
 
     def __init__(
@@ -79,12 +79,12 @@ class Solver:
         return type(self), (self.memory_mb, self.book, self.progress)
 
     def value(self, state: State) -> int:
-        """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
+        """Return +1, 0 or -1 for the player to act in `state`, or at the end for the one who placed last."""
         own, other = last_placements(state)
         return 1 if self.wins_by(state, own) else -1 if self.wins_by(state, other) else 0
 
     def action_values(self, state: State) -> dict[int, int]:
-        """Return the value of each legal action for the player who takes it."""
+        """Return the value of each legal action in `state`, for the player who takes it."""
         own, other = last_placements(state)
         may_win = self.wins_by(state, own)
 
@@ -94,7 +94,7 @@ class Solver:
         return {action: value_after(after(state, action)) for action in legal_actions(state)}
 
     def soonest_win(self, state: State) -> int | None:
-        """Return the number of the first placement by which the player to act can force a win, if there is one."""
+        """Return the number of the first placement by which the player to act in `state` can force a win, if any."""
         horizon = last_placements(state)[0]
         if not self.wins_by(state, horizon):
             return None
@@ -148,7 +148,12 @@ class Solver:
 class Solution:
     """A solved position. `value` is +1, 0 or -1 for the player to act; `nodes` counts the boards looked at so far.
 
-    It holds no table, so any number of solutions can be kept, copied and pickled.
+    Args:
+        position: The position's text.
+        squares: Whether 2×2 blocks are lines too.
+        memory_mb: The most that the search's table may take. A solution does not keep the table.
+        book: Whether the opening is looked up instead of searched.
+        progress: Called with the nodes so far, many times a second in a long search. It may raise to stop it.
     """
 
     def __init__(
@@ -160,10 +165,6 @@ class Solution:
         book: bool = True,
         progress: Progress | None = None,
     ) -> None:
-        """Solve a position text with a table of at most `memory_mb`. `book=False` searches even the opening.
-
-        `progress(nodes)` is called many times a second during a long search. It may raise to stop it, as Ctrl-C does.
-        """
         if progress is not None and not callable(progress):
             raise FourfoldError(f"progress must be a function of the number of nodes, not {quoted(progress)}")
         game = Quarto(squares=squares)
