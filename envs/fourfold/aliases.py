@@ -1,7 +1,5 @@
 """Released import paths whose modules have moved. Pickles and SB3 zips name them too."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from importlib.abc import Loader, MetaPathFinder

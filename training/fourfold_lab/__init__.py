@@ -1,7 +1,5 @@
 """Training, evaluation and play for fourfold. Each name here loads its module, and torch, only when it is used."""
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING, Any
 

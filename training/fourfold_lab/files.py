@@ -1,7 +1,5 @@
 """Reading the files that users write, and writing files without destroying any."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math

@@ -1,7 +1,5 @@
 """Checks on what goes into an agent and what comes out of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Runs a user's `module:factory`. Each folder has its own modules, even where two folders use the same names."""
 
-from __future__ import annotations
-
 import builtins
 import functools
 import importlib.util

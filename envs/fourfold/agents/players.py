@@ -1,7 +1,5 @@
 """Players: objects with `choose`, each of which holds one seat of one game from its start to its end."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from typing import Any

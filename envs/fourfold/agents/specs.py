@@ -1,7 +1,5 @@
 """Reads an agent's name, path or object into an `AgentSpec`. No other module knows how a name is spelt."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -1,7 +1,5 @@
 """Antialiased drawing for the games' pictures. It needs no display, and uses only the font that pygame ships."""
 
-from __future__ import annotations
-
 import functools
 import os
 import unicodedata

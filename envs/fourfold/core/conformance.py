@@ -1,7 +1,5 @@
 """`check_game`: plays random games of a user's game, and names the first promise that it breaks."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The other forms of an observation. Each is computed from the flat one alone, so it can show nothing more."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -1,7 +1,5 @@
 """Errors that a user can mend, the checks that raise them, and warnings."""
 
-from __future__ import annotations
-
 import difflib
 import importlib.util
 import logging

@@ -1,7 +1,5 @@
 """Moves in words: what a game's parser must do, and how one move is found in a longer reply."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Registering games, and finding one by name. Nothing here loads compiled code."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import re

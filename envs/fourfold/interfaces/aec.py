@@ -1,7 +1,5 @@
 """The PettingZoo AEC environment."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import sys

@@ -1,8 +1,6 @@
 """An array of games, with the checked operations on some of its rows that the interfaces share."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -120,9 +118,10 @@ class GameArray(OwnsArrays):
         if self._players:
             self.show_players(rows.tolist())
 
-    def seat_player(self, agent: CheckedAgent | None, row: int, seats: Iterable[int], slot: int | None = None) -> None:
-        """If an agent is a player, start it in some seats of a game. Games given the same `slot` share instances."""
+    def seat_player(self, agent: CheckedAgent | None, row: int, taken: Container[int], slot: int | None = None) -> None:
+        """If an agent is a player, start it in a game's seats that are not `taken`. A `slot` names its instances."""
         if agent and agent.is_player:
+            seats = [seat for seat in range(self.game.players) if seat not in taken]
             places = {seat: (agent, (row if slot is None else slot, seat)) for seat in seats}
             self._players.setdefault(row, {}).update(places)
             for _, place in places.values():

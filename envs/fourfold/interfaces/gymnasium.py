@@ -1,7 +1,5 @@
 """The Gymnasium environment: one learner against a built-in opponent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The three render modes, for any game. pygame is loaded only when a picture is drawn."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

@@ -1,7 +1,5 @@
 """Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -71,8 +69,7 @@ class Versus(OwnsArrays):
 
     def _seat_players(self, rows: Array) -> None:
         for row in rows.tolist() if any(opponent.is_player for opponent in self.opponents) else ():
-            others = [seat for seat in range(self.game.players) if seat != self.seats[row]]
-            self.games.seat_player(self.opponents[self.opponent_of[row]], row, others)
+            self.games.seat_player(self.opponents[self.opponent_of[row]], row, [self.seats[row]])
 
     def seed(self, seed: int, rows: Array | None = None) -> None:
         """Restart every random stream, or only those of some `rows`. An opponent has one stream for all rows."""

@@ -5,8 +5,6 @@ processes fill it together. Here each compiled version has a file of its own, na
 bytecode and of every function and constant that it reaches, in whatever package.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

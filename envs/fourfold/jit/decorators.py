@@ -5,8 +5,6 @@ function that compiled code calls stays a fragment of LLVM IR, and only the one 
 once, with all its fragments. That halves the time to compile.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

@@ -1,7 +1,5 @@
 """fourfold's networks as plain torch modules on raw observations, for any framework's trainer."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor, nn

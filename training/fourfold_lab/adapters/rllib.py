@@ -1,7 +1,5 @@
 """RLlib: the games as multi-agent environments, a masked PPO module, and trained modules as agents."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

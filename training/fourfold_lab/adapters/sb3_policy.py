@@ -1,7 +1,5 @@
 """fourfold's networks as policies for sb3-contrib's MaskablePPO."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import asdict
 from typing import Any

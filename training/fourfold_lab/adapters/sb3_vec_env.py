@@ -1,7 +1,5 @@
 """A native Stable-Baselines3 `VecEnv`: the learner holds one seat in each game, and agents play the others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tianshou: masks inside the observation, where it looks for them, and trained policies as agents."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

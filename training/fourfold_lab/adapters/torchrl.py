@@ -1,7 +1,5 @@
 """TorchRL: the native vector environment as a batched `EnvBase`, and trained actors as agents."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The `fourfold` command. Its commands are thin, and import heavy code only when they run."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys

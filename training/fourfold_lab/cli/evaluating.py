@@ -45,7 +45,7 @@ def tournament(
     games: Annotated[int, typer.Option(help="Games for each pairing, rounded up to whole deals.")] = 1000,
     record: flags.Record = None,
 ) -> None:
-    """Play a round robin, and give Elo ratings and the cross table."""
+    """Play a round robin, and give Elo ratings. A quoted pattern such as "runs/*" enters all that match."""
     work = partial(fourfold_lab.tournament, agents, game, games)
     run_and_report(context, "Tournament", work, record=record)
 

@@ -1,7 +1,5 @@
 """Flags that are declared once and given to several commands: shared ones, games' options and trainers' settings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import make_dataclass
 from itertools import pairwise
@@ -22,7 +20,7 @@ _GIVEN = "fourfold.flags"
 
 AGENT_HELP = (
     "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip, an .onnx file or "
-    "module:factory. NAME@N searches with N simulations."
+    "module:factory for an agent or a player of your own. NAME@N searches with N simulations."
 )
 
 Agent = Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)]

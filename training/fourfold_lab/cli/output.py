@@ -1,7 +1,5 @@
 """How a command shows its progress and hands over its result, even a part of one."""
 
-from __future__ import annotations
-
 import ctypes
 import json
 import os

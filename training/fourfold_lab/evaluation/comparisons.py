@@ -1,7 +1,5 @@
 """Compares groups of runs that differ in their seed. All play the same deals."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Mapping, Sequence

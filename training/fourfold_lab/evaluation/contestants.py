@@ -1,7 +1,5 @@
 """The agents in a match, here and on workers that may share no disk with the caller."""
 
-from __future__ import annotations
-
 import copy
 import pickle
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Curves with bands, as pictures and as SVG for a report."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Mapping, Sequence

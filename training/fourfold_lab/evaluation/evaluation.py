@@ -1,7 +1,5 @@
 """Scores one agent, or every checkpoint of a run, against several opponents."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Plays one agent against copies of another, with seats rotated on the same deals, here or on any worker."""
 
-from __future__ import annotations
-
 import functools
 import sys
 import time
@@ -175,10 +173,10 @@ class _JobGames(GameArray):
     def play_alone(self, row: int, sides: Sequence[Any]) -> None:
         """Play one game by itself, so that a player needs one instance a seat, and a fault belongs to this game."""
         opened, others = self.states[row].copy(), set(range(self.game.players)) - {self.own_seats[row]}
-        for side, seats in zip(sides, ([int(self.own_seats[row])], sorted(others)), strict=True):
+        for side, taken in zip(sides, (others, [self.own_seats[row]]), strict=True):
             if isinstance(side, Refereed):
                 side.begin_game()
-            self.seat_player(side, row, seats, slot=0)
+            self.seat_player(side, row, taken, slot=0)
         for state in [*(states[row] for states in self._openings), opened][1:]:
             self.states[row] = state
             self.show_players([row])

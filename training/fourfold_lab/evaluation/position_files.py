@@ -1,7 +1,5 @@
 """Reads a user's positions of any game: one a line, or in a column of a CSV or TSV file."""
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import os

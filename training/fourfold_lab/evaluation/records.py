@@ -1,7 +1,5 @@
 """Recorded games: JSON Lines that replay exactly, since every chance outcome is stored."""
 
-from __future__ import annotations
-
 import json
 import operator
 import os

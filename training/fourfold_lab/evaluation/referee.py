@@ -1,7 +1,5 @@
 """The driver of every command that plays matches."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math

@@ -1,7 +1,5 @@
 """The sections in which a result is shown, and the self-contained page that holds them."""
 
-from __future__ import annotations
-
 import datetime
 import platform
 import shlex

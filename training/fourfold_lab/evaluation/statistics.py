@@ -1,7 +1,5 @@
 """95% intervals over games and over training seeds, and Elo ratings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A round robin, with ratings."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os

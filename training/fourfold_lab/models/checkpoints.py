@@ -1,7 +1,5 @@
 """The checkpoint file: safetensors, with text metadata. Reading one runs no code and needs no torch."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import AbstractContextManager

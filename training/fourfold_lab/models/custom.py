@@ -1,7 +1,5 @@
 """Networks for a user's own training loop: getting one, and saving it as a checkpoint."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path

@@ -3,8 +3,6 @@
 A file's kind is told by its contents. torch is imported only for a model that needs it, once its file is found sound.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import pickle

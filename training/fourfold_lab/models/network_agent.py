@@ -1,7 +1,5 @@
 """Any model as an agent, whether it runs on torch, NumPy or ONNX Runtime."""
 
-from __future__ import annotations
-
 from typing import Any, Protocol
 
 import numpy as np

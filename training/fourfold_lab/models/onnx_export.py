@@ -1,7 +1,5 @@
 """Writes a torch model as ONNX, and checks the result against the original."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

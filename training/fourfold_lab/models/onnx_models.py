@@ -1,7 +1,5 @@
 """An ONNX file as a model. It runs without torch, runs no code of the file's, and reads no other file."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -3,8 +3,6 @@
 Custom policies and VecNormalize statistics are pickles. The `unpickled_` functions load them, only for `--trust-code`.
 """
 
-from __future__ import annotations
-
 import ast
 import base64
 import inspect

@@ -1,7 +1,5 @@
 """Jobs and their results as bytes, the same for every kind of pool."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import pickle

@@ -1,7 +1,5 @@
 """Worker processes on this machine. Unlike multiprocessing's, loky's never import the user's main script."""
 
-from __future__ import annotations
-
 import contextlib
 import multiprocessing
 import os

@@ -1,7 +1,5 @@
 """Workers on a Ray cluster, and a Ray on this machine that talks to nothing else."""
 
-from __future__ import annotations
-
 import logging
 import os
 import signal

@@ -1,7 +1,5 @@
 """Runs independent jobs: here, on other processes, or on a Ray cluster."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

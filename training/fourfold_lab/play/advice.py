@@ -1,7 +1,5 @@
 """The agent's instances, and hints and analysis that use only the person's own view, so they reveal no hidden tile."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

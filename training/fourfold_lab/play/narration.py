@@ -1,7 +1,5 @@
 """Turns states and actions into words and into frames for the browser. Play and replay share it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

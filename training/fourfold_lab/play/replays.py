@@ -1,7 +1,5 @@
 """Choosing games from a record file, and telling one step by step with its mistakes, or as an animated GIF."""
 
-from __future__ import annotations
-
 import functools
 import io
 import os

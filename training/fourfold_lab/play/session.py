@@ -149,7 +149,7 @@ class Session:
         """Begin a game, and play `steps` in it. A player cannot forget, so an undo shows it a new game up to there."""
         games = self._games
         games.start(games.all_rows, self._setup.start)
-        games.seat_player(self._player, 0, [seat for seat in range(self.game.players) if seat != self.seat])
+        games.seat_player(self._player, 0, [self.seat])
         for step in self.steps:
             games.play(games.all_rows, np.array([step.action], np.int64))
 

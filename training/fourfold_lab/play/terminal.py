@@ -1,7 +1,5 @@
 """Playing and replaying in a terminal."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """The registered trainers, and how keywords, flags, a TOML file and the tuned defaults make one set of settings."""
 
-from __future__ import annotations
-
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext

@@ -1,7 +1,5 @@
 """What the training loop needs from an algorithm, and the steps that the algorithms share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

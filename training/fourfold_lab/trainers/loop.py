@@ -1,7 +1,5 @@
 """The loop that both trainers share: improve, score, save, and stop safely."""
 
-from __future__ import annotations
-
 import math
 import signal
 import time

@@ -1,7 +1,5 @@
 """A run's metrics as a CSV file, a picture and TensorBoard events. None of them is worth ending a run for."""
 
-from __future__ import annotations
-
 import csv
 import io
 import time

@@ -1,7 +1,5 @@
 """A run's opponents. Its settings store their names, and `<NAME>` for one that was given as an object."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import replace

@@ -4,8 +4,6 @@ One file, `resume.safetensors`, holds the whole run and is replaced in one step.
 written after it and again on resuming, so a kill at any moment loses only the work since the last save.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

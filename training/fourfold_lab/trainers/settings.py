@@ -1,7 +1,5 @@
 """The settings that every trainer has. A trainer is a subclass that adds its own, and makes its learner."""
 
-from __future__ import annotations
-
 import pkgutil
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -1,7 +1,5 @@
 """`train()`: settles what to train and where, before anything heavy is loaded."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Tree search as an agent: `mcts`, and `NAME@N` with another agent's priors and values."""
 
-from __future__ import annotations
-
 from collections import namedtuple
 from typing import Any, NamedTuple, cast
 

@@ -1,7 +1,5 @@
 """Quarto as a picture: wooden pieces, seen from above and in front."""
 
-from __future__ import annotations
-
 import functools
 import math
 

@@ -1,7 +1,5 @@
 """UNO Quatro as a picture. Every tile shows its colour's symbol at the top left and its action at the bottom."""
 
-from __future__ import annotations
-
 import functools
 import math
 

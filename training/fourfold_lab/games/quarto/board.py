@@ -4,8 +4,6 @@ It passes messages from the eight attribute values, such as tall or short, to th
 that a full line wins, or that a piece is unsafe to give. Tensors have the m actions as their last axis.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Builds the opening book. An unfinished book is a valid one with fewer entries, so a build resumes from its output."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

@@ -219,6 +219,7 @@ def grade(
     """Count the mistakes of an `agent` in Quarto, as `rates` and `by_placed`, and keep so many `examples`.
 
     `positions` are texts or a file, in place of the shipped ones. A checkpoint knows whether `squares` count.
+    `progress` is called with the work that is done, all the work, and a word for the stage.
     """
     examples = whole_number("examples", examples, 0, 10**9)
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)

@@ -4,8 +4,6 @@ One layer reads each of the ten traits (colours and numbers) from counts of its 
 says that a full window wins, or what the next player could do.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

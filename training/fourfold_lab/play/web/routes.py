@@ -1,7 +1,5 @@
 """The APIs of the play page and of the replay page."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 import time

@@ -1,7 +1,5 @@
 """A server for one person's own browser: it listens on loopback, and answers no other site."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

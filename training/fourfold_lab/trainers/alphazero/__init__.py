@@ -1,7 +1,5 @@
 """AlphaZero with Gumbel search: its settings here, and its self-play and learning in `learner`."""
 
-from __future__ import annotations
-
 from fourfold.core.limits import MAX_SIMULATIONS, MAX_WORKERS
 from fourfold.core.options import option
 from fourfold_lab.trainers.settings import Settings

@@ -1,7 +1,5 @@
 """Learns policy and value from self-play with Gumbel search (Danihelka et al. 2022), through a replay buffer."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Proximal policy optimisation: its settings here, and its rollouts and learning in `learner`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

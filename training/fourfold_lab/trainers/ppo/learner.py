@@ -110,8 +110,7 @@ class RolloutCollector:
         self._opponent[rows] = self._random.choice(np.array(list(opponents)), len(rows), p=shares / shares.sum())
         self._seat[rows] = self._random.integers(self._games.game.players, size=len(rows))
         for row in rows.tolist() if any(agent and agent.is_player for agent in opponents) else ():
-            others = set(range(self._games.game.players)) - {self._seat[row]}
-            self._games.seat_player(self._opponent[row], row, sorted(others))
+            self._games.seat_player(self._opponent[row], row, [self._seat[row]])
         self._opening_left[rows] = self._random.integers(*self._opening_range, len(rows), endpoint=True)
 
     def _decide(self, rows: Array) -> Array:

@@ -1,7 +1,5 @@
 """Exact Quarto, from the search in `proof` and an opening book: `Solver`, `fourfold.solve` and the `perfect` agent."""
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections.abc import Callable

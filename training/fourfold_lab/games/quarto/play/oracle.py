@@ -1,7 +1,5 @@
 """The solver with a deadline, so that nobody waits long. Asking again reuses what it has already proved."""
 
-from __future__ import annotations
-
 import threading
 import time
 
