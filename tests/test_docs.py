@@ -65,7 +65,9 @@ def test_the_reference_explains_every_argument(name):
 
 def test_the_reference_has_every_public_name():
     public = [f"{package.__name__}.{name}" for package in (fourfold, fourfold_lab) for name in package.__all__]
-    assert all(name in LISTED for name in public if callable(pkgutil.resolve_name(name)) and "Error" not in name)
+    listed = [pkgutil.resolve_name(name) for name in REFERENCE]
+    missing = [name for name in public if callable(found := pkgutil.resolve_name(name)) and found not in listed]
+    assert missing == ["fourfold.FourfoldError"]  # It is listed with its module.
 
 
 @each_page
