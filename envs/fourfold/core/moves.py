@@ -8,11 +8,11 @@ from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.status import legal_actions
 
-#: Only what follows the last of these in a reply counts.
-ANSWER = re.compile(r"(?i)\b(?:answer|move)\W{0,2}:|</think>")
+#: Only what follows the last of these in a reply counts. "A bad move:" and "your last move:" are not among them.
+ANSWER = re.compile(r"(?i)\b(?:answer|my move|final move|(?<!\w )move)\W{0,2}:|</think>")
 _REASON = re.compile(r"(?i)[\n.(]| - |\b(?:as|since|because|which)\b")
 #: Words just before and after a move that show that it was not simply chosen.
-_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|avoid)\b|n['’]t\b)[^\n.,;]*$|\bor\W+$")
+_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|avoid|rather than|instead of)\b|n['’]t\b)[^\n.,;!?]*$|\bor\W+$")
 _DOUBT_AFTER = re.compile(r"\W*or\b")
 
 

@@ -45,9 +45,9 @@ def task(state: State) -> str:
 def pattern(state: State) -> str:
     if notation.read(state).hand is not None:
         return r"(?<!give )\b[a-d][1-4]\b"
-    # A label counts only after a word that announces it, or alone on the last line. An "a" before a word is none.
+    # A label counts only after a word that announces it, or alone on the last line. "A" before a word is the article.
     announced = "|".join(f"(?<={word} )" for word in ("piece", "give", "give you", "choose", "pick"))
-    label = r"(?:[0-9b-f]|a(?! \w))\b(?!\.\w)"
+    label = r"(?:[0-9b-f]|a(?!\s+[^\s(]))\b(?!\.\w)"
     return rf"(?:{announced})#?{label}|(?<=\n){label}\W*$|(?:\b(?:{'|'.join(_WORDS)})\b\W*){{3,}}"
 
 

@@ -58,7 +58,7 @@ def pattern(state: State) -> str:
         "draw": r"\bdraw\b",
         "drawn": rf"{tile}{tray}|\b(?:tray|column) [1-7]\b|\bpass\b",
         "swap": rf"\bswap{tray}{tray}",
-        "push": r"\b(?:push|pass)\b",
+        "push": r"\bpush\b(?! tile)|\bpass\b",
     }[_turn(state)[1]]
 
 
