@@ -2,8 +2,8 @@
 
 from fourfold.arrays import Array, State
 from fourfold.core.agent import Actor, Agent, LoadOptions
-from fourfold.core.docstrings import borrows_arguments
 from fourfold.core.game import Field, Game, Rules, Tactics
+from fourfold.core.options import borrows_arguments
 from fourfold.core.registry import find_game
 from fourfold.core.seeding import checked_seed, child_seed, streams
 

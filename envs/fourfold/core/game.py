@@ -151,13 +151,13 @@ class Game(Configurable, ABC):
         return states
 
     def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
-        """Read a `position` text into an array of one state, which draws by `seed`. An end needs `allow_finished`."""
+        """Read a `position` text into an array of one state. `seed` fixes its draws; an end needs `allow_finished`."""
         states = self.new_states(1, seed)
         self._read(position, states[0], allow_finished)
         return states
 
     def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
-        """Read `positions`, one or more texts of live games, into an array of states that draw by `seed`."""
+        """Read `positions`, one or more texts of live games, into an array of states. `seed` fixes their draws."""
         if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
             raise FourfoldError(f"positions must be a list of position texts, not {quoted(positions)}")
         texts = list(islice(positions, MAX_BATCH + 1))
@@ -199,7 +199,7 @@ class Game(Configurable, ABC):
         return states
 
     def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
-        """Turn each row of `observations` by a symmetry that `seed` draws. Also return what each action becomes."""
+        """Return `observations`, each under a symmetry drawn from `seed`, and `[n, A]`: what each action becomes."""
         given = given_array("observations", observations)
         random = np.random.default_rng(checked_seed(seed))
         images, action_map = self.random_images(small_integers("observations", given, self.observation_size), random)

@@ -1,19 +1,21 @@
-"""Options that are declared once. Keywords, flags, TOML keys and checks all follow from the declaration."""
+"""Options that are declared once, for keywords, flags, TOML keys and checks, and arguments that are explained once."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from fourfold.core.docstrings import add_arguments
 from fourfold.core.errors import FourfoldError, one_of, quoted, unknown, whole_number
 
 Value = TypeVar("Value")
+Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class Configurable:
     _option_word: ClassVar[str] = "option"
 
     def __init_subclass__(cls) -> None:
-        if declared := cls.declared():
-            add_arguments(cls, (f"{name}: {each.help}" for name, each in declared.items()))
+        if cls.__doc__ and (declared := cls.declared()):
+            _add_arguments(cls, (f"{name}: {each.help}" for name, each in declared.items()))
 
     def __init__(self, **values: Any) -> None:
         self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)
@@ -123,3 +125,22 @@ class Configurable:
         if hasattr(self, name):  # Compiled code trusts the options to be as they were checked.
             raise AttributeError(f"{name} does not change; make another {type(self).__name__} with {name}=...")
         super().__setattr__(name, value)
+
+
+def borrows_arguments(source: object) -> Callable[[Documented], Documented]:
+    """Copy the lines of another docstring's `Args:` for the parameters that a docstring does not name itself."""
+
+    def complete(target: Documented) -> Documented:
+        own = re.findall(r"(?m)(?:`|^    \**)(\w+)[`:]", inspect.getdoc(target) or "")
+        lines = {name: line for line, name in re.findall(r"(?m)^    (\**(\w+): .*)", inspect.getdoc(source) or "")}
+        wanted = [name for name in inspect.signature(target).parameters if name in lines and name not in own]
+        _add_arguments(target, (lines[name] for name in wanted))
+        return target
+
+    return complete
+
+
+def _add_arguments(target: Any, lines: Iterable[str]) -> None:
+    """Append to a docstring's `Args:`, which must be its last section if it has one."""
+    text = inspect.getdoc(target) or ""
+    target.__doc__ = "\n    ".join([text if "\nArgs:" in text else f"{text}\n\nArgs:", *lines])

@@ -27,7 +27,7 @@ from fourfold.jit.cache import DiskCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-#: The cache lets it speak only once.
+#: Cached, so that it prints only once.
 _announce = functools.cache(lambda: print("fourfold: compiling the game's code. This happens once.", file=sys.stderr))
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from commands import COMMAND, assert_refused, run_here
 from fourfold import FourfoldError
+from fourfold.agents import specs
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation import entrants
 from fourfold_lab.evaluation.records import read_records
@@ -98,6 +99,11 @@ def test_a_flaky_entrant_plays_on_and_its_fault_names_the_true_position(entrant,
 
 def test_our_own_agents_are_not_on_the_clock():
     assert not evaluate("pretrained", "quarto", "greedy", games=2, move_time=1e-9, on_fault="forfeit").faults
+
+
+def test_a_plug_in_that_is_named_like_a_baseline_is_on_the_clock(monkeypatch):
+    monkeypatch.setattr(specs, "entry_points", lambda group: ["a loader"])
+    assert not specs.parse_agent("greedy2").is_ours
 
 
 def test_two_hopeless_entrants_are_both_given_up(entrant, tmp_path):

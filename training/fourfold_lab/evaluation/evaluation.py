@@ -83,7 +83,7 @@ def evaluate(
 ) -> Evaluation:
     """Score an agent. The result has `results`, one for each opponent, `faults`, `warnings` and `to_json()`.
 
-    An error or Ctrl-C part-way has the result of the finished matches as its `partial`, or None.
+    An error or Ctrl-C has the result of the finished matches as its `partial`, or None. Opponents never sample.
 
     Args:
         agent: A name, a path, an SB3 model, or an object with `act` or `choose`.
@@ -92,13 +92,13 @@ def evaluate(
         seed: Fixes the deals and every agent's choices.
         positions: Texts of positions, or a file of them, to start from in place of the game's own deals.
         column: The heading or number of the positions' column in that file.
-        on_illegal: Whether an illegal action of `agent` is to "raise", or to "forfeit" the game.
-        on_fault: The same choice for any fault of any user's agent. With "forfeit", each runs in its own process.
+        on_illegal: What an illegal action of `agent` does: "raise", or "forfeit" the game.
+        on_fault: What any fault of a user's agent does: "raise", or "forfeit" the game, which gives each a process.
         move_time: The seconds that a user's agent has for each decision, in a process of its own.
         workers: How many processes play. The result is the same for any number.
         ray: The address of a Ray cluster to play on, or "local".
         record: A file to which the games are added, for `fourfold replay`.
-        progress: Called with the work that is done, and all the work that there is.
+        progress: Called now and then as `progress(done, total)`.
         **options: The game's options, such as `players=3`.
     """
     if against is not None and not agent_list(against):

@@ -157,7 +157,7 @@ def last_number(path: Path) -> int:
 
 
 def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
-    """Yield what should be one game each, after its line's number and its own."""
+    """Yield (line number, game number, text) for each text that should be a game."""
     try:
         if not path.is_file():
             raise OSError("there is no such file")

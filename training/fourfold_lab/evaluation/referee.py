@@ -24,7 +24,7 @@ from fourfold_lab.parallel.workers import Workers
 #: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
 JOB_DEALS = 128
 Summary = TypeVar("Summary", bound=Result)
-#: Called with the work that is done, and all the work that there is.
+#: Called as `progress(done, total)`.
 Progress = Callable[[Any, Any], object]
 
 

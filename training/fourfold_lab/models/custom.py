@@ -28,8 +28,8 @@ def network(
 ) -> Network:
     """Return a torch module: `logits, values = module(observations, action_masks)`, with illegal actions masked.
 
-    The `name` symmetric, board, mlp or module:factory gives fresh weights; `width` and `depth` size the hidden layers.
-    That of pretrained, a checkpoint or a run folder gives theirs, in eval mode.
+    If `name` is symmetric, board, mlp or module:factory, it has fresh weights, and `depth` layers of `width` units.
+    If it is pretrained, a checkpoint or a run folder, it has their weights, and is in eval mode.
     """
     name = os.fspath(name)
     if name.lower() in NETWORKS or is_factory(name):

@@ -37,7 +37,7 @@ def export(
     vecnormalize: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> None:
-    """Write an `agent` to an ONNX file at `path`, if that then answers as it does. `options` are the game's."""
+    """Write an `agent` to `path` as ONNX, unless the export answers differently. `options` are the game's."""
     path, loading = Path(path).absolute(), LoadOptions(False, trust_code, "cpu", vecnormalize)
     if path.suffix.lower() != ".onnx":
         raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")

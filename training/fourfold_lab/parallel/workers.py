@@ -34,7 +34,7 @@ class Traffic:
 class Workers:
     """A context manager for `count` processes, or for the Ray cluster at the address `ray`.
 
-    With a count of 1, jobs run in this process, or under Ray on every CPU. Once entered, `count` is how many run.
+    With a count of 1, jobs run in this process, or under Ray on every CPU. Entering it sets `count` to match.
     """
 
     def __init__(self, count: int = 1, ray: str | None = None) -> None:

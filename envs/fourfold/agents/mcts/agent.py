@@ -72,10 +72,10 @@ class Searched(NamedTuple):
 
 
 class SearchAgent:
-    """Monte Carlo tree search in a `game`, with so many `simulations` for each action, from a `seed`.
+    """Monte Carlo tree search in a `game`. It runs `simulations` before each action, and `seed` fixes its choices.
 
     A leaf is valued by the `evaluate` method of `guide`, called once for the leaves of all rows, or else by a playout.
-    `config` replaces the tuned configuration. `gumbel` only adds halving at the root to that.
+    `config` replaces the tuned configuration. So does `gumbel`, a shorthand for plain Gumbel search.
     """
 
     def __init__(

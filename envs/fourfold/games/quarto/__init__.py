@@ -9,6 +9,8 @@ from fourfold.games.quarto import layout
 
 
 class Quarto(ShippedGame):
+    """Quarto, for two players. `fourfold.game("quarto")` gives one, and takes the same options."""
+
     package = __name__
     name = "quarto"
     state_dtype = layout.STATE

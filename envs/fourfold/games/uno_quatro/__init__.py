@@ -12,6 +12,8 @@ from fourfold.games.uno_quatro import layout
 
 
 class UnoQuatro(ShippedGame):
+    """UNO Quatro. `fourfold.game("uno-quatro")` gives one, and takes the same options."""
+
     package = __name__
     name = "uno-quatro"
     title = "UNO Quatro"

@@ -216,10 +216,10 @@ def grade(
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
 ) -> Grade:
-    """Count the mistakes of an `agent` in Quarto, as `rates` and `by_placed`, and keep so many `examples`.
+    """Count an agent's mistakes in Quarto. The result has `rates`, `by_placed`, and up to `examples` of the mistakes.
 
     `positions` are texts or a file, in place of the shipped ones. A checkpoint knows whether `squares` count.
-    `progress` is called with the work that is done, all the work, and a word for the stage.
+    `seed` fixes the agent's choices. `progress` is called as `progress(done, total, stage)`.
     """
     examples = whole_number("examples", examples, 0, 10**9)
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)

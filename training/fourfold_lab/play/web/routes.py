@@ -61,7 +61,7 @@ class OpenGames:
 
     @contextmanager
     def hold(self, key: str, revision: int | None = None, leaving: bool = False) -> Iterator[Session]:
-        """Lock a game, and refuse unless the page has seen all of it. To leave it, the page need only see an ending."""
+        """Lock a game. An old `revision` is refused; for an undo or a new game (`leaving`), only once it has ended."""
         with self._lock:
             if key not in self._open:
                 raise HTTPException(404, "This game is no longer open. Start a new one.")

@@ -6,6 +6,8 @@ from fourfold_lab.trainers.settings import Settings
 
 
 class AlphaZeroSettings(Settings):
+    """The settings of `train(algo="alphazero")`. Each game and network tunes some of the defaults."""
+
     algo, learner_class = "alphazero", f"{__name__}.learner:AlphaZeroLearner"
 
     num_simulations: int = option(32, "Simulations for each move.", 2, MAX_SIMULATIONS, alias="simulations")

@@ -19,6 +19,8 @@ def _weights_text(weights: Any) -> str:
 
 
 class PpoSettings(Settings):
+    """The settings of `train` for PPO, its default trainer. Each game and network tunes some of the defaults."""
+
     algo, learner_class = "ppo", f"{__name__}.learner:PpoLearner"
 
     against: str = option("", "Train against just these agents, instead of in self-play.")

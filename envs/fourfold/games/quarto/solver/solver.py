@@ -191,7 +191,7 @@ class Solution:
         return f"<Solution {self.position!r}: {VALUE_WORDS[self.value]} for the player to act>"
 
 
-#: The name by which programs already call it.
+#: Its released name.
 solve_position = Solution
 
 

@@ -1,0 +1,26 @@
+import inspect
+import re
+
+import pytest
+
+import fourfold
+import fourfold_lab
+from fourfold_lab.trainers.config import TRAINERS
+
+
+def explained(target):
+    return re.findall(r"(?m)^    \**(\w+): ", inspect.getdoc(target))
+
+
+@pytest.mark.parametrize(
+    "kind", [*TRAINERS.values(), *(type(fourfold.game(name)) for name in ("quarto", "uno-quatro"))]
+)
+def test_a_class_has_its_own_summary_and_lists_each_option_once(kind):
+    assert explained(kind) == list(kind.declared())
+    assert inspect.getdoc(kind).splitlines()[0] not in inspect.getdoc(kind.__base__)
+
+
+@pytest.mark.parametrize("name", ["tournament", "compare", "exploit"])
+def test_borrowed_arguments_come_in_the_order_of_the_signature(name):
+    names = explained(function := getattr(fourfold_lab, name))
+    assert names == [each for each in inspect.signature(function).parameters if each in names] != []
