@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, prefixed_errors
 
 PARTIAL_SUFFIX = ".partial"
 #: Each kind of file: its name in errors, and how a file of that kind begins.
@@ -36,16 +36,13 @@ class HeldError(FourfoldError):
 
 def read_bytes(path: Path, kind: str, limit: int) -> bytes:
     """Read a file of at most `limit` bytes. `kind` names it in errors, as in "settings file"."""
-    try:
-        with path.open("rb") as file:
-            # A pipe or device reports no size, so the read is bounded too.
-            too_large = os.fstat(file.fileno()).st_size > limit
-            chunks, size = [], 0
-            while not too_large and (chunk := file.read(2**22)):
-                chunks.append(chunk)
-                too_large = (size := size + len(chunk)) > limit
-    except OSError as error:
-        raise FourfoldError(f"cannot read the {kind} {path}: {error.strerror}") from None
+    with prefixed_errors(f"cannot read the {kind} {path}"), path.open("rb") as file:
+        # A pipe or device reports no size, so the read is bounded too.
+        too_large = os.fstat(file.fileno()).st_size > limit
+        chunks, size = [], 0
+        while not too_large and (chunk := file.read(2**22)):
+            chunks.append(chunk)
+            too_large = (size := size + len(chunk)) > limit
     if too_large:
         raise FourfoldError(f"the {kind} {path} is over the limit of {limit // 2**20:,} MB")
     return b"".join(chunks)
@@ -115,12 +112,9 @@ def check_outputs(inputs: Iterable[Path | None] = (), **outputs: str | os.PathLi
         if _same_file(path, other):
             raise FourfoldError(f"cannot write both the {kind} and the {other_kind} to {path}")
     for kind, path in paths.items():
-        try:
-            problem = _problem(path, kind, inputs)
-        except OSError as error:
-            problem = error.strerror
-        if problem:
-            raise FourfoldError(f"cannot write {path}: {problem}")
+        with prefixed_errors(f"cannot write {path}"):
+            if problem := _problem(path, kind, inputs):
+                raise FourfoldError(problem)
 
 
 def _problem(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | None:

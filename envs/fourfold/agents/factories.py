@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from fourfold.core.errors import AgentError, error_text, unknown
+from fourfold.core.errors import AgentError, failing_as, unknown
 
 #: A folder, and the package in it that was named, if one was.
 _Key = tuple[Path, str]
@@ -33,7 +33,7 @@ class Factory:
     def __init__(self, name: str, kind: str) -> None:
         self._subject = f"{kind} {name}"
         self._module, _, self._attributes = name.rpartition(":")
-        with self._faults_named("could not be imported:"):
+        with failing_as(f"{self._subject} could not be imported:", AgentError):
             self._file = Path(self._module).expanduser().resolve() if name.count(".py:") else _file_of(self._module)
             self._source = self._file.read_bytes() if self._file else b""
         # Two packages in the current folder may be two users', so each has its modules apart.
@@ -44,7 +44,7 @@ class Factory:
     def call(self, **arguments: object) -> Any:
         """Call it with the arguments in order. Their names are for errors."""
         with (folder := user_folder(*self._folder)).entered():
-            with self._faults_named("could not be imported:"):
+            with failing_as(f"{self._subject} could not be imported:", AgentError):
                 found: Any = (
                     folder.run(self._file, self._source) if self._file else importlib.import_module(self._module)
                 )
@@ -53,15 +53,8 @@ class Factory:
                     known = [key for key in dir(found) if not key.startswith("_") and callable(getattr(found, key))]
                     raise unknown(f"factory in {self._module}:", attribute, known[:30])
                 found = getattr(found, attribute)
-            with self._faults_named(f"was called with ({', '.join(arguments)}), and raised"):
+            with failing_as(f"{self._subject} was called with ({', '.join(arguments)}), and raised", AgentError):
                 return call_factory(found, **arguments)
-
-    @contextmanager
-    def _faults_named(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            raise AgentError(f"{self._subject} {what} {error_text(error)}") from error
 
 
 def call_factory(factory: Any, **arguments: object) -> Any:

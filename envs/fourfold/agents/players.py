@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.agents.factories import own_modules
 from fourfold.core import Array, Game, child_seed
-from fourfold.core.errors import FourfoldError, error_text, quoted
+from fourfold.core.errors import FourfoldError, failing_as, quoted
 
 #: A game's row and a seat.
 Place = tuple[int, int]
@@ -79,8 +79,6 @@ def _call(player: Any, method: str, *arguments: Any) -> Any:
 
 def copy_of(player: object, seed: int) -> object:
     """Copy a player that was given as an object, so that the caller's own never changes."""
-    try:
+    advice = "give a class that is called with (game, seed) instead"
+    with failing_as("each seat needs a copy, and none can be made:", advice=advice):
         return copy.deepcopy(player)
-    except Exception as error:
-        advice = "give a class that is called with (game, seed) instead"
-        raise FourfoldError(f"each seat needs a copy, and none can be made ({error_text(error)}); {advice}") from None

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from fourfold.arrays import Array
-from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, whole_number
+from fourfold.core.errors import FourfoldError, error_text, failing_as, prefixed_errors, whole_number
 from fourfold.core.game import Game
 from fourfold.core.limits import MAX_GAME_STEPS, MAX_GAMES
 from fourfold.core.registry import find_game
@@ -67,12 +67,8 @@ class _Checker:
         for each in range(game.players):
             self._view(state, each)
         view = self._view(state, seat)
-        try:
+        with failing_as("read_position() must read what write_position() writes:"):
             again = game.load(game.position(state), allow_finished=True)
-        except Exception as error:
-            raise FourfoldError(
-                f"read_position() must read what write_position() writes: {error_text(error)}"
-            ) from error
         is_same = all(again[name] == state[name] for name in ("seat", "legal")) or state["status"] != LIVE
         is_same = is_same and game.position(again) == game.position(state)
         self._require(state, is_same, "read_position() must give back the same position, seat and legal actions")

@@ -94,6 +94,17 @@ def prefixed_errors(prefix: str) -> Iterator[None]:
         yield
     except FourfoldError as error:
         raise type(error)(f"{prefix}: {error}") from error.__cause__
+    except OSError as error:
+        raise FourfoldError(f"{prefix}: {error.strerror or error}") from None
+
+
+@contextmanager
+def failing_as(problem: str, kind: type[FourfoldError] = FourfoldError, advice: str = "") -> Iterator[None]:
+    """Run code that is not fourfold's. Whatever it raises is quoted between `problem` and `advice`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise kind(f"{problem} {error_text(error)}{advice and '; '}{advice}") from error
 
 
 def warn(text: str) -> None:

@@ -5,14 +5,14 @@ import pickle
 from collections.abc import Callable
 from contextlib import chdir, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentSpec, ObjectSpec, parse_agent
 from fourfold.core import Array, Game
-from fourfold.core.errors import AgentError, FourfoldError, error_text
+from fourfold.core.errors import AgentError, FourfoldError, failing_as
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.parallel.jobs import SharedBytes
 
@@ -22,11 +22,8 @@ _MOST_BUILT = 16
 
 
 def sent(name: str, *parts: object) -> SharedBytes:
-    try:
+    with failing_as(f"agent {name} cannot be sent to workers or a referee:", AgentError, "name it as module:factory"):
         return SharedBytes(cloudpickle.dumps(parts))
-    except Exception as error:
-        problem = f"agent {name} cannot be sent to workers or a referee ({error_text(error)})"
-        raise AgentError(f"{problem}; name it as module:factory instead") from error
 
 
 class Contestant:
@@ -50,24 +47,20 @@ class Contestant:
         return {**vars(self), "spec": None, "_agent": None}
 
     def seeded(self, seed: int) -> CheckedAgent:
-        if self._is_rebuilt:
-            return self._build(seed)
-        agent = CheckedAgent((self._agent or self._cached()).agent, self.name, self.game, self._may_forfeit)
+        built = self._build(seed) if self._is_rebuilt else self._agent or self._cached()
+        agent = CheckedAgent(built.agent, self.name, self.game, self._may_forfeit)
         agent.seed(seed)
         return agent
 
     def _build(self, seed: int) -> CheckedAgent:
         has_left = Path.cwd() != self.folder and self.folder.is_dir()
         with chdir(self.folder) if has_left else nullcontext():
-            agent = (self.spec or self._received()).checked(self.game, seed).agent
-        return CheckedAgent(agent, self.name, self.game, self._may_forfeit)
+            return (self.spec or self._received()).checked(self.game, seed)
 
-    def _received(self) -> Any:
+    def _received(self) -> AgentSpec:
         assert self._sent
-        try:
-            return pickle.loads(self._sent.data)[0]
-        except Exception as error:
-            raise AgentError(f"a worker could not load agent {self.name}: {error_text(error)}") from error
+        with failing_as(f"a worker could not load agent {self.name}:", AgentError):
+            return cast(AgentSpec, pickle.loads(self._sent.data)[0])
 
     def _cached(self) -> CheckedAgent:
         assert self._sent
@@ -99,11 +92,9 @@ def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
     second = Contestant(playing.spec, playing.game, playing.folder)
     # An object comes back as it is, and so does the agent of a factory that has only one.
     if (instance := second.seeded(0).agent) is playing.seeded(0).agent:
-        try:
+        advice = "name a module:factory that makes a new one"
+        with failing_as(f"agent {playing.name} cannot be copied:", AgentError, advice):
             twin = copy.deepcopy(instance)
-        except Exception as error:
-            problem = f"agent {playing.name} cannot be copied ({error_text(error)})"
-            raise AgentError(f"{problem}; name a module:factory that makes a new one") from error
         second = Contestant(parse_agent(twin), playing.game, playing.folder)
     second.name = playing.name
     return lambda seed: AgentCopy(second, seed)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, one_of, quoted, warn, whole_number
+from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -158,11 +158,11 @@ def last_number(path: Path) -> int:
 
 def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
     """Yield (line number, game number, text) for each text that should be a game."""
-    try:
+    with prefixed_errors(f"cannot read {quoted(str(path), 200)}"):
         if not path.is_file():
-            raise OSError("there is no such file")
+            raise FourfoldError("there is no such file")
         if path.stat().st_size > limits.MAX_RECORD_BYTES:
-            raise OSError(f"a record has at most {limits.MAX_RECORD_BYTES:,} bytes")
+            raise FourfoldError(f"a record has at most {limits.MAX_RECORD_BYTES:,} bytes")
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
@@ -174,8 +174,6 @@ def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
                     number += last.endswith("}") or text.startswith("{") or not text.endswith('"]}')
                     yield line, number, (last := text.strip("\0"))
                 line += read.endswith("\n")
-    except OSError as error:
-        raise FourfoldError(f"cannot read {quoted(str(path), 200)}: {error.strerror or error}") from None
 
 
 def _record(text: str, number: int) -> GameRecord:

@@ -103,8 +103,6 @@ def read_checkpoint(path: Path, trust_code: bool = False) -> Checkpoint:
                 raise FourfoldError(f"it is over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
             with safe_open(path, "numpy") as file:
                 metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in list(file.keys())}
-        except OSError as error:
-            raise FourfoldError(error.strerror or str(error)) from None
         except (SafetensorError, TypeError, ValueError, AttributeError) as error:
             raise FourfoldError(f"it is not a safetensors file, or is cut short or damaged ({error})") from None
         checkpoint = replace(_parse(metadata, tensors), path=path, trusted=trust_code)

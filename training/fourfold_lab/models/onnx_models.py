@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, find_game
 from fourfold.core.encodings import Encoder, encoder_of_shape
-from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
+from fourfold.core.errors import FourfoldError, error_text, failing_as, prefixed_errors, quoted
 from fourfold_lab.models.checkpoints import game_in, playable
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 
@@ -99,7 +99,5 @@ def _session(data: bytes) -> Any:
     # One thread rounds alike on every worker. Errors are raised, so they need not be logged too.
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.add_session_config_entry("session.load_model_format", "ONNX")
-    try:
+    with failing_as("ONNX Runtime refuses it:"):
         return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise FourfoldError(f"ONNX Runtime refuses it ({error_text(error)})") from None

@@ -22,7 +22,7 @@ from torch import Tensor, nn
 from fourfold.agents.factories import user_folder
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.encodings import Encoder
-from fourfold.core.errors import FourfoldError, error_text, quoted, require_extra, warn
+from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra, warn
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
@@ -179,16 +179,13 @@ def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
     if (extractor := arguments.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
         raise _NeedsCodeError(f"the custom features extractor {quoted(extractor, 100)}")
     activation = _activation(arguments["activation_fn"]) if "activation_fn" in arguments else None
-    try:
-        with torch.device("meta"):  # Layers made here draw no random numbers.
-            if body := _Q_POLICIES.get(str(policy_class)):
-                return _StockPolicy(_layers(weights, body, None, activation or nn.ReLU), None)
-            return _StockPolicy(
-                _layers(weights, "mlp_extractor.policy_net.", "action_net.", activation or nn.Tanh),
-                _layers(weights, "mlp_extractor.value_net.", "value_net.", activation or nn.Tanh),
-            )
-    except Exception as error:
-        raise FourfoldError(f"its weights do not fit its policy ({error_text(error)})") from None
+    with failing_as("its weights do not fit its policy:"), torch.device("meta"):  # Layers there draw no random numbers.
+        if body := _Q_POLICIES.get(str(policy_class)):
+            return _StockPolicy(_layers(weights, body, None, activation or nn.ReLU), None)
+        return _StockPolicy(
+            _layers(weights, "mlp_extractor.policy_net.", "action_net.", activation or nn.Tanh),
+            _layers(weights, "mlp_extractor.value_net.", "value_net.", activation or nn.Tanh),
+        )
 
 
 def _activation(text: object) -> Callable[[], nn.Module]:
@@ -228,10 +225,8 @@ def _layers(weights: dict[str, Tensor], body: str, head: str | None, activation:
 def _try_out(network: ZipNetwork) -> None:
     game = network.game
     observations = np.tile(game.observation_high(), (2, 1))
-    try:
+    with failing_as(f"its network does not run on {game.title}:"):
         scores, values = network.predict(observations, np.ones((2, game.action_count), np.bool_))
-    except Exception as error:
-        raise FourfoldError(f"its network does not run on {game.title} ({error_text(error)})") from error
     if not (np.isfinite(scores).all() and np.isfinite(values).all()):
         raise FourfoldError("its network gives NaN or infinite outputs")
 
@@ -270,11 +265,9 @@ class _Normaliser(nn.Module):
 def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: object) -> nn.Module:
     """Load what `VecNormalize.save()` wrote, and check it against all that the zip shows."""
     require_extra("train", "stable_baselines3")
-    try:
+    with failing_as(f"{name} is not what VecNormalize.save() writes:"):
         saved = pickle.loads(statistics)
         space, normaliser = saved.observation_space, _Normaliser(saved) if saved.norm_obs else nn.Identity()
-    except Exception as error:
-        raise FourfoldError(f"{name} is not what VecNormalize.save() writes ({error_text(error)})") from None
     own = tagged_game(getattr(space, SPACE_TAG, None)) or game
     fitting = (game.without_limits(), archive.playable(None).without_limits())
     if space.shape != archive.encoder.high.shape or own.without_limits() not in fitting:
@@ -311,11 +304,8 @@ def unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
         value = archive.setting(name)
         return pickle.loads(base64.b64decode(value[":serialized:"])) if ":serialized:" in value else value
 
-    try:
-        with OwnGenerators(0), user_folder(Path.cwd()).entered():
-            spaces = setting("observation_space"), setting("action_space")
-            policy = setting("policy_class")(*spaces, lambda _: 0.0, **setting("policy_kwargs"))
-            policy.load_state_dict(weights)
-    except Exception as error:
-        raise FourfoldError(f"its custom policy could not be rebuilt ({error_text(error)})") from error
+    with failing_as("its custom policy could not be rebuilt:"), OwnGenerators(0), user_folder(Path.cwd()).entered():
+        spaces = setting("observation_space"), setting("action_space")
+        policy = setting("policy_class")(*spaces, lambda _: 0.0, **setting("policy_kwargs"))
+        policy.load_state_dict(weights)
     return _CustomPolicy(policy)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import cloudpickle
 
 from fourfold import __version__
-from fourfold.core.errors import FourfoldError, error_text
+from fourfold.core.errors import FourfoldError, error_text, failing_as
 
 #: The environment of a worker. Each has a core to itself, so more threads would only fight over it.
 ONE_THREAD = dict.fromkeys(
@@ -92,10 +92,8 @@ def _unpack(body: bytes, shared: Mapping[str, bytes]) -> Any:
     stream = io.BytesIO(body)
     if (version := pickle.load(stream)) != __version__:
         raise FourfoldError(f"a worker has fourfold {__version__}, not {version}; install the same one on every node")
-    try:
+    with failing_as("a worker could not load its job:"):
         return Unpacker(stream).load()
-    except Exception as error:
-        raise FourfoldError(f"a worker could not load its job: {error_text(error)}") from error
 
 
 def _portable(error: Exception) -> Exception:

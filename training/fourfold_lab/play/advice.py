@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.agents.checks import CheckedAgent, StateReader
 from fourfold.agents.specs import AgentSpec, parse_agent
 from fourfold.core import Array, Game, State
-from fourfold.core.errors import AgentError, error_text
+from fourfold.core.errors import AgentError, failing_as
 from fourfold.core.status import legal_actions
 from fourfold_lab.kits import kit_for
 from fourfold_lab.printing import short_labels
@@ -109,12 +109,10 @@ class Adviser:
         return StateReader(self._game).read(*view)[0]
 
     def _priors_and_value(self, agent: CheckedAgent, observations: Array, masks: Array) -> tuple[Array, float]:
-        try:
+        with failing_as(f"agent {agent.name} gave no priors and values:", AgentError):
             priors, values = agent.agent.evaluate(observations.copy(), masks.copy())
             weights = np.where(masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
             value = float(np.asarray(values, float).flat[0])
-        except (Exception, SystemExit) as error:
-            raise AgentError(f"agent {agent.name} gave no priors and values: {error_text(error)}") from error
         if not np.isfinite([*weights, value]).all() or weights.min() < 0:
             raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
         return weights, value
