@@ -13,6 +13,7 @@ _EARLIER_PATHS = {
         "agents.mcts.agent": "agents.searching",
         "agents.specs": ".names",
         "core.checked_arrays": ".copying .given_arrays",
+        "core.encodings": "interfaces.spaces",
         "core.errors": "errors",
         "core.game": "games.contract",
         "core.limits": "limits",

@@ -2,11 +2,13 @@
 
 import contextlib
 import functools
+import json
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from fourfold.arrays import Array, State
 from fourfold.core.errors import FourfoldError, one_of
@@ -14,6 +16,9 @@ from fourfold.jit.bits import stack_words
 from fourfold.jit.decorators import atomic, direct_call, unchecked
 
 ENCODINGS = ("flat", "planes", "lookahead")
+#: The attribute in which an observation space names its game and options. SB3 hands the space to policies and writes
+#: its attributes into zips, which is how both learn the game.
+SPACE_TAG = "fourfold_game"
 
 
 class Encoder:
@@ -49,6 +54,12 @@ class Encoder:
         self._call = self._call or direct_call(self._loop, *arguments)
         self._call(*arguments)
         return out
+
+    def space(self, copies: int = 1) -> Box:
+        high = np.tile(self.high, copies)
+        space = Box(self.low, high, dtype=high.dtype.type)
+        vars(space)[SPACE_TAG] = json.dumps({"id": self.game.id, "options": self.game.changed_options})
+        return space
 
     def flat(self, rows: Array) -> Array | None:
         """Return the flat observations behind rows `[n, size]` of this form. `lookahead` cannot be undone: None."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-from gymnasium.spaces import Space
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import AECEnv
 
 from fourfold.core import Array, Game, borrows_arguments, find_game
@@ -16,7 +16,6 @@ from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
-from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.loops import REFUSED
@@ -55,10 +54,13 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._enter_agents([])
         encoder = Encoder(self.game, observation)
         self._encode = np.ndarray.copy if observation == "flat" else encoder
-        self.observation_spaces = {name: spaces.masked_observation_space(encoder) for name in self.possible_agents}
-        self.action_spaces = {name: spaces.action_space(self.game) for name in self.possible_agents}
-        self.state_space = spaces.observation_space(Encoder(self.game, "flat"), copies=self.game.players)
         self._action_count = self.game.action_count
+        self.observation_spaces = {
+            name: Dict({"observation": encoder.space(), "action_mask": Box(0, 1, (self._action_count,), np.int8)})
+            for name in self.possible_agents
+        }
+        self.action_spaces = {name: Discrete(self._action_count) for name in self.possible_agents}
+        self.state_space = Encoder(self.game, "flat").space(copies=self.game.players)
         # While the game is live, these hold the acting agent's view, so that a step needs one compiled call.
         self._acting: str | None = None
         self._observation = np.zeros(self.game.observation_size, np.int8)

@@ -1,6 +1,6 @@
 """An array of games, with the checked operations on some of its rows that the interfaces share."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -85,13 +85,6 @@ class GameArray(OwnsArrays):
         for step in range(int(np.max(lengths, initial=0))):
             if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
                 self.play(live, act(*self.look(live)))
-
-    def live_rows(self) -> Iterator[Array]:
-        """Yield the rows of the live games, again and again until there are none."""
-        for _ in self.game.steps_allowed():
-            if not len(rows := np.flatnonzero(self.states["legal"])):
-                return
-            yield rows
 
     def require_started(self) -> None:
         if not self.started:

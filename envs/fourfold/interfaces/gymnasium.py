@@ -15,7 +15,6 @@ from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
-from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.loops import ENDED, REFUSED, reply_loop
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
@@ -58,8 +57,8 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._renderer = Renderer(game, render_mode)
         self.render_mode = render_mode
         self._encode = np.ndarray.copy if observation == "flat" else Encoder(game, observation)
-        self.observation_space = spaces.observation_space(Encoder(game, observation))
-        self.action_space = spaces.action_space(game)
+        self.observation_space = Encoder(game, observation).space()
+        self.action_space = gymnasium.spaces.Discrete(game.action_count)
         self._versus = Versus(game, 1, opponent, seat, on_illegal, positions=positions)
         self._action_count, self._seat = game.action_count, 0
         #: The learner's view. The game waits for the learner exactly when `_live` is set.
@@ -164,8 +163,7 @@ class VersusEnv(OwnsArrays, gymnasium.Env[Array, np.int64]):
         return self._versus.games.position(0)
 
     def render(self) -> Any:
-        self._versus.games.require_started()
-        return self._renderer.render(self._versus.games.states[0], self._versus.seats.item())
+        return self._versus.render(self._renderer, 0)
 
     def close(self) -> None:
         self._renderer.close()

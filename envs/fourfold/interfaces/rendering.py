@@ -38,13 +38,11 @@ class Renderer:
     def _show(self, image: Array) -> None:
         import pygame
 
-        if self._clock is None or pygame.display.get_surface() is None:
+        if self._clock is None or (window := pygame.display.get_surface()) is None:
             pygame.display.init()
-            pygame.display.set_mode((image.shape[1], image.shape[0]))
+            window = pygame.display.set_mode((image.shape[1], image.shape[0]))
             pygame.display.set_caption(self._game.title)
             self._clock = pygame.time.Clock()
-        window = pygame.display.get_surface()
-        assert window is not None
         window.blit(pygame.surfarray.make_surface(image.swapaxes(0, 1)), (0, 0))
         pygame.event.pump()
         pygame.display.flip()

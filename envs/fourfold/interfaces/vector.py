@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -13,7 +14,6 @@ from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.core.seeding import reset_seed
-from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
@@ -53,8 +53,8 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, positions=positions)
         self.num_envs = self._versus.games.size
         self._encode = Encoder(self.game, observation)
-        self.single_observation_space = spaces.observation_space(self._encode)
-        self.single_action_space = spaces.action_space(self.game)
+        self.single_observation_space = self._encode.space()
+        self.single_action_space = Discrete(self.game.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -134,11 +134,9 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
 
     def render(self) -> Any:
         """Return a frame for each row; the `human` window shows row 0."""
-        versus = self._versus
-        versus.games.require_started()
         if self.render_mode in (None, "human"):
-            return self._renderer.render(versus.games.states[0], int(versus.seats[0]))
-        return tuple(map(self._renderer.render, versus.games.states, versus.seats.tolist()))
+            return self._versus.render(self._renderer, 0)
+        return tuple(self._versus.render(self._renderer, row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_renderer"):  # Gymnasium 1.1 also closes an environment whose constructor raised.

@@ -1,7 +1,7 @@
 """Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, warn, whole_number
 from fourfold.interfaces.game_array import GameArray
+from fourfold.interfaces.rendering import Renderer
 
 _SEATING, _OPPONENTS = 1, 2
 _REDEALS = 100
@@ -114,6 +115,10 @@ class Versus(OwnsArrays):
         """Return the learner's observations and bool masks."""
         self.games.require_started()
         return self.games.look(self.games.all_rows if rows is None else rows, self.seats)
+
+    def render(self, renderer: Renderer, row: int) -> Any:
+        self.games.require_started()
+        return renderer.render(self.games.states[row], int(self.seats[row]))
 
     def results(self) -> Results:
         size = self.games.size

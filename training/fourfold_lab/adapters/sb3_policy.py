@@ -21,7 +21,7 @@ from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import Network, new_network, require_finite, restored_network
-from fourfold_lab.models.sb3_archive import SPACE_TAG, tagged_game
+from fourfold_lab.models.sb3_archive import tagged_game
 
 _RAW_ONLY = "fourfold's networks read observations as the game gives them; use VecNormalize(env, norm_obs=False)"
 #: No logit is lower than this, so an action that the given mask allows always beats one that it forbids.
@@ -92,7 +92,7 @@ class BoardPolicy(NetworkPolicy):
 
 
 def _game_of_space(space: object) -> Game:
-    game = tagged_game(getattr(space, SPACE_TAG, None))
+    game = tagged_game(space)
     if game is None or getattr(space, "shape", None) != (game.observation_size,):
         raise FourfoldError("the environment must be one of fourfold's, with its flat observations unchanged")
     return game

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
@@ -11,7 +12,6 @@ from fourfold.core import Array, Game, borrows_arguments, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, OrderError
-from fourfold.interfaces import spaces
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
@@ -52,7 +52,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self._masks: Array | None = None
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
-        super().__init__(size, spaces.observation_space(self._encode), spaces.action_space(self.game))
+        super().__init__(size, self._encode.space(), Discrete(self.game.action_count))
         self.metadata = dict(RENDER_METADATA)
         if seed is not None:
             self.seed(seed)
@@ -123,17 +123,14 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         return self._encode(observations), results.rewards.astype(np.float32), dones, infos
 
     def get_images(self) -> list[Array | None]:
-        return [self._frame(row, Renderer(self.game, "rgb_array")) for row in range(self.num_envs)]
+        return [self._versus.render(Renderer(self.game, "rgb_array"), row) for row in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         """Return all games tiled for `rgb_array`, or one after another for `ansi`. The `human` window shows row 0."""
         if self.render_mode not in ("ansi", "human") or mode not in (None, self.render_mode):
             return super().render(mode)
-        return "\n\n".join(self.env_method("render")) if self.render_mode == "ansi" else self._frame(0, self._renderer)
-
-    def _frame(self, row: int, renderer: Renderer) -> Any:
-        self._versus.games.require_started()
-        return renderer.render(self._versus.games.states[row], int(self._versus.seats[row]))
+        frames = self.env_method("render", indices=None if self.render_mode == "ansi" else 0)
+        return "\n\n".join(frames) if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         self._renderer.close()
@@ -152,7 +149,7 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[rows])
         if method_name == "render":
-            return [self._frame(row, self._renderer) for row in rows]
+            return [self._versus.render(self._renderer, row) for row in rows]
         if method_name == "position":
             return [self.position(row) for row in rows]
         return [getattr(self, method_name)(*args, **kwargs)] * len(rows)

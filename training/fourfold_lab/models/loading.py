@@ -21,7 +21,7 @@ from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent
-from fourfold_lab.models.sb3_archive import SPACE_TAG, Archive, tagged_game
+from fourfold_lab.models.sb3_archive import Archive, tagged_game
 
 _checked: set[tuple[type, Game]] = set()
 
@@ -149,8 +149,7 @@ def live_spec(model: Any, options: LoadOptions) -> ModelSpec:
     if normaliser and normaliser.norm_obs and not spec.statistics:
         options = replace(options, vecnormalize="its VecNormalize")
         spec = replace(spec, statistics=pickle.dumps(normaliser), options=options)
-    space = model.env.observation_space if model.env and not spec.archive.is_ours() else None
-    game = tagged_game(getattr(space, SPACE_TAG, None))
+    game = tagged_game(model.env.observation_space) if model.env and not spec.archive.is_ours() else None
     return replace(spec, label=name, game=game or spec.game, knows_players=spec.knows_players or bool(game))
 
 

@@ -21,13 +21,11 @@ from typing import Any
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.encodings import Encoder, encoder_of_shape
+from fourfold.core.encodings import SPACE_TAG, Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold.core.registry import all_games
 from fourfold_lab.models.checkpoints import playable
 
-#: The attribute in which fourfold's observation spaces name their game and its options.
-SPACE_TAG = "fourfold_game"
 _OWN_POLICIES = (
     ("fourfold_lab.learn.policy", "NetworkPolicy"),
     ("fourfold_lab.adapters.sb3_policy", "NetworkPolicy"),
@@ -124,10 +122,10 @@ class Archive:
         return set(map(float, low)) != {self.encoder.low} or not set(map(float, high)) <= set(self.encoder.high.flat)
 
     def _trained_on(self) -> Game:
-        fitting, tag = self.encoder.game, self.setting("observation_space").get(SPACE_TAG)
+        fitting, space = self.encoder.game, self.setting("observation_space")
         if self.is_ours() and "game" in (arguments := self.setting("policy_kwargs")):
-            tag = json.dumps({"id": arguments["game"], "options": arguments.get("options")})
-        return tagged_game(tag) or fitting
+            space = {SPACE_TAG: json.dumps({"id": arguments["game"], "options": arguments.get("options")})}
+        return tagged_game(space) or fitting
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -167,10 +165,10 @@ class Archive:
         return None
 
 
-def tagged_game(tag: object) -> Game | None:
-    """Return the game that an observation space names in its attribute `SPACE_TAG`."""
+def tagged_game(space: object) -> Game | None:
+    """Return the game that an observation space names. A zip holds the space as a dict of its attributes."""
     try:
-        named = json.loads(str(tag))
+        named = json.loads(str(space[SPACE_TAG] if isinstance(space, dict) else getattr(space, SPACE_TAG, None)))
         return find_game(named["id"], **named["options"])
     except (json.JSONDecodeError, RecursionError, KeyError, TypeError):
         return None

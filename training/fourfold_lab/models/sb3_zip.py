@@ -27,7 +27,7 @@ from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.networks import torch_device
-from fourfold_lab.models.sb3_archive import SPACE_TAG, Archive, tagged_game
+from fourfold_lab.models.sb3_archive import Archive, tagged_game
 
 _ACTOR_CRITICS = (
     "stable_baselines3.common.policies.ActorCriticPolicy",
@@ -268,7 +268,7 @@ def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: 
     with failing_as(f"{name} is not what VecNormalize.save() writes:"):
         saved = pickle.loads(statistics)
         space, normaliser = saved.observation_space, _Normaliser(saved) if saved.norm_obs else nn.Identity()
-    own = tagged_game(getattr(space, SPACE_TAG, None)) or game
+    own = tagged_game(space) or game
     fitting = (game.without_limits(), archive.playable(None).without_limits())
     if space.shape != archive.encoder.high.shape or own.without_limits() not in fitting:
         raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))

@@ -66,7 +66,9 @@ def play_games(job: Job, stop: Callable[[], bool] = lambda: False) -> Examples |
     games.start(np.flatnonzero(games.states["legal"] == 0))
 
     moves = []
-    for rows in games.live_rows():
+    for _ in game.steps_allowed():
+        if not len(rows := np.flatnonzero(games.states["legal"])):
+            break
         if stop():
             return None
         observations, masks = games.look(rows)
