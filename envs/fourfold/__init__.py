@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
 from fourfold.aliases import AliasFinder
-from fourfold.core import errors
-from fourfold.core.agent import Agent, LoadOptions, Player
+from fourfold.core import AnyPath, errors, option
+from fourfold.core.agent import Agent, AnyPath, LoadOptions, Player
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Field, Game, Tactics
-from fourfold.core.options import option
 from fourfold.core.registry import find_game as game
 from fourfold.core.registry import register
 from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
@@ -67,7 +66,7 @@ def agent(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
 ) -> Agent:
     """Make an agent.

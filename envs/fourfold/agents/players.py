@@ -25,9 +25,9 @@ class NoActionError(FourfoldError):
 
 
 class Players:
-    """Acts as one agent, through an instance of a player for each place. `make(seed)` gives a new instance."""
+    """Acts as one agent, through an instance of a player for each place. `make(seed=...)` gives a new instance."""
 
-    def __init__(self, make: Callable[[int], Any], name: str, game: Game, seed: int | None) -> None:
+    def __init__(self, make: Callable[..., Any], name: str, game: Game, seed: int | None) -> None:
         self.make, self.name, self.game, self._read_action = make, name, game, game.read_action
         self._instances: dict[Place, Any] = {}
         self.seed(seed)
@@ -40,7 +40,7 @@ class Players:
         seed, player = child_seed(self._seed, *place), self._instances.get(place)
         if player is None or place in self._stale:
             if not callable(getattr(player, "seed", None)):
-                player = self.make(seed)
+                player = self.make(seed=seed)
                 if any(player is other for own, other in self._instances.items() if own != place):
                     raise FourfoldError("its factory must make a new player each time, since each holds one seat")
             self._instances[place] = player

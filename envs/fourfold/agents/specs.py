@@ -16,7 +16,7 @@ from typing import Any, Protocol, TypeAlias, cast
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, call_factory, is_factory
 from fourfold.agents.players import Players, copy_of, is_player
-from fourfold.core import Actor, Agent, Game, LoadOptions, checked_seed, child_seed, find_game, limits
+from fourfold.core import Actor, Agent, AnyPath, Game, LoadOptions, checked_seed, child_seed, find_game, limits
 from fourfold.core.agent import BASELINES, Player
 from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
 
@@ -87,7 +87,7 @@ class _Sb3Model(Protocol):
 
 
 #: A name, a path, a Stable-Baselines3 model, an object with `act` or `choose`, or a player's class.
-AgentLike: TypeAlias = str | os.PathLike[str] | Actor | Player | type[Player] | _Sb3Model | AgentSpec
+AgentLike: TypeAlias = AnyPath | Actor | Player | type[Player] | _Sb3Model | AgentSpec
 #: One agent, a list of agents, or names joined by commas.
 Agents: TypeAlias = AgentLike | Sequence[AgentLike]
 
@@ -125,12 +125,9 @@ class _FactorySpec(AgentSpec):
 
     def _make(self, game: Game | None, seed: int | None) -> Agent:
         game = self._needed(game)
-        agent = self._call(game, child_seed(None) if seed is None else seed)
-        agent = Players(partial(self._call, game), self.name, game, seed) if is_player(agent) else agent
+        agent = self.factory(game=game, seed=child_seed(None) if seed is None else seed)
+        agent = Players(partial(self.factory, game=game), self.name, game, seed) if is_player(agent) else agent
         return cast(Agent, CheckedAgent(agent, self.name, game).agent)
-
-    def _call(self, game: Game, seed: int) -> Any:
-        return self.factory(game=game, seed=seed)
 
 
 class _PluginSpec(AgentSpec):
@@ -228,13 +225,13 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
 
 
-def matching_agents(agents: Sequence[AgentLike]) -> list[tuple[AgentLike, str]]:
+def matching_agents(agents: Agents | None) -> list[tuple[AgentLike, str]]:
     """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it.
 
     Each comes with its label. That of a matching factory is the part of its path that the pattern leaves open.
     """
     found: list[tuple[AgentLike, str]] = []
-    for agent in agents:
+    for agent in agent_list(agents):
         text = os.path.expanduser(agent) if isinstance(agent, str | os.PathLike) else ""  # noqa: PTH111
         name, simulations = split_simulations(text)
         pattern = name.rpartition(":")[0] if is_factory(name) else name
@@ -250,3 +247,12 @@ def matching_agents(agents: Sequence[AgentLike]) -> list[tuple[AgentLike, str]]:
             short += "/" if short in NAMES else ""  # A folder named `careful` must not look like the baseline.
             found.append((path + name.removeprefix(pattern) + search, short + search))
     return found
+
+
+def distinct_agents(agents: Agents) -> list[AgentLike]:
+    """Return all that the agents match, each once however its path is spelt."""
+    found: dict[object, AgentLike] = {}
+    for agent, _ in matching_agents(agents):
+        named = split_simulations(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else None
+        found[(os.path.realpath(named[0]), named[1]) if named else id(agent)] = agent
+    return list(found.values())

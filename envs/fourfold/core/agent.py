@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 from fourfold.arrays import Array
 
 BASELINES = ("random", "greedy", "careful")
+AnyPath = str | os.PathLike[str]
 
 
 class Actor(Protocol):
@@ -44,7 +45,7 @@ class LoadOptions:
     trust_pickle: bool = False
     device: str = "cpu"
     #: The statistics that SB3's `VecNormalize` saved, for a zip that was trained on normalised observations.
-    vecnormalize: str | os.PathLike[str] | None = None
+    vecnormalize: AnyPath | None = None
     #: Whether the game was given by name alone, so that a file's own options hold.
     keeps_options: bool = False
 

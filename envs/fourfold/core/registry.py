@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 import gymnasium
@@ -88,8 +89,6 @@ def _check_limits(game: type[Game]) -> None:
 @functools.cache
 def _plugin_faults() -> list[str]:
     """Register the games in the entry point group `fourfold.games`, once, and say which could not be loaded."""
-    from importlib.metadata import entry_points
-
     faults = []
     for plugin in entry_points(group="fourfold.games"):
         try:

@@ -34,6 +34,8 @@ def is_legal(state: State, action: int) -> bool:
     return action >= 0 and bool(int(state["legal"]) >> action & 1)
 
 
+#: What an exact value is called.
+VALUE_WORDS = {1: "win", 0: "draw", -1: "loss"}
 #: ANSI styles.
 BOLD, DIM, WINNING = "1", "2", "1;38;5;220"
 

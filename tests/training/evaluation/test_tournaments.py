@@ -1,5 +1,6 @@
 import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,12 +8,13 @@ import pytest
 from commands import assert_refused, run_here
 from fourfold_lab import tournament
 from fourfold_lab.evaluation.records import read_records
-from fourfold_lab.evaluation.statistics import Meeting, fit_ratings, padded_moments
+from fourfold_lab.evaluation.statistics import fit_ratings, padded_moments
 from paths import FIXTURES
 
 
 def meeting(agent, opponent, games, wins):
-    return Meeting(agent, opponent, games, wins / games, padded_moments(games, wins, wins)[1] ** 0.5)
+    error = padded_moments(games, wins, wins)[1] ** 0.5
+    return (agent, opponent), SimpleNamespace(games=games, score=wins / games, standard_error=error)
 
 
 def test_ten_to_one_is_400_elo():

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor
 
 import fourfold
-from fourfold.core import Game, borrows_arguments, find_game
+from fourfold.core import AnyPath, Game, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.adapters.modules import legal_actions
 from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
@@ -104,7 +104,7 @@ def _policy_kwargs(game: Game, architecture: Architecture) -> dict[str, Any]:
 
 @borrows_arguments(fourfold.agent)
 def load_maskable_ppo(
-    checkpoint: str | os.PathLike[str],
+    checkpoint: AnyPath,
     env: Any = None,
     *,
     game: Game | str | None = None,

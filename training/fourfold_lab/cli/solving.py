@@ -8,6 +8,7 @@ import typer
 import fourfold
 from fourfold.core.errors import FourfoldError, warn, whole_number
 from fourfold.core.limits import MAX_THREADS
+from fourfold.core.status import VALUE_WORDS
 from fourfold_lab.cli import flags, output
 from fourfold_lab.evaluation.reports import Section, Table
 from fourfold_lab.files import check_outputs, write_whole
@@ -26,8 +27,6 @@ def solve(
     squares: Squares = False,
 ) -> None:
     """Give the exact value of a Quarto position for the player to act."""
-    from fourfold.games.quarto.solver.solver import VALUE_WORDS
-
     with output.progress_bar("searching") as show:
 
         def progress(nodes: int) -> None:

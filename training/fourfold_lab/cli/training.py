@@ -7,6 +7,7 @@ import typer
 
 import fourfold_lab
 from fourfold_lab.cli import flags, output
+from fourfold_lab.models.run_layout import scores_in
 from fourfold_lab.printing import printable
 
 
@@ -32,8 +33,6 @@ def train(
 
 
 def _scores(row: dict[str, float]) -> str:
-    from fourfold_lab.trainers.runs import scores_in
-
     return ", ".join(f"{opponent} {score:.2f}" for opponent, score in scores_in(row).items())
 
 

@@ -1,7 +1,6 @@
 """Compares groups of runs that differ in their seed. All play the same deals."""
 
 import itertools
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,17 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.specs import (
-    AgentLike,
-    Agents,
-    AgentSpec,
-    agent_list,
-    label,
-    matching_agents,
-    parse_agent,
-    split_simulations,
-)
-from fourfold.core import Array, Game, LoadOptions, borrows_arguments, limits
+from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, distinct_agents, label, parse_agent
+from fourfold.core import AnyPath, Array, Game, LoadOptions, borrows_arguments, limits
 from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
@@ -168,18 +158,9 @@ def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
 
 
 def _members(group: Agents) -> list[AgentLike]:
-    members = {_identity(member): member for member, _ in matching_agents(agent_list(group))}
-    if not members:
+    if not (members := distinct_agents(group)):  # A run that is named twice is still one seed.
         raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
-    return list(members.values())
-
-
-def _identity(agent: AgentLike) -> object:
-    """A run that is named twice is still one seed."""
-    if not isinstance(agent, str | os.PathLike):
-        return id(agent)
-    name, simulations = split_simulations(os.fspath(agent))
-    return os.path.realpath(name), simulations
+    return members
 
 
 @borrows_arguments(evaluate)
@@ -194,7 +175,7 @@ def compare(
     column: str | None = None,
     sample: bool = False,
     trust_code: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     workers: int = 1,
     ray: str | None = None,

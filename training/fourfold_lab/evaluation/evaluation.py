@@ -1,13 +1,12 @@
 """Scores one agent, or every checkpoint of a run, against several opponents."""
 
-import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import fourfold
 from fourfold.agents.specs import AgentLike, Agents, agent_list, matching_agents, parse_agent, split_simulations
-from fourfold.core import Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
@@ -70,14 +69,14 @@ def evaluate(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     on_illegal: str = "raise",
     on_fault: str = "raise",
     move_time: float | None = None,
     workers: int = 1,
     ray: str | None = None,
-    record: Path | str | None = None,
+    record: AnyPath | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -107,7 +106,7 @@ def evaluate(
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         spec = referee.parse(agent, loading)
-        named, unsampled = matching_agents(agent_list(against)), replace(loading, sample=False)
+        named, unsampled = matching_agents(against), replace(loading, sample=False)
         opponents = [replace(referee.parse(each, unsampled), label=name) for each, name in named]
         game = referee.settle([spec, *opponents], loading, game, options, positions, column)
         games, subject = referee.whole_deals(games), referee.contestant(spec, may_forfeit)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.core import Game, limits
+from fourfold.core import AnyPath, Game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn
 from fourfold_lab.files import read_text
 
@@ -21,7 +21,7 @@ _COMMENT = re.compile(r"\s*#+( (?! *[0-9]+ *[\t,;|])|$)")
 _RETYPED = str.maketrans({"–": "-", "—": "-", "−": "-", "\u200b": None})
 
 #: Position texts, or the path of a file of them.
-Positions = Iterable[str] | str | os.PathLike[str]
+Positions = Iterable[str] | AnyPath
 
 
 class PositionSet(NamedTuple):
@@ -62,7 +62,7 @@ class _Row(NamedTuple):
         return self.cells[index] if index < len(self.cells) else ""
 
 
-def read_positions(path: str | os.PathLike[str], game: Game, column: str | int | None = None) -> list[str]:
+def read_positions(path: AnyPath, game: Game, column: str | int | None = None) -> list[str]:
     """Return the texts of a file's positions, each checked. `column` is a heading, or a number from 1.
 
     Without it, the column is the one headed `position`, or else the only one that holds positions.

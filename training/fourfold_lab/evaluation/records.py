@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core import Array, Game, find_game, limits
+from fourfold.core import AnyPath, Array, Game, find_game, limits
 from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
@@ -84,7 +84,7 @@ class GameRecord:
 class RecordWriter(AbstractContextManager["RecordWriter"]):
     """Appends games to the record at `path`. It is opened for each game, so it may be moved or deleted in between."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.path = Path(path).absolute()
         self._file_id: tuple[int, int, int] | None = None
         self._append(b"")
@@ -124,14 +124,12 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
         self.close()
 
 
-def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
+def read_records(path: AnyPath) -> list[GameRecord]:
     """Read the games at `path`, and verify each against the rules. A bad one is left out, with a warning."""
     return list(scan_records(path, GameRecord.states))
 
 
-def scan_records(
-    path: str | os.PathLike[str], check: Callable[[GameRecord], object] = lambda record: None
-) -> Iterator[GameRecord]:
+def scan_records(path: AnyPath, check: Callable[[GameRecord], object] = lambda record: None) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
     name, found = quoted(str(path), 200), False
     problems: list[str] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
-from fourfold.core import Game, LoadOptions, limits, streams
+from fourfold.core import AnyPath, Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, warn, whole_number
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.entrants import Entrant
@@ -56,7 +56,7 @@ class Referee:
         seed: int,
         workers: int = 1,
         ray: str | None = None,
-        record: Path | str | None = None,
+        record: AnyPath | None = None,
         progress: Progress | None = None,
         on_fault: str = "raise",
         move_time: float | None = None,

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.core import Array
+from fourfold_lab.evaluation.results import MatchResult
 
 Z_95 = 1.959964
 _PADDING = Z_95**2
 MEAN_ELO = 1500
 _ELO_PER_LOGIT = 400 / math.log(10)
+#: Two agents by index, and their match from the first one's side.
+Meeting = tuple[tuple[int, int], MatchResult]
 
 
 def padded_moments(count: float, total: float, total_of_squares: float) -> tuple[float, float]:
@@ -71,23 +73,14 @@ def _residual_variance(table: Array) -> float:
     return float(np.square(residuals).sum() / max((len(table) - 1) * (table.shape[1] - 1), 1))
 
 
-class Meeting(NamedTuple):
-    """A match, with its two agents by index and the score from the first one's side."""
-
-    agent: int
-    opponent: int
-    games: int
-    score: float
-    standard_error: float
-
-
 def fit_ratings(agents: int, players: int, meetings: Sequence[Meeting]) -> tuple[Array, Array]:
     """Return each agent's Elo and its 95% margin, both relative to the field, whose mean is `MEAN_ELO`.
 
     The model is Bradley and Terry's, widened to n players: an agent of strength a, alone against copies of one of
     strength b, is expected to score a / (a + (n - 1) b).
     """
-    first, second, played, scores, errors = (np.array(column) for column in zip(*meetings, strict=True))
+    first, second = np.array([pair for pair, _ in meetings]).T
+    played, scores, errors = np.array([(match.games, match.score, match.standard_error) for _, match in meetings]).T
     design = np.eye(agents)[first] - np.eye(agents)[second]
     # One drawn game is added to each match, which keeps an unbeaten agent's rating finite.
     games, points = played + 1, played * scores + 1 / players

@@ -2,14 +2,12 @@
 
 import itertools
 import math
-import os
 import zlib
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import Agents, agent_list, matching_agents
-from fourfold.core import Game, LoadOptions, borrows_arguments, child_seed, limits
+from fourfold.agents.specs import Agents, matching_agents
+from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.evaluation import evaluate
@@ -18,7 +16,7 @@ from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MatchResult
-from fourfold_lab.evaluation.statistics import MEAN_ELO, Meeting, fit_ratings
+from fourfold_lab.evaluation.statistics import MEAN_ELO, fit_ratings
 from fourfold_lab.printing import decimal, unused
 
 #: A cross table whose labels are longer than this in all numbers its columns instead.
@@ -103,13 +101,13 @@ def tournament(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     on_fault: str = "raise",
     move_time: float | None = None,
     workers: int = 1,
     ray: str | None = None,
-    record: Path | str | None = None,
+    record: AnyPath | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Tournament:
@@ -117,7 +115,7 @@ def tournament(
 
     With 3 or 4 players, each of the two sits alone in half of them. An error has a `partial` as in `evaluate`.
     """
-    named = matching_agents(agent_list(agents))
+    named = matching_agents(agents)
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     if not 2 <= len(named) <= limits.MAX_ENTRANTS:
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
@@ -136,9 +134,8 @@ def tournament(
             # The first entrant's matches come first, so those who have played are always linked.
             played = [(pair, match.result) for pair, match in zip(pairs, matches, strict=False)]
             names = [entrant.name for entrant in entrants[: len(matches) + 1]]
-            meetings = [Meeting(*pair, result.games, result.score, result.standard_error) for pair, result in played]
             results = tuple((names[pair[0]], result) for pair, result in played)
-            elos, margins = (values.tolist() for values in fit_ratings(len(names), game.players, meetings))
+            elos, margins = (values.tolist() for values in fit_ratings(len(names), game.players, played))
             intervals = [(elo - margin, elo + margin) for elo, margin in zip(elos, margins, strict=True)]
             ratings = sorted(map(Rating, names, elos, intervals), key=lambda rating: -rating.elo)
             return Tournament(game, referee.seed, tuple(ratings), results, referee.positions)

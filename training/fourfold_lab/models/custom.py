@@ -8,7 +8,7 @@ from torch import nn
 
 import fourfold
 from fourfold.agents.factories import is_factory
-from fourfold.core import Game, borrows_arguments, find_game
+from fourfold.core import AnyPath, Game, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.files import check_outputs
 from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
@@ -19,7 +19,7 @@ from fourfold_lab.models.networks import ModuleNetwork, Network, new_network, re
 
 @borrows_arguments(fourfold.agent)
 def network(
-    name: str | os.PathLike[str],
+    name: AnyPath,
     game: Game | str | None = None,
     *,
     width: int | None = None,
@@ -44,9 +44,7 @@ def network(
     return restored_network(replace(checkpoint, seat_values=False), checkpoint.playable(game))
 
 
-def save_checkpoint(
-    module: nn.Module, game: Game | str, path: str | os.PathLike[str], network: str | None = None
-) -> None:
+def save_checkpoint(module: nn.Module, game: Game | str, path: AnyPath, network: str | None = None) -> None:
     """Save a `module` for a `game` to `path`. One of your own needs the `network="module:factory"` that makes it."""
     while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(module, "_orig_mod"):
         module = next(module.children())  # These wrappers, and that of `torch.compile`, would rename the weights.

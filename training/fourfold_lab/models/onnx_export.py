@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from torch.distributions import Distribution
 
 import fourfold
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
@@ -30,11 +29,11 @@ CHECKED_POSITIONS = 512
 @borrows_arguments(fourfold.agent)
 def export(
     agent: AgentLike,
-    path: str | os.PathLike[str],
+    path: AnyPath,
     game: Game | str | None = None,
     *,
     trust_code: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     **options: Any,
 ) -> None:
     """Write an `agent` to `path` as ONNX, unless the export answers differently. `options` are the game's."""

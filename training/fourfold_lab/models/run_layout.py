@@ -46,6 +46,10 @@ def settings(folder: Path) -> dict[str, Any]:
     return {name: value for part in parts for name, value in part.items()}
 
 
+def scores_in(row: dict[str, float]) -> dict[str, float]:
+    return {name.removeprefix(SCORE): value for name, value in row.items() if name.startswith(SCORE)}
+
+
 def logged_scores(folder: Path, opponent: str) -> list[tuple[float, float]]:
     """Return the steps and the score of each row of a run's metrics, or nothing if it did not score that opponent."""
     # A run heads the column of the `pretrained-vN` in its own settings with plain `pretrained`.

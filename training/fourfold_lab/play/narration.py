@@ -9,7 +9,6 @@ from fourfold.core.errors import quoted
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON, is_legal
 from fourfold_lab.kits import kit_for
 
-VERDICTS = {1: "win", 0: "draw", -1: "loss"}
 _OPENING = "The random opening"
 
 

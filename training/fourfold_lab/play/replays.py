@@ -14,10 +14,10 @@ import numpy as np
 from fourfold.agents.specs import label
 from fourfold.core import Array
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
-from fourfold.core.status import is_legal, legal_actions
+from fourfold.core.status import VALUE_WORDS, is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
-from fourfold_lab.play.narration import VERDICTS, Narrator, seat_names, variant
+from fourfold_lab.play.narration import Narrator, seat_names, variant
 from fourfold_lab.printing import printable, short_labels
 
 #: The most games that a list holds.
@@ -74,7 +74,7 @@ class Replay:
             if got is None or best is None:
                 unjudged += 1
             elif got < best:
-                words = f"Mistake: this turns a {VERDICTS[best]} into a {VERDICTS[got]}."
+                words = f"Mistake: this turns a {VALUE_WORDS[best]} into a {VALUE_WORDS[got]}."
                 legal = legal_actions(before)
                 better = next((each for each in legal if oracle.action_value(before, each, deadline) == best), None)
                 if better is not None:

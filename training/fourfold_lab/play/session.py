@@ -70,10 +70,8 @@ class Session:
         self.steps: list[PlayedAction] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
-        #: How often the game has ended. Undo allows more than once, but only the first ending counts.
+        #: How often the game has ended or been left. Undo allows more than once, but only the first ending counts.
         self.endings = 0
-        #: Once the person has left it, a late answer of the agent's ends nothing that counts.
-        self.is_left = False
         self.lock = threading.RLock()
         self._play_from_start()
 
@@ -163,7 +161,7 @@ class Session:
         self.steps.append(PlayedAction(before, action, self.narrator.step(before, action, self.state)))
         self.revision += 1
         self.endings += self.over
-        if self.over and self.endings == 1 and not self.is_left:
+        if self.over and self.endings == 1:
             self._setup.tally.flush(self._record())
         self._games.show_players([0])
 

@@ -7,9 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted
-from fourfold.core.status import BOLD, DIM, WINNING, styled
-from fourfold_lab.kits import kit_for
-from fourfold_lab.play.narration import VERDICTS
+from fourfold.core.status import BOLD, DIM, VALUE_WORDS, WINNING, styled
 from fourfold_lab.play.replays import ReplayList
 from fourfold_lab.play.session import Setup
 from fourfold_lab.printing import percent, printable
@@ -81,7 +79,7 @@ class TerminalGame:
         rivals = ", ".join(name for seat, name in enumerate(session.narrator.names) if seat != session.seat)
         console.say(f"{session.game.title}: you are player_{session.seat}, against {rivals}.", BOLD)
         console.say("Type 'help' for the rules and moves, 'hint' for advice, or 'quit'.", DIM)
-        if legend := kit_for(session.game).scenes().legend(session.state):
+        if legend := session.narrator.frame(session.state)["legend"]:
             console.say(legend, DIM)
         while True:
             while not session.over and not session.my_turn:
@@ -143,7 +141,7 @@ class TerminalGame:
         width = max(len(choice.words) for choice in opinion.choices)
         for action, words, probability in opinion.choices:
             value = verdicts.get(action)
-            verdict = VERDICTS[value] if value is not None else "not solved yet; ask again" if verdicts else ""
+            verdict = VALUE_WORDS[value] if value is not None else "not solved yet; ask again" if verdicts else ""
             share = "<1%" if 0 < probability < 0.005 else percent(probability)  # Tiny ones would take many digits.
             console.say(f"  {words:{width}} {share:>5}  {verdict}".rstrip())
         if opinion.value is not None:
@@ -218,7 +216,7 @@ class Stepper:
         console.say(f"Game {number} (number {place} among {listed.heading(listed.chosen)})", BOLD)
         console.say(listed.summary(replay.record))
         console.say("; ".join(f"player_{seat} is {agent}" for seat, agent in enumerate(replay.record.agents)))
-        if legend := kit_for(replay.game).scenes().legend(replay.states[0]):
+        if legend := replay.frame(0)["legend"]:
             console.say(legend, DIM)
         review = replay.review(_REVIEW_SECONDS)
         self._mistakes = review.mistakes

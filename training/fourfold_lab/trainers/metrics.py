@@ -16,7 +16,7 @@ from fourfold_lab.evaluation.curves import Chart, Point, write_picture
 from fourfold_lab.files import write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.printing import short_labels
-from fourfold_lab.trainers.runs import Run, scores_in
+from fourfold_lab.trainers.runs import Run
 
 #: The event file in a run folder of version 1, and its new name, which TensorBoard sorts before later files.
 _OLD_EVENTS, _OLD_EVENTS_FIRST = "events.out.tfevents.fourfold", "events.out.tfevents.0000000000.fourfold"
@@ -39,9 +39,9 @@ class MetricFiles:
             writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
             write_whole(path, text.getvalue())
         with self._attempt(layout.CURVE) as path:
-            names = list(scores_in(history[0]))
+            names = list(layout.scores_in(history[0]))
             curves = {
-                f"against {label}": [Point(row["steps"], scores_in(row)[name]) for row in history]
+                f"against {label}": [Point(row["steps"], layout.scores_in(row)[name]) for row in history]
                 for name, label in zip(names, short_labels(names), strict=True)
             }
             write_picture(path, Chart(f"{run.settings.algo} on {run.game}", curves, mark=1 / run.game.players))

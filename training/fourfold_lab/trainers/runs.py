@@ -21,7 +21,7 @@ from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from fourfold_lab.models.run_layout import SCORE
+from fourfold_lab.models.run_layout import SCORE, scores_in
 from fourfold_lab.trainers.config import complete_settings, read_sources, with_versions
 from fourfold_lab.trainers.settings import Settings
 
@@ -70,10 +70,6 @@ class Run:
     def is_scored(self) -> bool:
         """Whether the latest weights have their row in `history`."""
         return self.history[-1]["steps"] == self.steps
-
-
-def scores_in(row: dict[str, float]) -> dict[str, float]:
-    return {name.removeprefix(SCORE): value for name, value in row.items() if name.startswith(SCORE)}
 
 
 def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:

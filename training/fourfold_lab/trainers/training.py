@@ -9,7 +9,7 @@ from typing import Any
 
 import fourfold
 from fourfold.agents.specs import pretrained_version
-from fourfold.core import Game, LoadOptions, borrows_arguments, find_game
+from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
@@ -28,14 +28,14 @@ CHANGEABLE = ("minutes", "steps", "device", "threads", "workers", "ray")
 @borrows_arguments(fourfold.agent)
 def train(
     game: Game | str,
-    out: str | os.PathLike[str] | None = None,
+    out: AnyPath | None = None,
     *,
-    config: str | os.PathLike[str] | None = None,
+    config: AnyPath | None = None,
     resume: bool = False,
     progress: Callable[[Run], object] | None = None,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     **settings: Any,
 ) -> Run:
     """Train an agent, and return the run, with its `path`, `best`, `last`, `steps`, `history` and `interrupted`.

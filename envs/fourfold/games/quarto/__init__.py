@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fourfold.core import Agent, Array, State
-from fourfold.core.options import option
+from fourfold.core import Agent, Array, State, option
 from fourfold.games import ShippedGame
 from fourfold.games.quarto import layout
 

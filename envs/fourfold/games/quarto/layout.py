@@ -11,8 +11,7 @@ A set of cells is a 16-bit plane. One word holds four planes, one for each attri
 
 import numpy as np
 
-from fourfold.core import Field
-from fourfold.core.game import field_offsets
+from fourfold.core import Field, field_offsets
 from fourfold.core.status import COMMON_FIELDS
 
 GIVE = 16

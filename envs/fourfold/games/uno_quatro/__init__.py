@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fourfold.core import Array, State
-from fourfold.core.options import option
+from fourfold.core import Array, State, option
 from fourfold.games import ShippedGame
 from fourfold.games.uno_quatro import layout
 

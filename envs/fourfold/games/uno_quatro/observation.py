@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core import Array, Rules, State
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Rules, State, field_offsets
 from fourfold.core.status import LIVE
 from fourfold.games.uno_quatro import layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, KINDS, PLANES, TRAITS, TRAY, TRAYS

@@ -31,9 +31,8 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
         for level, tile in enumerate(tiles):
             if (tray, level) in winning:
                 frame.put(_halo(1.0), _cell_centre(tray, level))
-            frame.put(
-                _tile(TILE_NAMES[tile], 1.0, bool(winning) and (tray, level) not in winning), _cell_centre(tray, level)
-            )
+            is_dimmed = bool(winning) and (tray, level) not in winning
+            frame.put(_tile(TILE_NAMES[tile], 1.0, is_dimmed), _cell_centre(tray, level))
     status = canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256)
     frame.put(status, (_SIDE_X, 36))
     for seat, hand in enumerate(position.hands):

@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from fourfold.core import Array, Field
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Field, field_offsets
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, SQUARES
 from fourfold.games.quarto.rules import SHAPE_BITS
 from fourfold.games.quarto.tactics import WITHOUT, Board, gap_cells, placed

@@ -8,8 +8,7 @@ safe if it has no hot value.
 
 import numpy as np
 
-from fourfold.core import Array, Field, State
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Field, State, field_offsets
 from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, VALUES, lines_of
 from fourfold.games.quarto.rules import planes_to_piece
 from fourfold.games.quarto.tactics import LOSES_AT_ONCE, LOSES_NEXT, WITHOUT, Board, board_of, placed, rank_gives

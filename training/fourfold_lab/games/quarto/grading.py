@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,14 +11,13 @@ import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Array, Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Array, Game, LoadOptions, borrows_arguments, limits
 from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.limits import MAX_POSITIONS_BYTES
-from fourfold.core.status import legal_actions
+from fourfold.core.status import VALUE_WORDS, legal_actions
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.solver.book import shipped_book
-from fourfold.games.quarto.solver.solver import VALUE_WORDS, Solver, after, placed, wins_at_once
+from fourfold.games.quarto.solver.solver import Solver, after, placed, wins_at_once
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.evaluation import evaluate
@@ -66,7 +64,7 @@ class Solved(NamedTuple):
 
     @classmethod
     def read(cls, path: Path = SHIPPED) -> Solved:
-        lines = read_text(path, "solved positions", MAX_POSITIONS_BYTES).splitlines()
+        lines = read_text(path, "solved positions", limits.MAX_POSITIONS_BYTES).splitlines()
         if lines[:2] not in _HEADERS:
             raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
         game, rows = Quarto(squares=lines[:2] == _HEADERS[True]), [line.split("\t") for line in lines[2:]]
@@ -212,7 +210,7 @@ def grade(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
 ) -> Grade:

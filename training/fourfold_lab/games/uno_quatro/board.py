@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import hardtanh, pad
 
-from fourfold.core import Array, Game
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Game, field_offsets
 from fourfold.games.uno_quatro.layout import DISCARD, HAND, HEIGHT, PUSH_OUT, SWAP, SWAP_PAIRS, TRAITS, TRAYS
 from fourfold_lab.models.networks import BoardNetwork, linear
 

@@ -5,8 +5,7 @@ appends those of `next_drop`. Danger is the share of unseen tiles that would win
 player holds none of them.
 """
 
-from fourfold.core import Array, Field, State
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Field, State, field_offsets
 from fourfold.games.uno_quatro import layout, tactics
 from fourfold.games.uno_quatro.rules import colour_plane, landings, number_plane
 from fourfold.games.uno_quatro.tactics import ENDING, OCCUPIED

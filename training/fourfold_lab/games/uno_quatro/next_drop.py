@@ -6,8 +6,7 @@ tile is dropped without its Swap or Push, and a tile that would win after it is 
 
 import numpy as np
 
-from fourfold.core import Array, Field
-from fourfold.core.game import field_offsets
+from fourfold.core import Array, Field, field_offsets
 from fourfold.games.uno_quatro import tactics
 from fourfold.games.uno_quatro.layout import BOARD, BOTTOM, HEIGHT, PUSHES, SWAPS, TRAITS, TRAYS
 from fourfold.games.uno_quatro.rules import around, colour_plane, landings, number_plane, trays_of

@@ -74,7 +74,7 @@ class OpenGames:
     def close(self, key: str, revision: int | None) -> None:
         if key in self._open:
             with self.hold(key, revision, leaving=True) as session, self._lock:
-                session.is_left = True
+                session.endings += 1  # So a late answer of the agent's ends nothing that counts.
                 self._open.pop(key, None)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.agents.checks import StateReader
 from fourfold.core import Array, Game, State, checked_seed
 from fourfold.core.errors import FourfoldError, quoted, whole_number
-from fourfold.core.status import LIVE, WON, legal_actions
+from fourfold.core.status import LIVE, VALUE_WORDS, WON, legal_actions
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import NO_PIECE, STATE
 from fourfold.games.quarto.solver import proof
@@ -20,7 +20,6 @@ DEFAULT_MEMORY_MB = 256
 MAX_MEMORY_MB = 2**16
 #: Called with the number of nodes searched so far. If it raises, the search stops and the solver stays usable.
 Progress = Callable[[int], object]
-VALUE_WORDS = {1: "win", 0: "draw", -1: "loss"}
 Answer = TypeVar("Answer")
 
 #: About 50 ms of search: Python gets control this often, for Ctrl-C and progress.
