@@ -5,7 +5,6 @@ Importing this package registers the Gymnasium and PettingZoo ids. Compiled code
 
 from __future__ import annotations
 
-import os
 import pkgutil
 import sys
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
 from fourfold.aliases import AliasFinder
 from fourfold.core import AnyPath, errors, option
-from fourfold.core.agent import Agent, AnyPath, LoadOptions, Player
+from fourfold.core.agent import Agent, LoadOptions, Player
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Field, Game, Tactics
 from fourfold.core.registry import find_game as game

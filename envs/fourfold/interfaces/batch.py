@@ -1,7 +1,5 @@
 """Many games stepped in one call, with every seat played by the caller."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import os
@@ -10,7 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,7 +78,7 @@ class Batch(OwnsArrays):
         self._lock = threading.RLock()
         self._step_all: Callable[..., None] | None = None
 
-    def __copy__(self) -> Batch:
+    def __copy__(self) -> Self:
         return copy.deepcopy(self)
 
     @property

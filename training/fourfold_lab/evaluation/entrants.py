@@ -92,15 +92,12 @@ class Refereed:
             self._fault, self._has_moved = None, False
             if not self._is_loaded:
                 seed = child_seed(self._seed, len(self.faults))  # With the same seed, a restart could repeat the fault.
-                self.is_player = bool(self._call("load", self._entrant.arguments.data, self.name, seed))
+                self.is_player = bool(self.tell("load", self._entrant.arguments.data, self.name, seed))
                 self._is_loaded, self._started = self._fault is None, set()
-
-    def tell(self, method: str, *arguments: Any) -> None:
-        self._call(method, *arguments)
 
     def act(self, observations: Array, masks: Array, position: Callable[[int], str], places: Any = None) -> Array:
         self._position = position
-        actions: Array = self._call("act", observations, masks, places)
+        actions: Array = self.tell("act", observations, masks, places)
         if self._fault is None:
             self._has_moved = True
             return actions
@@ -109,9 +106,9 @@ class Refereed:
 
     @property
     def masked_choices(self) -> Any:
-        return self._call("count") if self._is_loaded else None
+        return self.tell("count") if self._is_loaded else None
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def tell(self, method: str, *arguments: Any) -> Any:
         if self._fault:
             return None
         try:

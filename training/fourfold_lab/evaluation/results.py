@@ -1,11 +1,9 @@
 """The result of a match, what all commands' results have in common, and the sections that they share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from fourfold.core import Game
 from fourfold_lab.evaluation.position_files import PositionSet, starts_note
@@ -35,7 +33,7 @@ class MaskedChoices:
     illegal_share: float
 
     @classmethod
-    def of(cls, illegal: int, choices: int) -> MaskedChoices:
+    def of(cls, illegal: int, choices: int) -> Self:
         return cls(int(illegal), int(choices), float(illegal / (choices or 1)))
 
 

@@ -1,11 +1,9 @@
 """The registered kinds of network, and the description of one that a checkpoint stores. Nothing here loads torch."""
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from fourfold.agents.factories import is_factory
 from fourfold.core import Game
@@ -42,7 +40,7 @@ class Architecture:
         return tuple(DEFAULT_SIZES) if self.is_factory else ("features",) if self.network in ("board", "mlp") else ()
 
     @classmethod
-    def tuned(cls, game: Game, network: str, **sizes: int | None) -> Architecture:
+    def tuned(cls, game: Game, network: str, **sizes: int | None) -> Self:
         """Take the sizes that are given, and for the others those that are tuned for PPO in this game."""
         given = {name: size for name, size in sizes.items() if size is not None}
         if given and network not in NETWORKS:
@@ -52,7 +50,7 @@ class Architecture:
         return cls(network, **{name: settings.get(name, size) for name, size in DEFAULT_SIZES.items()})
 
     @classmethod
-    def from_json(cls, stored: Any) -> Architecture:
+    def from_json(cls, stored: Any) -> Self:
         try:
             return cls(**stored)
         except TypeError:

@@ -1,12 +1,10 @@
 """The networks, in torch."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,7 +12,7 @@ from torch import Tensor, nn
 
 from fourfold.agents.factories import Factory
 from fourfold.core import Array, Game
-from fourfold.core.errors import FourfoldError, error_text, quoted
+from fourfold.core.errors import FourfoldError, error_text, failing_as, quoted
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models.architectures import Architecture, network_kind
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
@@ -204,7 +202,7 @@ class ModuleNetwork(Network):
         self.module = module
 
     @classmethod
-    def build(cls, game: Game, architecture: Architecture) -> ModuleNetwork:
+    def build(cls, game: Game, architecture: Architecture) -> Self:
         if architecture.is_factory:
             return cls(game, architecture, Factory(architecture.network, "the network").call(game=game))
         return cls(game, architecture, kit_for(game).board_network(architecture.width, architecture.depth))
@@ -309,10 +307,8 @@ def answers_agree(found: Any, expected: Any) -> bool:
 
 def torch_device(name: str) -> torch.device:
     """Return a device that works here."""
-    try:
+    with failing_as(f"the device {quoted(name)} cannot be used:"):
         spelt = name.strip().lower()
         device = torch.device(spelt if spelt != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
         torch.zeros(1, device=device).cpu()
-    except Exception as error:  # torch raises many kinds here, AssertionError among them.
-        raise FourfoldError(f"the device {quoted(name)} cannot be used: {str(error).splitlines()[0][:120]}") from None
     return device

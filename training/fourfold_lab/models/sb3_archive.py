@@ -4,8 +4,6 @@ SB3 pickles every setting that JSON cannot hold, but writes each one's fields ne
 the literals that a pickle lists, are all that is read here.
 """
 
-from __future__ import annotations
-
 import base64
 import io
 import json
@@ -16,7 +14,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,7 +41,7 @@ class Archive:
     weights: bytes
 
     @classmethod
-    def unpack(cls, path: Path, data: bytes) -> Archive:
+    def unpack(cls, path: Path, data: bytes) -> Self:
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
             try:
                 with zipfile.ZipFile(io.BytesIO(data)) as outer:

@@ -4,8 +4,6 @@ It reads one row of computed features for each legal action. A row is bytes: the
 then features in which `UNIT` stands for 1. Checkpoints depend on every feature, so a changed one needs a new version.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -56,7 +54,7 @@ class Encoder:
         describe_actions = kit_for(self.game).features(self._version).describe_actions
         return describing_loop(self.game.rules().restore, _state_encoder(describe_actions))
 
-    def __reduce__(self) -> tuple[type[Encoder], tuple[Game, int]]:
+    def __reduce__(self) -> tuple[type, tuple[Game, int]]:
         return Encoder, (self.game, self._version)
 
 

@@ -12,7 +12,7 @@ from typing import Any, cast
 from unittest import mock
 from urllib.parse import urlsplit
 
-from fourfold.core.errors import FourfoldError, error_text, quoted, require_extra
+from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra
 from fourfold.core.limits import MAX_WORKERS
 from fourfold.interfaces.batch import available_cores
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
@@ -116,11 +116,9 @@ def _session(address: str, **settings: Any) -> Iterator[None]:
 
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        try:
+        with failing_as(f"cannot use Ray at {quoted(address)}:"):
             # Forwarded logs would land on stdout, among the results.
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **settings)
-        except Exception as error:
-            raise FourfoldError(f"cannot use Ray at {quoted(address)}: {error_text(error)}") from error
         if callable(on_terminate) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own handler over the caller's.
         yield

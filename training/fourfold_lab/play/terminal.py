@@ -69,9 +69,8 @@ _ANALYSIS_SECONDS = 5.0
 
 class TerminalGame:
     def __init__(self, setup: Setup, console: Console) -> None:
-        self._session = session = setup.deal(setup.seat)
+        self._session = setup.deal(setup.seat)
         self._adviser, self._tally, self._console = setup.adviser, setup.tally, console
-        self._moves = session.game.moves()
 
     def run(self) -> bool:
         """Play one game, and tell whether another is wanted."""
@@ -89,7 +88,7 @@ class TerminalGame:
                 shown_revision = session.revision
                 self._show_board()
             afterwards = "Type 'new', 'undo' or 'quit'" if session.can_undo else "Type 'new' or 'quit'"
-            line = console.ask(f"{afterwards if session.over else self._moves.task(session.state)}> ")
+            line = console.ask(f"{afterwards if session.over else session.game.moves().task(session.state)}> ")
             word = "quit" if line is None else _ALIASES.get(line.lower(), line.lower())
             if word in ("quit", "new"):
                 if not session.over:
@@ -99,7 +98,7 @@ class TerminalGame:
                 if word in _COMMANDS or not word or session.over:
                     self._run_command(word)
                 else:
-                    session.act(self._moves.parse(session.state, line or ""))
+                    session.act(session.game.moves().parse(session.state, line or ""))
                     console.say(f"{session.steps[-1].words}.")
 
     def _show_board(self) -> None:

@@ -1,11 +1,9 @@
 """Grades a Quarto agent by how often its action lowers the exact value of a position."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -53,7 +51,7 @@ class Solved(NamedTuple):
     values: Array
 
     @classmethod
-    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Solved:
+    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Self:
         solver = Solver(book=shipped_book(bool(states["squares"].any())))
         values = np.full((len(states), Quarto.action_count), ILLEGAL, np.int8)
         for row, state in enumerate(states):
@@ -63,7 +61,7 @@ class Solved(NamedTuple):
         return cls(states, values)
 
     @classmethod
-    def read(cls, path: Path = SHIPPED) -> Solved:
+    def read(cls, path: Path = SHIPPED) -> Self:
         lines = read_text(path, "solved positions", limits.MAX_POSITIONS_BYTES).splitlines()
         if lines[:2] not in _HEADERS:
             raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")

@@ -1,10 +1,8 @@
 """Proximal policy optimisation (Schulman et al. 2017) with action masks, learning from every seat in self-play."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -35,8 +33,8 @@ class Decisions(NamedTuple):
     log_probs: Array
     values: Array
 
-    def at(self, index: Array) -> Decisions:
-        return Decisions(*(column[index] for column in self))
+    def at(self, index: Array) -> Self:
+        return self._make(column[index] for column in self)
 
 
 class Ended(NamedTuple):

@@ -1,13 +1,11 @@
 """The opening book: exact values of positions with a piece in hand and few pieces placed, up to symmetry."""
 
-from __future__ import annotations
-
 import functools
 import io
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -73,7 +71,7 @@ class Book:
         return file.getvalue()
 
     @classmethod
-    def read(cls, path: Path) -> Book:
+    def read(cls, path: Path) -> Self:
         try:
             with zipfile.ZipFile(path) as archive:
                 if any(member.file_size > _MAX_ARRAY_BYTES for member in archive.infolist()):
