@@ -129,8 +129,9 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         """Return all games tiled for `rgb_array`, or one after another for `ansi`. The `human` window shows row 0."""
         if self.render_mode not in ("ansi", "human") or mode not in (None, self.render_mode):
             return super().render(mode)
-        frames = self.env_method("render", indices=None if self.render_mode == "ansi" else 0)
-        return "\n\n".join(frames) if self.render_mode == "ansi" else None
+        if self.render_mode == "human":
+            return self._versus.render(self._renderer, 0)
+        return "\n\n".join(self.env_method("render"))
 
     def close(self) -> None:
         self._renderer.close()

@@ -34,7 +34,7 @@ class Decisions(NamedTuple):
     values: Array
 
     def at(self, index: Array) -> Self:
-        return self._make(column[index] for column in self)
+        return type(self)(*(column[index] for column in self))
 
 
 class Ended(NamedTuple):
