@@ -154,6 +154,7 @@ def test_long_checkpoint_paths_leave_the_numbers_and_the_seats_readable(visit, t
     listed = ReplayList(tmp_path / "t.jsonl")
     page = visit(listed)
     for number in range(1, len(listed.records) + 1, 3):
+        page.locator("#details").evaluate("details => details.replaceChildren()")  # The last game's could match too.
         page.select_option("#games", str(number))
         expect(page.locator("#details dd")).to_contain_text(listed.records[number].agents)
         names = page.locator(".seat > b:visible").all_inner_texts()
