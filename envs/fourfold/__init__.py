@@ -5,18 +5,16 @@ Importing this package registers the Gymnasium and PettingZoo ids. Compiled code
 
 from __future__ import annotations
 
-import os
 import pkgutil
 import sys
 from typing import TYPE_CHECKING, Any
 
 from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
 from fourfold.aliases import AliasFinder
-from fourfold.core import errors
+from fourfold.core import AnyPath, errors, option
 from fourfold.core.agent import Agent, LoadOptions, Player
 from fourfold.core.errors import FourfoldError
 from fourfold.core.game import Field, Game, Tactics
-from fourfold.core.options import option
 from fourfold.core.registry import find_game as game
 from fourfold.core.registry import register
 from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON
@@ -67,7 +65,7 @@ def agent(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
 ) -> Agent:
     """Make an agent.

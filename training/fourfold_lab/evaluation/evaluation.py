@@ -1,13 +1,12 @@
 """Scores one agent, or every checkpoint of a run, against several opponents."""
 
-import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import fourfold
 from fourfold.agents.specs import AgentLike, Agents, agent_list, matching_agents, parse_agent, split_simulations
-from fourfold.core import Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of
 from fourfold_lab.evaluation import results as views
 from fourfold_lab.evaluation.curves import Chart, Point
@@ -70,20 +69,20 @@ def evaluate(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     on_illegal: str = "raise",
     on_fault: str = "raise",
     move_time: float | None = None,
     workers: int = 1,
     ray: str | None = None,
-    record: Path | str | None = None,
+    record: AnyPath | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
     """Score an agent. The result has `results`, one for each opponent, `faults`, `warnings` and `to_json()`.
 
-    An error or Ctrl-C part-way has the result of the finished matches as its `partial`, or None.
+    An error or Ctrl-C has the result of the finished matches as its `partial`, or None. Opponents never sample.
 
     Args:
         agent: A name, a path, an SB3 model, or an object with `act` or `choose`.
@@ -92,13 +91,13 @@ def evaluate(
         seed: Fixes the deals and every agent's choices.
         positions: Texts of positions, or a file of them, to start from in place of the game's own deals.
         column: The heading or number of the positions' column in that file.
-        on_illegal: Whether an illegal action of `agent` is to "raise", or to "forfeit" the game.
-        on_fault: The same choice for any fault of any user's agent. With "forfeit", each runs in its own process.
+        on_illegal: What an illegal action of `agent` does: "raise", or "forfeit" the game.
+        on_fault: What any fault of a user's agent does: "raise", or "forfeit" the game, which gives each a process.
         move_time: The seconds that a user's agent has for each decision, in a process of its own.
         workers: How many processes play. The result is the same for any number.
         ray: The address of a Ray cluster to play on, or "local".
         record: A file to which the games are added, for `fourfold replay`.
-        progress: Called with the work that is done, and all the work that there is.
+        progress: Called now and then as `progress(done, total)`.
         **options: The game's options, such as `players=3`.
     """
     if against is not None and not agent_list(against):
@@ -107,7 +106,7 @@ def evaluate(
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         spec = referee.parse(agent, loading)
-        named, unsampled = matching_agents(agent_list(against)), replace(loading, sample=False)
+        named, unsampled = matching_agents(against), replace(loading, sample=False)
         opponents = [replace(referee.parse(each, unsampled), label=name) for each, name in named]
         game = referee.settle([spec, *opponents], loading, game, options, positions, column)
         games, subject = referee.whole_deals(games), referee.contestant(spec, may_forfeit)

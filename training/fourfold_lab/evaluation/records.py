@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, one_of, quoted, warn, whole_number
+from fourfold.core import AnyPath, Array, Game, find_game, limits
+from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -84,7 +84,7 @@ class GameRecord:
 class RecordWriter(AbstractContextManager["RecordWriter"]):
     """Appends games to the record at `path`. It is opened for each game, so it may be moved or deleted in between."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.path = Path(path).absolute()
         self._file_id: tuple[int, int, int] | None = None
         self._append(b"")
@@ -124,14 +124,12 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
         self.close()
 
 
-def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
+def read_records(path: AnyPath) -> list[GameRecord]:
     """Read the games at `path`, and verify each against the rules. A bad one is left out, with a warning."""
     return list(scan_records(path, GameRecord.states))
 
 
-def scan_records(
-    path: str | os.PathLike[str], check: Callable[[GameRecord], object] = lambda record: None
-) -> Iterator[GameRecord]:
+def scan_records(path: AnyPath, check: Callable[[GameRecord], object] = lambda record: None) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
     name, found = quoted(str(path), 200), False
     problems: list[str] = []
@@ -157,12 +155,12 @@ def last_number(path: Path) -> int:
 
 
 def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
-    """Yield what should be one game each, after its line's number and its own."""
-    try:
+    """Yield (line number, game number, text) for each text that should be a game."""
+    with prefixed_errors(f"cannot read {quoted(str(path), 200)}"):
         if not path.is_file():
-            raise OSError("there is no such file")
+            raise FourfoldError("there is no such file")
         if path.stat().st_size > limits.MAX_RECORD_BYTES:
-            raise OSError(f"a record has at most {limits.MAX_RECORD_BYTES:,} bytes")
+            raise FourfoldError(f"a record has at most {limits.MAX_RECORD_BYTES:,} bytes")
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
@@ -174,8 +172,6 @@ def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
                     number += last.endswith("}") or text.startswith("{") or not text.endswith('"]}')
                     yield line, number, (last := text.strip("\0"))
                 line += read.endswith("\n")
-    except OSError as error:
-        raise FourfoldError(f"cannot read {quoted(str(path), 200)}: {error.strerror or error}") from None
 
 
 def _record(text: str, number: int) -> GameRecord:

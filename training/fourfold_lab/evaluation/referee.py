@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
-from fourfold.core import Game, LoadOptions, limits, streams
+from fourfold.core import AnyPath, Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, warn, whole_number
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.entrants import Entrant
@@ -24,7 +24,7 @@ from fourfold_lab.parallel.workers import Workers
 #: A match is cut into jobs of this many deals, whatever the number of workers, so that its result never varies.
 JOB_DEALS = 128
 Summary = TypeVar("Summary", bound=Result)
-#: Called with the work that is done, and all the work that there is.
+#: Called as `progress(done, total)`.
 Progress = Callable[[Any, Any], object]
 
 
@@ -56,7 +56,7 @@ class Referee:
         seed: int,
         workers: int = 1,
         ray: str | None = None,
-        record: Path | str | None = None,
+        record: AnyPath | None = None,
         progress: Progress | None = None,
         on_fault: str = "raise",
         move_time: float | None = None,

@@ -4,8 +4,6 @@ SB3 pickles every setting that JSON cannot hold, but writes each one's fields ne
 the literals that a pickle lists, are all that is read here.
 """
 
-from __future__ import annotations
-
 import base64
 import io
 import json
@@ -16,18 +14,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fourfold.core import Array, Game, find_game, limits
-from fourfold.core.encodings import Encoder, encoder_of_shape
+from fourfold.core.encodings import SPACE_TAG, Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, error_text, prefixed_errors, quoted
 from fourfold.core.registry import all_games
 from fourfold_lab.models.checkpoints import playable
 
-#: The attribute in which fourfold's observation spaces name their game and its options.
-SPACE_TAG = "fourfold_game"
 _OWN_POLICIES = (
     ("fourfold_lab.learn.policy", "NetworkPolicy"),
     ("fourfold_lab.adapters.sb3_policy", "NetworkPolicy"),
@@ -45,7 +41,7 @@ class Archive:
     weights: bytes
 
     @classmethod
-    def unpack(cls, path: Path, data: bytes) -> Archive:
+    def unpack(cls, path: Path, data: bytes) -> Self:
         with prefixed_errors(f"cannot load the SB3 zip {path}"):
             try:
                 with zipfile.ZipFile(io.BytesIO(data)) as outer:
@@ -124,10 +120,10 @@ class Archive:
         return set(map(float, low)) != {self.encoder.low} or not set(map(float, high)) <= set(self.encoder.high.flat)
 
     def _trained_on(self) -> Game:
-        fitting, tag = self.encoder.game, self.setting("observation_space").get(SPACE_TAG)
+        fitting, space = self.encoder.game, self.setting("observation_space")
         if self.is_ours() and "game" in (arguments := self.setting("policy_kwargs")):
-            tag = json.dumps({"id": arguments["game"], "options": arguments.get("options")})
-        return tagged_game(tag) or fitting
+            space = {SPACE_TAG: json.dumps({"id": arguments["game"], "options": arguments.get("options")})}
+        return tagged_game(space) or fitting
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -167,10 +163,10 @@ class Archive:
         return None
 
 
-def tagged_game(tag: object) -> Game | None:
-    """Return the game that an observation space names in its attribute `SPACE_TAG`."""
+def tagged_game(space: object) -> Game | None:
+    """Return the game that an observation space names. A zip holds the space as a dict of its attributes."""
     try:
-        named = json.loads(str(tag))
+        named = json.loads(str(space[SPACE_TAG] if isinstance(space, dict) else getattr(space, SPACE_TAG, None)))
         return find_game(named["id"], **named["options"])
     except (json.JSONDecodeError, RecursionError, KeyError, TypeError):
         return None

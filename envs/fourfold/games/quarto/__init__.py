@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from fourfold.core import Agent, Array, State
-from fourfold.core.options import option
+from fourfold.core import Agent, Array, State, option
 from fourfold.games import ShippedGame
 from fourfold.games.quarto import layout
 
 
 class Quarto(ShippedGame):
+    """Quarto, for two players. `fourfold.game("quarto")` gives one, and takes the same options."""
+
     package = __name__
     name = "quarto"
     state_dtype = layout.STATE

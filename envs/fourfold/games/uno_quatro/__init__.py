@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fourfold.core import Array, State
-from fourfold.core.options import option
+from fourfold.core import Array, State, option
 from fourfold.games import ShippedGame
 from fourfold.games.uno_quatro import layout
 
 
 class UnoQuatro(ShippedGame):
+    """UNO Quatro. `fourfold.game("uno-quatro")` gives one, and takes the same options."""
+
     package = __name__
     name = "uno-quatro"
     title = "UNO Quatro"

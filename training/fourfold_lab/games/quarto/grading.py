@@ -1,25 +1,21 @@
 """Grades a Quarto agent by how often its action lowers the exact value of a position."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Array, Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Array, Game, LoadOptions, borrows_arguments, limits
 from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.limits import MAX_POSITIONS_BYTES
-from fourfold.core.status import legal_actions
+from fourfold.core.status import VALUE_WORDS, legal_actions
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.solver.book import shipped_book
-from fourfold.games.quarto.solver.solver import VALUE_WORDS, Solver, after, placed, wins_at_once
+from fourfold.games.quarto.solver.solver import Solver, after, placed, wins_at_once
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.curves import Chart, Point
 from fourfold_lab.evaluation.evaluation import evaluate
@@ -55,7 +51,7 @@ class Solved(NamedTuple):
     values: Array
 
     @classmethod
-    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Solved:
+    def by_search(cls, states: Array, progress: Callable[[int, int], object] = lambda done, total: None) -> Self:
         solver = Solver(book=shipped_book(bool(states["squares"].any())))
         values = np.full((len(states), Quarto.action_count), ILLEGAL, np.int8)
         for row, state in enumerate(states):
@@ -65,8 +61,8 @@ class Solved(NamedTuple):
         return cls(states, values)
 
     @classmethod
-    def read(cls, path: Path = SHIPPED) -> Solved:
-        lines = read_text(path, "solved positions", MAX_POSITIONS_BYTES).splitlines()
+    def read(cls, path: Path = SHIPPED) -> Self:
+        lines = read_text(path, "solved positions", limits.MAX_POSITIONS_BYTES).splitlines()
         if lines[:2] not in _HEADERS:
             raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
         game, rows = Quarto(squares=lines[:2] == _HEADERS[True]), [line.split("\t") for line in lines[2:]]
@@ -212,14 +208,14 @@ def grade(
     sample: bool = False,
     trust_code: bool = False,
     trust_pickle: bool = False,
-    vecnormalize: str | os.PathLike[str] | None = None,
+    vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
 ) -> Grade:
-    """Count the mistakes of an `agent` in Quarto, as `rates` and `by_placed`, and keep so many `examples`.
+    """Count an agent's mistakes in Quarto. The result has `rates`, `by_placed`, and up to `examples` of the mistakes.
 
     `positions` are texts or a file, in place of the shipped ones. A checkpoint knows whether `squares` count.
-    `progress` is called with the work that is done, all the work, and a word for the stage.
+    `seed` fixes the agent's choices. `progress` is called as `progress(done, total, stage)`.
     """
     examples = whole_number("examples", examples, 0, 10**9)
     loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
