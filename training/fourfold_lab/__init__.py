@@ -1,4 +1,4 @@
-"""Training, evaluation and play for fourfold. Each name here loads its module, and torch, only when it is used."""
+"""Training, evaluation and play. Each name in `__all__` loads on first use, as in `help(fourfold_lab.evaluate)`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

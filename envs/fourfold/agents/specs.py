@@ -86,8 +86,8 @@ class _Sb3Model(Protocol):
     def get_vec_normalize_env(self) -> Any: ...
 
 
-#: A name, a path, a Stable-Baselines3 model, an object with `act` or `choose`, or a player's class.
-AgentLike: TypeAlias = AnyPath | Actor | Player | type[Player] | _Sb3Model | AgentSpec
+#: A name, a path, a Stable-Baselines3 model, or an object or a class with `act` or `choose`.
+AgentLike: TypeAlias = AnyPath | Actor | Player | type[Actor | Player] | _Sb3Model | AgentSpec
 #: One agent, a list of agents, or names joined by commas.
 Agents: TypeAlias = AgentLike | Sequence[AgentLike]
 
@@ -150,13 +150,9 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     if isinstance(agent, AgentSpec):
         return agent
     if not isinstance(agent, str | os.PathLike):
-        if isinstance(agent, type) and hasattr(agent, "choose"):
+        if isinstance(agent, type) and (hasattr(agent, "act") or hasattr(agent, "choose")):
             return _FactorySpec(partial(call_factory, agent), name=agent.__name__, label=agent.__name__)
-        if isinstance(agent, type):
-            raise FourfoldError(
-                f"{agent.__name__} is a class; give an instance, or name it as FILE.py:{agent.__name__}"
-            )
-        if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env"):
+        if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env") and not isinstance(agent, type):
             return cast(AgentSpec, import_module(_MODELS).live_spec(agent, options or LoadOptions()))
         if not (callable(getattr(agent, "act", None)) or is_player(agent)):
             raise FourfoldError(

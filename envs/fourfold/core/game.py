@@ -151,7 +151,10 @@ class Game(Configurable, ABC):
         return states
 
     def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
-        """Read a `position` text into an array of one state. `seed` fixes its draws; an end needs `allow_finished`."""
+        """Read a `position` text into an array of one state. `seed` fixes the tiles that it will draw.
+
+        The position of a finished game is refused, unless `allow_finished` is set.
+        """
         states = self.new_states(1, seed)
         self._read(position, states[0], allow_finished)
         return states
@@ -199,14 +202,17 @@ class Game(Configurable, ABC):
         return states
 
     def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
-        """Return `observations`, each under a symmetry drawn from `seed`, and `[n, A]`: what each action becomes."""
+        """Return `images, action_map`: the `observations` `[n, D]`, each under a symmetry that is drawn from `seed`.
+
+        Action `a` of row `i` becomes `action_map[i, a]`.
+        """
         given = given_array("observations", observations)
         random = np.random.default_rng(checked_seed(seed))
         images, action_map = self.random_images(small_integers("observations", given, self.observation_size), random)
         return images.astype(given.dtype, copy=False), action_map
 
     def encode(self, observations: Any, name: str) -> Array:
-        """Turn flat `observations` into the form `name`: "planes" `[n, C, H, W]` or "lookahead" `[n, A * K]`."""
+        """Turn flat `observations` `[n, D]` into the form `name`, "planes" or "lookahead", as an environment does."""
         from fourfold.core.encodings import Encoder
 
         return Encoder(self, name)(small_integers("observations", observations, self.observation_size))

@@ -139,6 +139,14 @@ def test_a_class_needs_only_choose_and_may_keep_its_seed_under_that_name():
     assert len({env.reset(seed=3)[0].tobytes() for _ in range(5)}) == 1
 
 
+def test_a_batched_agent_may_be_given_as_its_class_too():
+    class First:
+        def act(self, observations, action_masks):
+            return action_masks.argmax(axis=1)
+
+    assert evaluate(First, "quarto", "random", games=20) == evaluate(First(), "quarto", "random", games=20)
+
+
 def test_a_player_that_was_made_for_other_rules_is_refused():
     player = Diarist()
     player.game = fourfold.game("quarto")

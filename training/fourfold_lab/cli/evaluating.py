@@ -68,7 +68,7 @@ def exploit(
     agent: flags.Agent,
     game: flags.Game = None,
     games: Annotated[int | None, typer.Option(help="Default: 200 in Quarto, else 2,000.")] = None,
-    budget: Annotated[int | None, typer.Option(help="Quarto: positions to ask the agent about, each turn.")] = None,
+    budget: Annotated[int | None, typer.Option(help="Quarto: positions asked about a turn. Default: 96.")] = None,
     traps: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Quarto: write all traps, for --positions.")
     ] = None,

@@ -47,7 +47,7 @@ class Settings(Configurable):
 
     evaluations: int = option(10, "How many checkpoints are scored and kept over the budget.", 1, 1000)
     eval_games: int = option(400, "Games for each of those scores.", 1, MAX_GAMES)
-    eval_against: str = option("", "Their opponents, by default the baselines. The best mean score makes `best`.")
+    eval_against: str = option("", "Their opponents, by default `against` or the baselines. They pick `best`.")
 
     def learner(self, network: Any, matchup: Any, seed: int) -> Any:
         return pkgutil.resolve_name(self.learner_class)(network, self, matchup, seed)
