@@ -119,7 +119,7 @@ def test_a_pickle_given_with_a_live_model_still_needs_trust(tmp_path):
     (tmp_path / "statistics").touch()
     with pytest.raises(fourfold.FourfoldError, match="is a pickle"):
         fourfold.agent(MaskablePPO.load(tmp_path / "model"), vecnormalize=tmp_path / "statistics")
-    with pytest.raises(fourfold.FourfoldError, match="an SB3 model .*, not <class"):
+    with pytest.raises(fourfold.FourfoldError, match=r"an SB3 model .*, not <class"):
         fourfold.agent(MaskablePPO)
 
 
