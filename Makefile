@@ -49,8 +49,9 @@ test: .venv/.installed-dev
 	$(MAKE) --no-print-directory -j 2 lint test-quick
 
 # Compiled code checks no index unless it is built to, as it is here. The other suites run the build that users get.
+# Each process takes its own half of the tests, so that the two seldom compile the same code.
 test-quick: .venv/.installed-dev
-	NUMBA_BOUNDSCHECK=1 $(PYTEST)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) --dist worksteal
 
 test-slow: .venv/.installed-dev
 	$(PYTEST) -m "slow or both_builds"
