@@ -91,6 +91,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], target
 
 
+@pytest.mark.slow
 def test_the_example_of_an_own_agent_runs():
     result = subprocess.run(
         [sys.executable, ROOT / "examples/own_agent.py"], capture_output=True, text=True, check=True

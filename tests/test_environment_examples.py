@@ -9,12 +9,14 @@ from commands import run_here
 from paths import EXAMPLES
 
 
+@pytest.mark.slow
 def test_random_aec(capsys):
     runpy.run_path(str(EXAMPLES / "random_aec.py"))
     rewards = re.findall(r"player_\d is paid (\S+)", capsys.readouterr().out)
     assert sorted(map(float, rewards)) == [-0.5, -0.5, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -28,6 +28,7 @@ def test_an_own_network_learns_to_beat_random(lower_bounds):
     assert lower_bounds("own_network.py", "--steps", 150_000)[0] > 0.55
 
 
+@pytest.mark.slow
 def test_a_clone_of_perfect_beats_greedy_before_and_after_fine_tuning(lower_bounds):
     clone, tuned = lower_bounds("clone_perfect.py", "--games", 150, "--updates", 150, "--steps", 1)
     assert min(clone, tuned) > 0.5

@@ -19,4 +19,4 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install -c constraints.txt -e ".[train,render,web,onnx,dev]"
-      - run: python -m pytest -q -n 2 --dist loadgroup
+      - run: python -m pytest -q -n 2 --dist worksteal

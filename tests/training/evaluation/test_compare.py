@@ -18,6 +18,7 @@ def test_students_t_matches_the_tables(degrees, point):
     assert t_95(degrees) == pytest.approx(point, rel=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [3, 5])
 @pytest.mark.parametrize(("seed_spread", "deal_spread"), [(0.0, 0.0), (0.0, 0.3), (0.015, 0.3), (0.06, 0.1)])
 def test_intervals_cover_the_truth_95_times_in_100(seeds, seed_spread, deal_spread):
@@ -34,6 +35,7 @@ def test_intervals_cover_the_truth_95_times_in_100(seeds, seed_spread, deal_spre
     assert seed_spread < 0.05 or (hits / trials <= 0.98).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(2, 5), (3, 5), (5, 2), (2, 10)])
 def test_intervals_cover_the_truth_when_few_noisy_runs_meet_many_steady_ones(sizes):
     rng, hits = np.random.default_rng(0), 0

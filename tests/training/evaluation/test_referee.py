@@ -88,6 +88,7 @@ def test_a_fault_costs_one_game_and_a_hopeless_entrant_is_given_up(entrant, tmp_
     assert [always in text and "unplayed" in text for text in result.warnings] == [True]
 
 
+@pytest.mark.slow
 def test_a_flaky_entrant_plays_on_and_its_fault_names_the_true_position(entrant, tmp_path):
     entrant("flaky", "make.n = getattr(make, 'n', 0) + 1; assert not 300 <= make.n < 303")
     result = evaluate("random", "uno-quatro", "class/*/agent.py:make", games=80, on_fault="forfeit", record="games")

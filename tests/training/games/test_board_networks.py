@@ -93,6 +93,7 @@ def test_uno_quatro_reads_the_very_board_that_an_action_leaves(monkeypatch, rand
     assert taken >= {*range(21), *range(25, 48)}
 
 
+@pytest.mark.slow
 def test_it_starts_as_a_weak_player_and_learns(tmp_path):
     run = train("quarto", tmp_path, network="board", steps=30_000, n_envs=64, evaluations=1, eval_games=2)
     untrained, trained = sorted((run.path / "checkpoints").iterdir())

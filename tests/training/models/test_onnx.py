@@ -26,12 +26,13 @@ def assert_same_answers(exported, original):
     np.testing.assert_allclose(values, own_values.reshape(77, -1)[:, 0], atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "game"),
     [
         ("own_networks:Net", fourfold.game("uno-quatro", players=3)),
-        pytest.param("board", fourfold.game("quarto", squares=True), marks=pytest.mark.slow),
-        pytest.param("board", fourfold.game("uno-quatro", players=4), marks=pytest.mark.slow),
+        ("board", fourfold.game("quarto", squares=True)),
+        ("board", fourfold.game("uno-quatro", players=4)),
         ("mlp", fourfold.game("quarto")),
     ],
     ids=str,
@@ -45,6 +46,7 @@ def test_an_exported_checkpoint_plays_the_same_without_trust(tmp_path, name, gam
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [MaskablePPO, DQN])
 def test_an_exported_zip_holds_its_normalisation_and_says_if_it_knew_masks(tmp_path, algorithm):
     env = VecNormalize(VersusVecEnv("uno-quatro", 4, "random", players=3, seed=0))
@@ -58,6 +60,7 @@ def test_an_exported_zip_holds_its_normalisation_and_says_if_it_knew_masks(tmp_p
     assert (agent.masked_choices is None) == (algorithm is MaskablePPO)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO])
 def test_a_zip_with_custom_classes_exports_and_then_needs_no_trust(tmp_path, algorithm):
     arguments = {"net_arch": [8], "activation_fn": lambda: torch.nn.ELU(0.3)}
@@ -66,6 +69,7 @@ def test_a_zip_with_custom_classes_exports_and_then_needs_no_trust(tmp_path, alg
     assert_same_answers(fourfold.agent(tmp_path / "model.onnx"), fourfold.agent(path, trust_code=True))
 
 
+@pytest.mark.slow
 def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
     save_checkpoint(network("own_networks:Net", "quarto"), "quarto", path := tmp_path / "model.safetensors")
     forward = own_networks.Net.forward

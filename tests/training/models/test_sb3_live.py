@@ -49,6 +49,7 @@ def test_a_model_plays_on_its_own_observations_live_and_as_a_zip(tmp_path, obser
         assert_plays_as(pickle.loads(pickle.dumps(agent)), model, observation)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "observation"), [("quarto", "planes"), ("uno-quatro", "lookahead")])
 def test_it_exports_and_needs_no_flag(tmp_path, game, observation):
     export(model := trained(game, observation), tmp_path / "model.onnx")

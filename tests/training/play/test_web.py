@@ -48,6 +48,7 @@ def new_game(client, seat=0):
     return f"/api/games/{view.pop('key')}", view
 
 
+@pytest.mark.slow
 def test_no_answer_names_a_tile_that_the_person_has_not_seen(connect):
     rng, setup, records, told = np.random.default_rng(0), Setup(fourfold.game(UNO, players=3), "random", seed=0), [], ""
     setup.tally.write = records.append

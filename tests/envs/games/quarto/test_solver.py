@@ -89,7 +89,7 @@ def test_one_solver_keeps_the_two_games_apart():
 
 @pytest.mark.parametrize("squares", [False, True])
 @pytest.mark.parametrize("in_hand", [False, True])
-@pytest.mark.parametrize("placed", [10, 11, 12, 13, 14, 15, pytest.param(9, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("placed", [*range(11, 16), *(pytest.param(few, marks=pytest.mark.slow) for few in (9, 10))])
 def test_every_action_agrees_with_brute_force(placed, in_hand, squares):
     rng = random.Random(placed)
     for _ in range(12 if placed > 10 else 4):

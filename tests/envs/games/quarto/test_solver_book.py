@@ -40,6 +40,7 @@ def book_without(keys):
     return Book({key: value for key, value in shipped_book().values.items() if key not in keys})
 
 
+@pytest.mark.slow
 def test_the_shipped_book_matches_the_published_counts():
     *early, last = (count_values(shipped_book(), count) for count in range(MAX_PLACED + 1))
     assert [row.positions for row in early] == [1, 8, 148, 3_382]
