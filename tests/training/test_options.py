@@ -78,6 +78,7 @@ def test_training_says_which_settings_have_no_effect(settings, unused, caplog):
     assert ("width" in tomllib.loads((run.path / "settings.toml").read_text())) == ("depth" not in unused)
 
 
+@pytest.mark.slow
 def test_other_keywords_without_effect_are_pointed_out(caplog):
     module = network("own_networks:Net", "quarto", width=64)
     save_checkpoint(network("mlp", "quarto"), "quarto", "saved", network="own_networks:Net")

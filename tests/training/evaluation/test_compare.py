@@ -74,6 +74,7 @@ def runs(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
     monkeypatch.chdir(runs)
     arguments = ("compare", "a-*", "&copy;-*", "&copy;-[01]", "a-0", "--against", "greedy", "--games", 100)

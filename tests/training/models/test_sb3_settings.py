@@ -154,6 +154,7 @@ def test_a_games_name_leaves_a_zip_its_options_and_other_options_are_pointed_out
     assert "was trained on uno-quatro-v0 (players=3), and now plays uno-quatro-v0" in caplog.text
 
 
+@pytest.mark.slow
 def test_statistics_are_checked_against_all_that_the_zip_shows(tmp_path, caplog):
     model, env, path, own = normalised_model(tmp_path, steps=2048)
     others = {"another run's": {"seed": 1}, "not those of": {"players": 2}}

@@ -135,6 +135,7 @@ def test_what_could_not_be_opened_is_not_saved(tmp_path):
     assert not path.exists()
 
 
+@pytest.mark.slow
 def test_a_chain_of_runs_records_its_origins_and_may_change_trainer_and_players(tmp_path):
     first = train("uno-quatro", tmp_path / "a", init="pretrained", steps=1, **SMALL)
     second = train("uno-quatro", tmp_path / "b", init=first.last, steps=0, players=3, **ALGOS["alphazero"])
@@ -220,6 +221,7 @@ def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
     assert len(EventAccumulator(str(out / "tensorboard")).Reload().Scalars("games")) == 4
 
 
+@pytest.mark.slow
 def test_scores_against_pretrained_keep_their_plain_column(tmp_path):
     settings = SMALL | {"eval_against": "pretrained,pretrained-v0"}
     train("quarto", tmp_path / "run", steps=1, **settings)
@@ -289,6 +291,7 @@ def test_scoring_from_positions_keeps_to_eval_games(tmp_path, monkeypatch, count
     assert played[0].positions == played[1].positions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [lambda module: module, torch.nn.DataParallel, torch.compile])
 def test_saving_leaves_every_part_in_its_mode_and_sees_through_wrappers(tmp_path, wrap):
     module = network("own_networks:Net", "quarto").module

@@ -100,6 +100,7 @@ def test_a_checkpoint_loads_into_maskable_ppo_and_trains_on(learned, tmp_path):
         load_maskable_ppo(learned.path, gymnasium.make("fourfold/UnoQuatro-v0"))
 
 
+@pytest.mark.slow
 @each_algo
 def test_the_same_seed_and_steps_give_the_same_weights(tmp_path, settings):
     """Runs that begin from one checkpoint can differ only if the seed also reaches the games and the learning."""

@@ -100,6 +100,7 @@ def test_every_action_agrees_with_brute_force(placed, in_hand, squares):
         assert solution.value == brute_force(text, 16, squares) == max(solution.actions.values())
 
 
+@pytest.mark.slow
 def test_the_soonest_win_agrees_with_brute_force():
     rng, solver, delays = random.Random(0), Solver(), set()
     for _ in range(60):
