@@ -169,11 +169,10 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         spec = _BuiltinSpec(name=name.lower(), is_ours=True)
     elif is_factory(name):
         spec = _FactorySpec(Factory(name, "agent").call, name=name)
-    else:
+    elif (spec := import_module(_MODELS).model_spec(name, options)) is None:
         # A misspelt baseline is the caller's mistake, and must not count as an entrant's fault.
         is_misspelt = bool(get_close_matches(name, NAMES)) and not entry_points(group="fourfold.agents")
-        plugin = _PluginSpec(name=name, heeds=tuple(_USED_BY), is_ours=is_misspelt)
-        spec = import_module(_MODELS).model_spec(name, options) or plugin
+        spec = _PluginSpec(name=name, heeds=tuple(_USED_BY), is_ours=is_misspelt)
     return replace(spec, label=label(agent), simulations=simulations, options=options)
 
 

@@ -62,9 +62,9 @@ def read_reply(moves: Moves, describe: Callable[[State, int], str], state: State
             return moves.parse(state, move)
         except FourfoldError as error:
             unread = error
-    listed = "|".join(rf"\b{re.escape(describe(state, action).lower())}\b" for action in legal_actions(state))
+    listed = (rf"\b{re.escape(describe(state, action).lower())}\b" for action in legal_actions(state))
     prose, named = text.lower(), set()
-    for found in re.finditer(moves.pattern(state) if hasattr(moves, "pattern") else listed, prose):
+    for found in re.finditer(moves.pattern(state) if hasattr(moves, "pattern") else "|".join(listed), prose):
         named.add(moves.parse(state, found[0]))
         if len(named) > 1 or _DOUBT_BEFORE.search(prose, 0, found.start()) or _DOUBT_AFTER.match(prose, found.end()):
             raise FourfoldError("That names several moves, or one that you reject; name just the one that you play.")

@@ -205,12 +205,14 @@ def _file_and_line(error: BaseException | None) -> str:
 
 class _CompileReporter(event.Listener):  # type: ignore[misc]
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._depth = connection, 0
+        self._connection, self._depth = connection, 0  # The compiler's lock is re-entrant.
 
-    def on_start(self, lock: Any) -> None:
-        """Report only the outermost hold of the compiler's lock, which is re-entrant."""
-        self._depth += 1 if lock.is_start else -1
-        if self._depth == lock.is_start:
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        if self._depth == 1:
             self._connection.send(("compiling", None))
 
-    on_end = on_start
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._connection.send(("compiling", None))
