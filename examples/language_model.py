@@ -11,7 +11,7 @@ class ChatPlayer:
         self.game, self.ask = game, ask
 
     def start(self, seat):
-        task = 'Think briefly, and end each reply with "Answer:" and one move.'
+        task = 'Think briefly, and end each reply with "Answer:" and one move, with nothing after it.'
         self.messages = [{"role": "system", "content": f"{self.game.rules_text()}\n{task}"}]
 
     def choose(self, observation, action_mask):

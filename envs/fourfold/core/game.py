@@ -15,8 +15,9 @@ from fourfold.core.agent import BASELINES, Agent
 from fourfold.core.checked_arrays import given_array, small_integers
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, whole_number
 from fourfold.core.limits import MAX_BATCH, MAX_GAME_STEPS, MAX_POSITION_CHARS
-from fourfold.core.moves import ANSWER, DescribedMoves, Moves, read_reply
+from fourfold.core.moves import DescribedMoves, Moves
 from fourfold.core.options import Configurable
+from fourfold.core.replies import HOW_TO_ANSWER, read_reply
 from fourfold.core.seeding import checked_seed, streams
 from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, legal_actions, payments
 
@@ -237,14 +238,20 @@ class Game(Configurable, ABC):
         return "\n".join(lines)
 
     def read_action(self, observation: Any, text: str) -> int:
-        """Return the one legal action that a `text` names, given the acting player's `observation`.
+        """Return the legal action that a `text` states, given the acting player's `observation`.
 
-        Only what follows the last "Answer:" or "Move:" counts. If there is no such action, `FourfoldError` says why.
+        The text is one move, or ends with "Answer:" and one, or is a JSON object with a `move`. Closed thinking is
+        dropped, and prose is never searched. Otherwise `FourfoldError` says what is wrong, and how to answer.
         """
-        state, (*thoughts, text) = self._seen(observation), ANSWER.split(text) if isinstance(text, str) else [text]
-        action = read_reply(self.moves(), self.action_words, state, _short_text("an action", text), bool(thoughts))
+        state, moves = self._seen(observation), self.moves()
+        if not isinstance(text, str):
+            raise FourfoldError(f"a reply must be text, not {quoted(text)}")
+        try:
+            action = read_reply(text, lambda move: moves.parse(state, move))
+        except FourfoldError as error:
+            raise FourfoldError(f"{error} {HOW_TO_ANSWER}") from None
         if not is_legal(state, action):
-            raise FourfoldError(self.moves().refusal(state, action))
+            raise FourfoldError(f"{moves.refusal(state, action)} {HOW_TO_ANSWER}")
         return action
 
     def position(self, state: State) -> str:
@@ -350,7 +357,10 @@ class Game(Configurable, ABC):
         return super().checked(values)
 
     def _read(self, position: str, state: State, allow_finished: bool) -> None:
-        _short_text("a position", position)
+        if not isinstance(position, str):
+            raise FourfoldError(f"a position must be text, not {quoted(position)}")
+        if len(position) > MAX_POSITION_CHARS:
+            raise FourfoldError(f"a position has at most {MAX_POSITION_CHARS:,} characters, not {len(position):,}")
         with prefixed_errors(f"bad {self.title} position {quoted(position, 100)}"):
             self.read_position(position, state, allow_finished)
             if state["status"] != LIVE and not allow_finished:
@@ -387,11 +397,3 @@ class Game(Configurable, ABC):
 
     def __repr__(self) -> str:
         return f"<Game {self}>"
-
-
-def _short_text(name: str, text: object) -> str:
-    if not isinstance(text, str):
-        raise FourfoldError(f"{name} must be text, not {quoted(text)}")
-    if len(text) > MAX_POSITION_CHARS:
-        raise FourfoldError(f"{name} has at most {MAX_POSITION_CHARS:,} characters, not {len(text):,}")
-    return text

@@ -1,4 +1,4 @@
-"""Moves in words: what a game's parser must do, and how one move is found in a longer reply."""
+"""Moves in words: what a game's parser must do, and the parts that parsers share."""
 
 import re
 from collections.abc import Callable
@@ -6,18 +6,15 @@ from typing import Protocol
 
 from fourfold.arrays import State
 from fourfold.core.errors import FourfoldError, quoted
-from fourfold.core.status import legal_actions
+from fourfold.core.status import is_legal
 
-#: Only what follows the last of these in a reply counts. "A bad move:" and "your last move:" are not among them.
-ANSWER = re.compile(r"(?i)\b(?:answer|my move|final move|(?<!\w )move)\W{0,2}:|</think>")
-_REASON = re.compile(r"(?i)[\n.(]| - |\b(?:as|since|because|which)\b")
-#: Words just before and after a move that show that it was not simply chosen.
-_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|avoid|rather than|instead of)\b|n['’]t\b)[^\n.,;!?]*$|\bor\W+$")
-_DOUBT_AFTER = re.compile(r"\W*or\b")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+#: What may stand between two words of one move. Any other mark may change the meaning, as in "b3?", "-7" or "1. 7".
+_BETWEEN_WORDS = re.compile(r"(?: ?(?:[,&@→↔]|<?->|:(?= ?[a-z])) ?| [-–—] |-| )#?")
 
 
 class Moves(Protocol):
-    """It may also have `pattern(state)`: a regular expression for one whole move within lower-case prose."""
+    """A game's parser. The terminal gives it a typed line, and `read_action` the move that a reply states."""
 
     HELP: str
 
@@ -25,7 +22,7 @@ class Moves(Protocol):
         """Say what the acting player is to do."""
 
     def parse(self, state: State, text: str) -> int:
-        """Return the action that a text means, legal or not, or raise `FourfoldError` if it means none or several."""
+        """Return the action that a text means, legal or not. Raise `FourfoldError` unless all of it is one move."""
 
     def refusal(self, state: State, action: int) -> str:
         """Say why an action is illegal."""
@@ -43,31 +40,23 @@ class DescribedMoves:
         return "Choose an action"
 
     def parse(self, state: State, text: str) -> int:
-        for action in range(self._action_count):
-            if self._words(state, action).lower().split() == text.lower().split():
-                return action
-        raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
+        typed = " ".join(text.split())
+        names = [" ".join(self._words(state, action).split()) for action in range(self._action_count)]
+        # Capitals matter only where they alone tell two actions apart.
+        fitting = {typed} if typed in names else {name for name in names if name.lower() == typed.lower()}
+        if len(fitting) != 1:
+            raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
+        actions = [action for action, name in enumerate(names) if name in fitting]
+        legal = [action for action in actions if is_legal(state, action)]
+        return (legal or actions)[0]
 
     def refusal(self, state: State, action: int) -> str:
         return f"You cannot {self._words(state, action)} now."
 
 
-def read_reply(moves: Moves, describe: Callable[[State, int], str], state: State, text: str, is_answer: bool) -> int:
-    """Return the action that a text means, or else the only one that it names in full. It may be illegal.
-
-    A text that `is_answer` may begin with a move in any short form, and go on with a reason.
-    """
-    for move in (_REASON.split(text.strip(), 1)[0], text) if is_answer else (text,):
-        try:
-            return moves.parse(state, move)
-        except FourfoldError as error:
-            unread = error
-    listed = (rf"\b{re.escape(describe(state, action).lower())}\b" for action in legal_actions(state))
-    prose, named = text.lower(), set()
-    for found in re.finditer(moves.pattern(state) if hasattr(moves, "pattern") else "|".join(listed), prose):
-        named.add(moves.parse(state, found[0]))
-        if len(named) > 1 or _DOUBT_BEFORE.search(prose, 0, found.start()) or _DOUBT_AFTER.match(prose, found.end()):
-            raise FourfoldError("That names several moves, or one that you reject; name just the one that you play.")
-    if not named:
-        raise unread
-    return named.pop()
+def plain_words(text: str) -> str:
+    """Return a typed move as lower-case words between single spaces, or "" if it has a mark that no move has."""
+    unbracketed = _BRACKETED.sub(lambda found: f" {found[0][1:-1]} ", text.lower())
+    line = " ".join(unbracketed.split()).removeprefix("#")
+    words = _BETWEEN_WORDS.split(re.sub(r"(?<=\w) ?[.!]\Z", "", line))
+    return " ".join(words) if all(re.fullmatch("[a-z0-9]+", word) for word in words) else ""

@@ -201,28 +201,6 @@ def test_what_show_lists_is_read_back_and_no_hidden_tile_is_shown(game, random_a
         step = batch.step(random_actions(step.action_mask))
 
 
-def test_pieces_are_read_as_they_are_drawn_and_doubtful_words_are_refused():
-    game = fourfold.game("quarto")
-    giving, placing = (
-        fourfold.batch(game, 1).reset(position=f"0.../..../..../.... {hand}").observation[0] for hand in "-1"
-    )
-    drawn = re.findall(r"(\w) ([(\[]..[)\]])", game.show(giving).partition("left:")[2])
-    assert [game.read_action(giving, " ".join(pair)) for pair in drawn] == list(range(17, 32))
-    assert [game.read_action(giving, piece) for _, piece in drawn] == list(range(17, 32))
-    for observation, text, reason in [
-        (giving, "give a dark piece", "Which one"),
-        (giving, "place on c", "did not understand"),
-        (giving, "give 0", "already on a1"),
-        (placing, "give b3", "did not understand"),
-        (placing, "b3 or c3", "several moves"),
-        (placing, "place on a1", "taken"),
-        (placing, 5, "must be text"),
-        (placing[None], "b3", "shape"),
-    ]:
-        with pytest.raises(FourfoldError, match=reason):
-            game.read_action(observation, text)
-
-
 @pytest.mark.parametrize("writable", [False, True])
 def test_a_copy_over_shared_buffers_leaves_them_alone(writable):
     from fourfold_lab import VersusVecEnv

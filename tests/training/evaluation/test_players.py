@@ -18,6 +18,7 @@ from fourfold_lab.play.session import Setup
 from paths import EXAMPLES
 
 WHOLE_TURN = f"{EXAMPLES / 'whole_turn.py'}:WholeTurn"
+PLACING = "0.../.5../..a./...f 3"
 #: Every game that a `Diarist` has been told of, as (instance, seat, the views that it watched).
 DIARIES = []
 
@@ -182,84 +183,6 @@ def test_after_an_undo_it_is_shown_the_game_anew():
     session.undo()
     assert len(before) == 7
     assert np.array_equal(DIARIES[-1][2], before[:4])
-
-
-PLACING, GIVING = "0.../.5../..a./...f 3", "0.../.5../..a./...f -"
-HOLDING = "-/-/-/-/-/-/- R0,R2m,G1/Y1,Y2,Y3 0 place"
-PUSHING, SWAPPING = "R1p/-/-/-/-/-/- R0,G1/Y1,Y2,Y3 0 push:1", "R1s/-/-/-/-/-/- R0,G1/Y1,Y2,Y3 0 swap"
-
-
-def read(position, text):
-    game = fourfold.game("quarto" if position in (PLACING, GIVING) else "uno-quatro")
-    action = game.read_action(fourfold.batch(game, 1).reset(position=position).observation[0], text)
-    return game.describe(game.load(position), action)
-
-
-@pytest.mark.parametrize(
-    ("position", "text", "plain"),
-    [
-        (PLACING, "Answer: b3", "b3"),
-        (PLACING, "I will place on b3", "b3"),
-        (PLACING, "**B3**.", "b3"),
-        (PLACING, '{"move": "b3"}', "b3"),
-        (PLACING, "I place the tall dark piece on b3, since b3 is safe.", "b3"),
-        (PLACING, "Both c1 and d2 lose.\n**Final answer:** b3", "b3"),
-        pytest.param(PLACING, "Hmm. " * 2000 + "Answer: b3", "b3", id="long"),
-        (GIVING, "I'll give you a safe one: piece 7.", "7"),
-        (PLACING, "Answer: b3\n\nThis blocks the diagonal through c3.", "b3"),
-        (PLACING, "**Answer: b3** (c1 would lose)", "b3"),
-        (PLACING, "<think>c1 or d2?</think>\nb3", "b3"),
-        (PLACING, '{"reasoning": "c1 loses", "move": "b3"}', "b3"),
-        (PLACING, "I place it on b3 to get a 4 in a row", "b3"),
-        (PLACING, "Answer: b3. A bad move: c1", "b3"),
-        (PLACING, "Your last move: give 3. I place on b3", "b3"),
-        (PLACING, "No problem! I place on b3", "b3"),
-        (GIVING, "Piece 7 loses. My move: 3", "3"),
-        (GIVING, "I give a **tall dark round solid** piece", "3"),
-        (PUSHING, "I placed a Push tile; I pass", "pass"),
-        (GIVING, "Answer: c", "c"),
-        (GIVING, "Answer: 3, as piece 7 would lose", "3"),
-        (GIVING, "On the 4 by 4 board I pick 7", "7"),
-        (HOLDING, "I'll play R0 in column 3", "R0 3"),
-        (HOLDING, "Answer: R0 3\n\nThis keeps G1 for later", "R0 3"),
-        (PUSHING, "I will push it out.", "push"),
-        (SWAPPING, "I swap trays 2 and 5.", "swap 2 5"),
-        (GIVING, "I give piece c.", "c"),
-        (GIVING, "I'd like to hand over the tall dark round solid one", "tall dark round solid"),
-        (HOLDING, "I think I should play R0 in tray 3.", "R0 3"),
-        (HOLDING, "Let me drop the green 1 into tray 7!", "G1 7"),
-    ],
-)
-def test_the_one_move_in_a_reply_is_found(position, text, plain):
-    assert read(position, text) == read(position, plain)
-
-
-@pytest.mark.parametrize(
-    ("position", "text", "reason"),
-    [
-        (PLACING, "b3 or c1", "several moves"),
-        (PLACING, "Not a1, which is taken, but b3", "several moves"),
-        (PLACING, "I will place on a1", "is taken"),
-        (PLACING, "I won't play b3", "reject"),
-        (PLACING, "I aim for a 3-in-a-row", "did not understand"),
-        (GIVING, "Piece 7 would lose at once, so I choose 3.", "several moves"),
-        (GIVING, "Piece 7 loses, so:\n\n3", "several moves"),
-        (HOLDING, "I will place Y5 in tray 1", "do not hold Y5"),
-        (HOLDING, "I save R0 for later", "did not understand"),
-        (PUSHING, "Do not push", "reject"),
-        (PUSHING, "I leave it rather than push", "reject"),
-        (PUSHING, "The Push tile stays", "did not understand"),
-        (GIVING, 'I would give a "safe" piece', "did not understand"),
-        (PLACING, "I resign", "did not understand"),
-        (GIVING, "I give a tall piece", "did not understand"),
-        (GIVING, "That is a hard choice between 2 plans", "did not understand"),
-        (HOLDING, "Either R0 3 or G1 4", "several moves"),
-        (HOLDING, "I will play R0 in tray 3 or 4", "several moves"),
-    ],
-)
-def test_an_unclear_reply_is_refused(position, text, reason):
-    with pytest.raises(FourfoldError, match=reason):
-        read(position, text)
 
 
 def test_rules_text_has_the_options_and_the_terminals_help(game):

@@ -4,6 +4,7 @@ import re
 
 from fourfold.core import State
 from fourfold.core.errors import FourfoldError, quoted
+from fourfold.core.moves import plain_words
 from fourfold.games.quarto import notation
 from fourfold.games.quarto.layout import ATTRIBUTES, GIVE
 
@@ -32,8 +33,19 @@ _WORDS = {
     for side, name in enumerate(names)
     for word in (name, *_SYNONYMS[name].split())
 }
-_FILLERS = {"place", "put", "play", "give", "on", "at", "the", "piece", "and", "it"}
-_DRAWINGS = [notation.piece_text(piece, colour=False) for piece in range(16)]
+_PLACEMENT = re.compile(
+    r"""(?x)
+    (?: (?: place | put | play ) \  (?: it \ )? )?
+    (?: (?P<piece> .+ \ )? (?: on | at ) \ )?
+    (?: (?: cell | square ) \ )?
+    (?P<cell> [a-z] \ ? [0-9]+ | [0-9] \ ? [a-z] )
+    """
+)
+_GIVING = re.compile(r"^(?:give|play|pick|choose) (?:you )?")
+_FILLER = re.compile(r"\bpiece\b|\b(?:the|and) ")
+#: An "a" before a word is the article, not the label.
+_ARTICLE = re.compile(r"(?i)(?<!piece )\ba(?= +[a-z]{3})")
+_DRAWINGS = {notation.piece_text(piece, colour=False): notation.piece_name(piece) for piece in range(16)}
 _DRAWN = re.compile("|".join(map(re.escape, _DRAWINGS)))
 
 
@@ -42,33 +54,49 @@ def task(state: State) -> str:
     return "Give a piece" if hand is None else f"Place the {notation.piece_name(hand)} piece"
 
 
-def pattern(state: State) -> str:
-    if notation.read(state).hand is not None:
-        return r"(?<!give )\b[a-d][1-4]\b"
-    # A label counts only after a word that announces it, or alone on the last line. "A" before a word is the article.
-    announced = "|".join(f"(?<={word} )" for word in ("piece", "give", "give you", "choose", "pick"))
-    label = r"(?:[0-9b-f]|a(?!\s+[^\s(]))\b(?!\.\w)"
-    return rf"(?:{announced})#?{label}|(?<=\n){label}\W*$|(?:\b(?:{'|'.join(_WORDS)})\b\W*){{3,}}"
-
-
 def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
-    # A piece as the board draws it stands for its label. An "a" before a word is the article, not the label.
-    plain = _DRAWN.sub(lambda found: f" {_DRAWINGS.index(found[0]):x} ", text).lower()
-    all_words = list(dict.fromkeys(re.findall(r"\w+", re.sub(r"\ba(?= +[a-z]{3})", "", plain))))
-    words = [word for word in all_words if word not in _FILLERS]
-    joined = "" if "give" in all_words or _DRAWN.search(text) else "".join(words)
-    if cell := re.fullmatch(r"([a-z])([0-9]+)", joined) or re.fullmatch(r"([a-z])([0-9])", joined[::-1]):
-        if cell[1] not in "abcd" or cell[2] not in ("1", "2", "3", "4"):
-            raise FourfoldError(f"There is no cell {quoted(joined)}: columns run from a to d, and rows from 1 to 4.")
-        return 4 * (int(cell[2]) - 1) + "abcd".index(cell[1])
     position = notation.read(state)
-    labels = [int(word, 16) for word in words if re.fullmatch("[0-9a-f]", word)]
-    traits = [_WORDS[word] for word in words if word in _WORDS]
-    if not words or len(labels) + len(traits) < len(words) or len(labels) > 1 or {"place", "put"} & set(all_words):
+    # A piece as the board draws it stands for its four words.
+    words = plain_words(_DRAWN.sub(lambda found: f" {_DRAWINGS[found[0]]} ", _ARTICLE.sub("", text)))
+    placement = _PLACEMENT.fullmatch(words)
+    if placement:
+        piece_words = _FILLER.sub("", placement["piece"] or "").split()
+    else:
+        piece_words = _FILLER.sub("", _GIVING.sub("", words)).split()
+    if not (placement or piece_words) or not _is_one_piece(piece_words):
         example = "a piece such as 'tall dark round solid'" if position.hand is None else "a cell such as 'b3'"
         raise FourfoldError(f"I did not understand {quoted(text)}. Type {example}.")
-    pieces = [piece for piece in labels or range(16) if all(piece >> bit & 1 == value for bit, value in traits)]
+    if not placement:
+        return GIVE + _given_piece(position, piece_words)
+    if position.hand is not None and position.hand not in _pieces(piece_words):
+        raise FourfoldError(f"The piece to place is {position.hand:x}, {notation.piece_name(position.hand)}.")
+    return _cell(placement["cell"].replace(" ", ""))
+
+
+def _cell(name: str) -> int:
+    """The row may come first, as in "3b"."""
+    column, row = (name[0], name[1:]) if name[0].isalpha() else (name[1], name[0])
+    if column not in "abcd" or row not in ("1", "2", "3", "4"):
+        raise FourfoldError(f"There is no cell {quoted(name)}: columns run from a to d, and rows from 1 to 4.")
+    return 4 * (int(row) - 1) + "abcd".index(column)
+
+
+def _is_one_piece(words: list[str]) -> bool:
+    """Tell whether the words are attributes, with at most one label among them."""
+    others = [word for word in words if word not in _WORDS]
+    return re.fullmatch("[0-9a-f]?", " ".join(others)) is not None
+
+
+def _pieces(words: list[str]) -> list[int]:
+    """Return the pieces that fit all the words."""
+    labels = [int(word, 16) for word in words if word not in _WORDS]
+    traits = [_WORDS[word] for word in words if word in _WORDS]
+    return [piece for piece in labels or range(16) if all(piece >> bit & 1 == value for bit, value in traits)]
+
+
+def _given_piece(position: notation.Position, words: list[str]) -> int:
+    pieces = _pieces(words)
     if not pieces:
         raise FourfoldError(f"No piece is {quoted(' '.join(words))} all at once.")
     left = [piece for piece in pieces if piece in position.available]
@@ -77,7 +105,7 @@ def parse(state: State, text: str) -> int:
         raise FourfoldError(f"That fits {len(left)} pieces. Which one? {choices}.")
     if position.hand is None and not left and len(pieces) > 1:
         raise FourfoldError(f"No {' '.join(words)} piece is left.")
-    return GIVE + (left or pieces)[0]
+    return (left or pieces)[0]
 
 
 def refusal(state: State, action: int) -> str:

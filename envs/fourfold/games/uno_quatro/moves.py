@@ -4,6 +4,7 @@ import re
 
 from fourfold.core import State
 from fourfold.core.errors import FourfoldError, quoted
+from fourfold.core.moves import plain_words
 from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
 
@@ -18,9 +19,27 @@ turn with four of one colour or number in a row, column or diagonal wins. If no 
   discard R4   when nothing fits, put a tile back and then draw; or pass
 A Push tile on other tiles sends the bottom one to the bag. A Minus 2 tile (m) leaves the next player one tile."""
 
-_PLAIN_MOVES = {"draw": DRAW, "pass": PASS, "skip": PASS, "keep": PASS, "push": PUSH_OUT, "push out": PUSH_OUT}
-_FILLER = r"\b(?:place|put|play|drop|in|into|on|to|at|trays?|columns?|and|with|the|tile)\b"
-_TILE = re.compile(r"(r|g|y|b|red|green|yellow|blue) ?([0-9]) ?(swap|push|minus(?: ?2(?= [0-9]))?|s|p|m)? ?([0-9]+)?")
+#: A colour's symbol, as the board draws it before the tile's name.
+_SYMBOL = re.compile("|".join(f"{symbol}(?= ?{colour})" for colour, symbol in notation.SYMBOLS.items()), re.IGNORECASE)
+# The parts of a move, and then the moves. Each is matched against all of the plain words.
+_PLACE = r"(?:(?:place|put|play|drop) )"
+_TILE = (
+    r"(?:the )?(?:tile )?(?P<colour>r|g|y|b|red|green|yellow|blue) ?(?P<number>[0-9])"
+    r"(?: ?(?P<effect>swap|push|minus ?2|minus|s|p|m))?(?: tile)?"
+)
+_TRAY = r"(?:(?:in|into|on|to|at) )?(?:the )?(?:(?:tray|column) ?)?(?P<tray>[0-9]+)"
+_TILE_AND_TRAY = re.compile(rf"(?P<verb>{_PLACE})?{_TILE}(?: ?{_TRAY})?")
+_TRAY_ALONE = re.compile(rf"{_PLACE}?(?:it |(?:the )?tile (?=[a-z]))?{_TRAY}")
+_DISCARD = re.compile(rf"discard ?{_TILE}")
+_SWAP = re.compile(
+    r"(?P<verb>swap ?)?(?:the )?(?:(?:tray|column)s? )?(?P<first>[0-9]) ?"
+    r"(?:(?:and|with|to) )?(?:(?:tray|column) )?(?P<second>[0-9])"
+)
+_PLAIN_MOVES = {
+    DRAW: re.compile("draw(?: (?:a |the )?tile)?"),
+    PASS: re.compile("pass|skip|keep(?: it| (?:the )?tile)?"),
+    PUSH_OUT: re.compile("push(?: out)?(?: it| (?:the )?tile)?(?: out)?"),
+}
 #: For each phase, what the player is to do, and what they may type.
 _PROMPTS = {
     "place": ("Place a tile", "a tile and a tray, such as 'R4 3'"),
@@ -49,46 +68,51 @@ def task(state: State) -> str:
     return "You hold no tile: pass" if phase == "discard" and not hand else _PROMPTS[phase][0].format(detail)
 
 
-def pattern(state: State) -> str:
-    tile = r"\b(?:[rgyb]|red|green|yellow|blue) ?[0-5][spm]?\b"
-    tray = rf"\W*(?:{_FILLER}\W+)*[1-7]\b"
-    return {
-        "place": tile + tray,
-        "discard": rf"\bdiscard (?:the )?{tile}|\bpass\b",
-        "draw": r"\bdraw\b",
-        "drawn": rf"{tile}{tray}|\b(?:tray|column) [1-7]\b|\bpass\b",
-        "swap": rf"\bswap{tray}{tray}",
-        "push": r"\bpush\b(?! tile)|\bpass\b",
-    }[_turn(state)[1]]
-
-
 def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
-    hand, phase, detail = _turn(state)
-    words = " ".join(re.findall(r"\w+", re.sub(_FILLER, "", text.lower())))
-    if words in _PLAIN_MOVES:
-        return _PLAIN_MOVES[words]
-    if (pair := re.fullmatch(r"(swap ?)?([0-9]+) ?([0-9]+)", words)) and (pair[1] or phase == "swap"):
-        left, right = sorted((_tray(pair[2]), _tray(pair[3])))
-        if left == right:
-            raise FourfoldError("A swap needs two different trays.")
-        return SWAP + SWAP_PAIRS.index((left, right))
-    if re.fullmatch("[0-9]+", words) and phase in ("place", "drawn"):
-        tray = _tray(words)
-        fitting = [hand.index(name) for slot, name in enumerate(hand) if tray in _trays_for(state, slot)]
-        if phase == "place" and len(set(fitting)) != 1:
-            raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {words}'.")
-        return TRAYS * (hand.index(detail) if phase == "drawn" else fitting[0]) + tray
-    if not (named := _TILE.fullmatch(words.removeprefix("discard").strip())):
+    hand, phase, _ = _turn(state)
+    words = plain_words(_SYMBOL.sub("", text))
+    for action, spelling in _PLAIN_MOVES.items():
+        if spelling.fullmatch(words):
+            return action
+    swap = _SWAP.fullmatch(words)
+    if swap and (swap["verb"] or phase == "swap"):
+        return _swap(_tray(swap["first"]), _tray(swap["second"]))
+    tray_alone = _TRAY_ALONE.fullmatch(words)
+    if tray_alone and phase in ("place", "drawn"):
+        return _place_in(state, _tray(tray_alone["tray"]))
+    discard = _DISCARD.fullmatch(words)
+    if discard:
+        return DISCARD + _slot(hand, discard)
+    named = _TILE_AND_TRAY.fullmatch(words)
+    if not named:
         raise FourfoldError(f"I did not understand {quoted(text)}. Type {_PROMPTS[phase][1]}.")
-    slot = _slot(hand, named[1][0].upper() + named[2] + (named[3] or "")[:1])
-    if words.startswith("discard") or (phase == "discard" and not named[4]):
+    slot = _slot(hand, named)
+    if named["tray"]:
+        return TRAYS * slot + _tray(named["tray"])
+    if phase == "discard" and not named["verb"]:
         return DISCARD + slot
-    if named[4]:
-        return TRAYS * slot + _tray(named[4])
-    if len(trays := _trays_for(state, slot)) > 1:
+    trays = _trays_for(state, slot)
+    if len(trays) > 1:
         raise FourfoldError(f"Which tray? {hand[slot]} fits {_listed(trays)}, as in '{hand[slot]} {trays[0] + 1}'.")
     return TRAYS * slot + (trays or [0])[0]
+
+
+def _swap(first: int, second: int) -> int:
+    if first == second:
+        raise FourfoldError("A swap needs two different trays.")
+    return SWAP + SWAP_PAIRS.index((min(first, second), max(first, second)))
+
+
+def _place_in(state: State, tray: int) -> int:
+    """Place the tile that was just drawn, or else the only one that fits the tray."""
+    hand, phase, detail = _turn(state)
+    if phase == "drawn":
+        return TRAYS * hand.index(detail) + tray
+    fitting = [hand.index(name) for slot, name in enumerate(hand) if tray in _trays_for(state, slot)]
+    if len(set(fitting)) != 1:
+        raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {tray + 1}'.")
+    return TRAYS * fitting[0] + tray
 
 
 def _tray(number: str) -> int:
@@ -97,8 +121,9 @@ def _tray(number: str) -> int:
     return int(number) - 1
 
 
-def _slot(hand: list[str], name: str) -> int:
-    """Find a tile in the hand. Its action may be left out where that is clear."""
+def _slot(hand: list[str], tile: re.Match[str]) -> int:
+    """Find a tile in the hand. Its effect may be left out where that is clear."""
+    name = tile["colour"][0].upper() + tile["number"] + (tile["effect"] or "")[:1]
     matches = [name] if name in hand else sorted({held for held in hand if held.startswith(name)})
     if not matches:
         raise FourfoldError(f"You do not hold {name}. You hold {', '.join(hand) or 'no tile'}.")
