@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 import fourfold
@@ -5,6 +7,7 @@ from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.position_files import read_positions
 
 A, B = "..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -"
+UNO = ["R0,R2/-/G2s/-/-/-/- R4,G1,B5m/Y0s,Y3,B1 0 place", "-/-/-/-/-/-/- R0,R2m,G1/Y1,Y2,Y3 1 place"]
 
 
 @pytest.fixture
@@ -36,23 +39,45 @@ def read(tmp_path):
         f"#1;{A}\n#2;{B}\n",
         f"My traps, 01/02/2024\n\n{A}\n#{B}\n{B}\n",
         f"{A}\n{B}\n".replace("...", "…").encode("cp1252"),
+        f"Positions...\n=========\n2024-01-02 10:30:00\nFrom https://example.org/a/b\n{A}\n{B}\n",
+        f"Positions\nboard,value\n{A},0\n{B},-1.5e-3\n",
+        f'"two\nlines",{A}\nx,{B}\n',
+        f"id,s0\n1,{A}\n2,{B}\n",
+        f"局面\n{A}\n{B}\n",
+        f"trap #1,{A}\ntrap #2,{B}\n",
+        f"position,after,values\n{A},{B},--..==..\n{B},{A},\n",
+        f'"# saved, with its quotes",,\n#,,\n1,{A},\n2,{B},\n',
     ],
 )
-def test_reads_files_as_people_save_them(read, content):
+def test_reads_files_as_people_save_them(read, content, caplog):
     assert read(content) == [A, B]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{A}\n#{B}\n",
+        f"#1 {B}\n{A}\n",
+        f"# 1. {B}\n{A}\n",
+        f"{A} # {B}\n",
+        f"{A} # or,{B}\n",
+        f"1\t{A}\t# {B}\n",
+        f"{A},0 # {B}\n#{B},1\n",
+        f"1,{A}\n# trap 2,{B}\n##3,{B}\n",
+        f"position,after\n#{B},{B}\n{A},{B}\n",
+    ],
+)
+def test_a_comment_may_hold_a_position(read, content, caplog):
+    assert read(content) == [A]
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("layout", ["{}\n{}\n", 'name,position\n#1,"{}"\n#2,"{}"\n', "a;{}\nb;{}", '"{}"\n"{}"'])
 def test_positions_that_hold_commas_and_spaces(read, layout):
-    texts = ["R0,R2/-/G2s/-/-/-/- R4,G1,B5m/Y0s,Y3,B1 0 place", "-/-/-/-/-/-/- R0,R2m,G1/Y1,Y2,Y3 1 place"]
-    assert read(layout.format(*texts), game="uno-quatro") == texts
+    assert read(layout.format(*UNO), game="uno-quatro") == UNO
     with pytest.raises(FourfoldError, match=r"line [12]: .*phase"):
-        read(layout.format(texts[0].replace("place", "plase"), texts[1]), game="uno-quatro")
-
-
-def test_a_title_is_never_passed_over_in_silence(read, caplog):
-    assert read(f"oops\n{A}\n") == [A]
-    assert "'oops' is taken for a title" in caplog.text
+        read(layout.format(UNO[0].replace("place", "plase"), UNO[1]), game="uno-quatro")
 
 
 def test_a_column_can_be_chosen(read):
@@ -63,6 +88,13 @@ def test_a_column_can_be_chosen(read):
         read(content)
     with pytest.raises(FourfoldError, match="Did you mean 'after'"):
         read(content, "aftr")
+    assert read(f"{A},{B}\n", 2) == [B]
+
+
+def test_a_number_that_is_also_a_heading_must_mean_one_column(read):
+    assert read(f",0,1\nx,{A},{B}\n", "1") == read(f"1,2\n{A},{B}\n", "2") == [B]
+    with pytest.raises(FourfoldError, match=r"line 1: .*number of one column"):
+        read(f"0,1\n{A},{B}\n", "1")
 
 
 @pytest.mark.parametrize(
@@ -80,6 +112,11 @@ def test_a_column_can_be_chosen(read):
         (f"..02..e6d.......1\n{A}\n", "line 1: bad Quarto position"),
         (f"trap,..02-..e6-d...-.... 1\nother,{A}\n", "line 1: bad Quarto position"),
         (f"name,position\n#1,..02\n#2,{A}\n", "line 2: bad Quarto position"),
+        (f"position,position\n{A},{B}\n", "line 1: columns 1 and 2 are both headed"),
+        (f"before,position\n{A},\n{A},{B}\n", "line 2: column 2 holds no position"),
+        (f"My traps\nboard\n{UNO[0]}\n", "line 3: bad Quarto position"),
+        (f"position,after\n#{A},{B}\n", "empty"),
+        ("position\n", "empty"),
         ("", "empty"),
         (b"PK\x03\x04\x00\x00", "not text"),
     ],
@@ -104,24 +141,43 @@ def test_a_series_that_pandas_wrote_is_read(read, content):
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("content", "line"),
     [
-        f"{A}\n# trap 2,{B}\n",
-        f"{A}\n{A},{B}\n",
-        f"{A}\n{A} # {B}\n",
-        f"x;{B}\nid,position\n1,{A}\n2,{A}\n",
-        f"{A}\n#{B}\n",
-        f"#1 {B}\n{A}\n",
-        f"# 1. {B}\n{A}\n",
-        f"position\n{A},{B}\n{A}\n",
-        f"{A} # {B}\n{A}\n",
+        (f"{A},{B}\n{A}\n", 1),
+        (f"{A}\n{A},{B}\n", 2),
+        (f"{A}\n{A} {B}\n", 2),
+        (f"{A},0\n{A},{B[1:]}\n", 2),
+        (f"{A},0\n{A},1;{B}\n", 2),
+        (f"position\n{A}\n{A},{B}\n", 3),
+        (f"position,note,\n{A},,{B}\n", 2),
+        (f"x;{B}\nid,position\n1,{A}\n2,{A}\n", 1),
+        (f"The first of the traps that we found: {B}\n{A}\n", 1),
+        (f"Trap #1 {B}\n{A}\n", 1),
+        (f"the first of the traps {B[1:]}\nposition\n{A}\n", 1),
+        (f"0123/4567/89abcde. f\n{A}\n", 1),
+        (f"1,{A}\n#2,{B}\n", 2),
+        (f"# 1,{B}\n2,{A}\n", 1),
+        (f"#1,{A}\n#2,\n", 2),
+        (f'{A},0\n#note,"open\n{B},0\n', 2),
     ],
 )
-def test_no_position_is_lost_in_silence(read, content, caplog):
-    assert B not in read(content)
-    assert "holds a position that is passed over" in caplog.text
+def test_what_could_be_a_lost_position_is_refused_with_its_line(read, content, line):
+    with pytest.raises(FourfoldError, match=f"line {line}: "):
+        read(content)
 
 
-def test_a_second_column_of_positions_is_no_loss(read, caplog):
-    assert read(f"position,after\n{A},{B}\n{B},{A}\n") == [A, B]
-    assert not caplog.text
+@pytest.mark.parametrize(
+    ("game", "position"), [("quarto", A), ("quarto", "bd.a/fe.c/1.2./.3.4 -"), *(("uno-quatro", text) for text in UNO)]
+)
+def test_no_slip_of_one_key_makes_a_first_position_a_title(read, game, position):
+    for at in range(len(position)):
+        for typed in ("", "x", " ", ",", ";", "/"):
+            mistyped = position[:at] + typed + position[at + 1 :]
+            with contextlib.suppress(FourfoldError):
+                assert len(read(f"{mistyped}\n{position}\n", game=game)) == 2, mistyped
+
+
+@pytest.mark.parametrize("content", [f"#NAME?\n{UNO[0]}\n", f"{UNO[0]}\n#NAME?\n"])
+def test_a_position_that_a_spreadsheet_took_for_a_formula_is_no_comment(read, content):
+    with pytest.raises(FourfoldError, match=r"line \d: .*#NAME"):
+        read(content, game="uno-quatro")
