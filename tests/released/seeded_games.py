@@ -105,14 +105,3 @@ def answers(name, game=None, **loading):
 def game_named(key):
     name, _, options = GAMES[key]
     return fourfold.game(name, **options)
-
-
-def played_on(env):
-    """Play a Gymnasium environment on from where it stands, through several games."""
-    rng, seen = np.random.default_rng(5), []
-    for _ in range(30):
-        *_, terminated, truncated, _ = env.step(choose(rng, env.unwrapped.action_masks()))
-        if terminated or truncated:
-            seen.append(env.unwrapped.position())
-            env.reset()
-    return seen
