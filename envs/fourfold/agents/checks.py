@@ -45,6 +45,11 @@ class CheckedAgent:
         return isinstance(self.agent, Players)
 
     @property
+    def is_deterministic(self) -> bool:
+        """Whether the agent says that it answers a position the same way each time, so that its games would repeat."""
+        return bool(getattr(self.agent, "is_deterministic", False))
+
+    @property
     def masked_choices(self) -> tuple[int, int] | None:
         return getattr(self.agent, "masked_choices", None)
 

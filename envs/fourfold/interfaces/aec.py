@@ -3,7 +3,7 @@
 import copy
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +16,10 @@ from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
+from fourfold.interfaces.attributes import fixed_property
 from fourfold.interfaces.game_array import GameArray, load_option
 from fourfold.interfaces.gymnasium import VersusEnv
-from fourfold.interfaces.loops import REFUSED
+from fourfold.interfaces.loops import ILLEGAL
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.jit.decorators import direct_call
 
@@ -30,7 +31,6 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     Infos hold `forfeit` and `winner` (-1 if none). `max_cycles` truncates a game after that many steps for each player.
     """
 
-    _encode: Any = staticmethod(np.ndarray.copy)  # For the pickles of earlier releases.
     _prepared = ("_begin_one", "_play_one", "_look_one")
     #: If a generator is assigned, each reset without a seed draws one from it.
     np_random: np.random.Generator | None = None
@@ -39,7 +39,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self,
         game: Game | str,
         render_mode: str | None = None,
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         positions: Iterable[str] | None = None,
         max_cycles: int | None = None,
         observation: str = "flat",
@@ -49,11 +49,15 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**63)
         self.metadata = {"name": self.game.id.replace("-", "_"), **RENDER_METADATA, "is_parallelizable": False}
         self._renderer = Renderer(self.game, render_mode)
-        self.render_mode = render_mode
+        self._arguments = {
+            "on_illegal": on_illegal,
+            "positions": self._games.position_texts,
+            "observation": observation,
+        }
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self._enter_agents([])
         encoder = Encoder(self.game, observation)
-        self._encode = np.ndarray.copy if observation == "flat" else encoder
+        self._encode: Callable[[Array], Array] = np.ndarray.copy if observation == "flat" else encoder
         self._action_count = self.game.action_count
         self.observation_spaces = {
             name: Dict({"observation": encoder.space(), "action_mask": Box(0, 1, (self._action_count,), np.int8)})
@@ -77,8 +81,24 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     def game(self) -> Game:
         return self._games.game
 
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._renderer = self._renderer.with_mode(mode)
+
+    # `FixedArguments` would slow every assignment, and PettingZoo's steps make many.
+    on_illegal = fixed_property("on_illegal")
+    positions = fixed_property("positions")
+    observation = fixed_property("observation")
+
     def clone(self, seed: int | None = None) -> Self:
-        """Return a copy that goes on by itself, and shares only the spaces. With a `seed`, its future draws differ."""
+        """Return a copy that goes on by itself. With a `seed`, its future draws differ.
+
+        The two share their spaces, and their count of forfeits.
+        """
         twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
         twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
         # NumPy's own copy of a record goes field by field, and would take longer than all the rest.
@@ -119,7 +139,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._steps_left = self.max_cycles * self.game.players if self.max_cycles else -1
         self._enter_agents(self.possible_agents.copy())
         self.agent_selection = self._acting = self.agents[seat]
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     def _enter_agents(self, agents: list[str]) -> None:
@@ -140,8 +160,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
         seat = self._play_one(self._games.states, action, self._observation, self._mask)
-        if seat == REFUSED:
-            self._games.illegal.raise_or_warn(self._games.states[0], action)
+        if seat == ILLEGAL:
+            self._games.illegal.admit(self._games.states[0], action)
             self._games.play(self._games.all_rows, np.array([action], np.int64))
         self._steps_left -= 1
         if seat >= 0 and self._steps_left:
@@ -150,7 +170,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             if seat >= 0:
                 self._truncate(agent)
             self._finish()
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     def _truncate(self, last_agent: str) -> None:
@@ -162,6 +182,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         state, agents = self._games.states[0], self.agents
         seat, status = int(state["seat"]), int(state["status"])
         self._acting = None
+        if self._games.illegal.is_counting:
+            self._games.illegal.count(games=1, forfeits=int(status == FORFEITED))
         # Only the last step pays, so no earlier reward is left to add or to clear.
         self.rewards = dict(zip(agents, payments(status, seat, len(agents)), strict=True))
         self._cumulative_rewards = self.rewards.copy()

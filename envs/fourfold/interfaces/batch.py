@@ -1,13 +1,8 @@
 """Many games stepped in one call, with every seat played by the caller."""
 
 import copy
-import functools
-import os
 import threading
-import weakref
-from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,8 +11,11 @@ from fourfold.core import Array, Game, borrows_arguments, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.states import as_blocks
+from fourfold.interfaces.attributes import FixedArguments
+from fourfold.interfaces.byte_arrays import ByteArrays
 from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.gymnasium import VersusEnv
+from fourfold.interfaces.threads import available_cores, run_shared
 from fourfold.jit.decorators import direct_call
 
 #: Below this much output, waking a thread costs more than it saves.
@@ -42,7 +40,7 @@ class Step(NamedTuple):
 
 
 @borrows_arguments(VersusEnv)
-class Batch(OwnsArrays):
+class Batch(FixedArguments, OwnsArrays):
     """`fourfold.batch`: `size` games that step together in one call, with every seat played by the caller.
 
     With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation. `seed` fixes
@@ -50,6 +48,8 @@ class Batch(OwnsArrays):
     """
 
     _prepared = ("_lock", "_step_all")
+    game: Game
+    size: int
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Batch(OwnsArrays):
         seed: int | None = None,
         *,
         autoreset: bool = True,
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         threads: int | None = None,
         positions: Iterable[str] | None = None,
         **options: Any,
@@ -66,6 +66,9 @@ class Batch(OwnsArrays):
         game = find_game(game, **options)
         threads = available_cores() if threads is None else whole_number("threads", threads, 1, limits.MAX_THREADS)
         self._games = GameArray(game, size, seed, on_illegal, positions)
+        self._fix(
+            game, size=self._games.size, on_illegal=on_illegal, threads=threads, positions=self._games.position_texts
+        )
         self.autoreset = bool(autoreset)
         self._observations = ByteArrays(self.size, game.observation_size)
         self._threads = max(1, min(threads, self.size * game.observation_size // _BYTES_PER_THREAD))
@@ -80,14 +83,6 @@ class Batch(OwnsArrays):
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
-
-    @property
-    def game(self) -> Game:
-        return self._games.game
-
-    @property
-    def size(self) -> int:
-        return self._games.size
 
     def __len__(self) -> int:
         return self.size
@@ -112,12 +107,17 @@ class Batch(OwnsArrays):
             if where is None:
                 if not games.loops.all_legal(self._legal, actions):
                     games.check(rows, actions)
-                return self._step(actions)
-            chosen = actions if len(actions) == len(rows) else actions[rows]
-            games.check(rows, chosen)
-            spread = np.full(games.size, -1, np.int64)
-            spread[rows] = chosen
-            return self._step(spread)
+                step = self._step(actions)
+            else:
+                chosen = actions if len(actions) == len(rows) else actions[rows]
+                games.check(rows, chosen)
+                spread = np.full(games.size, -1, np.int64)
+                spread[rows] = chosen
+                step = self._step(spread)
+            if games.illegal.is_counting:
+                ended = np.count_nonzero((step.terminated | step.truncated)[rows])
+                games.illegal.count(games=int(ended), forfeits=int(np.count_nonzero(step.forfeited[rows])))
+            return step
 
     def get_states(self, where: Any = None) -> Array:
         """Copy the states of the rows `where`: records that hold everything, hidden tiles and random streams too."""
@@ -161,7 +161,8 @@ class Batch(OwnsArrays):
             np.empty(size, np.bool_),
         )
         arguments = ((games.states, games.positions, self._legal), actions, bool(self.autoreset), tuple(step))
-        self._step_all = self._step_all or direct_call(games.loops.step_all, 0, size, *arguments)
+        if self._step_all is None:
+            self._step_all = direct_call(games.loops.step_all, 0, size, *arguments)
         run_shared(self._step_all, size, self._threads, *arguments)
         return step
 
@@ -179,63 +180,3 @@ class Batch(OwnsArrays):
         if len(rows) and (rows.min() < 0 or rows.max() >= self.size or len(np.unique(rows)) < len(rows)):
             raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {quoted(where)}")
         return rows
-
-
-#: The allocator returns blocks from about this size to the system, which must then map and clear them on every call.
-_LARGE_BYTES = 16 * 2**20
-
-
-class ByteArrays:
-    """Makes unset int8 arrays of one shape. A large one's memory is used again once it and all its views are gone."""
-
-    def __init__(self, rows: int, columns: int) -> None:
-        self._shape = (rows, columns)
-        self._size = rows * columns
-        self._spare: deque[Array] = deque(maxlen=1)
-
-    def new(self) -> Array:
-        if self._size < _LARGE_BYTES:
-            return np.empty(self._shape, np.int8)
-        memory = self._spare.pop() if self._spare else np.empty(self._size, np.int8)
-        # Through the memoryview, NumPy makes `array`, not `memory`, the base that every later view keeps alive.
-        array = np.frombuffer(memory.data, np.int8)
-        weakref.finalize(array, self._spare.append, memory).atexit = False
-        return array.reshape(self._shape)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ByteArrays, self._shape
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    """Plain threads stay safe under fork, which OpenMP's do not."""
-    return ThreadPoolExecutor(limits.MAX_THREADS, "fourfold")
-
-
-if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def run_shared(loop: Callable[..., None], size: int, threads: int, *arguments: Any) -> None:
-    """Run `loop(first, stop, *arguments)` on equal shares of the rows, in this thread and some others."""
-    if threads == 1:
-        loop(0, size, *arguments)
-        return
-    # The pool keeps a task a while after it ends. If that kept the arrays, their memory could not be used again.
-    held = list(arguments)
-
-    def run(share: int) -> None:
-        loop(size * share // threads, size * (share + 1) // threads, *held)
-
-    others = [_pool().submit(run, share) for share in range(1, threads)]
-    try:
-        run(0)
-    finally:
-        wait(others)
-        held.clear()
-    for other in others:
-        other.result()

@@ -1,36 +1,18 @@
 """An array of games, with the checked operations on some of its rows that the interfaces share."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.players import Place
-from fourfold.core import Array, Game, State, limits, streams
+from fourfold.core import Array, Game, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, OrderError, one_of, quoted, warn, whole_number
+from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
+from fourfold.interfaces.illegal import IllegalActions
 from fourfold.interfaces.loops import loops_for
-
-
-class IllegalActions:
-    """What an environment does about an illegal action: raise, or let it forfeit and warn the first time."""
-
-    def __init__(self, game: Game, on_illegal: str) -> None:
-        self._game = game
-        self._raises = one_of("on_illegal value", on_illegal, ("forfeit", "raise")) == "raise"
-        #: False once the warning is given, after which steps need not look for illegal actions.
-        self.watching = True
-
-    def raise_or_warn(self, state: State, action: int, row: int | None = None) -> None:
-        game, place = self._game, "" if row is None else f" in row {row}"
-        problem = f"illegal action {action} ({game.describe(state, action)}) in phase {game.phase(state)}{place}"
-        if self._raises:
-            raise FourfoldError(f"{problem} of {game.position(state)!r}; the action mask shows the legal ones")
-        if self.watching:
-            self.watching = False
-            advice = "Most likely the action masks are not being used. This is logged once."
-            warn(f"{game.id}: {problem} forfeits the game. {advice}")
 
 
 def load_option(game: Game, options: Mapping[str, Any] | None) -> Array | None:
@@ -47,12 +29,15 @@ class GameArray(OwnsArrays):
     _prepared = ("loops",)
 
     def __init__(
-        self, game: Game, size: int, seed: int | None, on_illegal: str, positions: Iterable[str] | None = None
+        self, game: Game, size: int, seed: int | None, on_illegal: str | None, positions: Iterable[str] | None = None
     ) -> None:
         self.game = game
         self.size = whole_number("the number of games in a batch", size, 1, limits.MAX_BATCH)
         self.illegal = IllegalActions(game, on_illegal)
         self.states = game.new_states(self.size, seed)
+        if isinstance(positions, Iterable) and not isinstance(positions, str | bytes):
+            positions = tuple(islice(positions, limits.MAX_BATCH + 1))  # One too many is enough to be refused.
+        self.position_texts = positions
         self.positions = game.new_states(0) if positions is None else game.load_positions(positions)
         self.all_rows = np.arange(self.size, dtype=np.int64)
         self.started = False
@@ -96,14 +81,14 @@ class GameArray(OwnsArrays):
         if len(actions) != len(rows):
             raise FourfoldError(f"expected {len(rows)} actions, got {len(actions)}")
         first_refused = self.loops.first_refused
-        masked = first_refused(self.states, rows, actions, self.illegal.watching)
+        masked = first_refused(self.states, rows, actions, self.illegal.is_watching)
         if masked < 0:
             return
         if (index := first_refused(self.states, rows, actions, False)) >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
         row = rows[masked]
-        self.illegal.raise_or_warn(self.states[row], int(actions[masked]), row if self.size > 1 else None)
+        self.illegal.admit(self.states[row], int(actions[masked]), row if self.size > 1 else None)
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play an action in each of some live games. One that is masked or out of range forfeits."""

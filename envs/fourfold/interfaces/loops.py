@@ -5,6 +5,7 @@ All but `step_all` keep the GIL, so threads that share an environment by mistake
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 from fourfold.core import Array, Rules, State
 from fourfold.core.limits import MAX_GAME_STEPS
@@ -14,7 +15,7 @@ from fourfold.jit.bits import random_below, write_mask
 from fourfold.jit.decorators import atomic, inlined, unchecked
 
 #: What a single step returns if the game is over after it, or if its action is illegal and so was not played.
-ENDED, REFUSED = -1, -2
+ENDED, ILLEGAL = -1, -2
 Arrays = tuple[Array, ...]
 
 
@@ -133,10 +134,10 @@ class Loops:
 
         @atomic
         def play_one(states: Array, action: int, observation: Array, mask: Array) -> int:
-            """Play an action, and observe for whoever acts next. Return that seat, ENDED or REFUSED."""
+            """Play an action, and observe for whoever acts next. Return that seat, ENDED or ILLEGAL."""
             state = states[0]
             if not state.legal >> action & 1:
-                return REFUSED
+                return ILLEGAL
             apply(state, action)
             show(state, state.seat, observation, mask)
             return state.seat if state.status == LIVE else ENDED
@@ -161,23 +162,21 @@ class Loops:
 loops_for = functools.cache(Loops)
 
 
+class ReplyLoops(NamedTuple):
+    """Each lets the opponent play until `seat` is to act, writes that seat's view, and returns LIVE or ENDED."""
+
+    begin_and_reply: Callable[..., int]
+    #: It returns ILLEGAL for an action that it did not play.
+    play_and_reply: Callable[..., int]
+
+
 @functools.cache
-def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) -> Callable[..., int]:
-    """Compile a whole step against a scripted opponent. As through `act`, the opponent sees only its observation."""
+def reply_loops(rules: Rules, action_count: int, choose: Callable[[State], int]) -> ReplyLoops:
+    """Compile whole steps against a scripted opponent. As through `act`, the opponent sees only its observation."""
     begin, apply, observe, restore = rules.start, rules.apply, rules.observe, rules.restore
 
-    @atomic
-    def play_and_reply(
-        states: Array, blank: Array, seen: Array, observation: Array, mask: Array, seat: int, action: int
-    ) -> int:
-        """Play the learner's action, or begin a game if that is negative. Return LIVE, ENDED or REFUSED."""
-        state = states[0]
-        if action < 0:
-            begin(state)
-        elif state.seat == seat and state.legal >> action & 1:
-            apply(state, action)
-        else:
-            return REFUSED
+    @inlined
+    def reply(state: State, blank: Array, seen: Array, observation: Array, mask: Array, seat: int) -> int:
         for _ in range(MAX_GAME_STEPS + 1):
             if state.status != LIVE or state.seat == seat:
                 observe(state, seat, observation)
@@ -190,4 +189,18 @@ def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) 
             apply(state, choose(view))
         raise RuntimeError("the game neither ends nor comes back to the learner")
 
-    return play_and_reply
+    @atomic
+    def begin_and_reply(states: Array, blank: Array, seen: Array, observation: Array, mask: Array, seat: int) -> int:
+        begin(states[0])
+        return reply(states[0], blank, seen, observation, mask, seat)
+
+    @atomic
+    def play_and_reply(
+        states: Array, blank: Array, seen: Array, observation: Array, mask: Array, seat: int, action: int
+    ) -> int:
+        if not states[0].legal >> action & 1:
+            return ILLEGAL
+        apply(states[0], action)
+        return reply(states[0], blank, seen, observation, mask, seat)
+
+    return ReplyLoops(begin_and_reply, play_and_reply)

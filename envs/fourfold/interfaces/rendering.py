@@ -12,16 +12,17 @@ RENDER_FPS = 2
 RENDER_METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
 
-def picture(game: Game, state: State, viewer: int | None = None) -> Array:
-    """Return a state as uint8 `[height, width, 3]`."""
-    return game.draw_picture(state, viewer)
-
-
 class Renderer:
     def __init__(self, game: Game, mode: str | None) -> None:
         self._game = game
         self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
         self._clock: Any = None
+
+    def with_mode(self, mode: str | None) -> "Renderer":
+        """Close this renderer, and return one in another mode."""
+        renderer = Renderer(self._game, mode)
+        self.close()
+        return renderer
 
     def render(self, state: State, viewer: int | None = None) -> Any:
         if self.mode is None:

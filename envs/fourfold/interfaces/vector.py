@@ -13,23 +13,21 @@ from fourfold.core import Array, Game, borrows_arguments, checked_seed, child_se
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
-from fourfold.core.seeding import reset_seed
+from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
-from fourfold.interfaces.versus import Results, Versus
+from fourfold.interfaces.versus import ASSIGNED_GENERATOR, Results, Versus, seed_of
 
 
 @borrows_arguments(VersusEnv)
-class VersusVectorEnv(VectorEnv[Array, Array, Array]):
+class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
     """What `gymnasium.make_vec` gives: `num_envs` games in one call, with the infos of the single environment.
 
     `autoreset_mode` is Gymnasium's. By default a finished game restarts on the next step, which ignores its action.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-
-    _encode: Any = staticmethod(np.asarray)  # For the pickles of earlier releases.
 
     def __init__(
         self,
@@ -38,10 +36,11 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         opponent: AgentLike | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         positions: Iterable[str] | None = None,
         observation: str = "flat",
+        random_openings: bool | None = None,
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
@@ -49,14 +48,21 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
         self._mode = AutoresetMode(one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes))
         self.metadata = {**self.metadata, "autoreset_mode": self._mode}
         self._renderer = Renderer(self.game, render_mode)
-        self.render_mode = render_mode
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, positions=positions)
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
         self.num_envs = self._versus.games.size
         self._encode = Encoder(self.game, observation)
         self.single_observation_space = self._encode.space()
         self.single_action_space = Discrete(self.game.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._fix(
+            self.game,
+            num_envs=self.num_envs,
+            on_illegal=on_illegal,
+            autoreset_mode=self._mode,
+            positions=self._versus.games.position_texts,
+            observation=observation,
+        )
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
@@ -74,9 +80,8 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
             seeds = [checked for row in rows if (checked := checked_seed(seed[row])) is not None]
             seed = child_seed(0, *seeds) if seeds else None
         super().reset(seed=checked_seed(seed))
-        # Gymnasium marks an assigned `np_random` by a seed of -1.
-        if (seed := reset_seed(seed, self._np_random if self._np_random_seed == -1 else None)) is not None:
-            versus.seed(seed, None if chosen.all() else rows)
+        if seed is not None or not versus.is_seeded or self._np_random_seed == ASSIGNED_GENERATOR:
+            versus.seed(seed_of(self), None if chosen.all() else rows)
         versus.restart(rows, loaded)
         return self._render_and_view(self._versus.results())
 
@@ -124,10 +129,6 @@ class VersusVectorEnv(VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
         return self._versus.look()[1]
-
-    def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the `opponent`, which is any agent, from its next action on."""
-        self._versus.set_opponents([opponent])
 
     def position(self, row: int = 0) -> str:
         return self._versus.games.position(row)

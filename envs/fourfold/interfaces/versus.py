@@ -1,20 +1,26 @@
 """Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import gymnasium
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, whole_number
+from fourfold.core.seeding import reset_seed
+from fourfold.core.status import FORFEITED
 from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.rendering import Renderer
 
 _SEATING, _OPPONENTS = 1, 2
 _REDEALS = 100
+#: Gymnasium's `np_random_seed` once a generator is assigned to `np_random`.
+ASSIGNED_GENERATOR = -1
 
 
 class Results(NamedTuple):
@@ -25,6 +31,12 @@ class Results(NamedTuple):
     truncated: Array
     forfeited: Array
     winners: Array
+
+
+def seed_of(env: gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any]) -> int:
+    """Return `np_random_seed`, which Gymnasium draws if none was given, or else one from an assigned `np_random`."""
+    is_assigned = env.np_random_seed == ASSIGNED_GENERATOR
+    return cast(int, reset_seed(None, env.np_random) if is_assigned else env.np_random_seed)
 
 
 class Versus(OwnsArrays):
@@ -39,21 +51,41 @@ class Versus(OwnsArrays):
         size: int,
         opponent: AgentLike | None,
         seat: int | None,
-        on_illegal: str,
-        random_openings: bool = False,
-        positions: Iterable[str] | None = None,
+        on_illegal: str | None,
+        random_openings: bool | None,
+        positions: Iterable[str] | None,
     ) -> None:
         self.game = game
-        if random_openings and positions is not None:
-            warn("random_openings has no effect here: games start from the positions.")
-        self._opening_actions = game.opening_actions if random_openings and positions is None else 0
         self.games = GameArray(game, size, None, on_illegal, positions)
-        self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, game.players - 1)
+        self.set_seat(seat)
+        self.set_random_openings(random_openings)
+        #: Whether every stream comes from one seed.
+        self.is_seeded = False
         self.seats = np.zeros(self.games.size, np.int64)
         #: Which of the opponents fills the other seats of each row.
         self.opponent_of = np.zeros(self.games.size, np.int64)
         self._random = np.random.default_rng()
         self.set_opponents([game.default_opponent if opponent is None else opponent])
+
+    def set_seat(self, seat: int | None) -> None:
+        self.fixed_seat = None if seat is None else whole_number("seat", seat, 0, self.game.players - 1)
+
+    def set_random_openings(self, random_openings: bool | None) -> None:
+        if not isinstance(random_openings, bool | np.bool_ | None):
+            raise FourfoldError(f"random_openings must be True, False or None, not {quoted(random_openings)}")
+        if random_openings and len(self.games.positions):
+            raise FourfoldError("random_openings=True has no effect when games start from positions; leave one out")
+        self.random_openings = random_openings
+
+    def opening_actions(self) -> int:
+        """Return how many random actions begin a new game. Without them, two deterministic agents repeat one game."""
+        if self.random_openings is not None:
+            return self.game.opening_actions if self.random_openings else 0
+        if self.game.opening_actions and not len(self.games.positions):
+            for opponent in self._drawable:
+                if opponent.is_deterministic:
+                    return self.game.opening_actions
+        return 0
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""
@@ -63,6 +95,7 @@ class Versus(OwnsArrays):
         self.opponents: list[CheckedAgent] = [
             parse_agent(opponent).checked(self.game, int(self._random.integers(2**31))) for opponent in opponents
         ]
+        self._drawable = [opponent for opponent, share in zip(self.opponents, shares, strict=True) if share]
         self._thresholds = np.cumsum(shares / shares.sum())[:-1]
         self.opponent_of %= len(opponents)
         self.games.unseat_players(self.games.all_rows)
@@ -76,22 +109,27 @@ class Versus(OwnsArrays):
         """Restart every random stream, or only those of some `rows`. An opponent has one stream for all rows."""
         self.games.seed(seed, self.games.all_rows if rows is None else rows)
         self._random = np.random.default_rng(streams(seed, 2, _SEATING))
-        for index, opponent in enumerate(self.opponents if rows is None else ()):
-            opponent.seed(child_seed(seed, _OPPONENTS, index))
+        if rows is None:
+            for index, opponent in enumerate(self.opponents):
+                opponent.seed(child_seed(seed, _OPPONENTS, index))
+            self.is_seeded = True
 
     def draw_seat(self) -> int:
-        """Return the learner's seat for one new game, just as `restart` would draw it."""
-        return int(self._random.integers(self.game.players)) if self._fixed_seat is None else self._fixed_seat
+        """Draw, note and return the learner's seat for a single game, just as `restart` would."""
+        seat = int(self._random.integers(self.game.players)) if self.fixed_seat is None else self.fixed_seat
+        self.seats[0] = seat
+        return seat
 
     def restart(self, rows: Array, loaded: Array | None = None) -> None:
         """Begin games. In a position that was given, a learner without a fixed seat takes the seat to act."""
         games = self.games
+        opening_actions = self.opening_actions() if loaded is None else 0
         for _ in range(_REDEALS):
             games.start(rows, loaded)
-            if self._opening_actions and loaded is None:
-                games.play_opening(rows, self._opening_actions, self._random_actions)
-            if self._fixed_seat is not None:
-                self.seats[rows] = self._fixed_seat
+            if opening_actions:
+                games.play_opening(rows, opening_actions, self.random_actions)
+            if self.fixed_seat is not None:
+                self.seats[rows] = self.fixed_seat
             elif loaded is not None or len(games.positions):
                 self.seats[rows] = games.states["seat"][rows]
             else:
@@ -107,8 +145,22 @@ class Versus(OwnsArrays):
         raise FourfoldError(f"the game keeps ending before seat {self.seats[rows[0]]} gets to act; choose another seat")
 
     def step(self, rows: Array, actions: Array) -> None:
-        self.games.check(rows, actions)
-        self._play(actions, rows)
+        """Check the learner's actions, and play them as `on_illegal` allows."""
+        games = self.games
+        games.check(rows, actions)
+        self.play(rows, actions)
+        if games.illegal.is_counting:
+            ended = np.count_nonzero(games.states["legal"][rows] == 0)
+            forfeits = np.count_nonzero(games.states["status"][rows] == FORFEITED)
+            games.illegal.count(games=int(ended), forfeits=int(forfeits))
+
+    def play(self, rows: Array, actions: Array) -> None:
+        """Play the learner's actions, of which an illegal one forfeits, and then the opponents' replies."""
+        try:
+            self.games.play(rows, actions)
+        except BaseException:  # An opponent that only watches can fail too.
+            self._abandon()
+            raise
         self.let_opponents_play(rows)
 
     def look(self, rows: Array | None = None) -> tuple[Array, Array]:
@@ -126,29 +178,34 @@ class Versus(OwnsArrays):
         self.games.loops.results(self.games.states, self.seats, self.game.players, rewards, flags, winners)
         return Results(rewards, flags[0], flags[1], flags[2], winners)
 
-    def _random_actions(self, _observations: Array, masks: Array) -> Array:
-        actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=1)
+    def random_actions(self, _observations: Array, masks: Array) -> Array:
+        actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=-1)
         return actions
 
     def let_opponents_play(self, rows: Array) -> None:
         games = self.games
         waiting = np.empty(len(rows), np.int64)
         for _ in self.game.steps_allowed():
-            if not (count := games.loops.waiting(games.states, rows, self.seats, waiting)):
+            count = games.loops.waiting(games.states, rows, self.seats, waiting)
+            if not count:
                 return
             rows = waiting[:count]
             if len(self.opponents) == 1:
-                self._play(self.opponents[0], rows)
+                self._let_play(self.opponents[0], rows)
                 continue
             chosen = self.opponent_of[rows]
             for index, opponent in enumerate(self.opponents):
-                if len(own_rows := rows[chosen == index]):
-                    self._play(opponent, own_rows)
+                own_rows = rows[chosen == index]
+                if len(own_rows):
+                    self._let_play(opponent, own_rows)
 
-    def _play(self, mover: CheckedAgent | Array, rows: Array) -> None:
-        """Play an opponent's actions, or the learner's given ones. An opponent that only watches can fail too."""
+    def _let_play(self, opponent: CheckedAgent, rows: Array) -> None:
         try:
-            self.games.play(rows, self.games.ask(mover, rows) if isinstance(mover, CheckedAgent) else mover)
+            self.games.play(rows, self.games.ask(opponent, rows))
         except BaseException:
-            self.games.started = False  # Otherwise the learner's next action would be played for the opponent.
+            self._abandon()
             raise
+
+    def _abandon(self) -> None:
+        """Ask for a reset. Otherwise the learner's next action would be played for the opponent."""
+        self.games.started = False

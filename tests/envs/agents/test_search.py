@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import fourfold
-from fourfold.agents.mcts.agent import Gumbel, SearchAgent, SearchConfig
+from fourfold.agents.mcts.agent import SearchAgent, SearchConfig
 from fourfold.agents.mcts.tree import halving_schedule
 from fourfold_lab import evaluate
-from paths import FIXTURES
 
 GAMES = [("quarto", {}), ("uno-quatro", {}), ("uno-quatro", {"players": 3}), ("uno-quatro", {"players": 4})]
 
@@ -16,6 +15,10 @@ GAMES = [("quarto", {}), ("uno-quatro", {}), ("uno-quatro", {"players": 3}), ("u
 def view(game, position, copies=1):
     step = fourfold.batch(game, copies, seed=0).reset(position=position)
     return step.observation, step.action_mask
+
+
+def gumbel(considered, value_scale):
+    return SearchConfig(max_num_considered_actions=considered, value_scale=value_scale)
 
 
 def late_quarto_positions(count, actions):
@@ -102,13 +105,6 @@ def test_a_proof_outranks_any_value_in_the_policy_target(value_scale, simulation
     assert min(won, partly_lost) > 5
 
 
-def test_gumbel_is_short_for_a_config():
-    game, config = fourfold.game("quarto"), SearchConfig(max_num_considered_actions=4, value_scale=2, maxvisit_init=9)
-    agents = SearchAgent(game, 20, Flat(), 0, Gumbel(4, 2, 9)), SearchAgent(game, 20, Flat(), 0, config=config)
-    short, full = (agent.search(*late_quarto_positions(30, 16)[1:]) for agent in agents)
-    assert all(map(np.array_equal, short, full))
-
-
 @pytest.mark.parametrize("considered", [0, 1, 1000])
 @pytest.mark.parametrize("guide", [None, Flat()], ids=["playouts", "guided"])
 def test_any_config_plays_legal_actions(game, guide, considered):
@@ -124,7 +120,6 @@ def test_any_config_plays_legal_actions(game, guide, considered):
         (lambda: {"config": SearchConfig(value_scale=np.nan)}, "value_scale must be a number"),
         (lambda: {"config": SearchConfig(cpuct=1)}, "Did you mean 'c_puct'"),
         (lambda: {"config": {"c_puct": 1}}, "must be a SearchConfig"),
-        (lambda: {"config": SearchConfig(), "gumbel": Gumbel(4, 1)}, "in place of gumbel"),
     ],
 )
 def test_a_bad_config_is_refused(make, words):
@@ -132,9 +127,12 @@ def test_a_bad_config_is_refused(make, words):
         SearchAgent(fourfold.game("quarto"), **make())
 
 
-def test_agents_that_version_0_2_pickled_search_as_they_did():
-    for agent, seen, actions in pickle.loads((FIXTURES / "search-agents-0.2.0.pkl").read_bytes()):
-        assert agent.act(*seen).tolist() == actions
+def test_a_search_is_deterministic_where_it_draws_only_ties():
+    quarto, uno_quatro = fourfold.game("quarto"), fourfold.game("uno-quatro")
+    assert SearchAgent(quarto, 5, Flat()).is_deterministic
+    assert not SearchAgent(quarto, 5).is_deterministic
+    assert not SearchAgent(uno_quatro, 5, Flat()).is_deterministic
+    assert not SearchAgent(quarto, 5, Flat(), config=gumbel(4, 0.3)).is_deterministic
 
 
 @pytest.mark.parametrize(("name", "options"), GAMES)
@@ -160,7 +158,7 @@ def test_search_finishes_a_turn_of_two_actions_with_the_winning_swap():
 
 def test_hidden_hands_are_sampled_afresh_for_each_simulation():
     game, guide = fourfold.game("uno-quatro"), Flat()
-    SearchAgent(game, 200, guide, 0, Gumbel(8, 0.3)).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
+    SearchAgent(game, 200, guide, 0, config=gumbel(8, 0.3)).act(*view(game, "R0/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1 0 place"))
     leaves = game.views(np.concatenate(guide.calls))
     first_replies = leaves["board"][:, :4].sum(axis=(1, 2, 3)) == 2
     assert len({hand.tobytes() for hand in leaves["hand"][first_replies]}) > 150
@@ -192,7 +190,9 @@ def test_unvisited_actions_get_the_gumbel_papers_mixed_value():
             hand = game.views(observations)["hand"]
             return masks * (priors + 1e-9), np.where(hand.any(axis=1), np.where(hand[:, 0], 0.4, -0.2), 0.1)
 
-    policy = SearchAgent(game, 2, Guide(), 0, Gumbel(2, 0.1)).search(*view(game, "..../..../..../.... -")).policies[0]
+    policy = (
+        SearchAgent(game, 2, Guide(), 0, config=gumbel(2, 0.1)).search(*view(game, "..../..../..../.... -")).policies[0]
+    )
     mixed = (0.1 + 2 * (0.7 * 0.2 - 0.299 * 0.4) / 0.999) / 3
     expected = priors[16:19] * np.exp((50 + 1) * 0.1 * np.array([0.2, -0.4, mixed]) / 2)
     np.testing.assert_allclose(policy[16:19], expected / expected.sum(), rtol=1e-3)
@@ -203,7 +203,7 @@ def test_values_go_to_the_right_seats_at_a_table_of_three():
     game = fourfold.game("uno-quatro", players=3)
     guide = Flat(lambda masks: (masks.astype(float), np.tile([-0.5, 1.0, -0.5], (len(masks), 1))))
     position = "-/-/-/-/-/-/- R4,G1,Y2/G3,Y1,B1/R0,R2,B0 0 place"
-    values = SearchAgent(game, 10, guide, 0, Gumbel(8, 0.3)).search(*view(game, position)).values
+    values = SearchAgent(game, 10, guide, 0, config=gumbel(8, 0.3)).search(*view(game, position)).values
     np.testing.assert_allclose(values, [[-0.5, -0.5, 1.0]])
 
 
@@ -222,7 +222,7 @@ def test_gumbel_search_samples_by_the_priors_when_values_tell_nothing():
     priors = np.zeros(32)
     priors[16:19] = [0.6, 0.3, 0.1]
     guide = Flat(lambda masks: (masks * (priors + 1e-9), np.zeros(len(masks))))
-    found = SearchAgent(game, 8, guide, 0, Gumbel(4, 0.3)).search(*view(game, "..../..../..../.... -", 2000))
+    found = SearchAgent(game, 8, guide, 0, config=gumbel(4, 0.3)).search(*view(game, "..../..../..../.... -", 2000))
     np.testing.assert_allclose(found.policies[0], priors, atol=1e-4)
     np.testing.assert_allclose(np.bincount(found.actions, minlength=32) / 2000, priors, atol=0.04)
 

@@ -69,6 +69,23 @@ def test_an_assigned_generator_governs_the_games(make):
     assert len(set(deals(1))) == 3
 
 
+@pytest.mark.parametrize("is_read_first", [False, True])
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_np_random_seed_reproduces_unseeded_games(make, is_read_first):
+    def games(env, seed):
+        shown = []
+        for index in range(5):
+            info = env.reset(seed=None if index else seed)[1]
+            shown.append(env.step(info["action_mask"].argmax(axis=-1))[0].tobytes())
+        return shown
+
+    first, second, third = (make("fourfold/UnoQuatro-v0", opponent="random") for _ in range(3))
+    early_seed = first.np_random_seed if is_read_first else None
+    played = games(first, None)
+    assert len(set(played)) == 5
+    assert games(second, early_seed or first.np_random_seed) == played != games(third, None)
+
+
 def test_a_seeded_reset_of_one_row_leaves_the_others_draws_alone():
     class First:
         def act(self, observations, action_masks):

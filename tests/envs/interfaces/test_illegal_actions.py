@@ -6,18 +6,26 @@ import pytest
 import fourfold
 from fourfold.core.errors import AgentError, FourfoldError, OrderError
 from fourfold.interfaces.gymnasium import VersusEnv
+from fourfold.interfaces.illegal import JUDGED_GAMES, IllegalActions
 from fourfold.interfaces.vector import VersusVectorEnv
+from fourfold_lab import VersusVecEnv
 
 #: Masked at the start of both games: Quarto begins with a give, and UNO Quatro with a placement.
 MASKED = {"quarto": 5, "uno-quatro": 25}
 LEGAL = {"quarto": 16, "uno-quatro": 0}
 INTERFACES = ["aec", "batch", "single", "vector"]
+CURES = ["action_mask", "MaskablePPO", "evaluate_policy", "MaskableEvalCallback", 'on_illegal="forfeit"']
+
+
+@pytest.fixture(autouse=True)
+def _new_process(monkeypatch):
+    monkeypatch.setattr(IllegalActions, "_has_warned", False)
 
 
 class Driver:
     """Seat 0's first action in any interface. In a batch it goes to the last row, after a legal one in the first."""
 
-    def __init__(self, interface, game, on_illegal="forfeit"):
+    def __init__(self, interface, game, on_illegal=None):
         self.interface, self.game = interface, game
         self.env = {
             "aec": lambda: fourfold.env(game, on_illegal=on_illegal),
@@ -51,7 +59,7 @@ class Driver:
 
 
 @pytest.mark.parametrize("interface", INTERFACES)
-def test_a_masked_action_forfeits_and_warns_once(interface, game, caplog):
+def test_a_masked_action_forfeits_and_warns_once_in_a_process(interface, game, caplog):
     driver = Driver(interface, game)
     for _ in range(2):
         assert driver.step(MASKED[game.name]) == (-1, True, False, True)
@@ -60,8 +68,98 @@ def test_a_masked_action_forfeits_and_warns_once(interface, game, caplog):
     assert f"action {MASKED[game.name]} " in message
     assert f"phase {'give' if game.name == 'quarto' else 'place'}" in message
     assert "masks are not being used" in message
+    assert all(cure in message for cure in CURES)
     Driver(interface, game).step(MASKED[game.name])
-    assert len(caplog.messages) == 2
+    assert len(caplog.messages) == 1
+
+
+class Learner:
+    """Plays Quarto in any interface, and counts the games that end."""
+
+    def __init__(self, interface, **settings):
+        self.interface, self.ended = interface, 0
+        self.env = {
+            "aec": lambda: fourfold.env("quarto", **settings),
+            "batch": lambda: fourfold.batch("quarto", 4, seed=0, **settings),
+            "single": lambda: VersusEnv("quarto", **settings),
+            "player": lambda: VersusEnv("quarto", FirstPlayer(), **settings),
+            "vector": lambda: VersusVectorEnv("quarto", 4, **settings),
+            "sb3": lambda: VersusVecEnv("quarto", 4, seed=0, **settings),
+        }[interface]()
+        self.shown = self.env.reset() if interface == "sb3" else self.env.reset(seed=0)
+
+    def play(self, games, choose):
+        stop = self.ended + games
+        while self.ended < stop:
+            self.ended += np.sum(self.step(choose))
+
+    def step(self, choose):
+        env = self.env
+        if self.interface == "batch":
+            self.shown = env.step(choose(self.shown.action_mask))
+            return self.shown.terminated
+        if self.interface == "aec":
+            env.step(choose(env.last()[0]["action_mask"]))
+            over = env.terminations["player_0"]
+        else:
+            over = env.step(choose(env.action_masks()))[2]
+        if over is True:
+            env.reset()
+        return over
+
+
+class FirstPlayer:
+    def choose(self, observation, action_mask):
+        return action_mask.argmax()
+
+
+def masked(masks):
+    return masks.argmin(axis=-1)
+
+
+LEARNERS = [*INTERFACES, "player", "sb3"]
+
+
+@pytest.mark.parametrize("clean_games", [0, 300])
+@pytest.mark.parametrize("interface", LEARNERS)
+def test_a_learner_that_ignores_the_masks_is_stopped_however_late_it_begins(interface, clean_games, random_actions):
+    learner = Learner(interface)
+    learner.play(clean_games, random_actions)
+    before = learner.ended
+    with pytest.raises(FourfoldError, match="48 of 48 games ended in a forfeit") as caught:
+        learner.play(50, masked)
+    assert learner.ended - before == JUDGED_GAMES
+    assert all(cure in str(caught.value) for cure in CURES)
+    learner.play(2 * JUDGED_GAMES, random_actions)
+    learner.play(1, masked)  # After many games with masks, it is a stray forfeit again.
+
+
+@pytest.mark.parametrize("interface", LEARNERS)
+def test_a_minority_of_forfeits_and_forfeits_that_were_asked_for_go_on(interface, random_actions, caplog):
+    Learner(interface, on_illegal="forfeit").play(200, masked)
+    assert not caplog.messages
+    learner = Learner(interface)
+    for _ in range(15):
+        learner.play(4, masked)
+        learner.play(12, random_actions)
+
+
+def test_finished_rows_of_a_batch_are_counted_once():
+    batch = fourfold.batch("quarto", 41, seed=0, autoreset=False)
+    batch.reset()
+    step = batch.step([0] * 40 + [16])
+    for _ in range(4):
+        step = batch.step([step.action_mask[40].argmax()], where=[40])
+    assert batch.step([masked(step.action_mask[40])], where=[40]).forfeited.all()
+
+
+@pytest.mark.slow
+def test_stock_ppo_is_stopped():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+
+    with pytest.raises(FourfoldError, match="MaskablePPO"):
+        PPO("MlpPolicy", make_vec_env("fourfold/Quarto-v0", 4, seed=0), seed=0).learn(2000)
 
 
 def test_the_others_share_a_forfeit(game):
@@ -84,7 +182,7 @@ def test_raise_changes_nothing(interface, game):
     assert driver.positions() == untouched.positions()
 
 
-@pytest.mark.parametrize("on_illegal", ["forfeit", "raise"])
+@pytest.mark.parametrize("on_illegal", [None, "forfeit", "raise"])
 @pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize("name", MASKED)
 def test_what_is_no_action_always_raises_and_changes_nothing(interface, name, on_illegal):

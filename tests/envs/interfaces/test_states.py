@@ -161,7 +161,7 @@ def test_every_new_game_starts_from_one_of_the_positions(game, random_actions):
         assert {(env.reset(seed=seed), env.unwrapped.position())[1] for seed in range(30)} == set(positions)
     batch, step = in_play(game, random_actions, steps=0, positions=positions)
     vector = gymnasium.make_vec(name, 32, positions=positions, autoreset_mode="SameStep", **game.options)
-    vec_env = VersusVecEnv(game, 32, seed=0, positions=iter(positions), random_openings=True)
+    vec_env = VersusVecEnv(game, 32, seed=0, positions=iter(positions))
     vector.reset(seed=0), vec_env.reset()
     starts = {batch: set(), vector: set(), vec_env: set()}
     for _ in range(30):
@@ -236,14 +236,12 @@ def test_what_compiled_code_relies_on_cannot_be_assigned():
         with pytest.raises(AttributeError):
             setattr(owner, name, 10**6)
     vector = gymnasium.make_vec("fourfold/Quarto-v0", 2)
-    vector.reset()
-    vector.num_envs = 1
-    with pytest.raises(FourfoldError, match="expected 2 actions"):
-        vector.step([0])
+    with pytest.raises(AttributeError):
+        vector.num_envs = 1
 
 
 def test_threads_that_share_a_batch_leave_its_states_sound(random_actions):
-    batch = in_play("uno-quatro", random_actions, size=2000, steps=0, autoreset=True)[0]
+    batch = in_play("uno-quatro", random_actions, size=2000, steps=0, autoreset=True, on_illegal="forfeit")[0]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda action: batch.step(np.full(2000, action % 21)), range(300)))
     batch.set_states(batch.get_states())

@@ -3,6 +3,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3.common.evaluation import evaluate_policy as unmasked_evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor
 
 import fourfold
@@ -89,3 +90,56 @@ def test_bad_actions_change_nothing(actions):
 
 def test_videos_have_the_other_interfaces_rate():
     assert VersusVecEnv("quarto", 2).metadata["render_fps"] == fourfold.env("quarto").metadata["render_fps"]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda env: env.env_method("set_opponent", "random", indices=[0]), "applies to all 3 games"),
+        (lambda env: env.env_method("set_opponents", ["random"], indices=1), "applies to all 3 games"),
+        (lambda env: env.set_attr("opponent", "random", indices=[0, 1, 1]), "applies to all 3 games"),
+        (lambda env: env.set_attr("seat", 1, indices=[0]), "applies to all 3 games"),
+        (lambda env: env.set_attr("oponent", "random"), "would have no effect"),
+        (lambda env: env.set_attr("seed", 1), "would have no effect"),
+        (lambda env: env.set_attr("squares", True), "cannot change"),
+        (lambda env: env.env_method("reset"), r"call reset\(\) on the VecEnv"),
+        (lambda env: env.get_attr("seat", indices=[3]), "an index must be from -3 to 2"),
+    ],
+)
+def test_what_cannot_be_done_as_asked_is_refused(call, words):
+    env = VecMonitor(VersusVecEnv("quarto", 3))
+    with pytest.raises(fourfold.FourfoldError, match=words):
+        call(env)
+    assert [opponent.name for opponent in env.get_attr("opponent")] == ["greedy"] * 3
+    assert env.get_attr("seat") == [None] * 3
+
+
+def test_settings_for_all_games_take_effect(random_actions):
+    env = VersusVecEnv("quarto", 3, seed=0)
+    env.set_attr("seat", 1, indices=[2, 1, 0])
+    env.set_attr("seat", 0, indices=[])
+    env.set_attr("render_mode", "ansi")
+    env.env_method("set_wrapper_attr", "opponent", "random")
+    assert {info["seat"] for _, info, _ in finished_games(env, random_actions, 60)} == {1}
+    assert env.get_attr("opponent", 0)[0].name == "random"
+    assert env.render().count("left:") == 3
+
+
+def test_each_index_gets_its_own_games_answer(random_actions):
+    env = VersusVecEnv("uno-quatro", 8, seed=0)
+    env.set_opponents(["random", "greedy"])
+    env.reset()
+    assert env.env_method("position", indices=[-1, 2]) == [env.position(7), env.position(2)]
+    assert env.get_attr("position", 5)[0]() == env.position(5)
+    assert np.array_equal(env.env_method("action_masks", indices=[6, 1]), env.action_masks()[[6, 1]])
+    for _ in range(40):
+        names = [opponent.name for opponent in env.get_attr("opponent")]
+        _, _, dones, infos = env.step(random_actions(env.action_masks()))
+        assert all(names[row] == ["random", "greedy"][infos[row]["opponent"]] for row in np.flatnonzero(dones))
+
+
+def test_sb3s_own_evaluate_policy_is_stopped_on_the_environment_that_was_trained_on():
+    env = VersusVecEnv("quarto", 8, seed=0)
+    model = MaskablePPO("MlpPolicy", env, n_steps=128, n_epochs=1, seed=0).learn(1024)
+    with pytest.raises(fourfold.FourfoldError, match=r"sb3_contrib\.common\.maskable"):
+        unmasked_evaluate_policy(model, env, n_eval_episodes=100, warn=False)

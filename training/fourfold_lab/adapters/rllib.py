@@ -89,6 +89,7 @@ class RLlibAgent:
     """Plays the likeliest action of a `module` that was trained on `RLlibEnv`."""
 
     name = "rllib"
+    is_deterministic = True
 
     def __init__(self, module: Any) -> None:
         self.module = module

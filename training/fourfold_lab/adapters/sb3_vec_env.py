@@ -1,6 +1,7 @@
 """A native Stable-Baselines3 `VecEnv`: the learner holds one seat in each game, and agents play the others."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,26 +9,30 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Array, Game, borrows_arguments, find_game
+from fourfold.core import Actor, Array, Game, borrows_arguments, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.encodings import Encoder
-from fourfold.core.errors import FourfoldError, OrderError
+from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
+from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 
+#: These answer for each game by itself.
+_ROW_METHODS = ("action_masks", "position", "render")
+#: These take or give values for all games at once, which is not what `env_method` means.
+_BATCH_METHODS = ("reset", "step", "step_async", "step_wait", "get_images")
+
 
 @borrows_arguments(VersusEnv)
-class VersusVecEnv(OwnsArrays, VecEnv):
-    """An SB3 `VecEnv` of `num_envs` games. `set_attr` and `env_method` act on all of them, whatever the indices.
+class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
+    """An SB3 `VecEnv` of `num_envs` games. They share their settings, so `set_attr` cannot change only some.
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
     seat, the index of its opponent, and `episode` as from SB3's Monitor. Other infos are empty.
-    With `random_openings`, games begin as they do in evaluation. `seed` fixes the games.
+    `seed` fixes the games.
     """
-
-    _encode: Callable[[Array], Array] = staticmethod(np.asarray)  # For the pickles of earlier releases.
 
     def __init__(
         self,
@@ -36,16 +41,15 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         opponent: AgentLike | None = None,
         seat: int | None = None,
         seed: int | None = None,
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         render_mode: str | None = None,
-        random_openings: bool = False,
+        random_openings: bool | None = None,
         positions: Iterable[str] | None = None,
         observation: str = "flat",
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
         self._renderer = Renderer(self.game, render_mode)
-        self.render_mode = render_mode
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
         self._encode = Encoder(self.game, observation)
         self._actions: Array | None = None
@@ -54,16 +58,23 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, self._encode.space(), Discrete(self.game.action_count))
         self.metadata = dict(RENDER_METADATA)
+        texts = self._versus.games.position_texts
+        self._fix(self.game, num_envs=size, on_illegal=on_illegal, positions=texts, observation=observation)
         if seed is not None:
             self.seed(seed)
-
-    def set_opponent(self, opponent: AgentLike) -> None:
-        """Play against one `opponent`, which is any agent."""
-        self._versus.set_opponents([opponent])
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Play against a pool of `opponents`: each new game draws one, by `weights`, for all its other seats."""
         self._versus.set_opponents(opponents, weights)
+
+    @property
+    def opponents(self) -> tuple[Actor, ...]:
+        """The agents of the pool. Assigning some calls `set_opponents`, with equal weights."""
+        return tuple(opponent.agent for opponent in self._versus.opponents)
+
+    @opponents.setter
+    def opponents(self, opponents: Sequence[AgentLike]) -> None:
+        self.set_opponents(opponents)
 
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[n, A]`."""
@@ -137,23 +148,60 @@ class VersusVecEnv(OwnsArrays, VecEnv):
         self._renderer.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        rows = self._rows(indices)
+        if attr_name == "opponent":
+            pool = self.opponents
+            return [pool[self._versus.opponent_of[row]] for row in rows]
+        if attr_name in _ROW_METHODS:
+            return [partial(self._call_row, attr_name, row) for row in rows]
+        return [getattr(self, attr_name)] * len(rows)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name == "opponent":
-            self.set_opponent(value)
-        else:
+        is_property = isinstance(getattr(type(self), attr_name, None), property)
+        if not is_property and attr_name not in vars(self):
+            raise FourfoldError(
+                f"setting {quoted(attr_name)} would have no effect; set opponent, seat, random_openings or render_mode"
+            )
+        rows = self._rows(indices)
+        if rows:
+            self._require_all(rows, attr_name)
             setattr(self, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        rows = list(self._get_indices(indices))
-        if method_name == "action_masks":
-            return list(self.action_masks()[rows])
-        if method_name == "render":
-            return [self._versus.render(self._renderer, row) for row in rows]
-        if method_name == "position":
-            return [self.position(row) for row in rows]
-        return [getattr(self, method_name)(*args, **kwargs)] * len(rows)
+        rows = self._rows(indices)
+        if method_name == "action_masks" and not (args or kwargs):  # MaskablePPO asks before every step.
+            masks = self.action_masks()
+            return list(masks if indices is None else masks[rows])
+        if method_name in _ROW_METHODS:
+            return [self._call_row(method_name, row, *args, **kwargs) for row in rows]
+        if method_name in _BATCH_METHODS:
+            raise FourfoldError(f"env_method cannot {method_name} single games; call {method_name}() on the VecEnv")
+        method: Callable[..., Any] = self.set_attr if method_name == "set_wrapper_attr" else getattr(self, method_name)
+        if not rows:
+            return []
+        self._require_all(rows, method_name)
+        return [method(*args, **kwargs)] * len(rows)
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False] * len(self._rows(indices))
+
+    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
+        size = self.num_envs
+        if indices is None:
+            return range(size)
+        listed = indices if isinstance(indices, Iterable) else [indices]
+        return [whole_number("an index", index, -size, size - 1) % size for index in listed]
+
+    def _require_all(self, rows: Sequence[int], name: str) -> None:
+        if len(set(rows)) < self.num_envs:
+            raise FourfoldError(
+                f"{name} applies to all {self.num_envs} games of a VersusVecEnv, so leave out indices. "
+                "To mix opponents, use set_opponents. For other settings by game, use SB3's DummyVecEnv."
+            )
+
+    def _call_row(self, method_name: str, row: int) -> Any:
+        if method_name == "action_masks":
+            return self.action_masks()[row]
+        if method_name == "render":
+            return self._versus.render(self._renderer, row)
+        return self.position(row)

@@ -47,6 +47,7 @@ class TianshouAgent:
     """Plays a `policy` that was trained on `TianshouEnv`."""
 
     name = "tianshou"
+    is_deterministic = True
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy

@@ -36,6 +36,12 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
         flags = {name: Categorical(2, (size, 1), dtype=torch.bool) for name in ("done", "terminated", "truncated")}
         self.full_done_spec = Composite(**flags, shape=[size])
 
+    def rand_action(self, tensordict: Any = None) -> Any:
+        """Draw a legal action for each game. TorchRL's checker, and a rollout without a policy, play these."""
+        masks = torch.from_numpy(self.games.action_masks())
+        drawn = TensorDict({"action": (masks + torch.rand(masks.shape)).argmax(dim=1)}, self.batch_size)
+        return drawn if tensordict is None else tensordict.update(drawn)
+
     def _set_seed(self, seed: int | None) -> None:
         self._next_seed = seed
 
@@ -62,6 +68,7 @@ class TorchRLAgent:
     """Plays the likeliest action of an `actor` that was trained on `TorchRLEnv`."""
 
     name = "torchrl"
+    is_deterministic = True
 
     def __init__(self, actor: Any) -> None:
         self.actor = actor

@@ -1,6 +1,5 @@
 """Tree search as an agent: `mcts`, and `NAME@N` with another agent's priors and values."""
 
-from collections import namedtuple
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -33,22 +32,11 @@ class SearchConfig(Configurable):
     careful_opponents: bool = option(False, "In a game with hidden tiles, `careful` plays the other seats.")
 
 
-class Gumbel(NamedTuple):
-    """Shorthand for a `SearchConfig`'s `max_num_considered_actions`, `value_scale` and `maxvisit_init`."""
-
-    considered: int
-    value_scale: float
-    visit_offset: float = 50.0
-
-
-def default_config(game: Game, guide: Agent | None, gumbel: Gumbel | None = None) -> SearchConfig:
+def default_config(game: Game, guide: Agent | None) -> SearchConfig:
     """Return the tuned configuration for a search with or without a guide."""
     c_puct = 3.0 if guide is None else 1.5  # Playouts are noisier than a network, and come with flat priors.
     chosen: dict[str, Any] = {"c_puct": c_puct, "c_puct_others": c_puct}
-    if gumbel:
-        chosen["max_num_considered_actions"] = gumbel.considered
-        chosen["value_scale"], chosen["maxvisit_init"] = float(gumbel.value_scale), float(gumbel.visit_offset)
-    elif guide is not None and game.perfect_information:
+    if guide is not None and game.perfect_information:
         # One overlooked reply loses. So the search stays with few actions, and tries hard to refute them.
         chosen = {"c_puct": 0.3, "c_puct_others": 0.8, "gain_weight": 0.1, "prior_power": 0.7}
     elif guide is not None and game.tactics():
@@ -57,10 +45,6 @@ def default_config(game: Game, guide: Agent | None, gumbel: Gumbel | None = None
         chosen = {"c_puct": 8.0, "c_puct_others": 8.0, "careful_opponents": True}
         chosen |= {"max_num_considered_actions": 6, "value_scale": 2.5, "maxvisit_init": 0.0, "gumbel_scale": 0.0}
     return SearchConfig(**chosen)
-
-
-#: Only for unpickling an agent of version 0.2.0.
-_Style = namedtuple("_Style", "own_exploration others_exploration gain_weight prior_power halving")
 
 
 class Searched(NamedTuple):
@@ -75,7 +59,7 @@ class SearchAgent:
     """Monte Carlo tree search in a `game`. It runs `simulations` before each action, and `seed` fixes its choices.
 
     A leaf is valued by the `evaluate` method of `guide`, called once for the leaves of all rows, or else by a playout.
-    `config` replaces the tuned configuration. So does `gumbel`, a shorthand for plain Gumbel search.
+    `config` replaces the tuned configuration.
     """
 
     def __init__(
@@ -84,24 +68,18 @@ class SearchAgent:
         simulations: int = DEFAULT_SIMULATIONS,
         guide: Agent | None = None,
         seed: int | None = None,
-        gumbel: Gumbel | None = None,
         *,
         config: SearchConfig | None = None,
     ) -> None:
-        if config is not None and (gumbel or not isinstance(config, SearchConfig)):
-            raise FourfoldError(f"config must be a SearchConfig, given in place of gumbel, not {quoted(config)}")
-        self._game, self.guide, self._config = game, guide, config or default_config(game, guide, gumbel)
+        if config is not None and not isinstance(config, SearchConfig):
+            raise FourfoldError(f"config must be a SearchConfig, not {quoted(config)}")
+        self._game, self.guide, self._config = game, guide, config or default_config(game, guide)
         self._simulations = whole_number("the number of simulations", simulations, 1, limits.MAX_SIMULATIONS)
         self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
         halved = self.simulations if self._config.max_num_considered_actions else 0
         self._schedule = halving_schedule(game.max_legal, halved)
         self._reader = StateReader(game)
         self.seed(seed)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_config" not in state:  # Version 0.2.0 kept the caller's `gumbel`, or else its style's, as `_halving`.
-            self._config = default_config(self.game, self.guide, None if state["_style"].halving else state["_halving"])
 
     # Compiled code trusts these two to be as they were checked.
     @property
@@ -111,6 +89,12 @@ class SearchAgent:
     @property
     def simulations(self) -> int:
         return self._simulations
+
+    @property
+    def is_deterministic(self) -> bool:
+        """With a guide, no hidden tiles and no noise, only ties are drawn, which leaves very few different games."""
+        has_noise = self._config.max_num_considered_actions and self._config.gumbel_scale
+        return self.guide is not None and self.game.perfect_information and not has_noise
 
     def seed(self, seed: int | None) -> None:
         self._reader.seed(seed)

@@ -1,0 +1,140 @@
+"""An environment's arguments as attributes. Assigning one takes effect or raises, and is never just stored."""
+
+import inspect
+import weakref
+from collections.abc import Collection
+from typing import Any
+
+import gymnasium
+
+from fourfold.agents.specs import AgentLike
+from fourfold.core import Actor, Game
+from fourfold.core.errors import FourfoldError
+from fourfold.interfaces.rendering import Renderer
+from fourfold.interfaces.versus import Versus
+
+#: The wrappers of these packages have no attributes of their own with the names of an environment's arguments.
+_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib", "fourfold_lab")
+
+
+class FixedArgumentError(FourfoldError, AttributeError):
+    """An assignment to an argument that cannot change."""
+
+
+def _unchangeable(name: str) -> FixedArgumentError:
+    return FixedArgumentError(f"{name} cannot change once an environment is made; make another with {name}=...")
+
+
+def fixed_property(name: str) -> property:
+    """Return a property that reads an environment's `_arguments[name]`, and refuses to be assigned."""
+
+    def refuse(_env: object, _value: object) -> None:
+        raise _unchangeable(name)
+
+    return property(lambda env: env._arguments[name], refuse)
+
+
+class FixedArguments:
+    """Shows the arguments that cannot change as attributes, and refuses to assign them."""
+
+    _fixed: frozenset[str] = frozenset()
+
+    def _fix(self, game: Game, **arguments: Any) -> None:
+        """Keep the `game`, its options and some other `arguments` as they are from now on."""
+        options = {name: value for name, value in game.options.items() if not hasattr(self, name)}
+        values = {"game": game, **options, **arguments}
+        for name, value in values.items():
+            setattr(self, name, value)
+        self._fixed = frozenset(values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._fixed:
+            raise _unchangeable(name)
+        object.__setattr__(self, name, value)
+
+
+class VersusArguments(FixedArguments):
+    """Adds the arguments of a single-seat environment that can change."""
+
+    game: Game
+    _versus: Versus
+    _renderer: Renderer
+
+    def set_opponent(self, opponent: AgentLike) -> None:
+        """Change the `opponent`, which is any agent, from its next action on."""
+        self._versus.set_opponents([opponent])
+
+    @property
+    def opponent(self) -> Actor | tuple[Actor, ...]:
+        """The agent in the other seats, or all those of a pool. Assigning one calls `set_opponent`."""
+        agents = tuple(opponent.agent for opponent in self._versus.opponents)
+        return agents[0] if len(agents) == 1 else agents
+
+    @opponent.setter
+    def opponent(self, opponent: AgentLike) -> None:
+        self.set_opponent(opponent)
+
+    @property
+    def seat(self) -> int | None:
+        """The learner's seat in the games to come, or None if each draws one."""
+        return self._versus.fixed_seat
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        self._versus.set_seat(seat)
+
+    @property
+    def random_openings(self) -> bool | None:
+        """Whether the games to come begin with a random opening, or None if that depends on the opponent."""
+        return self._versus.random_openings
+
+    @random_openings.setter
+    def random_openings(self, random_openings: bool | None) -> None:
+        self._versus.set_random_openings(random_openings)
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._renderer = self._renderer.with_mode(mode)
+
+
+class OutermostWrapper:
+    """Finds an argument that was assigned to an environment's wrapper, where it reads back and has no effect.
+
+    SB3's `set_attr` does that, and so does `env.opponent = ...` on what `gymnasium.make` gives.
+    """
+
+    def __init__(self, wrapper: gymnasium.Wrapper[Any, Any, Any, Any], fixed: Collection[str]) -> None:
+        self._wrapper = weakref.ref(wrapper)
+        names = ["opponent", "seat", "random_openings", *sorted(fixed)]
+        self._names = [name for name in names if not hasattr(type(wrapper), name)]
+
+    @classmethod
+    def calling(cls, env: gymnasium.Env[Any, Any], fixed: Collection[str]) -> "OutermostWrapper | None":
+        """Find the wrapper through which `env` is being called. Only the call stack leads from `env` to it."""
+        outermost = None
+        frame = inspect.currentframe()
+        while frame is not None:
+            caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
+            if isinstance(caller, gymnasium.Wrapper) and caller.unwrapped is env and _is_a_librarys(caller):
+                outermost = caller
+            frame = frame.f_back
+        return None if outermost is None else cls(outermost, fixed)
+
+    def check(self) -> None:
+        wrapper = self._wrapper()
+        # Reading the wrapper's `__dict__` instead would slow all its later steps.
+        for name in self._names:
+            if hasattr(wrapper, name):
+                delattr(wrapper, name)  # Otherwise it would hide the environment's own attribute from the cure.
+                raise FourfoldError(
+                    f"{name} was assigned to the wrapper {type(wrapper).__name__}, where it has no effect. Use "
+                    f'env.set_wrapper_attr("{name}", ...), or in SB3 envs.env_method("set_wrapper_attr", "{name}", ...)'
+                )
+
+
+def _is_a_librarys(wrapper: object) -> bool:
+    return type(wrapper).__module__.partition(".")[0] in _LIBRARIES

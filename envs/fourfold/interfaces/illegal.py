@@ -1,0 +1,72 @@
+"""What an environment does about actions that the mask forbids."""
+
+from typing import ClassVar
+
+from fourfold.core import Game, State
+from fourfold.core.errors import FourfoldError, one_of, warn
+
+#: The libraries' checkers play far fewer games than this, and an evaluation over 50 games plays more.
+JUDGED_GAMES = 48
+_CURES = (
+    'Choose among the actions that the mask allows: see info["action_mask"], action_masks(), or the action_mask that '
+    "comes with the observation. In Stable-Baselines3, train with sb3-contrib's MaskablePPO, give predict() the "
+    "action_masks, and use evaluate_policy and MaskableEvalCallback from sb3_contrib.common.maskable, since SB3's own "
+    'ignore masks. If the forfeits are meant, pass on_illegal="forfeit".'
+)
+
+
+class IllegalActions:
+    """Raises, or lets an action forfeit. With `on_illegal=None` it forfeits, until most of many games end so.
+
+    Games are counted in rounds of `JUDGED_GAMES`, and only a forfeit starts the count. So a learner that heeds the
+    masks pays nothing for it, and one that stops heeding them late is not excused by its earlier games.
+    """
+
+    _has_warned: ClassVar[bool] = False
+
+    def __init__(self, game: Game, on_illegal: str | None) -> None:
+        self._game = game
+        self.mode = None if on_illegal is None else one_of("on_illegal value", on_illegal, ("forfeit", "raise"))
+        #: Whether steps must look for illegal actions, and pass the first to `admit`.
+        self.is_watching = self.mode != "forfeit"
+        #: Whether steps must pass the games that end to `count`.
+        self.is_counting = False
+        self._games = 0
+        self._forfeits = 0
+        #: Says how many games were forfeits, if most were in the last round.
+        self._verdict: str | None = None
+
+    def admit(self, state: State, action: int, row: int | None = None) -> None:
+        """Raise, unless this illegal action may forfeit."""
+        if self.mode == "forfeit":
+            return
+        if self.mode == "raise":
+            problem = f"{self._describe(state, action, row)} of {self._game.position(state)!r}"
+            raise FourfoldError(f"{problem}; the action mask shows the legal ones")
+        if self._verdict is not None:
+            problem = f"{self._describe(state, action, row)}, after {self._verdict}"
+            raise FourfoldError(f"{self._game.id}: {problem}. The action masks are not being used. {_CURES}")
+        self.is_counting = True
+        if not IllegalActions._has_warned:
+            IllegalActions._has_warned = True
+            problem = f"{self._describe(state, action, row)} forfeits the game"
+            warn(f"{self._game.id}: {problem}. Most likely the action masks are not being used. {_CURES}")
+
+    def count(self, games: int, forfeits: int) -> None:
+        """Count some `games` that have just ended, and the `forfeits` among them."""
+        self._games += games
+        self._forfeits += forfeits
+        if self._games < JUDGED_GAMES:
+            return
+        if 2 * self._forfeits > self._games:
+            self._verdict = f"{self._forfeits:,} of {self._games:,} games ended in a forfeit"
+        else:
+            self._verdict = None
+            self.is_counting = False
+        self._games = 0
+        self._forfeits = 0
+
+    def _describe(self, state: State, action: int, row: int | None) -> str:
+        game = self._game
+        place = "" if row is None else f" in row {row}"
+        return f"illegal action {action} ({game.describe(state, action)}) in phase {game.phase(state)}{place}"
