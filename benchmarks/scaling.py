@@ -14,7 +14,7 @@ from timing import rounded, table
 import fourfold
 from fourfold.agents.specs import parse_agent
 from fourfold.core.agent import LoadOptions
-from fourfold.interfaces.batch import available_cores
+from fourfold.interfaces.threads import available_cores
 from fourfold_lab.evaluation.matches import play_job
 from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.models.loading import stored_checkpoint

@@ -27,8 +27,8 @@ import numpy as np  # noqa: E402
 import peers  # noqa: E402
 
 import fourfold  # noqa: E402
-from fourfold.agents import BASELINES  # noqa: E402
-from fourfold.games import GAMES  # noqa: E402
+from fourfold.core.agent import BASELINES  # noqa: E402
+from fourfold.core.registry import GAMES  # noqa: E402
 
 IDS = {name: f"fourfold/{game.gymnasium_name}-v{game.version}" for name, game in GAMES.items()}
 TITLES = [game.title for game in GAMES.values()]
@@ -93,7 +93,7 @@ def network_works(name: str) -> dict[str, Work]:
 
     driving.gymnasium_play(gymnasium.make(IDS[name], opponent=Recorder()), 1000)
     observations, masks = map(np.concatenate, zip(*seen, strict=True))
-    single = driving.gymnasium_play(gymnasium.make(IDS[name], opponent="pretrained"), 1000)
+    single = driving.gymnasium_play(gymnasium.make(IDS[name], opponent="pretrained", random_openings=False), 1000)
     batch = partial(agent.act, observations, masks)
     return {"batch": driving.repeated(batch, 1, len(masks)), "single": driving.repeated(single, 1, len(masks))}
 

@@ -5,7 +5,7 @@ import fourfold
 project, release = "fourfold", fourfold.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "README"
-include_patterns = ["README.md", "CONTRIBUTING.md", "docs/**"]
+include_patterns = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", "docs/**"]
 exclude_patterns = [".*", "build", "runs", "tests"]
 
 html_theme, html_title, html_show_copyright = "furo", "fourfold", False
@@ -21,7 +21,7 @@ SIDEBAR = {
     "Start": "tutorial",
     "Guides": "environments stable-baselines3 training agents evaluation comparing solver play integrations clusters",
     "Games": "quarto uno-quatro",
-    "Look up": "results reference internals ../CONTRIBUTING",
+    "Look up": "results reference internals ../CHANGELOG ../CONTRIBUTING",
 }
 
 

@@ -16,7 +16,7 @@ from fourfold_lab.cli import app
 from manual import blocks, commands, run_examples
 from paths import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 #: Their first script trains for half a minute.
 LEARNING = [ROOT / "README.md", ROOT / "docs/tutorial.md"]
 REFERENCE_TEXT = (ROOT / "docs/reference.rst").read_text(encoding="utf-8")

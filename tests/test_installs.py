@@ -154,7 +154,7 @@ def test_the_base_install_plays_solves_and_evaluates_without_torch(installed):
     ("extra", "command"),
     [
         ("train", "train quarto"),
-        ("train", f"eval {ROOT / 'tests/fixtures/maskable-ppo-quarto.zip'}"),
+        ("train", f"eval {ROOT / 'tests/fixtures/maskable-ppo-0.3.0.zip'}"),
         ("onnx", f"eval {ROOT / 'tests/fixtures/export-v1.onnx'}"),
         ("web", "play quarto --web --against random"),
         ("ray", "eval random --game quarto --ray local"),

@@ -6,11 +6,10 @@ Importing this package registers the Gymnasium and PettingZoo ids. Compiled code
 from __future__ import annotations
 
 import pkgutil
-import sys
 from typing import TYPE_CHECKING, Any
 
-from fourfold.agents.specs import AgentLike, parse_agent, warn_of_unused
-from fourfold.aliases import AliasFinder
+from fourfold.agents.settling import settle_game
+from fourfold.agents.specs import AgentLike, parse_agent, refuse_unused
 from fourfold.core import AnyPath, errors, option
 from fourfold.core.agent import Agent, LoadOptions, Player
 from fourfold.core.errors import FourfoldError
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     from fourfold.jit.bits import random_below
     from fourfold.jit.decorators import compiled
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Agent", "FourfoldError", "Game", "Player", "agent", "batch", "env", "errors", "game", "register", "solve"]
 #: For writing a game.
 __all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "check_game", "compiled", "option", "random_below"]
@@ -42,7 +41,6 @@ _LAZY = {
     "random_below": "jit.bits:random_below",
 }
 
-sys.meta_path.append(AliasFinder())
 register(Quarto)
 register(UnoQuatro)
 
@@ -64,9 +62,9 @@ def agent(
     *,
     sample: bool = False,
     trust_code: bool = False,
-    trust_pickle: bool = False,
     vecnormalize: AnyPath | None = None,
     device: str = "cpu",
+    **options: Any,
 ) -> Agent:
     """Make an agent.
 
@@ -76,14 +74,16 @@ def agent(
         seed: Fixes the agent's random choices.
         sample: A network draws its actions, instead of playing its likeliest.
         trust_code: Let a model's file run code: a pickle, or a network's factory.
-        trust_pickle: The earlier name of `trust_code`.
-        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`.
+        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`, or "none".
         device: Where a network runs: cpu, cuda, cuda:1, mps or auto.
+        **options: The game's options, such as `players=3`.
     """
-    options = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize, isinstance(game, str))
-    spec = parse_agent(name, options)
-    warn_of_unused(options, [spec])
-    return spec.build(game, seed)
+    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
+    spec = parse_agent(name, loading)
+    refuse_unused(loading, [spec])
+    if game is None and spec.game is None and not options:  # An object, or a plug-in's agent, may need no game.
+        return spec.build(None, seed)
+    return spec.build(settle_game([spec], game, options), seed)
 
 
 def solve(position: str, **options: Any) -> Solution:

@@ -87,7 +87,7 @@ if __name__ == "__main__":
     command("eval", "random", "--game", "quarto", "--against", "greedy", "--positions", "starts.txt", "--workers", 2)
     command("eval", "random", "--game", "uno-quatro", "--players", 3, "--against", "greedy", "--record", "games.jsonl")
     command("replay", "games.jsonl", "--gif", "game.gif")
-    command("export", FIXTURES / "maskable-ppo-quarto.zip", "model.onnx")
+    command("export", FIXTURES / "maskable-ppo-0.3.0.zip", "model.onnx")
     command("eval", "model.onnx", "--against", "random", "--games", 2)
     with serving("play", "quarto", "--against", "random") as client:
         client.get("/").raise_for_status()

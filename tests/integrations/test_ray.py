@@ -18,7 +18,7 @@ from fourfold_lab.parallel.workers import Workers
 from paths import FIXTURES
 
 pytestmark = pytest.mark.integration
-ZIP = FIXTURES / "maskable-ppo-quarto.zip"
+ZIP = FIXTURES / "maskable-ppo-0.3.0.zip"
 # One process runs the tests that share a Ray, so that it is started once.
 on_the_shared_ray = pytest.mark.xdist_group("ray")
 
@@ -75,7 +75,14 @@ def test_results_on_ray_equal_those_here(shared_ray):
 
 @on_the_shared_ray
 def test_self_play_on_ray_gives_the_same_weights(shared_ray, tmp_path):
-    settings = {"algo": "alphazero", "simulations": 4, "envs": 300, "steps": 3000, "eval_games": 2, "evaluations": 1}
+    settings = {
+        "algo": "alphazero",
+        "num_simulations": 4,
+        "n_envs": 300,
+        "steps": 3000,
+        "eval_games": 2,
+        "evaluations": 1,
+    }
     train("quarto", tmp_path / "here", **settings)
     train("quarto", tmp_path / "ray", ray="local", workers=2, **settings)
     here, there = (read_checkpoint(tmp_path / name / "last.safetensors").weights for name in ("here", "ray"))

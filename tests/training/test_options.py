@@ -1,4 +1,4 @@
-"""No flag or keyword is lost: each has its effect, or a warning says that it has none."""
+"""No flag or keyword is lost: each has its effect, or is refused."""
 
 import json
 import shutil
@@ -6,16 +6,15 @@ import signal
 import subprocess
 import sys
 import time
-import tomllib
 
 import pytest
 
 import fourfold
 from commands import COMMAND, assert_refused, run_here
-from fourfold_lab import VersusVecEnv, network, save_checkpoint, train
+from fourfold_lab import evaluate, network, save_checkpoint, train
 from paths import FIXTURES
 
-ZIP, ONNX = FIXTURES / "maskable-ppo-quarto.zip", FIXTURES / "export-v1.onnx"
+ZIP, ONNX = FIXTURES / "maskable-ppo-0.3.0.zip", FIXTURES / "export-v1.onnx"
 RUN = FIXTURES / "released" / "0.2.0" / "run-alphazero"
 SMALL = {"steps": 1, "n_envs": 4, "eval_games": 2, "eval_against": "random"}
 COMMANDS = {
@@ -33,59 +32,81 @@ def in_a_new_folder(tmp_path, monkeypatch):
     (tmp_path / "late.txt").write_text("5cb./12e6/.9ad/.847 f")
 
 
+@pytest.mark.parametrize("flags", [("--sample",), ("--device", "cuda"), ("--vecnormalize", "none")], ids=str)
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_output_has_the_warning_of_a_flag_without_effect(command, tmp_path, caplog):
-    arguments = (command, "greedy", *COMMANDS[command], "--sample", "--device", "cuda", "--vecnormalize", "late.txt")
-    warnings = json.loads(run_here(*arguments, "--json", "--report", "page.html").stdout)["warnings"]
-    assert [text.split()[0] for text in warnings] == ["--sample", "--device", "--vecnormalize"]
+def test_a_flag_without_effect_is_refused(command, flags):
+    assert_refused(run_here(command, "greedy", *COMMANDS[command], *flags), f"{flags[0]} has no effect")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_output_has_a_warning(command, tmp_path, caplog):
+    arguments = (command, ZIP, *COMMANDS[command], "--squares")
+    (warning,) = json.loads(run_here(*arguments, "--json", "--report", "page.html").stdout)["warnings"]
+    assert "now plays" in warning
     for output in (run_here(*arguments).stdout, (tmp_path / "page.html").read_text("utf-8"), caplog.text):
-        assert all(text in output for text in warnings)
+        assert "was trained on quarto-v0, and now plays quarto-v0 (squares=True)" in output
 
 
 @pytest.mark.parametrize(
     ("agent", "unused"),
     [
-        ("pretrained", ["--vecnormalize"]),
-        ("pretrained@2", ["--sample", "--vecnormalize"]),
-        (RUN / "last.safetensors", ["--vecnormalize"]),
-        (RUN.with_name("plain-ppo.zip"), ["--vecnormalize"]),
-        (ONNX, ["--device", "--vecnormalize"]),
+        ("pretrained", ["vecnormalize"]),
+        ("pretrained@2", ["sample", "vecnormalize"]),
+        (RUN / "last.safetensors", ["vecnormalize"]),
+        (RUN.with_name("plain-ppo.zip"), ["vecnormalize"]),
+        (ONNX, ["device", "vecnormalize"]),
     ],
     ids=["pretrained", "search", "run", "zip", "onnx"],
 )
-def test_each_kind_of_agent_says_which_options_it_has_no_use_for(agent, unused, caplog):
-    fourfold.agent(agent, "quarto", sample=True, device="auto", vecnormalize="late.txt", trust_code=True)
-    assert [record.message.split()[0] for record in caplog.records] == unused
+def test_each_kind_of_agent_refuses_the_options_that_it_has_no_use_for(agent, unused):
+    options = {"sample": True, "device": "auto", "vecnormalize": RUN.with_name("statistics.pkl")}
+    game = "quarto" if isinstance(agent, str) else None
+    for name in unused:
+        with pytest.raises(fourfold.FourfoldError, match=f"{name} has no effect"):
+            fourfold.agent(agent, game, trust_code=True, **{name: options.pop(name)})
+    fourfold.agent(agent, game, **options)
 
 
 @pytest.mark.parametrize(
     ("settings", "unused"),
     [
-        ({"network": "own_networks:Net", "width": 64, "depth": 3}, ["width", "depth"]),
-        ({"network": "mlp", "features": 2}, ["features"]),
-        ({"against": "greedy", "baselines": "random", "past_share": 0.5}, ["baselines", "past_share"]),
-        ({"positions": "late.txt", "opening": 3}, ["opening"]),
-        ({"sample": True, "pool_size": 4}, ["sample", "pool_size"]),
-        ({"baseline_share": 1, "past_share": 0.5}, ["past_share"]),
-        ({"baselines": "", "baseline_share": 0.5}, ["baseline_share"]),
-        ({"against": "greedy", "sample": True}, ["--sample"]),
-        ({"against": "pretrained", "sample": True, "width": 8}, []),
+        ({"network": "own_networks:Net"}, {"width": 64}),
+        ({"network": "mlp"}, {"features": 2}),
+        ({"against": "greedy"}, {"baselines": "random"}),
+        ({"positions": "late.txt"}, {"opening_actions": 3}),
+        ({}, {"sample": True}),
+        ({}, {"pool_size": 4}),
+        ({"baseline_share": 1}, {"past_share": 0.5}),
+        ({"baselines": ""}, {"baseline_share": 0.5}),
+        ({"against": "greedy"}, {"sample": True}),
     ],
+    ids=str,
 )
-def test_training_says_which_settings_have_no_effect(settings, unused, caplog):
-    run = train("quarto", "run", **SMALL, **settings)
-    assert [record.message.split()[0] for record in caplog.records] == unused
-    assert ("width" in tomllib.loads((run.path / "settings.toml").read_text())) == ("depth" not in unused)
+def test_a_setting_without_effect_is_refused_as_a_keyword_and_not_in_a_file(settings, unused, tmp_path):
+    ((name, value),) = unused.items()
+    with pytest.raises(fourfold.FourfoldError, match=f"{name} has no effect"):
+        train("quarto", "run", **SMALL, **settings, **unused)
+    assert not (tmp_path / "run").exists()
+    (tmp_path / "stored.toml").write_text(f"{name} = {json.dumps(value)}")
+    assert train("quarto", "run", config="stored.toml", **SMALL, **settings).steps > 0
+    assert train("quarto", "run", resume=True, trust_code=True).steps > 0
 
 
-@pytest.mark.slow
-def test_other_keywords_without_effect_are_pointed_out(caplog):
-    module = network("own_networks:Net", "quarto", width=64)
-    save_checkpoint(network("mlp", "quarto"), "quarto", "saved", network="own_networks:Net")
-    VersusVecEnv("quarto", 2, random_openings=True, positions=["0.../..../..../.... 1"])
-    run_here("book", "--workers", 2)
-    assert module.architecture.is_factory
-    assert caplog.text.count("no effect here") == 4
+def test_other_keywords_without_effect_are_refused():
+    with pytest.raises(fourfold.FourfoldError, match="width has no effect"):
+        network("own_networks:Net", "quarto", width=64)
+    with pytest.raises(fourfold.FourfoldError, match="has no effect"):
+        save_checkpoint(network("mlp", "quarto"), "quarto", "saved", network="own_networks:Net")
+    assert_refused(run_here("book", "--workers", 2), "no effect")
+    assert_refused(run_here("replay", FIXTURES / "record-v2.jsonl", "--list", "--step", 2), "no effect")
+    assert_refused(run_here("play", "quarto", "--web", "--no-colour"), "no effect")
+
+
+def test_more_agents_than_the_limit_are_refused():
+    with pytest.raises(fourfold.FourfoldError, match="at most 200 agents"):
+        evaluate("random", "quarto", ["random"] * 201, games=2)
+    with pytest.raises(fourfold.FourfoldError, match="from 0 to 200"):
+        train("quarto", "run", against=["random"] * 201, **SMALL)
 
 
 def test_baselines_may_be_objects_and_files_that_need_trust():

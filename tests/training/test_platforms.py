@@ -19,7 +19,7 @@ from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.parallel.workers import Workers
 
-SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 2, "eval_games": 8, "eval_against": "random"}
+SMALL = {"width": 16, "n_envs": 16, "batch_size": 64, "evaluations": 2, "eval_games": 8, "eval_against": "random"}
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ KINDS = {
     "traps": ("a file of traps", rb"(\xef\xbb\xbf)?# fourfold traps"),
     "checkpoint": ("a plain checkpoint", rb'(?s).{4}\0{4}\{"(?=.*"fourfold-checkpoint")(?!.*"trainer/)'),
     "safetensors": ("a safetensors file", rb"(?s).{4}\0{4}\{"),
+    "torch": ("a file of torch.save", rb"(?s)PK\x03\x04.{26}[^/]{1,300}/data\.pkl|\x80\x02\x8a\x0al\xfc"),
     "zip": ("a zip", rb"PK\x03\x04"),
     "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
 }

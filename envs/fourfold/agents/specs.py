@@ -16,9 +16,9 @@ from typing import Any, Protocol, TypeAlias, cast
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, call_factory, is_factory
 from fourfold.agents.players import Players, copy_of, is_player
-from fourfold.core import Actor, Agent, AnyPath, Game, LoadOptions, checked_seed, child_seed, find_game, limits
+from fourfold.core import Actor, Agent, AnyPath, Game, LoadOptions, checked_seed, child_seed, limits
 from fourfold.core.agent import BASELINES, Player
-from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, unknown, whole_number
 
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 #: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
@@ -29,7 +29,7 @@ _MODELS = "fourfold_lab.models.loading"
 _USED_BY = {
     "sample": "a network that plays without search",
     "device": "a checkpoint or an SB3 zip",
-    "vecnormalize": "an SB3 zip that was trained on normalised observations",
+    "vecnormalize": "an SB3 model that was trained on normalised observations",
 }
 
 
@@ -48,16 +48,12 @@ class AgentSpec(ABC):
     heeds: Collection[str] = ()
     #: The game that it was made for, if it says.
     game: Game | None = None
-    #: False if it does not say how many played, so that `game` has only the default number.
-    knows_players: bool = True
+    #: The options that it does not say, for which `game` has only the defaults.
+    missing_options: Collection[str] = ()
     #: Whether it comes with fourfold, so that a referee need not watch it.
     is_ours: bool = False
 
-    def build(self, game: Game | str | None, seed: int | None) -> Agent:
-        """Make the agent. A game that is given by its name alone keeps the options that the agent was made for."""
-        named = None if game is None else find_game(game)
-        keeps_own = self.game and not isinstance(game, Game) and (named is None or named.id == self.game.id)
-        game = self.game if keeps_own else named
+    def build(self, game: Game | None, seed: int | None) -> Agent:
         agent = self._make(game, checked_seed(seed))
         if self.simulations is None or self.name == "mcts":
             return agent
@@ -72,6 +68,12 @@ class AgentSpec(ABC):
         """Make the agent, wrapped so that its faults name it and the position."""
         agent: Actor = self.build(game, seed)
         return agent if isinstance(agent, CheckedAgent) else CheckedAgent(agent, self.label, game)
+
+    def uses(self, option: str) -> bool:
+        """Tell whether it was given a load option that has an effect on it."""
+        if option == "sample" and self.simulations:  # The search chooses the action.
+            return False
+        return option in self.heeds and getattr(self.options, option) != getattr(LoadOptions, option)
 
     @abstractmethod
     def _make(self, game: Game | None, seed: int | None) -> Agent: ...
@@ -160,9 +162,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
             )
         game = own if isinstance(own := getattr(agent, "game", None), Game) else None
         name = label(agent)
-        return ObjectSpec(
-            cast(Actor, agent), name=name, label=name, game=game, knows_players=getattr(agent, "knows_players", True)
-        )
+        return ObjectSpec(cast(Actor, agent), name=name, label=name, game=game)
     (name, simulations), options = split_simulations(os.fspath(agent)), options or LoadOptions()
     spec: AgentSpec
     if name.lower() in NAMES and pretrained_version(name) is None:
@@ -182,12 +182,11 @@ def agent_list(agents: Agents | None) -> list[Any]:
     return list(agents) if isinstance(agents, list | tuple) else [] if agents is None else [agents]
 
 
-def warn_of_unused(options: LoadOptions, specs: Collection[AgentSpec]) -> None:
+def refuse_unused(options: LoadOptions, specs: Collection[AgentSpec]) -> None:
     for option, users in _USED_BY.items():
-        value = getattr(options, option)
-        takers = [spec for spec in specs if option in spec.heeds and getattr(spec.options, option) == value]
-        if value != getattr(LoadOptions, option) and all(option == "sample" and spec.simulations for spec in takers):
-            warn(f"--{option} has no effect here: it is for {users}.")
+        is_given = getattr(options, option) != getattr(LoadOptions, option)
+        if is_given and not any(spec.uses(option) for spec in specs):
+            raise FourfoldError(f"--{option} has no effect here: it is for {users}")
 
 
 def label(agent: AgentLike) -> str:
@@ -241,6 +240,8 @@ def matching_agents(agents: Agents | None) -> list[tuple[AgentLike, str]]:
             short = path if pattern == name else "/".join(own)
             short += "/" if short in NAMES else ""  # A folder named `careful` must not look like the baseline.
             found.append((path + name.removeprefix(pattern) + search, short + search))
+    if len(found) > limits.MAX_ENTRANTS:
+        raise FourfoldError(f"at most {limits.MAX_ENTRANTS} agents can take part, not {len(found):,}")
     return found
 
 

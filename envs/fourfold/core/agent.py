@@ -36,20 +36,13 @@ class Agent(Actor, Protocol):
         """Restart the agent's random stream from `seed`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LoadOptions:
     """How a stored network is loaded and played."""
 
     sample: bool = False
-    #: The earlier name of `trust_code`, which plug-ins were written against.
-    trust_pickle: bool = False
+    #: Whether a model's file may run code: a pickle, or a network's factory.
+    trust_code: bool = False
     device: str = "cpu"
-    #: The statistics that SB3's `VecNormalize` saved, for a zip that was trained on normalised observations.
+    #: The statistics that SB3's `VecNormalize` saved, or "none" for a model that learned without.
     vecnormalize: AnyPath | None = None
-    #: Whether the game was given by name alone, so that a file's own options hold.
-    keeps_options: bool = False
-
-    @property
-    def trust_code(self) -> bool:
-        """Whether the file may run code: a pickle, or a network's factory."""
-        return self.trust_pickle

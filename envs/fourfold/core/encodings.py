@@ -2,23 +2,19 @@
 
 import contextlib
 import functools
-import json
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 
 from fourfold.arrays import Array, State
 from fourfold.core.errors import FourfoldError, one_of
+from fourfold.core.spaces import GameSpace
 from fourfold.jit.bits import stack_words
 from fourfold.jit.decorators import atomic, direct_call, unchecked
 
 ENCODINGS = ("flat", "planes", "lookahead")
-#: The attribute in which an observation space names its game and options. SB3 hands the space to policies and writes
-#: its attributes into zips, which is how both learn the game.
-SPACE_TAG = "fourfold_game"
 
 
 class Encoder:
@@ -55,10 +51,21 @@ class Encoder:
         self._call(*arguments)
         return out
 
-    def space(self, copies: int = 1) -> Box:
+    def checked(self, observations: Array) -> Array:
+        """Encode observations `[n, D]` that no environment of this game need have written."""
+        if self.name == "lookahead" and "players" in self.game.observed_options:
+            shown = self.game.views(observations).get("players", self.game.players)
+            if len(others := np.setdiff1d(shown, self.game.players)):
+                raise FourfoldError(
+                    f"an observation of {others[0]} players has no lookahead in {self.game}, "
+                    f"which has {self.game.players}; use the game with players={others[0]}"
+                )
+        return self(observations)
+
+    def space(self, copies: int = 1) -> GameSpace:
         high = np.tile(self.high, copies)
-        space = Box(self.low, high, dtype=high.dtype.type)
-        vars(space)[SPACE_TAG] = json.dumps({"id": self.game.id, "options": self.game.changed_options})
+        space = GameSpace(self.low, high, dtype=high.dtype.type)
+        space.tag(self.game.id, self.game.changed_options, self.game.limit_options)
         return space
 
     def flat(self, rows: Array) -> Array | None:
@@ -68,11 +75,17 @@ class Encoder:
         sources = self._table[:, :1] + self._table[:, 1:] * np.arange(self.high[0].size)
         return rows[:, np.unique(sources, return_index=True)[1]]
 
+    def looks_raw(self, rows: Array) -> bool:
+        """Tell whether rows `[n, size]` have the kind of values that this form has, whatever the game's options."""
+        if self.name != "lookahead":
+            return bool(((rows >= 0) & (rows == rows.round())).all())
+        zeros = (self.game.action_count - self.game.max_legal) * self.game.lookahead_size  # Those of illegal actions.
+        return bool(np.abs(rows).max() <= 1 and (rows == 0).sum(axis=1).min() >= zeros)
+
     def could_give(self, rows: Array) -> bool:
         """Tell whether rows `[n, size]` could be acting players' observations in this form."""
-        if (flat := self.flat(rows)) is None:  # An action that is not legal has only zeros.
-            zeros = (self.game.action_count - self.game.max_legal) * self.game.lookahead_size
-            return bool(np.abs(rows).max() <= 1 and (rows == 0).sum(axis=1).min() >= zeros)
+        if (flat := self.flat(rows)) is None:
+            return self.looks_raw(rows)
         with contextlib.suppress(FourfoldError):
             self.game.states_from(flat)
             return np.array_equal(self(flat.astype(np.int8, order="C")).reshape(rows.shape), rows)

@@ -216,7 +216,7 @@ class Game(Configurable, ABC):
         """Turn flat `observations` `[n, D]` into the form `name`, "planes" or "lookahead", as an environment does."""
         from fourfold.core.encodings import Encoder
 
-        return Encoder(self, name)(small_integers("observations", observations, self.observation_size))
+        return Encoder(self, name).checked(small_integers("observations", observations, self.observation_size))
 
     def show(self, observation: Any) -> str:
         """Put the acting player's `observation` into text, with the legal actions as `read_action` reads them."""

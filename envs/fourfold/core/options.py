@@ -28,8 +28,6 @@ class Option:
     allowed: tuple[Any, ...] = ()
     #: Checks and converts a value, in place of `kind` and `allowed`.
     parse: Callable[[Any], Any] | None = None
-    #: An earlier name that still works.
-    alias: str | None = None
 
     def __get__(self, instance: Configurable | None, owner: type) -> Any:
         """Return a tuple-valued option as a new list. Other options are plain attributes of the instance."""
@@ -64,14 +62,13 @@ def option(
     *allowed: Any,
     kind: type | None = None,
     parse: Callable[[Any], Value] | None = None,
-    alias: str | None = None,
 ) -> Value:
     """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`.
 
     After the `default` and the `help` text, `allowed` is a number's least and greatest value, or a text's choices.
-    `kind` is the flag's type, if not the default's. `parse` checks and converts instead. `alias` is an earlier name.
+    `kind` is the flag's type, if not the default's. `parse` checks and converts instead.
     """
-    return cast(Value, Option(default, help, kind or type(default), allowed, parse, alias))
+    return cast(Value, Option(default, help, kind or type(default), allowed, parse))
 
 
 class Configurable:
@@ -95,21 +92,12 @@ class Configurable:
         return {name: value for name, value in members.items() if isinstance(value, Option)}
 
     @classmethod
-    def aliases(cls) -> dict[str, str]:
-        return {each.alias: name for name, each in cls.declared().items() if each.alias}
-
-    @classmethod
     def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Return checked values under their present names."""
-        declared, aliases, result = cls.declared(), cls.aliases(), {}
-        for given, value in values.items():
-            name = aliases.get(given, given)
+        declared = cls.declared()
+        for name in values:
             if name not in declared:
-                raise unknown(cls._option_word, given, declared)
-            if name in result:
-                raise FourfoldError(f"{name} and {declared[name].alias} are the same; give only one of them")
-            result[name] = declared[name].checked(given, value)
-        return result
+                raise unknown(cls._option_word, name, declared)
+        return {name: declared[name].checked(name, value) for name, value in values.items()}
 
     @property
     def options(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import re
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
@@ -12,13 +13,26 @@ import pettingzoo
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown, warn, whole_number
 from fourfold.core.game import GAMES, Game
 from fourfold.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_PLAYERS
+from fourfold.core.spaces import SPACE_TAG
 
-__all__ = ["GAMES", "all_games", "find_game", "register"]
+__all__ = ["GAMES", "all_games", "find_game", "register", "tagged_game"]
 
 Kind = TypeVar("Kind", bound=type[Game])
 
 #: The interfaces take these beside a game's options.
-_KEYWORDS = {"game", "opponent", "seat", "seed", "size", "num_envs", "positions", "render_mode", "on_illegal"}
+_KEYWORDS = {
+    "game",
+    "opponent",
+    "seat",
+    "seed",
+    "size",
+    "num_envs",
+    "positions",
+    "render_mode",
+    "on_illegal",
+    "observation",
+    "random_openings",
+}
 
 
 def register(game: Kind) -> Kind:
@@ -120,3 +134,13 @@ def find_game(game: Game | str, /, **options: Any) -> Game:
     if pinned and int(pinned[2]) != kind.version:
         raise FourfoldError(f"this fourfold has version {kind.version} of {kind.name}, not version {pinned[2]}")
     return kind(**options)
+
+
+def tagged_game(space: object) -> Game | None:
+    """Return the game that a space names, without its limits. A zip holds the space as a dict of its attributes."""
+    tag = space.get(SPACE_TAG) if isinstance(space, dict) else getattr(space, SPACE_TAG, None)
+    try:
+        named = json.loads(str(tag))
+        return find_game(named["id"], **named["options"]).without_limits()
+    except (json.JSONDecodeError, RecursionError, KeyError, TypeError):
+        return None

@@ -4,12 +4,9 @@ import functools
 import importlib
 from typing import Any, ClassVar, cast
 
-from fourfold.core import Array, Game, Rules, State, Tactics, find_game
+from fourfold.core import Array, Game, Rules, State, Tactics
 from fourfold.core.errors import require_extra
 from fourfold.core.moves import Moves
-from fourfold.core.registry import GAMES
-
-__all__ = ["GAMES", "Game", "ShippedGame", "find_game"]
 
 _import = functools.cache(importlib.import_module)
 

@@ -1,20 +1,12 @@
 """An environment's arguments as attributes. Assigning one takes effect or raises, and is never just stored."""
 
-import inspect
-import weakref
-from collections.abc import Collection
 from typing import Any
-
-import gymnasium
 
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Actor, Game
 from fourfold.core.errors import FourfoldError
 from fourfold.interfaces.rendering import Renderer
 from fourfold.interfaces.versus import Versus
-
-#: The wrappers of these packages have no attributes of their own with the names of an environment's arguments.
-_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib", "fourfold_lab")
 
 
 class FixedArgumentError(FourfoldError, AttributeError):
@@ -99,42 +91,3 @@ class VersusArguments(FixedArguments):
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
         self._renderer = self._renderer.with_mode(mode)
-
-
-class OutermostWrapper:
-    """Finds an argument that was assigned to an environment's wrapper, where it reads back and has no effect.
-
-    SB3's `set_attr` does that, and so does `env.opponent = ...` on what `gymnasium.make` gives.
-    """
-
-    def __init__(self, wrapper: gymnasium.Wrapper[Any, Any, Any, Any], fixed: Collection[str]) -> None:
-        self._wrapper = weakref.ref(wrapper)
-        names = ["opponent", "seat", "random_openings", *sorted(fixed)]
-        self._names = [name for name in names if not hasattr(type(wrapper), name)]
-
-    @classmethod
-    def calling(cls, env: gymnasium.Env[Any, Any], fixed: Collection[str]) -> "OutermostWrapper | None":
-        """Find the wrapper through which `env` is being called. Only the call stack leads from `env` to it."""
-        outermost = None
-        frame = inspect.currentframe()
-        while frame is not None:
-            caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
-            if isinstance(caller, gymnasium.Wrapper) and caller.unwrapped is env and _is_a_librarys(caller):
-                outermost = caller
-            frame = frame.f_back
-        return None if outermost is None else cls(outermost, fixed)
-
-    def check(self) -> None:
-        wrapper = self._wrapper()
-        # Reading the wrapper's `__dict__` instead would slow all its later steps.
-        for name in self._names:
-            if hasattr(wrapper, name):
-                delattr(wrapper, name)  # Otherwise it would hide the environment's own attribute from the cure.
-                raise FourfoldError(
-                    f"{name} was assigned to the wrapper {type(wrapper).__name__}, where it has no effect. Use "
-                    f'env.set_wrapper_attr("{name}", ...), or in SB3 envs.env_method("set_wrapper_attr", "{name}", ...)'
-                )
-
-
-def _is_a_librarys(wrapper: object) -> bool:
-    return type(wrapper).__module__.partition(".")[0] in _LIBRARIES

@@ -12,7 +12,7 @@ from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
-from fourfold.interfaces.attributes import OutermostWrapper, VersusArguments
+from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.loops import ILLEGAL
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
@@ -49,7 +49,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
     """
 
     metadata = RENDER_METADATA.copy()
-    _prepared = ("_stepper", "_wrapper")
+    _prepared = ("_stepper",)
 
     def __init__(
         self,
@@ -76,7 +76,6 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._fix(game, on_illegal=on_illegal, positions=self._versus.games.position_texts, observation=observation)
 
     def _prepare(self) -> None:
-        self._wrapper: OutermostWrapper | None = None
         self._choose_stepper()
 
     def _choose_stepper(self) -> None:
@@ -89,9 +88,6 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         if seed is not None or not versus.is_seeded or self._np_random_seed == ASSIGNED_GENERATOR:
             super().reset(seed=checked_seed(seed))
             versus.seed(seed_of(self))
-            self._wrapper = OutermostWrapper.calling(self, self._fixed) or self._wrapper
-        if self._wrapper is not None:
-            self._wrapper.check()
         turn.is_due = False
         if loaded is None:
             self._stepper.begin()

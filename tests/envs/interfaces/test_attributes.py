@@ -4,7 +4,6 @@ import copy
 
 import gymnasium
 import pytest
-from stable_baselines3.common.env_util import make_vec_env
 
 import fourfold
 from fourfold import FourfoldError
@@ -72,32 +71,7 @@ def test_gymnasiums_setters_reach_the_environment():
         envs.set_attr("squares", True)
 
 
-def test_an_argument_that_is_assigned_to_a_wrapper_is_refused_at_the_next_reset():
-    env = gymnasium.make(QUARTO)
-    env.reset()
-    env.seat = 1
-    with pytest.raises(FourfoldError, match=r"seat was assigned to the wrapper .*set_wrapper_attr"):
-        env.reset()
+def test_an_argument_is_set_through_wrappers():
+    env = gymnasium.make("fourfold/Quarto-v0")
     env.set_wrapper_attr("seat", 1)
-    assert {env.reset()[1]["seat"] for _ in range(10)} == {1}
-
-
-def test_sb3s_set_attr_which_reaches_only_the_monitor_is_refused():
-    envs = make_vec_env(QUARTO, 1, env_kwargs={"seat": 1})
-    envs.set_attr("opponent", Last())
-    with pytest.raises(FourfoldError, match="opponent was assigned to the wrapper Monitor"):
-        envs.reset()
-    envs.env_method("set_wrapper_attr", "opponent", Last())
-    envs.reset()
-    assert envs.env_method("position") == [GIVEN]
-
-
-def test_a_users_wrapper_may_have_such_an_attribute():
-    class Own(gymnasium.Wrapper):
-        def reset(self, **arguments):
-            observation, info = self.env.reset(**arguments)
-            self.seat = info["seat"]
-            return observation, info
-
-    env = Own(gymnasium.make(QUARTO, seat=1))
-    assert [env.reset(seed=seed)[1]["seat"] for seed in (None, None, 0)] == [1, 1, 1]
+    assert {env.reset(seed=seed)[1]["seat"] for seed in range(10)} == {1}

@@ -45,8 +45,9 @@ def test_a_mismatch_is_refused(name, env, game, cause):
     ],
 )
 def test_a_mismatch_that_comes_later_is_refused_too(env, cause):
-    model = load_maskable_ppo("pretrained", VersusVecEnv("uno-quatro", 2), **QUICK)
-    model.set_env(env())
+    model, other = load_maskable_ppo("pretrained", VersusVecEnv("uno-quatro", 2), **QUICK), env()
+    other.observation_space = model.observation_space  # As a wrapper may leave it.
+    model.set_env(other)
     with pytest.raises(fourfold.FourfoldError, match=cause):
         model.learn(32)
 
@@ -70,7 +71,7 @@ def test_board_policy_trains_and_its_zip_plays_without_trust(tmp_path, env_id, o
     model.learn(32).save(tmp_path / "board.zip")
     assert not np.array_equal(model.policy.parameters_to_vector(), before)
     agent = fourfold.agent(tmp_path / "board.zip")
-    assert agent.game.changed_options == options
+    assert agent.game.changed_options == {name: options[name] for name in options.keys() - {"max_turns"}}
     observations, masks = sample_positions(agent.game, 40)
     again = MaskablePPO.load(tmp_path / "board.zip").policy.get_distribution(torch.tensor(observations), masks)
     np.testing.assert_allclose(agent.evaluate(observations, masks)[0], again.distribution.probs.detach(), atol=1e-5)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import CheckpointCallback
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold_lab import compare, evaluate, train
+from fourfold_lab import VersusVecEnv, compare, evaluate, train
 from fourfold_lab.evaluation.statistics import seed_margin, t_95
 from fourfold_lab.printing import short_labels
 
@@ -107,10 +109,43 @@ def test_groups_may_be_named_lists_of_any_agents():
     assert found.differences[0].difference > 0.5
 
 
-def test_runs_that_share_a_seed_are_pointed_out(runs, tmp_path):
-    for name in ("x-1", "x-2"):
-        shutil.copytree(runs / "a-0", tmp_path / name)
-    assert "share a seed" in run_here("compare", tmp_path / "x-*", "--against", "random", "--games", 4).stdout
+def test_runs_that_are_no_separate_seeds_are_refused(runs, tmp_path, monkeypatch):
+    def stop(run):
+        run.interrupted = True
+
+    monkeypatch.chdir(shutil.copytree(runs, tmp_path / "runs"))
+    for steps in (1, 100):
+        train("quarto", f"same-{steps}", steps=steps, n_envs=4, eval_games=2)
+        shutil.copy(f"same-{steps}/last.safetensors", f"copied-{steps}")
+    train("quarto", "a-3", steps=1000, seed=3, n_envs=4, eval_games=2, progress=stop)
+    causes = {
+        "same-*": "share the seed 0",
+        "copied-*": "share the seed 0",
+        "a-0,a-0/last.safetensors": "come from one run",
+        "a-0,a-0@2": "come from one run",
+        "a-*": "a-3 is an unfinished run",
+    }
+    for group, cause in causes.items():
+        assert_refused(run_here("compare", group, "--against", "random", "--games", 4), cause)
+    same_step = [f"{run}/checkpoints/step-000000000000.safetensors" for run in ("a-0", "a-3")]
+    assert compare([same_step], against="random", games=4).groups[0].interval
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_the_zips_of_one_sb3_run_are_no_seeds(tmp_path, seed):
+    def new_model(seed):
+        return MaskablePPO("MlpPolicy", VersusVecEnv("quarto", 2, "random"), n_steps=4, batch_size=8, seed=seed)
+
+    new_model(seed).learn(32, CheckpointCallback(8, tmp_path, "callback"))
+    for reset in (False, True):
+        model = new_model(seed)
+        for stage in range(2):
+            model.learn(8, reset_num_timesteps=reset).save(tmp_path / f"loop{reset:d}_{stage}")
+    for run in range(2):
+        new_model(seed and seed + run).learn(16).save(tmp_path / f"separate_{run}")
+    for group in ("callback", "loop0", "loop1"):
+        assert_refused(run_here("compare", tmp_path / f"{group}_*", "--games", 4), "not two seeds", "each run")
+    assert compare(str(tmp_path / "separate_*"), against="random", games=4).groups[0].interval
 
 
 def test_finished_groups_outlast_a_failure(runs):
@@ -128,28 +163,17 @@ def test_mistakes_name_their_cause(runs):
     assert_refused(run_here("compare", runs / "a-*", "--against", "random,greedy"), "one opponent")
 
 
-def test_every_output_names_the_checkpoints_and_the_doubtful_seeds(runs, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(runs, tmp_path / "runs"))
-
-    def stop(run):
-        run.interrupted = True
-
-    train("quarto", "a-3", steps=1000, seed=3, n_envs=4, eval_games=2, progress=stop)
-    arguments = (
-        "compare",
-        "a-*",
-        "a-0/last.safetensors,&copy;-1,&copy;-1/last.safetensors",
-        "--against",
-        "random",
-        "--games",
-        4,
-    )
-    found = json.loads(run_here(*arguments, "--json", "--report", "page.html").stdout)
-    assert found["groups"][0]["checkpoints"][3] == {"file": str(Path("a-3/best.safetensors")), "steps": 0}
-    for output in (" ".join(found["warnings"]), run_here(*arguments).stdout, Path("page.html").read_text("utf-8")):
-        for words in ("a-3 is an unfinished run, now at step 0", "come from one run", "is in both a-*"):
-            assert words in output
-    assert "best.safetensors" in output
+def test_every_output_names_the_checkpoints_and_a_run_in_two_groups(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(runs)
+    arguments = ("compare", "a-*", "a-0/last.safetensors,a-1/last.safetensors", "--against", "random", "--games", 4)
+    printed = run_here(*arguments, "--json", "--report", tmp_path / "page.html").stdout
+    assert json.loads(printed)["groups"][1]["checkpoints"][0] == {
+        "file": str(Path("a-0/last.safetensors")),
+        "steps": 1024,
+    }
+    for output in (printed, run_here(*arguments).stdout, (tmp_path / "page.html").read_text("utf-8")):
+        assert "is in both a-*" in output
+        assert "best.safetensors" in output
 
 
 def test_a_band_keeps_its_width_where_curves_cross_and_a_search_has_no_curve(runs, tmp_path):

@@ -30,9 +30,9 @@ def random_game(game, seed, forfeit_at=None):
 
 
 def written(path, records):
-    with RecordWriter(path) as writer:
-        for record in records:
-            writer.write(record)
+    writer = RecordWriter(path)
+    for record in records:
+        writer.write(record)
     return path
 
 
@@ -97,17 +97,17 @@ def test_a_cut_off_line_costs_only_its_game_wherever_it_is(tmp_path, games, capl
 
 def test_a_writer_outlasts_what_happens_to_its_file(tmp_path, games):
     path = tmp_path / "folder" / "games.jsonl"
-    with RecordWriter(path) as writer:
+    writer = RecordWriter(path)
+    writer.write(games[0])
+    shutil.rmtree(path.parent)
+    writer.write(games[1])
+    with path.open("ab") as other_writer:
+        other_writer.write(b'{"format":"fourfold-game","vers')
+    writer.write(games[2])
+    assert read_records(path) == games[1:]
+    path.write_text("my notes")
+    with pytest.raises(FourfoldError, match="not a game record"):
         writer.write(games[0])
-        shutil.rmtree(path.parent)
-        writer.write(games[1])
-        with path.open("ab") as other_writer:
-            other_writer.write(b'{"format":"fourfold-game","vers')
-        writer.write(games[2])
-        assert read_records(path) == games[1:]
-        path.write_text("my notes")
-        with pytest.raises(FourfoldError, match="not a game record"):
-            writer.write(games[0])
     assert path.read_text() == "my notes"
 
 

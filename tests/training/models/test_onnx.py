@@ -96,7 +96,7 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path, name, file
 
 def test_a_stored_export_plays_and_guides_a_search():
     path = FIXTURES / "export-v1.onnx"
-    assert_same_answers(fourfold.agent(path), fourfold.agent(FIXTURES / "maskable-ppo-quarto.zip"))
+    assert_same_answers(fourfold.agent(path), fourfold.agent(FIXTURES / "maskable-ppo-0.3.0.zip"))
     assert_same_answers(fourfold.agent(f"{path}@16").guide, fourfold.agent(path))
     assert evaluate(f"{path}@16", against="random", games=2).results[0].games == 2
     assert_refused(run_here("eval", path, "--game", "uno-quatro"), "is for quarto-v0")

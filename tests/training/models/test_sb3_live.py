@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -10,13 +11,14 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecCheckNan, VecEnvWrapper, VecNormalize
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold.agents.specs import parse_agent
 from fourfold_lab import BoardPolicy, VersusVecEnv, evaluate, export
 from fourfold_lab.models.network_agent import sample_positions
+from own_wrappers import Halving, Shaping
 
 QUICK = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0}
 
@@ -101,11 +103,13 @@ def test_an_untrained_live_model_knows_its_players_and_whether_it_knew_masks():
     ("algorithm", "settings"), [(PPO, {"n_steps": 8, "batch_size": 8}), (DQN, {"buffer_size": 99})]
 )
 def test_lookahead_values_that_look_raw_are_not_taken_for_it(tmp_path, caplog, algorithm, settings, normalised):
-    env = VecNormalize(VersusVecEnv("quarto", 8, "random", observation="lookahead"), norm_obs=normalised)
+    env = VecNormalize(
+        VersusVecEnv("quarto", 8, "random", observation="lookahead", on_illegal="forfeit"), norm_obs=normalised
+    )
     model = algorithm("MlpPolicy", env, seed=0, **settings).learn(64)
     model.save(tmp_path / "model")
     env.save(tmp_path / "statistics")
-    assert parse_agent(tmp_path / "model").archive.is_normalised() is not False
+    assert_refused(run_here("eval", tmp_path / "model"), "--vecnormalize FILE")
     live, saved = (
         fourfold.agent(model),
         fourfold.agent(tmp_path / "model", vecnormalize=tmp_path / "statistics", trust_code=True),
@@ -127,3 +131,76 @@ def test_a_pickle_given_with_a_live_model_still_needs_trust(tmp_path):
 def test_fourfolds_own_policy_asks_for_flat_observations():
     with pytest.raises(fourfold.FourfoldError, match="flat observations"):
         MaskablePPO(BoardPolicy, gymnasium.make("fourfold/Quarto-v0", observation="planes"))
+
+
+class Negating(VecEnvWrapper):
+    def reset(self):
+        return -self.venv.reset()
+
+    def step_wait(self):
+        observations, *others = self.venv.step_wait()
+        return -observations, *others
+
+
+def wrapped(wrapper, **arguments):
+    return make_vec_env("fourfold:fourfold/Quarto-v0", 2, wrapper_class=wrapper, env_kwargs=LOOKAHEAD, **arguments)
+
+
+def negated(env):
+    return gymnasium.wrappers.TransformObservation(env, np.negative, env.observation_space)
+
+
+LOOKAHEAD = {"observation": "lookahead"}
+CHANGING = {
+    "observation wrapper": lambda: wrapped(negated),
+    "own step": lambda: wrapped(Halving),
+    "under another": lambda: wrapped(lambda env: Shaping(Halving(env))),
+    "actions": lambda: wrapped(lambda env: gymnasium.wrappers.TransformAction(env, lambda action: action ^ 1, None)),
+    "vec wrapper": lambda: Negating(wrapped(None)),
+}
+
+
+@pytest.mark.parametrize("make", CHANGING.values(), ids=CHANGING)
+def test_a_wrapper_that_keeps_the_space_is_found_in_a_live_models_environment(make):
+    with pytest.raises(fourfold.FourfoldError, match=r"the MaskablePPO model: .*wrapper.*write a player"):
+        evaluate(MaskablePPO("MlpPolicy", make(), **QUICK))
+
+
+def test_other_wrappers_pass_and_are_left_as_they_were(tmp_path):
+    env = wrapped(Shaping, monitor_dir=tmp_path)
+    model = MaskablePPO("MlpPolicy", VecCheckNan(env), **QUICK).learn(16)
+    env.envs[0].model = model
+    before = env.envs[0].steps, env.env_method("position"), (tmp_path / "0.monitor.csv").read_text()
+    assert_plays_as(fourfold.agent(model), model, "lookahead")
+    assert (env.envs[0].steps, env.env_method("position"), (tmp_path / "0.monitor.csv").read_text()) == before
+
+
+@pytest.mark.slow
+def test_wrappers_are_found_in_subprocesses_and_closed_ones_are_not_asked():
+    model = MaskablePPO("MlpPolicy", wrapped(Halving, vec_env_cls=SubprocVecEnv), **QUICK)
+    with pytest.raises(fourfold.FourfoldError, match="<Halving<"):
+        fourfold.agent(model)
+    model.env.close()
+    model.set_env(wrapped(Shaping, vec_env_cls=SubprocVecEnv))
+    assert_plays_as(fourfold.agent(model), model, "lookahead")
+    model.env.close()
+    assert_plays_as(fourfold.agent(model), model, "lookahead")
+
+
+def test_a_model_of_mixed_rules_is_asked_which_to_play():
+    makers = [partial(gymnasium.make, "fourfold/UnoQuatro-v0", players=count, **LOOKAHEAD) for count in (2, 3)]
+    model = MaskablePPO("MlpPolicy", DummyVecEnv(makers), **QUICK)
+    with pytest.raises(fourfold.FourfoldError, match="--players"):
+        evaluate(model)
+    assert evaluate(model, against="random", games=3, players=3).game.players == 3
+
+
+@pytest.mark.parametrize(("own", "other"), [(2, 3), (3, 2)])
+def test_an_observation_of_another_number_of_players_is_not_encoded_as_zeros(own, other):
+    game = fourfold.game("uno-quatro", players=own)
+    observations, masks = sample_positions(fourfold.game("uno-quatro", players=other), 5)
+    with pytest.raises(fourfold.FourfoldError, match=f"players={other}"):
+        game.encode(observations, "lookahead")
+    for agent in (trained("uno-quatro", "lookahead", players=own), "pretrained"):
+        with pytest.raises(fourfold.FourfoldError, match=r"players|is not an observation"):
+            fourfold.agent(agent, game).act(observations, masks)

@@ -25,7 +25,7 @@ from fourfold_lab.models import sb3_archive
 from paths import FIXTURES
 
 # MaskablePPO("MlpPolicy", Quarto, policy_kwargs={"net_arch": [4]}, seed=0), as sb3-contrib 2.9.2 saved it.
-FIXTURE = FIXTURES / "maskable-ppo-quarto.zip"
+FIXTURE = FIXTURES / "maskable-ppo-0.3.0.zip"
 QUARTO, UNO = "fourfold/Quarto-v0", "fourfold/UnoQuatro-v0"
 
 
@@ -139,7 +139,7 @@ def test_evaluate_gives_the_models_values_and_legal_priors(tmp_path, random_acti
 def test_a_zip_works_wherever_an_agent_is_named():
     assert evaluate(FIXTURE, against="random", games=20).results[0].games == 20
     assert tournament(["random", str(FIXTURE.with_suffix(""))], games=20).game.name == "quarto"
-    assert gymnasium.make(QUARTO, opponent=str(FIXTURE), seat=1).reset(seed=0)[1]["action_mask"].sum() == 16
+    assert gymnasium.make(QUARTO, opponent=str(FIXTURE), seat=1).reset(seed=0)[1]["action_mask"].sum() == 14
 
 
 def test_a_zip_guides_a_search(random_actions):
@@ -220,9 +220,9 @@ def test_custom_classes_need_trust(tmp_path, random_actions, algorithm, argument
     with pytest.raises(FourfoldError, match=f"{reason}.*--trust-"):
         fourfold.agent(path)
     before = random_state()
-    assert_same_moves(fourfold.agent(path, trust_pickle=True), model, random_actions)
+    assert_same_moves(fourfold.agent(path, trust_code=True), model, random_actions)
     assert random_state() == before
-    assert evaluate(path, against="random", games=2, trust_pickle=True).game.name == "quarto"
+    assert evaluate(path, against="random", games=2, trust_code=True).game.name == "quarto"
 
 
 def change(name, value):
@@ -242,7 +242,7 @@ def change(name, value):
         ({"settings": change("policy_class", {":serialized:": "@"})}, "policy_class is damaged"),
         ({"settings": change("policy_kwargs", 3)}, "no valid policy_kwargs"),
         ({"settings": change("observation_space", {"_shape": [4]})}, r"shape \[4\]"),
-        ({"settings": change("action_space", {"n": 10**30})}, "number of actions"),
+        ({"settings": change("action_space", {"n": 10**30})}, "its actions a space of 1000"),
         ({"weights": change("action_net.bias", torch.full((32,), torch.nan))}, "action_net.bias.* NaN"),
         ({"weights": change("action_net.bias", torch.zeros(31))}, "do not fit"),
         ({"weights": change("action_net.bias", [0.0])}, "plain tensors"),

@@ -27,7 +27,7 @@ from paths import FIXTURES
 
 QUARTO = fourfold.game("quarto")
 GAMES = 2 * (3 * JOB_DEALS + 5)
-ZIP = FIXTURES / "maskable-ppo-quarto.zip"
+ZIP = FIXTURES / "maskable-ppo-0.3.0.zip"
 
 
 @pytest.fixture(scope="module")
@@ -194,7 +194,7 @@ def test_statistics_and_masking_are_the_same_on_workers_without_the_files(worker
     env.save(statistics)
     if name == "model.onnx":
         assert run_here("export", model, tmp_path / name, "--vecnormalize", statistics, "--trust-code").returncode == 0
-    agent = contestant(tmp_path / name, trust_pickle=True, vecnormalize=statistics)
+    agent = contestant(tmp_path / name, trust_code=True, vecnormalize=statistics)
     jobs.pack(abs, agent)
     shutil.rmtree(tmp_path)
     alone, spread = alone_and_spread(workers, agent, contestant("random"))

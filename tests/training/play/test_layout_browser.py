@@ -67,9 +67,9 @@ def test_every_control_of_play_is_on_the_first_screen_and_takes_its_clicks(visit
 def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(visit, tmp_path):
     evaluate("random", "quarto", against="random", games=2, record=tmp_path / "short.jsonl")
     evaluate("random", "uno-quatro", against="random", games=4, players=4, record=tmp_path / "short.jsonl")
-    with RecordWriter(tmp_path / "games.jsonl") as writer:
-        for record in read_records(tmp_path / "short.jsonl")[1:3]:
-            writer.write(dataclasses.replace(record, agents=(LONG_NAME,) * record.game.players))
+    writer = RecordWriter(tmp_path / "games.jsonl")
+    for record in read_records(tmp_path / "short.jsonl")[1:3]:
+        writer.write(dataclasses.replace(record, agents=(LONG_NAME,) * record.game.players))
     page = visit(ReplayList(tmp_path / "games.jsonl"))
     sweep(page, "replay-quarto")
     page.keyboard.press("n")
@@ -84,9 +84,9 @@ def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, t
     mistake = GameRecord(quarto, agents, (16 + 9, 3), positions, "won", 0)
     before, after = "R0/R2/R4/-/-/-/- R5m/Y0s,Y2p,Y3/G3/Y5 0 place", "R0/R2/R4/-/-/-/R5m B0,B1,B3/Y3/G3/Y5 1 place"
     minus_2 = GameRecord(uno, agents * 2, (6, -1), (before, after, after.replace("place", "over:-")), "forfeited", 1)
-    with RecordWriter(tmp_path / "games.jsonl") as writer:
-        writer.write(mistake)
-        writer.write(minus_2)
+    writer = RecordWriter(tmp_path / "games.jsonl")
+    writer.write(mistake)
+    writer.write(minus_2)
     page = visit(ReplayList(tmp_path / "games.jsonl"))
     page.evaluate("location.hash = '#1.1'")
     expect(page.locator("#message")).to_contain_text("Better: give")
@@ -102,9 +102,9 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
         ["runs/quarto-two-minutes-default-settings-long@4", "/home/someone/experiments/quarto/careful"],
     ]
     record = read_records(FIXTURES / "record-v1.jsonl")[1]
-    with RecordWriter(tmp_path / "games.jsonl") as writer:
-        for agents in pairs:
-            writer.write(dataclasses.replace(record, agents=tuple(agents)))
+    writer = RecordWriter(tmp_path / "games.jsonl")
+    for agents in pairs:
+        writer.write(dataclasses.replace(record, agents=tuple(agents)))
     page = visit(ReplayList(tmp_path / "games.jsonl"), {"width": 1024, "height": 768})
     for address, ending in (("1.7", "seed-1 places"), ("1.9", "seed-2 places"), ("2.7", "@4 places")):
         page.evaluate(f"location.hash = '#{address}'")

@@ -41,9 +41,9 @@ def run(*arguments, lines=""):
 @pytest.fixture
 def record_of(tmp_path):
     def write(*records):
-        with RecordWriter(tmp_path / "games.jsonl") as writer:
-            for record in records:
-                writer.write(record)
+        writer = RecordWriter(tmp_path / "games.jsonl")
+        for record in records:
+            writer.write(record)
         return writer.path
 
     return write

@@ -26,9 +26,9 @@ FIXTURE = FIXTURES / "record-v1.jsonl"
 
 def test_replay_steps_filters_marks_mistakes_and_saves_a_gif(visit, tmp_path):
     records = read_records(FIXTURE)
-    with RecordWriter(tmp_path / "games.jsonl") as writer:
-        for record in (*records, dataclasses.replace(records[0], end="drawn")):
-            writer.write(record)
+    writer = RecordWriter(tmp_path / "games.jsonl")
+    for record in (*records, dataclasses.replace(records[0], end="drawn")):
+        writer.write(record)
     page = visit(ReplayList(tmp_path / "games.jsonl"))
     page.check("#losses")
     expect(page.locator("#games option")).to_have_count(2)

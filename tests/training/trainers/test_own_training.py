@@ -157,7 +157,7 @@ def test_opponents_may_be_objects_with_weights(tmp_path, form):
     given = {
         "pairs": {"against": [rare, (common, 9)]},
         "mapping": {"against": {rare: 1, common: 9}},
-        "keyword": {"against": [rare, common], "weights": [1, 9]},
+        "keyword": {"against": [rare, common], "against_weights": [1, 9]},
     }[form]
     run = train("quarto", tmp_path, steps=1500, **given, **SMALL)
     assert len(common.seen) > 4 * len(rare.seen) > 0
@@ -216,7 +216,7 @@ def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
             against="pretrained",
             steps=read_checkpoint(out / "last.safetensors").training["steps"] + 1,
         )
-    assert (run.settings.against, run.settings.workers) == ("pretrained-v0", 1)
+    assert run.settings.against == "pretrained-v0"
     assert all("score_pretrained" in row for row in run.history)
     assert len(EventAccumulator(str(out / "tensorboard")).Reload().Scalars("games")) == 4
 

@@ -1,5 +1,8 @@
 import csv
+import errno
 import json
+import os
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -11,16 +14,18 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fourfold
 from commands import assert_refused, run_here
+from fourfold.agents.specs import parse_agent
 from fourfold_lab import evaluate, load_maskable_ppo, train
 from fourfold_lab.evaluation.curves import write_picture
+from fourfold_lab.files import HeldError, write_whole
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.network_agent import sample_positions
 from fourfold_lab.trainers.runs import RunFolder
 
-SMALL = {"width": 16, "envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}
+SMALL = {"width": 16, "n_envs": 16, "batch_size": 64, "evaluations": 1, "eval_games": 8, "eval_against": "random"}
 ALGOS = {
     "ppo": SMALL | {"pool_every": 1, "past_share": 0.5},
-    "alphazero": SMALL | {"algo": "alphazero", "simulations": 4, "epochs": 1},
+    "alphazero": SMALL | {"algo": "alphazero", "num_simulations": 4, "n_epochs": 1},
 }
 each_algo = pytest.mark.parametrize("settings", ALGOS.values(), ids=ALGOS)
 
@@ -43,7 +48,7 @@ def weights(path):
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "quarto"
-    return train("quarto", out, steps=40_000, envs=128, evaluations=2, eval_games=50, eval_against="random,greedy")
+    return train("quarto", out, steps=40_000, n_envs=128, evaluations=2, eval_games=50, eval_against="random,greedy")
 
 
 def test_ppo_learns(learned):
@@ -54,7 +59,7 @@ def test_ppo_learns(learned):
 
 
 def test_alphazero_learns(tmp_path):
-    run = train("quarto", tmp_path, algo="alphazero", steps=5000, simulations=8, evaluations=1, eval_games=2)
+    run = train("quarto", tmp_path, algo="alphazero", steps=5000, num_simulations=8, evaluations=1, eval_games=2)
     assert evaluate(run.last, against="greedy", games=300, seed=7).results[0].score > 0.75
 
 
@@ -182,11 +187,13 @@ def test_a_run_is_never_overwritten_or_shared(tmp_path, monkeypatch):
         ("quarto --minutes 1 --steps 5", ["not both"]),
         ("quarto --minutes nan", ["minutes must be a number"]),
         ("quarto --width 99999", ["width must be from 1 to 2,048"]),
-        ("quarto --envs 60000 --rollout-steps 60000", ["at most"]),
-        ("quarto --simulations 8", ["--algo alphazero"]),
+        ("quarto --n-envs 60000 --n-steps 60000", ["at most"]),
+        ("quarto --num-simulations 8", ["--algo alphazero"]),
         ("quarto --device cuda:99", ["cuda:99"]),
         ("quarto --against gredy", ["Did you mean 'greedy'"]),
         ("quarto --eval-against carful", ["Did you mean 'careful'"]),
+        ("quarto --against greedy --against=random", ["--against is given twice", "a,b"]),
+        ("quarto --envs 4", ["--n-envs"]),
         ("quarto --resume", ["no run to resume"]),
         ("quarto --config missing.toml", ["missing.toml"]),
         ("uno-quatro --players 1", ["players must be from 2 to 4"]),
@@ -210,14 +217,15 @@ def test_settings_files_work_as_people_save_them(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("entrpy = 0.1", "Did you mean 'entropy'"),
+        ("ent_cof = 0.1", "Did you mean 'ent_coef'"),
+        ("entropy = 0.1\nent_coef = 0.2", "are the same"),
         ("width = 'wide'", "width must be an integer"),
         ("a = 1\nwidth 64", "line 2"),
         ("seed = 1\n[more]\nSeed = 2", "seed is set twice"),
         ("game = 'uno-quatro'", "is for uno-quatro-v0"),
         ("#" * 2**21, "limit"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_settings_files_name_the_cause(tmp_path, text, cause):
     (tmp_path / "run.toml").write_text(text)
@@ -228,3 +236,48 @@ def test_flags_override_the_file(tmp_path):
     (tmp_path / "run.toml").write_text("minutes = 60\nseed = 5\ndepth = 3\nnetwork = 'mlp'\n")
     run = train("quarto", tmp_path / "run", config=tmp_path / "run.toml", steps=1, seed=6, baselines="", **SMALL)
     assert (run.settings.minutes, run.settings.seed, run.settings.depth, run.steps) == (None, 6, 3, 256)
+
+
+def test_a_run_that_ends_before_its_first_evaluation_plays_its_latest_weights(tmp_path, monkeypatch):
+    def die(run):
+        if run.steps > 1000:
+            raise MemoryError
+
+    monkeypatch.setattr("fourfold_lab.trainers.loop.SAVE_SECONDS", 0)
+    with pytest.raises(MemoryError):
+        train("quarto", out := tmp_path / "run", steps=10**6, progress=die, **SMALL)
+    latest, untrained = weights(out / "last.safetensors"), min((out / "checkpoints").iterdir())
+    assert not np.array_equal(latest, weights(untrained))
+    assert np.array_equal(weights(out / "best.safetensors"), latest)
+
+    shutil.copy(untrained, out / "best.safetensors")  # As version 0.2.0 left it.
+    assert np.array_equal(weights(parse_agent(out).checkpoint.path), latest)
+    assert np.array_equal(weights(train("quarto", tmp_path / "next", init=out, steps=0, **SMALL).last), latest)
+
+
+@pytest.mark.parametrize("held", ["best.safetensors", "last.safetensors", "resume.safetensors", "run.json"])
+def test_a_run_plays_the_checkpoint_that_it_reports_though_a_file_is_held_open(tmp_path, monkeypatch, held):
+    def write_unless_held(path, data):
+        if path.name == held and path.exists():
+            raise HeldError("held")
+        write_whole(path, data)
+
+    monkeypatch.setattr("fourfold_lab.models.checkpoints.write_whole", write_unless_held)
+    monkeypatch.setattr("fourfold_lab.trainers.runs.write_whole", write_unless_held)
+    run = train("quarto", tmp_path / "run", steps=5000, **SMALL | {"eval_games": 100})
+    assert run.best_row["steps"] == run.steps
+    for path in (run.best, run.last, parse_agent(run.path).checkpoint.path):
+        assert read_checkpoint(path).training["steps"] == run.steps
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_folder_without_locks_takes_one_trainer_at_a_time(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    first = train("quarto", out := tmp_path / "run", steps=1, **SMALL)
+    with RunFolder(out) as folder:
+        folder.reopen()
+        assert_refused(run_here("train", "quarto", "--out", out, "--resume"), "another trainer", "delete")
+    assert train("quarto", out, resume=True, steps=first.steps + 1).steps > first.steps

@@ -16,8 +16,8 @@ from fourfold_lab.models.checkpoints import read_checkpoint
 
 pytestmark = pytest.mark.slow
 
-SMALL = ["--width", "16", "--envs", "16", "--eval-games", "4", "--eval-against", "random"]
-ALGOS = {"ppo": ["--algo", "ppo"], "alphazero": ["--algo", "alphazero", "--simulations", "4"]}
+SMALL = ["--width", "16", "--n-envs", "16", "--eval-games", "4", "--eval-against", "random"]
+ALGOS = {"ppo": ["--algo", "ppo"], "alphazero": ["--algo", "alphazero", "--num-simulations", "4"]}
 
 RENAMES = 17
 #: The command, killed just before the last of those times that it puts a file or folder in place. Before each one it
@@ -126,7 +126,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoints_whole(tmp_path):
 
 
 def test_self_play_gives_the_same_weights_on_any_number_of_workers(tmp_path):
-    settings = [*ALGOS["alphazero"], "--envs", 300, "--steps", 5000, "--eval-games", 2, "--evaluations", 1]
+    settings = [*ALGOS["alphazero"], "--n-envs", 300, "--steps", 5000, "--eval-games", 2, "--evaluations", 1]
     for workers in (1, 2):
         result = run_here("train", "quarto", "--out", tmp_path / str(workers), "--workers", workers, *settings)
         assert result.returncode == 0, result.stderr

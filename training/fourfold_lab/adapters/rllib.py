@@ -29,8 +29,9 @@ class RLlibEnv(MultiAgentEnv):  # type: ignore[misc]
         self.possible_agents = self.env.possible_agents.copy()
         self.agents = self.possible_agents.copy()
         game = self.env.game
+        own: Any = self.env.observation_spaces[self.agents[0]]["observation"]
         space = spaces.Dict(
-            observations=spaces.Box(0, game.observation_high().astype(np.float32), dtype=np.float32),
+            observations=spaces.Box(own.low.astype(np.float32), own.high.astype(np.float32), dtype=np.float32),
             action_mask=spaces.Box(0, 1, (game.action_count,), np.float32),
         )
         self.observation_spaces = dict.fromkeys(self.agents, space)

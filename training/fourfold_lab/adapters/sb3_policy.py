@@ -16,12 +16,12 @@ from torch import Tensor
 import fourfold
 from fourfold.core import AnyPath, Game, borrows_arguments, find_game
 from fourfold.core.errors import FourfoldError
+from fourfold.core.registry import tagged_game
 from fourfold_lab.adapters.modules import legal_actions
 from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import Network, new_network, require_finite, restored_network
-from fourfold_lab.models.sb3_archive import tagged_game
 
 _RAW_ONLY = "fourfold's networks read observations as the game gives them; use VecNormalize(env, norm_obs=False)"
 #: No logit is lower than this, so an action that the given mask allows always beats one that it forbids.
@@ -32,13 +32,20 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     """Its `policy_kwargs` are plain values: the game's name, its options and the architecture's fields."""
 
     def __init__(
-        self, *args: Any, game: str, options: dict[str, Any], architecture: dict[str, Any], **kwargs: Any
+        self,
+        observation_space: spaces.Space[Any],
+        *args: Any,
+        game: str,
+        options: dict[str, Any],
+        architecture: dict[str, Any],
+        **kwargs: Any,
     ) -> None:
         if "use_sde" in kwargs:
             raise FourfoldError("this policy needs action masks: use sb3_contrib's MaskablePPO")
-        self._game = find_game(game, **options)
+        # The space comes first, since it is what a user replaces to carry a model over to other rules.
+        self._game = tagged_game(observation_space) or find_game(game, **options)
         self._architecture = Architecture.from_json(architecture)
-        super().__init__(*args, **kwargs)
+        super().__init__(observation_space, *args, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
         self.network = new_network(self._game, self._architecture, int(torch.randint(2**31, ())))
@@ -134,6 +141,10 @@ def _game_of_env(env: Any, wanted: Game | str | None) -> Game:
     if isinstance(env, str):
         env = gymnasium.make(env)
     game = _game_of_space(getattr(env, "observation_space", None))
-    if wanted is not None and (wanted != game if isinstance(wanted, Game) else find_game(wanted).id != game.id):
-        raise FourfoldError(f"the environment plays {game}, not {find_game(wanted)}")
+    if isinstance(wanted, Game):
+        is_wanted = wanted.without_limits() == game
+    else:
+        is_wanted = wanted is None or find_game(wanted).id == game.id
+    if not is_wanted:
+        raise FourfoldError(f"the environment plays {game}, not {find_game(wanted or game)}")
     return game

@@ -25,9 +25,10 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
         super().__init__(batch_size=[size])
         self.games = games
         self._next_seed: int | None = None
-        high = torch.from_numpy(games.game.observation_high()).float().expand(size, -1)
+        space: Any = games.observation_space
+        low, high = torch.from_numpy(space.low).float(), torch.from_numpy(space.high).float()
         self.observation_spec = Composite(
-            observation=Bounded(torch.zeros_like(high), high, high.shape),
+            observation=Bounded(low, high, high.shape),
             action_mask=Binary(actions, (size, actions), dtype=torch.bool),
             shape=[size],
         )

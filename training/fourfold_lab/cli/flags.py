@@ -34,9 +34,8 @@ Record = Annotated[
 ]
 
 
-def _flag(name: str, kind: type, help: str | None, *spellings: str, metavar: str | None = None) -> Flag:
-    """Without help, a flag is hidden."""
-    return name, Annotated[kind | None, typer.Option(*spellings, help=help, hidden=help is None, metavar=metavar)]
+def _flag(name: str, kind: type, help: str, *spellings: str, metavar: str | None = None) -> Flag:
+    return name, Annotated[kind | None, typer.Option(*spellings, help=help, metavar=metavar)]
 
 
 def game_options() -> Iterator[Flag]:
@@ -51,14 +50,13 @@ def settings() -> Iterator[Flag]:
         for name, option in trainer.declared().items():
             is_shared = all(name in other.declared() for other in TRAINERS.values())
             yield _flag(name, option.kind, option.help if is_shared else f"{algo}: {option.help}")
-            if option.alias:
-                yield _flag(option.alias, option.kind, None)
 
 
 def loading() -> Iterator[Flag]:
     trust = "Let a model's file run code: a pickle, or a network's factory."
-    yield _flag("trust_code", bool, trust, "--trust-code", "--trust-pickle")
-    yield _flag("vecnormalize", Path, "The statistics of an SB3 .zip trained under VecNormalize.", metavar="FILE")
+    yield _flag("trust_code", bool, trust, "--trust-code")
+    statistics = "The statistics of an SB3 .zip trained under VecNormalize, or `none` if it was not."
+    yield _flag("vecnormalize", str, statistics, metavar="FILE")
 
 
 def playing() -> Iterator[Flag]:
@@ -105,6 +103,7 @@ def with_flags(*groups: Group) -> type[TyperCommand]:
 
         def parse_args(self, context: Any, args: list[str]) -> list[str]:
             valued = {flag for each in self.params if not getattr(each, "is_flag", True) for flag in each.opts}
+            _refuse_repeated_flags(args, valued)
             for flag, value in pairwise(args):
                 if flag in valued and value.startswith("--"):  # Typer would take the next flag for the value.
                     raise FourfoldError(f"{flag} needs a value, but is followed by the flag {quoted(value)}")
@@ -116,6 +115,14 @@ def with_flags(*groups: Group) -> type[TyperCommand]:
             return super().invoke(context)
 
     return Command
+
+
+def _refuse_repeated_flags(words: list[str], valued: set[str]) -> None:
+    """Typer would keep a flag's last value, and drop the others without a word."""
+    flags = [word.partition("=")[0] for word in words]
+    for flag in valued:
+        if flags.count(flag) > 1:
+            raise FourfoldError(f"{flag} is given twice. Give it once; where it takes several values, join them: a,b")
 
 
 def given(context: typer.Context) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import parse_agent
 from fourfold.core import LoadOptions
-from fourfold.core.errors import FourfoldError, one_of, require_extra, warn
+from fourfold.core.errors import FourfoldError, one_of, require_extra
 from fourfold_lab.cli import flags
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.kits import kit_for
@@ -42,14 +43,14 @@ def play(
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from fourfold_lab.evaluation.records import RecordWriter
-    from fourfold_lab.models.loading import check_load_options, checked_briefly, settle_game
+    from fourfold_lab.models.loading import check_load_options, checked_briefly
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal import Console, TerminalGame
 
     _check_web_flags(web, port, open_browser, colour)
     given = flags.given(context)
-    named = {name: given.pop(name) for name in ("sample", "device", "vecnormalize") if name in given}
-    loading = LoadOptions(**named, trust_pickle=given.pop("trust_code", False))
+    named = {name: given.pop(name) for name in ("sample", "trust_code", "device", "vecnormalize") if name in given}
+    loading = LoadOptions(**named)
     check_outputs(record=record)
     spec = parse_agent(against, loading)
     check_load_options(loading, [spec])
@@ -98,7 +99,7 @@ def replay(
         raise FourfoldError("choose one of --list, --gif and --web")
     _check_web_flags(web, port, open_browser, colour)
     if step and (only_list or gif is not None):
-        warn("--step has no effect here: it is for the terminal and the browser.")
+        raise FourfoldError("--step has no effect here: it is for the terminal and the browser")
     if gif is not None and gif.suffix.lower() != ".gif":
         raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
     check_outputs([file], gif=gif)
@@ -132,4 +133,4 @@ def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, col
     elif port is not None or open_browser:
         raise FourfoldError("--port and --open go with --web")
     if web and colour is not None:
-        warn("--colour and --no-colour have no effect here: they are for the terminal.")
+        raise FourfoldError("--colour and --no-colour have no effect here: they are for the terminal")

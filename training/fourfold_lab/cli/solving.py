@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import fourfold
-from fourfold.core.errors import FourfoldError, warn, whole_number
+from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_THREADS
 from fourfold.core.status import VALUE_WORDS
 from fourfold_lab.cli import flags, output
@@ -82,7 +82,7 @@ def book(
 
     if file is None:
         if (workers, memory_mb, limit) != (1, _MEMORY_MB, None):
-            warn("--workers, --memory-mb and --limit have no effect here: they are for building a FILE.")
+            raise FourfoldError("--workers, --memory-mb and --limit have no effect here: they are for building a FILE")
         book = shipped_book(squares)
     else:
         check_outputs(book=file)

@@ -19,6 +19,7 @@ from fourfold_lab.evaluation.position_files import Positions, PositionSet
 from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
 from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
 from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold_lab.evaluation.seeds import require_separate_seeds
 from fourfold_lab.evaluation.statistics import Z_95, padded_moments, seed_margin, t_95
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.loading import CheckpointSpec
@@ -186,7 +187,8 @@ def compare(
 
     Every run plays the same `games` against one opponent: `against`, or else the game's strongest baseline.
     """
-    named, loading = _named_groups(groups), LoadOptions(sample, trust_code, device, vecnormalize)
+    named = _named_groups(groups)
+    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
     if against is not None and len(agent_list(against)) != 1:
         raise FourfoldError("compare takes one opponent; run it once for each")
     with Referee(seed, workers, ray, None, progress) as referee:
@@ -197,8 +199,8 @@ def compare(
         if (games := referee.whole_deals(games)) < 2 * game.players:
             raise FourfoldError(f"compare needs at least {2 * game.players} games")
         rival = referee.contestant(opponents[0] if opponents else parse_agent(game.baselines[-1]))
+        require_separate_seeds(specs)
         stored = {name: [run for run in own if isinstance(run, CheckpointSpec)] for name, own in specs.items()}
-        _warn_of_doubtful_seeds(stored)
         settings = _differing_settings({name: [run.run for run in own if run.run] for name, own in stored.items()})
         curves = {name: curve for name, own in stored.items() if (curve := _mean_curve(own, rival.name))}
 
@@ -233,23 +235,6 @@ def _difference(a: str, b: str, a_matches: list[Match], b_matches: list[Match]) 
     return Difference(a, b, gap, (max(gap - margin, -1.0), min(gap + margin, 1.0)), abs(gap) <= margin)
 
 
-def _warn_of_doubtful_seeds(groups: dict[str, list[CheckpointSpec]]) -> None:
-    """The intervals take every member to be a finished run of its own."""
-    seen: dict[Path, tuple[str, str]] = {}
-    for group, runs in groups.items():
-        for spec in runs:
-            about, steps = layout.description(spec.run) if spec.run else {}, spec.checkpoint.training.get("steps")
-            if about.get("finished") is False:
-                warn(f"{spec.label} is an unfinished run, now at step {about.get('steps')}, but counts as a full seed.")
-            elif steps == 0:
-                warn(f"{spec.label} plays the weights of step 0, but counts as a full seed.")
-            first = seen.setdefault(spec.run or Path(spec.checkpoint.path or "").resolve(), (group, spec.label))
-            if first[0] != group:
-                warn(f"A run is in both {first[0]} and {group}, so they are not independent.")
-            elif first[1] != spec.label:
-                warn(f"{first[1]} and {spec.label} come from one run, but count as two seeds of {group}.")
-
-
 def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
     """Find the settings in which run folders differ. Within one group, the seed should be the only one."""
     known = {group: list(filter(None, map(layout.settings, own))) for group, own in folders.items()}
@@ -259,9 +244,7 @@ def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, l
         if name != "seed" and len(set(itertools.chain(*values.values()))) > 1:
             differing[name] = values
         for group, own in values.items():
-            if name == "seed" and len(own) < len(known[group]):
-                warn(f"Runs in {group} share a seed, so its interval may be too narrow.")
-            elif name != "seed" and len(own) > 1:
+            if name != "seed" and len(own) > 1:
                 warn(f"Runs in {group} differ in {name} too.")
     return differing
 

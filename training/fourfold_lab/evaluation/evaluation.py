@@ -68,7 +68,6 @@ def evaluate(
     column: str | None = None,
     sample: bool = False,
     trust_code: bool = False,
-    trust_pickle: bool = False,
     vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     on_illegal: str = "raise",
@@ -103,7 +102,7 @@ def evaluate(
     if against is not None and not agent_list(against):
         raise FourfoldError("name at least one opponent")
     may_forfeit = one_of("on_illegal value", on_illegal, ("raise", "forfeit")) == "forfeit"
-    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
         spec = referee.parse(agent, loading)
         named, unsampled = matching_agents(against), replace(loading, sample=False)

@@ -5,7 +5,6 @@ import operator
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -81,7 +80,7 @@ class GameRecord:
         return states
 
 
-class RecordWriter(AbstractContextManager["RecordWriter"]):
+class RecordWriter:
     """Appends games to the record at `path`. It is opened for each game, so it may be moved or deleted in between."""
 
     def __init__(self, path: AnyPath) -> None:
@@ -116,12 +115,6 @@ class RecordWriter(AbstractContextManager["RecordWriter"]):
             self._file_id = _file_id(self.path.stat())
         except OSError as error:
             raise FourfoldError(f"cannot record to {self.path}: {error.strerror or error}") from None
-
-    def close(self) -> None:
-        """Nothing is held open between games."""
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def read_records(path: AnyPath) -> list[GameRecord]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
+from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions, limits, streams
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, warn, whole_number
@@ -17,7 +18,7 @@ from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import Fault, RefereedResult, Result, summed
-from fourfold_lab.models.loading import check_load_options, checked_briefly, settle_game
+from fourfold_lab.models.loading import check_load_options, checked_briefly
 from fourfold_lab.parallel.jobs import pack
 from fourfold_lab.parallel.workers import Workers
 

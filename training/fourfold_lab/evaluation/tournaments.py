@@ -100,7 +100,6 @@ def tournament(
     column: str | None = None,
     sample: bool = False,
     trust_code: bool = False,
-    trust_pickle: bool = False,
     vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     on_fault: str = "raise",
@@ -116,7 +115,7 @@ def tournament(
     With 3 or 4 players, each of the two sits alone in half of them. An error has a `partial` as in `evaluate`.
     """
     named = matching_agents(agents)
-    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
     if not 2 <= len(named) <= limits.MAX_ENTRANTS:
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
     with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:

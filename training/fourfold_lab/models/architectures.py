@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from fourfold.agents.factories import is_factory
 from fourfold.core import Game
-from fourfold.core.errors import FourfoldError, quoted, unknown, warn, whole_number
+from fourfold.core.errors import FourfoldError, quoted, unknown, whole_number
 from fourfold_lab.kits import kit_for
 
 MAX_WIDTH, MAX_DEPTH = 2048, 16
@@ -44,8 +44,7 @@ class Architecture:
         """Take the sizes that are given, and for the others those that are tuned for PPO in this game."""
         given = {name: size for name, size in sizes.items() if size is not None}
         if given and network not in NETWORKS:
-            warn(f"{' and '.join(given)} has no effect here: {network} decides its own sizes.")
-            given = {}
+            raise FourfoldError(f"{min(given)} has no effect here: {network} decides its own sizes")
         settings = tuned_settings(game, "ppo", network) | given
         return cls(network, **{name: settings.get(name, size) for name, size in DEFAULT_SIZES.items()})
 

@@ -1,8 +1,8 @@
 """The checkpoint file: safetensors, with text metadata. Reading one runs no code and needs no torch."""
 
 import json
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,11 @@ FORMAT = "fourfold-checkpoint"
 FORMAT_VERSION = 1
 #: Tensors with this prefix are a trainer's state and not the network's.
 TRAINER_PREFIX = "trainer/"
-IF_TRUSTED = "if you trust it, give --trust-code (or --trust-pickle; in Python, fourfold.agent(..., trust_code=True))"
+OTHER_WEIGHTS = (
+    "To score weights of your own, load them in an agent that is named as module:factory, "
+    "or save their network with fourfold_lab.save_checkpoint or as ONNX"
+)
+IF_TRUSTED = "if you trust it, give --trust-code (in Python, trust_code=True)"
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,11 @@ class Checkpoint:
 
 
 def playable(own: Game, game: Game | str | None, subject: str) -> Game:
-    """Return the game for a model of `own` to play. A name means its own, and a `Game` must have as many players."""
+    """Return the game for a model of `own` to play. A name means its rules, and a `Game` must have as many players."""
     if game is not None and (named := find_game(game)).id != own.id:
         raise FourfoldError(f"{subject} is for {own.id}, not {named.id}")
     if not isinstance(game, Game):
-        return own
+        return own.without_limits()
     if game.players != own.players:
         raise FourfoldError(f"{subject} is for {own.players} players, not {game.players}")
     return game
@@ -97,22 +101,37 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path, trust_code: bool = False) -> Checkpoint:
-    with prefixed_errors(f"cannot load the checkpoint {path}"):
-        try:
-            if path.stat().st_size > limits.MAX_CHECKPOINT_BYTES:
-                raise FourfoldError(f"it is over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
-            with safe_open(path, "numpy") as file:
-                metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in list(file.keys())}
-        except (SafetensorError, TypeError, ValueError, AttributeError) as error:
-            raise FourfoldError(f"it is not a safetensors file, or is cut short or damaged ({error})") from None
-        checkpoint = replace(_parse(metadata, tensors), path=path, trusted=trust_code)
+    with _opened(path) as file:
+        tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+        checkpoint = replace(_parse(file.metadata(), tensors), path=path, trusted=trust_code)
         checkpoint.require_finite()
     return checkpoint
 
 
+def read_training(path: Path) -> dict[str, Any]:
+    """Read only how a checkpoint was trained, and none of its tensors."""
+    with _opened(path) as file:
+        return dict(_json(file.metadata(), "training", dict))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    with prefixed_errors(f"cannot load the checkpoint {path}"):
+        if path.stat().st_size > limits.MAX_CHECKPOINT_BYTES:
+            raise FourfoldError(f"it is over the limit of {limits.MAX_CHECKPOINT_BYTES // 2**20:,} MB")
+        try:
+            with safe_open(path, "numpy") as file:
+                metadata = file.metadata() or {}
+                if "format_version" not in metadata or metadata.get("format") != FORMAT:
+                    raise FourfoldError(f"it is a safetensors file, but fourfold did not write it. {OTHER_WEIGHTS}")
+                yield file
+        except FourfoldError:
+            raise
+        except (SafetensorError, TypeError, ValueError, AttributeError) as error:
+            raise FourfoldError(f"it is not a safetensors file, or is cut short or damaged ({error})") from None
+
+
 def _parse(metadata: Mapping[str, str], tensors: dict[str, Array]) -> Checkpoint:
-    if "format_version" not in metadata or metadata.get("format") != FORMAT:
-        raise FourfoldError("it is a safetensors file, but fourfold did not write it")
     version = _json(metadata, "format_version", int)
     if version != FORMAT_VERSION:
         advice = "is newer than this fourfold reads; upgrade fourfold" if version > FORMAT_VERSION else "does not exist"

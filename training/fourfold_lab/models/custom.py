@@ -9,7 +9,7 @@ from torch import nn
 import fourfold
 from fourfold.agents.factories import is_factory
 from fourfold.core import AnyPath, Game, borrows_arguments, find_game
-from fourfold.core.errors import FourfoldError, warn
+from fourfold.core.errors import FourfoldError
 from fourfold_lab.files import check_outputs
 from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
 from fourfold_lab.models.checkpoints import write_checkpoint
@@ -54,7 +54,7 @@ def save_checkpoint(module: nn.Module, game: Game | str, path: AnyPath, network:
             raise FourfoldError('to save your own module, name the function that makes it: network="module:factory"')
         inner = ModuleNetwork(find_game(game), Architecture.tuned(find_game(game), network), module)
     elif network and network != inner.architecture.network:
-        warn(f"network={network!r} has no effect here: the module is saved as {inner.architecture.network}.")
+        raise FourfoldError(f"network={network!r} has no effect here: the module is {inner.architecture.network}")
     check_outputs(checkpoint=Path(path))
     checkpoint = replace(inner.checkpoint(), path=Path(path))
     with checkpoint.named_in_errors():

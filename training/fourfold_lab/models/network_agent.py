@@ -30,12 +30,14 @@ class NetworkAgent:
     """Plays the most likely legal action, or with `sample` draws one from its own random stream."""
 
     name = "network"
-    #: False if the model's file does not say how many played, so that `game` has only the default number.
-    knows_players = True
 
     def __init__(self, network: Model, seed: int | None = None, sample: bool = False, uses_masks: bool = True) -> None:
         self.network, self.game, self.sample, self.uses_masks = network, network.game, sample, uses_masks
         self.seed(seed)
+
+    @property
+    def is_deterministic(self) -> bool:
+        return not self.sample
 
     def seed(self, seed: int | None) -> None:
         self._random = np.random.default_rng(streams(seed, 2))
@@ -53,7 +55,7 @@ class NetworkAgent:
             self.masked_choices = illegal + int((~own_is_legal).sum()), total + len(masks)
         return actions
 
-    def _quick_action(self, observation: Array) -> int:
+    def quick_action(self, observation: Array) -> int:
         """Return what `act` would for one observation that an environment wrote, or -1 to be asked through `act`."""
         # A subclass, or a user's assignment, may have replaced `act`.
         is_plain = type(self) is NetworkAgent and "act" not in vars(self) and self.uses_masks and not self.sample

@@ -12,13 +12,14 @@ import torch
 from torch.distributions import Distribution
 
 import fourfold
+from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import game_metadata
-from fourfold_lab.models.loading import check_load_options, settle_game
+from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import answers_agree, in_eval_mode
 from fourfold_lab.models.sb3_zip import ZipNetwork
@@ -37,7 +38,8 @@ def export(
     **options: Any,
 ) -> None:
     """Write an `agent` to `path` as ONNX, unless the export answers differently. `options` are the game's."""
-    path, loading = Path(path).absolute(), LoadOptions(False, trust_code, "cpu", vecnormalize)
+    path = Path(path).absolute()
+    loading = LoadOptions(trust_code=trust_code, vecnormalize=vecnormalize)
     if path.suffix.lower() != ".onnx":
         raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
@@ -58,7 +60,7 @@ def export(
         raise FourfoldError(f"{name} is no torch network; name a checkpoint, a run folder or an SB3 zip")
 
     observations, masks = sample_positions(game, CHECKED_POSITIONS)
-    shown = module.encode(observations) if isinstance(module, ZipNetwork) else observations
+    shown = module.encoder(observations) if isinstance(module, ZipNetwork) else observations
     with in_eval_mode(module):
         model = _traced(name, module, torch.tensor(shown[1::64]).float(), torch.tensor(masks[1::64]))
     about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "uses_masks": json.dumps(original.uses_masks)}

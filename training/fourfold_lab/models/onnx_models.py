@@ -43,7 +43,7 @@ class OnnxModel:
                 found = f"{quoted(self._inputs)} to {quoted(outputs)}"
                 raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {found}")
             shape = self._session.get_inputs()[self._inputs.index(INPUTS[0])].shape[1:]
-            self._encode = encoder_of_shape(self.game, shape) or Encoder(self.game, "flat")
+            self._encoder = encoder_of_shape(self.game, shape) or Encoder(self.game, "flat")
             for count in (1, 3):
                 NetworkAgent(self).act(*sample_positions(self.game, count))
 
@@ -51,7 +51,7 @@ class OnnxModel:
         return type(self), (self._path, self.game, self._data)
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        given = dict(zip(INPUTS, (self._encode(observations).astype(np.float32), masks), strict=True))
+        given = dict(zip(INPUTS, (self._encoder.checked(observations).astype(np.float32), masks), strict=True))
         try:
             logits, values = self._session.run(list(OUTPUTS), {name: given[name] for name in self._inputs})
         except Exception as error:  # ONNX Runtime's errors have no common class.

@@ -1,6 +1,6 @@
 """Plays the policy in a Stable-Baselines3 zip. A stock one is rebuilt from its weights, and runs no stored code.
 
-Custom policies and VecNormalize statistics are pickles. The `unpickled_` functions load them, only for `--trust-code`.
+A custom policy is a pickle, which is loaded only with `--trust-code`.
 """
 
 import ast
@@ -22,12 +22,14 @@ from torch import Tensor, nn
 from fourfold.agents.factories import user_folder
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.encodings import Encoder
-from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra, warn
+from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra
 from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
+from fourfold_lab.models.network_agent import sample_positions
 from fourfold_lab.models.networks import torch_device
-from fourfold_lab.models.sb3_archive import Archive, tagged_game
+from fourfold_lab.models.sb3_archive import Archive
+from fourfold_lab.models.sb3_statistics import Scaling
 
 _ACTOR_CRITICS = (
     "stable_baselines3.common.policies.ActorCriticPolicy",
@@ -54,11 +56,9 @@ class _NeedsCodeError(Exception):
 class ZipNetwork(nn.Module):
     """Normalises observations as in training, and asks `policy` for logits and values, or action values and None."""
 
-    encode: Callable[[Array], Array] = staticmethod(np.asarray)  # For the pickles of earlier releases.
-
     def __init__(self, encoder: Encoder, policy: nn.Module, normaliser: nn.Module) -> None:
         super().__init__()
-        self.game, self.encode, self.policy, self.normaliser = encoder.game, encoder, policy, normaliser
+        self.game, self.encoder, self.policy, self.normaliser = encoder.game, encoder, policy, normaliser
 
     def forward(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
         scores, values = self.policy(self.normaliser(observations).to(legal.device), legal)
@@ -71,9 +71,10 @@ class ZipNetwork(nn.Module):
 
     @torch.no_grad()
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        device, observations = next(self.parameters()).device, self.encode(observations)
+        shown = torch.tensor(self.encoder.checked(observations)).float()
+        legal = torch.tensor(masks, device=next(self.parameters()).device)
         with _ONE_AT_A_TIME:
-            scores, values = self(torch.tensor(observations).float(), torch.tensor(masks, device=device))
+            scores, values = self(shown, legal)
         return scores.cpu().numpy(), values.cpu().numpy()
 
 
@@ -87,49 +88,20 @@ class _StockPolicy(nn.Module):
         return self.actor(observations), None if self.critic is None else self.critic(observations)
 
 
-def zip_network(archive: Archive, game: Game, options: LoadOptions, statistics: bytes | None) -> ZipNetwork:
+def zip_network(archive: Archive, encoder: Encoder, scaling: Scaling | None, options: LoadOptions) -> ZipNetwork:
     """Rebuild the policy of a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN zip."""
     device, weights = torch_device(options.device), _weights(archive)
-    _require_playable(archive, game, weights)
-    normaliser = _normaliser(archive, game, options, statistics)
+    normaliser = nn.Identity() if scaling is None else _Normaliser(scaling)
     try:
         policy = _stock_policy(archive, weights)
     except _NeedsCodeError as part:
         if not options.trust_code:
             raise FourfoldError(f"it needs {part}. Loading that runs code from the file; {IF_TRUSTED}") from None
-        policy = unpickled_policy(archive, weights)
+        policy = _unpickled_policy(archive, weights)
     # The normaliser stays on the CPU, since Apple's GPUs have no double precision.
-    model = ZipNetwork(Encoder(game, archive.encoder.name), policy.to(device), normaliser).eval().requires_grad_(False)
+    model = ZipNetwork(encoder, policy.to(device), normaliser).eval().requires_grad_(False)
     _try_out(model)
     return model
-
-
-def _require_playable(archive: Archive, game: Game, weights: dict[str, Tensor]) -> None:
-    """Refuse the models that cannot be played with any flags."""
-    reasons = {
-        "its policy is recurrent, and agents are shown one position at a time": any("lstm" in name for name in weights)
-        and "recurrent" in str(archive.literals("policy_class")).lower(),
-        "ARS learns no values or probabilities": "n_delta" in archive.settings,
-        "a wrapper changed the observations that it was trained on": archive.is_transformed(game),
-    }
-    for reason, holds in reasons.items():
-        if holds:
-            raise FourfoldError(f"{reason}. To score it, load it in an agent of your own, named as module:factory")
-
-
-def _normaliser(archive: Archive, game: Game, options: LoadOptions, statistics: bytes | None) -> nn.Module:
-    if statistics is not None:
-        if not options.trust_code:
-            raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
-        return unpickled_normaliser(archive, game, statistics, options.vecnormalize)
-    if archive.is_normalised():
-        raise FourfoldError(
-            "it was trained under VecNormalize, whose statistics a zip does not hold. Give the file that its save() "
-            "wrote: --vecnormalize FILE --trust-code (in Python, vecnormalize=FILE, trust_code=True)"
-        )
-    if archive.is_normalised() is None and archive.settings.get("num_timesteps"):
-        warn(f"{archive.path} does not say whether it was trained under VecNormalize. If so, give --vecnormalize.")
-    return nn.Identity()
 
 
 def _weights(archive: Archive) -> dict[str, Tensor]:
@@ -155,27 +127,27 @@ def _is_weight(name: object, tensor: object) -> bool:
     return tensor.layout == torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_complex())
 
 
-def zip_checkpoint(archive: Archive, trust_code: bool) -> Checkpoint:
+def zip_checkpoint(archive: Archive, game: Game, trust_code: bool) -> Checkpoint:
     """Read the network of a `BoardPolicy`, or of a model that came from `load_maskable_ppo`."""
-    if not archive.is_ours():
+    if not archive.is_ours:
         raise FourfoldError("its policy is none of fourfold's networks; train it further with SB3's own load()")
-    game, arguments = archive.playable(None), archive.setting("policy_kwargs")
+    arguments = archive.fields("policy_kwargs")
     if "architecture" in arguments:
         architecture = Architecture.from_json(arguments["architecture"])
     else:  # A `BoardPolicy` has these sizes unless its arguments give others.
         architecture = Architecture.tuned(game, "board", width=arguments.get("width"), depth=arguments.get("depth"))
     arrays = {name.removeprefix("network."): tensor.detach().numpy() for name, tensor in _weights(archive).items()}
-    return Checkpoint(game, architecture, arrays, path=archive.path, trusted=trust_code)
+    return Checkpoint(game, architecture, arrays, trusted=trust_code)
 
 
 def _stock_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
     names = archive.literals("policy_class")
     if not names:
         raise FourfoldError("its policy_class is damaged")
-    policy_class = ".".join(map(str, names)) if len(names) == 2 else archive.setting("policy_class").get("__module__")
+    policy_class = ".".join(map(str, names)) if len(names) == 2 else archive.fields("policy_class").get("__module__")
     if len(names) != 2 or policy_class not in (*_ACTOR_CRITICS, *_Q_POLICIES):
         raise _NeedsCodeError(f"a custom policy class, from {quoted(policy_class, 100)}")
-    arguments = archive.setting("policy_kwargs")
+    arguments = archive.fields("policy_kwargs")
     if (extractor := arguments.get("features_extractor_class", _FLATTEN)) != _FLATTEN:
         raise _NeedsCodeError(f"the custom features extractor {quoted(extractor, 100)}")
     activation = _activation(arguments["activation_fn"]) if "activation_fn" in arguments else None
@@ -224,7 +196,7 @@ def _layers(weights: dict[str, Tensor], body: str, head: str | None, activation:
 
 def _try_out(network: ZipNetwork) -> None:
     game = network.game
-    observations = np.tile(game.observation_high(), (2, 1))
+    observations = sample_positions(game, 2)[0]
     with failing_as(f"its network does not run on {game.title}:"):
         scores, values = network.predict(observations, np.ones((2, game.action_count), np.bool_))
     if not (np.isfinite(scores).all() and np.isfinite(values).all()):
@@ -252,56 +224,21 @@ class _Normaliser(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, saved: Any) -> None:
+    def __init__(self, scaling: Scaling) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(saved.obs_rms.mean))
-        self.register_buffer("deviation", torch.tensor(np.sqrt(saved.obs_rms.var + saved.epsilon)))
-        self.limit = float(saved.clip_obs)
+        self.register_buffer("mean", torch.tensor(scaling.mean))
+        self.register_buffer("deviation", torch.tensor(scaling.deviation))
+        self.limit = scaling.limit
 
     def forward(self, observations: Tensor) -> Tensor:
         return ((observations.to(self.mean.dtype) - self.mean) / self.deviation).float().clamp(-self.limit, self.limit)
 
 
-def unpickled_normaliser(archive: Archive, game: Game, statistics: bytes, name: object) -> nn.Module:
-    """Load what `VecNormalize.save()` wrote, and check it against all that the zip shows."""
-    require_extra("train", "stable_baselines3")
-    with failing_as(f"{name} is not what VecNormalize.save() writes:"):
-        saved = pickle.loads(statistics)
-        space, normaliser = saved.observation_space, _Normaliser(saved) if saved.norm_obs else nn.Identity()
-    own = tagged_game(space) or game
-    fitting = (game.without_limits(), archive.playable(None).without_limits())
-    if space.shape != archive.encoder.high.shape or own.without_limits() not in fitting:
-        raise FourfoldError(f"the statistics in {name} are not those of {game}" + f", but of {own}" * (own != game))
-    if (seen := archive.observations("_last_obs")) is None or (not saved.norm_obs and archive.is_raw(seen)):
-        if seen is None and not saved.norm_obs:
-            warn(f"--vecnormalize has no effect here: {name} has norm_obs=False.")
-        return normaliser
-    if not saved.norm_obs:
-        raise FourfoldError(f"its observations were normalised, but {name} has norm_obs=False")
-
-    # The model's own statistics turn its last observations back into whole numbers.
-    moments, steps = saved.obs_rms, archive.settings.get("num_timesteps", 0)
-    seen = seen.reshape(-1, *space.shape)
-    restored = seen * np.sqrt(moments.var + saved.epsilon) + moments.mean
-    gaps = np.abs(restored - restored.round())[(np.abs(seen) < saved.clip_obs) & (moments.var > 0.01)]
-    # A callback saves them one step later, which moves the median by about a tenth of that step's share of the count.
-    gap, rounding = np.median(gaps) if gaps.size else 0, 1e-5 + 0.3 * len(seen) / moments.count
-    # Statistics from another moment of the same run have moved by less than half the share of the steps in between.
-    if gap > rounding + 0.5 * abs(moments.count - len(seen) - steps) / max(moments.count, steps):
-        raise FourfoldError(f"the statistics in {name} are another run's: they do not give its last observations")
-    if gap > rounding:
-        warn(
-            f"{name} was not saved with {archive.path}, and may be another run's: it counts {moments.count:,.0f} "
-            f"observations, and the model {steps:,} steps."
-        )
-    return normaliser
-
-
-def unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
+def _unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module:
     require_extra("train", "stable_baselines3")
 
     def setting(name: str) -> Any:
-        value = archive.setting(name)
+        value = archive.fields(name)
         return pickle.loads(base64.b64decode(value[":serialized:"])) if ":serialized:" in value else value
 
     with failing_as("its custom policy could not be rebuilt:"), OwnGenerators(0), user_folder(Path.cwd()).entered():

@@ -92,16 +92,7 @@ class NumpySymmetricNetwork:
             expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
         checkpoint.require_tensors(expected)
         layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in names]
-        self._scorer, self._value = layers[:-2], layers[-2:]  # Released pickles hold these, and no `_layers`.
-
-    @functools.cached_property
-    def _layers(self) -> Array:
-        """All layers, padded to one size so that their sums can stay in registers. The last row of each is its bias."""
-        lanes, layers = max(self.architecture.width, 2 * SUMMARY_SIZE), self._scorer + self._value
-        padded = np.zeros((len(layers), max(lanes, self._encoder.shape[1]) // 64 * 64 + 64, lanes), np.float32)
-        for layer, (weight, bias) in zip(padded, layers, strict=True):
-            layer[: len(weight), : len(bias)], layer[-1, : len(bias)] = weight, bias
-        return padded
+        self._layers = _padded(layers, lanes=max(width, 2 * SUMMARY_SIZE), inputs=self._encoder.shape[1])
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)
@@ -114,6 +105,16 @@ class NumpySymmetricNetwork:
         """Choose for one observation that an environment wrote. -1 means that an output is not finite."""
         out = np.empty((1, self.game.action_count + 1), np.float32)
         return _forward_loop(*self._layers.shape)(self._encoder(observation), self._layers, out, 1)
+
+
+def _padded(layers: list[tuple[Array, Array]], lanes: int, inputs: int) -> Array:
+    """Pad all layers to one size, so that their sums can stay in registers. The last row of each is its bias."""
+    height = max(lanes, inputs) // 64 * 64 + 64
+    padded = np.zeros((len(layers), height, lanes), np.float32)
+    for layer, (weight, bias) in zip(padded, layers, strict=True):
+        layer[: len(weight), : len(bias)] = weight
+        layer[-1, : len(bias)] = bias
+    return padded
 
 
 @functools.cache

@@ -26,10 +26,6 @@ class SharedBytes:
         self.digest = digest or hashlib.sha256(data).hexdigest()
 
 
-#: Its released name.
-Parcel = SharedBytes
-
-
 class Request(NamedTuple):
     body: bytes
     #: The data of the job's `SharedBytes`, by digest.

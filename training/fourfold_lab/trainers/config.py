@@ -2,9 +2,8 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fourfold.agents.specs import agent_list, pinned, pretrained_version
 from fourfold.core import Game, find_game, limits
@@ -14,12 +13,18 @@ from fourfold_lab.models.architectures import tuned_settings
 from fourfold_lab.trainers.alphazero import AlphaZeroSettings
 from fourfold_lab.trainers.ppo import PpoSettings
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
-from fourfold_lab.trainers.settings import TRAINERS as TRAINERS
+from fourfold_lab.trainers.upgrades import upgraded_settings
 
-TRAINERS.update({kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)})
+#: By their `algo`.
+TRAINERS: dict[str, type[Settings]] = {kind.algo: kind for kind in (PpoSettings, AlphaZeroSettings)}
 _BUDGETS = ("minutes", "steps")
-#: Values, after the words that name their file in errors, if they come from one.
-Source = tuple[str, Mapping[str, Any]]
+
+
+class Source(NamedTuple):
+    """Settings and game options, as one file or the keywords gave them."""
+
+    values: Mapping[str, Any]
+    file: Path | None = None
 
 
 def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -28,11 +33,9 @@ def _split(values: Mapping[str, Any], game: Game, trainer: type[Settings]) -> tu
     options = {name: value for name, value in values.items() if name in option_names}
     settings = {name: value for name, value in values.items() if name not in (*options, "algo")}
     for name, value in settings.items():
-        owners = [algo for algo, kind in TRAINERS.items() if name in kind.declared() | kind.aliases()]
+        owners = [algo for algo, kind in TRAINERS.items() if name in kind.declared()]
         if not owners:
-            raise unknown(
-                f"setting or {game.name} option", name, ["algo", *trainer.declared(), *trainer.aliases(), *option_names]
-            )
+            raise unknown(f"setting or {game.name} option", name, ["algo", *trainer.declared(), *option_names])
         if trainer.algo not in owners:
             raise FourfoldError(f"the setting {name} is for --algo {owners[0]}, and this run uses {trainer.algo}")
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:  # As in steps = 1e6.
@@ -46,13 +49,16 @@ def read_sources(
     sources: Sequence[Source], game: Game, algo: str = PpoSettings.algo
 ) -> tuple[type[Settings], dict[str, Any], dict[str, Any]]:
     """Return the trainer, the game's options and the checked settings. Later sources override earlier ones."""
-    algo = [algo, *(values["algo"] for _, values in sources if "algo" in values)][-1]
+    algo = [algo, *(values["algo"] for values, _ in sources if "algo" in values)][-1]
     trainer = TRAINERS[one_of("algo", str(algo).strip().lower(), TRAINERS)]
     options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
-    for name, values in sources:
-        with prefixed_errors(f"in {name}") if name else nullcontext():
+    for values, file in sources:
+        if file is None:
             own_options, own_settings = _split(values, game, trainer)
+        else:
+            with prefixed_errors(f"in the settings file {file}"):
+                own_options, own_settings = _split(upgraded_settings(values, trainer.algo), game, trainer)
         options, settings = options | own_options, overlaid(settings, own_settings)
     return trainer, options, settings
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse_agent
 from fourfold.core import LoadOptions
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, whole_number
+from fourfold.core.limits import MAX_ENTRANTS
 from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
@@ -29,13 +30,16 @@ class Opponents:
             values["against"], values["against_weights"] = zip(*pairs, strict=True)
         return values | {key: list(map(self._name, agent_list(values[key]))) for key in AGENT_LISTS if key in values}
 
-    def settle(self, settings: Settings) -> None:
+    def settle(self, settings: Settings, sample_is_given: bool) -> None:
+        """`sample` is refused for having no effect only if it was given as a keyword, and not by a file."""
         unused = settings.unused()
         names = {key: [] if key in unused else agent_list(settings.options.get(key)) for key in AGENT_LISTS}
+        for key, own in names.items():
+            whole_number(f"the number of agents in {key}", len(own), 0, MAX_ENTRANTS)
         # Those that sample in training do so when checkpoints are scored, too.
         sampling = names["against"] if settings.options.get("sample") else []
         specs = {name: self._spec(name, name in sampling) for own in names.values() for name in own}
-        check_load_options(replace(self._options, sample=bool(sampling)), list(specs.values()))
+        check_load_options(replace(self._options, sample=sample_is_given), list(specs.values()))
         self.against, self.baselines = ([specs[name] for name in names[key]] for key in ("against", "baselines"))
         self.scoring = {name: specs[name] for name in names["eval_against"]}
         self.weights = [float(weight) for weight in settings.options.get("against_weights", "").split(",") if weight]

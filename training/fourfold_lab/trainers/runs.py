@@ -4,6 +4,7 @@ One file, `resume.safetensors`, holds the whole run and is replaced in one step.
 written after it and again on resuming, so a kill at any moment loses only the work since the last save.
 """
 
+import errno
 import json
 import os
 import re
@@ -20,9 +21,9 @@ from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, read_training, write_checkpoint
 from fourfold_lab.models.run_layout import SCORE, scores_in
-from fourfold_lab.trainers.config import complete_settings, read_sources, with_versions
+from fourfold_lab.trainers.config import Source, complete_settings, read_sources, with_versions
 from fourfold_lab.trainers.settings import Settings
 
 #: Version 2 renamed settings, whose old names still read, and names the version of a pretrained opponent.
@@ -56,15 +57,15 @@ class Run:
 
     @property
     def best(self) -> Path:
-        return self.path / layout.BEST
+        return layout.best_checkpoint(self.path)
 
     @property
     def last(self) -> Path:
-        return self.path / layout.LAST
+        return layout.checkpoint_at(self.path, read_training(layout.state_file(self.path))["steps"], first=layout.LAST)
 
     @property
     def best_row(self) -> dict[str, float]:
-        return max(reversed(self.history), key=lambda row: row["mean_score"])
+        return layout.best_row(self.history)
 
     @property
     def is_scored(self) -> bool:
@@ -88,7 +89,7 @@ def default_folder(game: Game, resume: bool) -> Path:
 def require_unused(path: Path) -> None:
     if (path / layout.STATE).exists():
         raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
-    leftovers = {path / layout.LOCK, *path.glob(f".*{PARTIAL_SUFFIX}")}
+    leftovers = {path / layout.LOCK, path / layout.LOCK_MARKER, *path.glob(f".*{PARTIAL_SUFFIX}")}
     # File managers leave these.
     leftovers |= {path / name for name in (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")}
     if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
@@ -102,16 +103,23 @@ class RunFolder(ExitStack):
         super().__init__()
         self.name = path
         self.path = path.absolute()  # A user's agent may change the current folder.
-        #: Takes the place of the state while that file cannot be replaced.
-        self._spare = self.path / f"newer-{layout.STATE}"
 
     def _lock(self) -> None:
-        from filelock import FileLock, Timeout  # It comes with the train extra.
+        from filelock import FileLock, SoftFileLock, Timeout  # It comes with the train extra.
 
         try:
             self.enter_context(FileLock(self.path / layout.LOCK, timeout=0))
         except Timeout:
             raise FourfoldError(f"another trainer is using {self.path}") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            # Many network folders have no locks, so there a file's presence is the lock.
+            marker = self.path / layout.LOCK_MARKER
+            try:
+                self.enter_context(SoftFileLock(marker, timeout=0))
+            except Timeout:
+                raise FourfoldError(f"another trainer is using {self.path}; if none is, delete {marker}") from None
 
     def create(self, run: Run, checkpoint: Checkpoint) -> None:
         """Save a new run. A new folder appears with its first checkpoint already inside."""
@@ -147,13 +155,13 @@ class RunFolder(ExitStack):
         self._lock()
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink()
-        checkpoint = read_checkpoint(self._spare if self._spare.exists() else self.path / layout.STATE, trust_code)
+        checkpoint = read_checkpoint(layout.state_file(self.path), trust_code)
         stored = checkpoint.training.get("run")
         if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
             raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
         if stored["format_version"] == 1:
             stored["settings"] = with_versions(stored["settings"], {}, version=0)
-        trainer, _, given = read_sources([("", stored["settings"])], checkpoint.game, stored["settings"]["algo"])
+        trainer, _, given = read_sources([Source(stored["settings"], checkpoint.path)], checkpoint.game)
         settings = complete_settings(checkpoint.game, trainer, given)
         counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
         run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
@@ -166,15 +174,18 @@ class RunFolder(ExitStack):
     def save(self, run: Run, checkpoint: Checkpoint) -> None:
         """Bring every file up to date. One that another program holds open is left to the next save."""
         if self._write(write_checkpoint, self.path / layout.STATE, _with_run(checkpoint, run)):
-            self._spare.unlink(missing_ok=True)
+            (self.path / layout.SPARE_STATE).unlink(missing_ok=True)
         else:
-            write_checkpoint(self._spare, _with_run(checkpoint, run))
+            write_checkpoint(self.path / layout.SPARE_STATE, _with_run(checkpoint, run))
         plain = replace(checkpoint, training=_training(run), trainer_state={})
         self._write(write_checkpoint, self.path / layout.LAST, plain)
         if run.is_scored:
             self._write(write_checkpoint, layout.kept_checkpoint(self.path, run.steps), plain)
-        best, kept = self.path / layout.BEST, layout.kept_checkpoint(self.path, int(run.best_row["steps"]))
-        if kept.exists() and not (best.exists() and best.read_bytes() == kept.read_bytes()):
+        best, best_steps = self.path / layout.BEST, layout.best_steps(run.history, run.steps)
+        kept = layout.kept_checkpoint(self.path, best_steps)
+        if best_steps == run.steps:
+            self._write(write_checkpoint, best, plain)
+        elif kept.exists() and not (best.exists() and best.read_bytes() == kept.read_bytes()):
             self._write(write_whole, best, kept.read_bytes())
         self._write(write_whole, self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
 
@@ -219,6 +230,6 @@ def _description(run: Run) -> dict[str, Any]:
         "settings": run.settings.in_use(),
         **_training(run),
         "finished": run.progress >= 1,
-        "best_steps": run.best_row["steps"],
+        "best_steps": layout.best_steps(run.history, run.steps),
         "versions": installed_versions(),
     }

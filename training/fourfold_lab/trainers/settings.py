@@ -1,7 +1,7 @@
 """The settings that every trainer has. A trainer is a subclass that adds its own, and makes its learner."""
 
 import pkgutil
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from fourfold.core.limits import MAX_GAMES, MAX_THREADS
 from fourfold.core.options import Configurable, option
@@ -42,8 +42,8 @@ class Settings(Configurable):
 
     learning_rate: float = option(4e-3, "Adam's rate at the start; it falls linearly to 5%.", 0, 1e30)
     batch_size: int = option(512, "Positions in one gradient step.", 2, MAX_POSITIONS)
-    n_epochs: int = option(1, "How often a position is learned from, on average.", 1, 1000, alias="epochs")
-    n_envs: int = option(512, "Games played at once.", 1, 2**16, alias="envs")
+    n_epochs: int = option(1, "How often a position is learned from, on average.", 1, 1000)
+    n_envs: int = option(512, "Games played at once.", 1, 2**16)
 
     evaluations: int = option(10, "How many checkpoints are scored and kept over the budget.", 1, 1000)
     eval_games: int = option(400, "Games for each of those scores.", 1, MAX_GAMES)
@@ -72,19 +72,6 @@ class Settings(Configurable):
         left_out = self.architecture.unused_sizes if self.architecture.is_factory else ()
         options = {name: value for name, value in self.options.items() if value is not None and name not in left_out}
         return {"algo": self.algo} | options
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            """Answer to a setting's earlier name, and with its default to another trainer's, as released runs did."""
-            for trainer in (type(self), *TRAINERS.values()):
-                if (own := trainer.aliases().get(name, name)) in trainer.declared():
-                    return vars(self).get(own, trainer.declared()[own].default)
-            raise AttributeError(name)
-
-
-#: By their `algo`. `config` lists those of fourfold.
-TRAINERS: dict[str, type[Settings]] = {}
 
 
 def annealed(value: float, progress: float) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import fourfold
 from fourfold.agents.specs import pretrained_version
 from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, find_game
-from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra, warn
+from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import checked_briefly, stored_checkpoint
@@ -34,7 +34,6 @@ def train(
     resume: bool = False,
     progress: Callable[[Run], object] | None = None,
     trust_code: bool = False,
-    trust_pickle: bool = False,
     vecnormalize: AnyPath | None = None,
     **settings: Any,
 ) -> Run:
@@ -49,35 +48,33 @@ def train(
         **settings: `algo`, that trainer's settings, and the game's options. They override those in `config`.
     """
     require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
-    named, trust_code = find_game(game), trust_code or trust_pickle
-    opponents = Opponents(LoadOptions(False, trust_code, "cpu", vecnormalize))
+    named = find_game(game)
+    opponents = Opponents(LoadOptions(trust_code=trust_code, vecnormalize=vecnormalize))
     settings = {name: value for name, value in settings.items() if value is not None}
     texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
-    in_file = {} if config is None else configs.read_config(Path(config), named)
-    sources: list[Source] = [(f"the settings file {config}", opponents.take(in_file)), ("", opponents.take(settings))]
+    sources = [Source(opponents.take(settings))]
+    if config is not None:
+        sources.insert(0, Source(opponents.take(configs.read_config(Path(config), named)), Path(config)))
     if isinstance(game, Game) and not resume:  # Its options count as given, even those at their defaults.
         options = {name: value for name, value in game.options.items() if name not in Settings.declared()}
-        sources.insert(0, ("", options))
+        sources.insert(0, Source(options))
 
     with collected_warnings(), RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
         run, start = (_resumed if resume else _new)(folder, named, sources, texts, trust_code)
         checked_briefly(run.game)
-        _warn_of_unused(run, settings, in_file)
-        opponents.settle(run.settings)
+        _refuse_unused(run.settings, settings)
+        opponents.settle(run.settings, sample_is_given=bool(settings.get("sample")))
         from fourfold_lab.trainers.loop import run_training
 
         run_training(run, folder, start, opponents, progress or (lambda _: None))
     return run
 
 
-def _warn_of_unused(run: Run, keywords: dict[str, Any], in_file: dict[str, Any]) -> None:
-    """A run's own settings file lists every setting, so one in a file counts only where it is not the default."""
-    settings, aliases = run.settings, run.settings.aliases()
-    defaults = configs.complete_settings(run.game, type(settings), {"network": settings.network}).options
-    for given in in_file | keywords:
-        reason = settings.unused().get(name := aliases.get(given, given))
-        if reason and (given in keywords or settings.options[name] != defaults[name]):
-            warn(f"{given} has no effect here: {reason}.")
+def _refuse_unused(settings: Settings, keywords: dict[str, Any]) -> None:
+    """A file may hold settings without effect, since a run's own lists them all."""
+    for name, reason in settings.unused().items():
+        if name in keywords:
+            raise FourfoldError(f"{name} has no effect here: {reason}")
 
 
 def _new(
@@ -111,12 +108,12 @@ def _resumed(
     run, stored = folder.reopen(trust_code)
     if named.id != run.game.id:
         raise FourfoldError(f"the run in {run.path} is for {run.game.id}, not {named.id}")
-    if any(values.get("network") == run.settings.network for _, values in sources):
+    if any(values.get("network") == run.settings.network for values, _ in sources):
         stored = replace(stored, trusted=True)  # The user has named the factory.
     before = run.game.options | run.settings.in_use()
     own_file = run.path / SETTINGS
     in_file = configs.read_config(own_file, named) if own_file.exists() else {}
-    sources = [(f"the settings file {own_file}", in_file), *sources]
+    sources = [Source(in_file, own_file), *sources]
     trainer, options, given = configs.read_sources(sources, named, run.settings.algo)
     kept = {name: value for name, value in before.items() if name in trainer.declared()}
     given = configs.with_versions(given, before)

@@ -121,8 +121,9 @@ def tile_named(name: object) -> int:
 
 
 def tile_names(tiles: Iterable[str] | str | None) -> tuple[str, ...]:
-    """Check and sort names, given as a list or as one text with spaces or commas. None is the standard box."""
-    tiles = STANDARD_TILES if tiles is None else tiles
+    """Check and sort names, given as a list or as one text with spaces or commas. "standard" is the standard box."""
+    if tiles is None or (isinstance(tiles, str) and tiles.strip().lower() == "standard"):
+        tiles = STANDARD_TILES
     if isinstance(tiles, str):
         tiles = tiles.replace(",", " ").replace(";", " ").split()
     try:

@@ -98,6 +98,8 @@ def restore(state: State, observation: Array) -> bool:
     for plane in range(PLANES):
         state.planes[plane] = pack64(observation, BOARD_AT + _CELLS * plane) & layout.BOARD
     state.occupied = state.planes[0] | state.planes[1] | state.planes[2] | state.planes[3]
+    if observation[PLAYERS_AT] != state.players:
+        return False
     if not (board_is_valid(state) and _restore_tiles(state, observation)):
         return False
     flags = pack64(observation, PHASE_AT)

@@ -207,7 +207,6 @@ def grade(
     examples: int = 6,
     sample: bool = False,
     trust_code: bool = False,
-    trust_pickle: bool = False,
     vecnormalize: AnyPath | None = None,
     device: str = "cpu",
     progress: Progress = lambda done, total, status: None,
@@ -218,7 +217,7 @@ def grade(
     `seed` fixes the agent's choices. `progress` is called as `progress(done, total, stage)`.
     """
     examples = whole_number("examples", examples, 0, 10**9)
-    loading = LoadOptions(sample, trust_code or trust_pickle, device, vecnormalize)
+    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
     with Referee(seed) as referee:
         spec, options = parse_agent(agent, loading), {} if squares is None else {"squares": squares}
         game, own = referee.settle([spec], loading, "quarto", options, positions, column), referee.positions

@@ -10,12 +10,12 @@ class AlphaZeroSettings(Settings):
 
     algo, learner_class = "alphazero", f"{__name__}.learner:AlphaZeroLearner"
 
-    num_simulations: int = option(32, "Simulations for each move.", 2, MAX_SIMULATIONS, alias="simulations")
-    num_considered: int = option(8, "Actions that Gumbel selection samples at the root.", 2, 64, alias="considered")
+    num_simulations: int = option(32, "Simulations for each move.", 2, MAX_SIMULATIONS)
+    num_considered: int = option(8, "Actions that Gumbel selection samples at the root.", 2, 64)
     value_scale: float = option(0.3, "How far values move the policy target.", 0, 100)
-    td_lambda: float = option(0.5, "The lambda of the value targets.", 0, 1, alias="trace_decay")
-    opening_actions: int = option(0, "Games open with up to this many of greedy's actions.", 0, 100, alias="opening")
-    buffer_size: int = option(60_000, "Positions in the replay buffer.", 1, 500_000, alias="buffer")
+    td_lambda: float = option(0.5, "The lambda of the value targets.", 0, 1)
+    opening_actions: int = option(0, "Games open with up to this many of greedy's actions.", 0, 100)
+    buffer_size: int = option(60_000, "Positions in the replay buffer.", 1, 500_000)
     vf_coef: float = option(2.0, "The weight of the value loss.", 0, 1000)
     max_grad_norm: float = option(2.0, "Gradients are clipped to this norm.", 1e-6, 1e6)
     weight_decay: float = option(0.01, "AdamW's weight decay.", 0, 1)

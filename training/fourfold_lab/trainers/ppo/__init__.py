@@ -24,19 +24,17 @@ class PpoSettings(Settings):
     algo, learner_class = "ppo", f"{__name__}.learner:PpoLearner"
 
     against: str = option("", "Train against just these agents, instead of in self-play.")
-    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text, alias="weights")
+    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text)
     sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
     baselines: str = option("greedy", "The baselines in the self-play pool.")
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
     past_share: float = option(0.0, "Of the other games, the share against earlier selves.", 0, 1)
     pool_size: int = option(16, "How many earlier selves are kept.", 1, 256)
     pool_every: int = option(10, "Rollouts between two that join the pool.", 1, 10**6)
-    opening_actions: int = option(0, "Games open with up to this many of greedy's actions.", 0, 100, alias="opening")
-    n_steps: int = option(
-        16, "The learner's actions in one rollout, for each of n_envs.", 2, 2**16, alias="rollout_steps"
-    )
-    gae_lambda: float = option(0.5, "The lambda of generalised advantage estimation.", 0, 1, alias="trace_decay")
-    ent_coef: float = option(0.03, "The entropy bonus at the start; it falls with the rate.", 0, 10, alias="entropy")
+    opening_actions: int = option(0, "Games open with up to this many of greedy's actions.", 0, 100)
+    n_steps: int = option(16, "The learner's actions in one rollout, for each of n_envs.", 2, 2**16)
+    gae_lambda: float = option(0.5, "The lambda of generalised advantage estimation.", 0, 1)
+    ent_coef: float = option(0.03, "The entropy bonus at the start; it falls with the rate.", 0, 10)
     vf_coef: float = option(0.5, "The weight of the value loss.", 0, 1000)
     clip_range: float = option(0.2, "The clipping range.", 1e-6, 10)
     max_grad_norm: float = option(0.5, "Gradients are clipped to this norm.", 1e-6, 1e6)

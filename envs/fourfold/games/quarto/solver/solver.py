@@ -190,10 +190,6 @@ class Solution:
         return f"<Solution {self.position!r}: {VALUE_WORDS[self.value]} for the player to act>"
 
 
-#: Its released name.
-solve_position = Solution
-
-
 class PerfectAgent:
     """Wins in the fewest placements, else draws, else loses in the most. Ties are broken uniformly at random.
 

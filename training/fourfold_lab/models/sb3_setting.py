@@ -1,0 +1,130 @@
+"""The setting that a Stable-Baselines3 model learned in, as far as its zip shows it. A fact is known or missing."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from fourfold.core import Array, Game, find_game
+from fourfold.core.encodings import Encoder, encoder_of_shape
+from fourfold.core.errors import FourfoldError, quoted
+from fourfold.core.registry import all_games, tagged_game
+from fourfold_lab.models.sb3_archive import Archive
+
+AS_A_PLAYER = (
+    "To score it, write a player whose choose(observation, action_mask) calls the model, "
+    "and give that, as an object or as module:factory"
+)
+#: Normalising leaves a number at 0 for as long as it has never been anything else. So a normalised `lookahead` can
+#: look raw, but only in the first steps.
+_STEPS_TO_SHOW = 100
+
+
+@dataclass(frozen=True)
+class Setting:
+    #: Where an option is missing, this has its default.
+    game: Game
+    missing_options: tuple[str, ...]
+    #: The form of its observations: "flat", "planes" or "lookahead".
+    form: str
+    #: Whether VecNormalize changed the observations that it learned from. None if that is missing.
+    is_normalised: bool | None
+    #: What it was last shown, `[n, size]`. SB3 drops these when a model is given another environment.
+    last_seen: Array | None
+
+
+def read_setting(archive: Archive, game: Game | None = None) -> Setting:
+    """Read a zip's setting, or refuse a model that cannot be played in it. A live model's environment gives `game`."""
+    _require_one_position_at_a_time(archive)
+    game = game or _named_game(archive)
+    encoder = _encoder(archive, game)
+    missing = set() if game else set(encoder.game.declared()) - set(encoder.game.limit_options)
+
+    last_seen = archive.rows("_last_obs", encoder.high.size)
+    # SB3 keeps these under VecNormalize, and for an off-policy algorithm such as DQN always.
+    originals = archive.rows("_last_original_obs", encoder.high.size)
+    is_normalised = _is_normalised(archive, encoder, last_seen, originals)
+    raw = last_seen if is_normalised is False else originals
+
+    # These outrank the tag, which version 0.2.0 left stale after `load(env=)` with another number of players.
+    counts = _player_counts(encoder, raw)
+    if len(counts) == 1:
+        missing.discard("players")
+        encoder = Encoder(find_game(encoder.game, players=counts.pop()), encoder.name)
+    elif counts:
+        missing.add("players")
+        raw = None
+    if _was_changed(archive, encoder, raw):
+        raise FourfoldError(f"a wrapper changed the observations that it was trained on. {AS_A_PLAYER}")
+    return Setting(encoder.game, tuple(sorted(missing)), encoder.name, is_normalised, last_seen)
+
+
+def _require_one_position_at_a_time(archive: Archive) -> None:
+    if b"lstm_actor." in archive.weights:  # The name of a tensor.
+        raise FourfoldError(f"its policy is recurrent, and agents are shown one position at a time. {AS_A_PLAYER}")
+    if "n_delta" in archive.attributes:
+        raise FourfoldError(f"ARS learns no values or probabilities. {AS_A_PLAYER}")
+
+
+def _named_game(archive: Archive) -> Game | None:
+    if game := tagged_game(archive.fields("observation_space")):
+        return game
+    arguments = archive.fields("policy_kwargs")
+    if archive.is_ours and isinstance(arguments.get("options"), dict):  # Version 0.1.0 tagged no space.
+        return find_game(arguments.get("game", ""), **arguments["options"]).without_limits()
+    return None
+
+
+def _encoder(archive: Archive, game: Game | None) -> Encoder:
+    """Find the form of observation that the model reads: in its own game if that is known, or else in any."""
+    observations, actions = archive.fields("observation_space"), archive.fields("action_space")
+    for candidate in [game] if game else [kind() for kind in all_games().values()]:
+        has_its_actions = str(actions.get("n")) == str(candidate.action_count) and str(actions.get("start", 0)) == "0"
+        if has_its_actions and (encoder := encoder_of_shape(candidate, observations.get("_shape"))):
+            return encoder
+    raise FourfoldError(
+        "it is for another game, or a wrapper changed its spaces: its observations are "
+        f"{_space_in_words(observations)}, and its actions {_space_in_words(actions)}, "
+        f"as in none of fourfold's Gymnasium environments. {AS_A_PLAYER}"
+    )
+
+
+def _space_in_words(space: dict[str, object]) -> str:
+    kind = re.sub(r".*\.|\W", "", str(space.get(":type:", "space")))[:30].replace("GameSpace", "Box")
+    if "n" in space:
+        return f"a {kind} of {quoted(space['n'])}".replace("'", "")
+    return f"a {kind} of shape {quoted(space['_shape'])}" if space.get("_shape") else f"a {kind}"
+
+
+def _is_normalised(archive: Archive, encoder: Encoder, last_seen: Array | None, originals: Array | None) -> bool | None:
+    if archive.is_ours or originals is None:
+        return False
+    if last_seen is None:
+        return None
+    if not encoder.looks_raw(last_seen):
+        return True
+    return None if encoder.name == "lookahead" and archive.steps < _STEPS_TO_SHOW else False
+
+
+def _player_counts(encoder: Encoder, raw: Array | None) -> set[int]:
+    """Return the numbers of players that some observations show, if their form shows that."""
+    flat = None if raw is None else encoder.flat(raw)
+    if flat is None or "players" not in encoder.game.observed_options:
+        return set()
+    shown = np.unique(encoder.game.views(flat).get("players", []))
+    low, high = encoder.game.declared()["players"].allowed
+    return {int(count) for count in shown if count in range(low, high + 1)}
+
+
+def _was_changed(archive: Archive, encoder: Encoder, raw: Array | None) -> bool:
+    """Tell whether a wrapper other than VecNormalize shows. One that kept the space and the range does not."""
+    if raw is not None and not encoder.could_give(raw):
+        return True
+    if raw is not None and encoder.name != "lookahead":  # Only the game itself gives valid positions.
+        return False
+    # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
+    space = archive.fields("observation_space")
+    lows, highs = (re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end))) for end in ("low", "high"))
+    has_own_bounds = set(map(float, lows)) == {encoder.low} and set(map(float, highs)) <= set(encoder.high.flat)
+    lost_fractions = encoder.name == "lookahead" and "float" not in str(space.get("dtype"))
+    return lost_fractions or not has_own_bounds
