@@ -15,11 +15,11 @@ def settle_game(specs: Sequence[AgentSpec], game: Game | str | None, options: Ma
     """
     if isinstance(game, Game):
         return find_game(game, **options)
-    named = find_game(_own_game(specs).id if game is None else game, **options)
+    named = find_game(_own_game(specs).without_limits() if game is None else game, **options)
     # An agent of another game is refused when it is built.
     own_games = {spec: spec.game for spec in specs if spec.game and spec.game.id == named.id}
     if not own_games:
-        return named if game is not None else find_game(_own_game(specs).without_limits(), **options)
+        return named
     open_rules = [name for name in named.declared() if name not in (*options, *named.limit_options)]
     for spec in own_games:
         if missing := [name for name in open_rules if name in spec.missing_options]:

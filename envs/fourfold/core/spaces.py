@@ -18,6 +18,7 @@ class GameSpace(Box):
     """
 
     _limit_options: Collection[str] = ()
+    _has_met_other_rules = False
 
     def tag(self, game_id: str, changed_options: Mapping[str, Any], limit_options: Collection[str]) -> None:
         vars(self)[SPACE_TAG] = json.dumps({"id": game_id, "options": changed_options})
@@ -28,7 +29,8 @@ class GameSpace(Box):
             return False
         if not hasattr(self, SPACE_TAG) or not hasattr(other, SPACE_TAG):
             return True
-        return self._rules_of(self) == self._rules_of(other)
+        self._has_met_other_rules = self._rules_of(self) != self._rules_of(other)
+        return not self._has_met_other_rules
 
     def _rules_of(self, space: object) -> dict[str, Any]:
         named: dict[str, Any] = json.loads(getattr(space, SPACE_TAG))
@@ -38,7 +40,9 @@ class GameSpace(Box):
 
     def __format__(self, specification: str) -> str:
         """SB3 formats both spaces into its error when they differ, which is the only way to give the cure there."""
+        if not self._has_met_other_rules:
+            return repr(self)
         return (
-            f"{self!r} of {getattr(self, SPACE_TAG, 'no game')} (to carry an SB3 model over from other rules, load it "
+            f"{self!r} of {getattr(self, SPACE_TAG)} (to carry an SB3 model over from other rules, load it "
             'with custom_objects={"observation_space": env.observation_space})'
         )

@@ -33,6 +33,7 @@ class FixedArguments:
 
     def _fix(self, game: Game, **arguments: Any) -> None:
         """Keep the `game`, its options and some other `arguments` as they are from now on."""
+        # An outside game's option may have the name of one of the environment's own attributes, which stays.
         options = {name: value for name, value in game.options.items() if not hasattr(self, name)}
         values = {"game": game, **options, **arguments}
         for name, value in values.items():

@@ -33,7 +33,7 @@ class GameArray(OwnsArrays):
     ) -> None:
         self.game = game
         self.size = whole_number("the number of games in a batch", size, 1, limits.MAX_BATCH)
-        self.illegal = IllegalActions(game, on_illegal)
+        self.illegal = IllegalActions(game, on_illegal, self.size)
         self.states = game.new_states(self.size, seed)
         if isinstance(positions, Iterable) and not isinstance(positions, str | bytes):
             positions = tuple(islice(positions, limits.MAX_BATCH + 1))  # One too many is enough to be refused.

@@ -76,9 +76,6 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._fix(game, on_illegal=on_illegal, positions=self._versus.games.position_texts, observation=observation)
 
     def _prepare(self) -> None:
-        self._choose_stepper()
-
-    def _choose_stepper(self) -> None:
         self._stepper = stepper_for(self._versus, self._turn.observation, self._turn.mask)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -150,7 +147,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
     def set_opponent(self, opponent: AgentLike) -> None:
         """Change the `opponent`, which is any agent, from its next action on."""
         super().set_opponent(opponent)
-        self._choose_stepper()
+        self._prepare()
 
     def position(self) -> str:
         """Return the position text, which shows every hand."""

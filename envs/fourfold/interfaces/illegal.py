@@ -5,7 +5,7 @@ from typing import ClassVar
 from fourfold.core import Game, State
 from fourfold.core.errors import FourfoldError, one_of, warn
 
-#: The libraries' checkers play far fewer games than this, and an evaluation over 50 games plays more.
+#: Few enough that an evaluation over 50 games is stopped, and far more than the libraries' checkers play.
 JUDGED_GAMES = 48
 _CURES = (
     'Choose among the actions that the mask allows: see info["action_mask"], action_masks(), or the action_mask that '
@@ -18,14 +18,16 @@ _CURES = (
 class IllegalActions:
     """Raises, or lets an action forfeit. With `on_illegal=None` it forfeits, until most of many games end so.
 
-    Games are counted in rounds of `JUDGED_GAMES`, and only a forfeit starts the count. So a learner that heeds the
+    Games are counted in rounds, and only a forfeit starts the count. So a learner that heeds the
     masks pays nothing for it, and one that stops heeding them late is not excused by its earlier games.
     """
 
     _has_warned: ClassVar[bool] = False
 
-    def __init__(self, game: Game, on_illegal: str | None) -> None:
+    def __init__(self, game: Game, on_illegal: str | None, rows: int) -> None:
         self._game = game
+        # Forfeits end before other games can, so a round must outlast the games that began together.
+        self._round = max(JUDGED_GAMES, rows)
         self.mode = None if on_illegal is None else one_of("on_illegal value", on_illegal, ("forfeit", "raise"))
         #: Whether steps must look for illegal actions, and pass the first to `admit`.
         self.is_watching = self.mode != "forfeit"
@@ -56,7 +58,7 @@ class IllegalActions:
         """Count some `games` that have just ended, and the `forfeits` among them."""
         self._games += games
         self._forfeits += forfeits
-        if self._games < JUDGED_GAMES:
+        if self._games < self._round:
             return
         if 2 * self._forfeits > self._games:
             self._verdict = f"{self._forfeits:,} of {self._games:,} games ended in a forfeit"

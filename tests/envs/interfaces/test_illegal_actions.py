@@ -144,6 +144,16 @@ def test_a_minority_of_forfeits_and_forfeits_that_were_asked_for_go_on(interface
         learner.play(12, random_actions)
 
 
+def test_a_wide_batch_is_not_judged_by_the_forfeits_that_end_first(random_actions):
+    batch, rng, forfeits = fourfold.batch("quarto", 1024, seed=0), np.random.default_rng(0), 0
+    step = batch.reset()
+    for _ in range(80):
+        slips = rng.random(1024) < 0.01
+        step = batch.step(np.where(slips, step.action_mask.argmin(axis=1), random_actions(step.action_mask)))
+        forfeits += step.forfeited.sum()
+    assert forfeits > 500
+
+
 def test_finished_rows_of_a_batch_are_counted_once():
     batch = fourfold.batch("quarto", 41, seed=0, autoreset=False)
     batch.reset()

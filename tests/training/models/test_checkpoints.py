@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 import fourfold
 from commands import assert_refused, run_here
+from fourfold.agents.specs import parse_agent
 from fourfold_lab import evaluate, network, save_checkpoint, train
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.loading import stored_checkpoint
@@ -166,11 +167,11 @@ def test_values_that_ppo_never_trained_are_not_shown(players):
     np.testing.assert_allclose(values[:, 1:], -values[:, :1].repeat(players - 1, axis=1) / (players - 1), atol=1e-6)
 
 
-def test_a_run_without_its_best_checkpoint_is_refused_and_resuming_restores_it(tmp_path):
+def test_a_run_without_its_best_file_plays_the_same_weights_and_resuming_restores_it(tmp_path):
     out = shutil.copytree(RELEASED / "run-alphazero", tmp_path / "run")
     best = read_checkpoint(out / "best.safetensors").training["steps"]
     (out / "best.safetensors").unlink()
-    assert_refused(run_here("eval", out), "has no best.safetensors", "last.safetensors")
+    assert parse_agent(out).checkpoint.training["steps"] == best
     train("quarto", out, resume=True)
     assert read_checkpoint(out / "best.safetensors").training["steps"] == best
 

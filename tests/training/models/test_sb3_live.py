@@ -166,6 +166,12 @@ def test_a_wrapper_that_keeps_the_space_is_found_in_a_live_models_environment(ma
         evaluate(MaskablePPO("MlpPolicy", make(), **QUICK))
 
 
+def test_a_wrapper_is_found_in_any_of_the_environments():
+    plain = partial(gymnasium.make, "fourfold/Quarto-v0", **LOOKAHEAD)
+    with pytest.raises(fourfold.FourfoldError, match="<Halving<"):
+        evaluate(MaskablePPO("MlpPolicy", DummyVecEnv([plain, lambda: Halving(plain())]), **QUICK))
+
+
 def test_other_wrappers_pass_and_are_left_as_they_were(tmp_path):
     env = wrapped(Shaping, monitor_dir=tmp_path)
     model = MaskablePPO("MlpPolicy", VecCheckNan(env), **QUICK).learn(16)

@@ -19,8 +19,9 @@ from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown
 from fourfold_lab.evaluation.position_lookalikes import SPREADSHEET_ERROR, Lookalikes, is_position
 from fourfold_lab.files import read_text
 
-#: No text contains the first, so choosing it leaves each line whole. That is for positions that hold commas.
-_SEPARATORS = "\x1f\t,;|"
+#: No text contains this, so splitting by it leaves each line whole. That is for positions that hold commas.
+_NO_SEPARATOR = "\x1f"
+_SEPARATORS = f"{_NO_SEPARATOR}\t,;|"
 #: A plain comment. A line that starts "#1," or "# 1," may be a row, which `_Row.has_hash` leaves open.
 _COMMENT = re.compile(r"\s*(##|#$|# (?! *[0-9]+ *[\t,;|]))")
 #: Word processors and spreadsheets turn a lone hyphen into a dash.
@@ -216,12 +217,11 @@ def _find_heading(rows: list[_Row], first: _First, choice: _Choice) -> _Heading 
                 f"{quoted(row.cells[named[0]])}; choose one with --column and its number"
             )
         if named and named[0] in first.columns:
-            # "Positions" is a title if a row of headings follows it.
-            is_title = row.filled == 1 and passed_a_wide_row
-        else:
+            is_title = row.filled == 1 and passed_a_wide_row  # As is "Positions" above a row of headings.
+            if not is_title:
+                return _Heading(row, named[0])
+        elif named and row.filled > 1 and choice.number is None:
             # Among other headings, the name holds even where the first row lacks its position.
-            is_title = row.filled == 1 or choice.number is not None
-        if named and not is_title:
             return _Heading(row, named[0])
         if row.filled > 1 and not row.has_hash:
             passed_a_wide_row = True
@@ -277,7 +277,10 @@ def _read_column(
 
 
 def _is_comment(row: _Row, first: _First, index: int, lookalikes: Lookalikes) -> bool:
-    """A row that starts with "#" is no comment where all the rows are named so. Among other rows it may be either."""
+    """Tell whether a row is a comment. One that starts with "#" is, unless it is named so, as in "#2,POSITION".
+
+    That is known if the first row starts with "#" too. If it does not, and this one holds a position, it is refused.
+    """
     if not row.has_hash or index == 0:
         return row.has_hash
     holds_position = lookalikes.may_hold_position(row.cell(index))

@@ -10,6 +10,7 @@ from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.loading import CheckpointSpec, OnnxSpec, ZipSpec
+from fourfold_lab.models.sb3_archive import Archive
 
 _ONE_RUN = "Name one checkpoint of each run"
 _ONE_SEED = "Train each run with a seed of its own"
@@ -20,8 +21,9 @@ def require_separate_seeds(groups: Mapping[str, Sequence[AgentSpec]]) -> None:
         for first, second in itertools.combinations(members, 2):
             if cause := _kinship(first, second):
                 raise FourfoldError(f"{first.label} and {second.label} are not two seeds of {name}: {cause}")
-        for member in members if len(members) > 1 else ():
-            _require_finished(member)
+        if len(members) > 1:
+            for member in members:
+                _require_finished(member)
     for (name, members), (other_name, others) in itertools.combinations(groups.items(), 2):
         if _run_folders(members) & _run_folders(others):
             warn(f"A run is in both {name} and {other_name}, so the interval of their difference is on the wide side.")
@@ -48,7 +50,7 @@ def _kinship(first: AgentSpec, second: AgentSpec) -> str | None:
     if isinstance(first, CheckpointSpec) and isinstance(second, CheckpointSpec):
         return _kinship_of_checkpoints(first, second)
     if isinstance(first, ZipSpec) and isinstance(second, ZipSpec):
-        return _kinship_of_zips(first, second)
+        return _kinship_of_zips(first.archive, second.archive)
     if isinstance(first, OnnxSpec) and isinstance(second, OnnxSpec) and first.data == second.data:
         return "they are copies of one file"
     return None
@@ -67,21 +69,28 @@ def _kinship_of_checkpoints(first: CheckpointSpec, second: CheckpointSpec) -> st
     return None
 
 
-def _kinship_of_zips(first: ZipSpec, second: ZipSpec) -> str | None:
-    attributes, other = first.archive.attributes, second.archive.attributes
-
-    def agree_on(name: str) -> bool:
-        return bool(attributes.get(name) == other.get(name))
-
-    if first.archive.weights == second.archive.weights:
+def _kinship_of_zips(first: Archive, second: Archive) -> str | None:
+    if first.weights == second.weights:
         return "they have the same weights"
-    if first.archive.steps and agree_on("start_time"):  # In nanoseconds.
+    if first.steps and _agree_on("start_time", first, second):  # In nanoseconds.
         return f"they come from one call of learn(). {_ONE_RUN}"
-    if attributes.get("seed") is not None and agree_on("seed"):
-        return f"they share the seed {attributes['seed']}. {_ONE_RUN}. {_ONE_SEED}"
-    # A loop of learn() and save() leaves no other trace than that its later zips have learned more.
-    has_fixed_updates = agree_on("num_timesteps") and attributes.get("target_kl") is None
-    has_learned_more = not agree_on("_total_timesteps") or (has_fixed_updates and not agree_on("_n_updates"))
-    if agree_on("seed") and has_learned_more:
+    if not _agree_on("seed", first, second):
+        return None
+    if (seed := first.attributes.get("seed")) is not None:
+        return f"they share the seed {seed}. {_ONE_RUN}. {_ONE_SEED}"
+    if _differ_in_length(first, second):
         return f"they have no seed and have learned for different lengths, as stages of one run do. {_ONE_RUN}"
     return None
+
+
+def _differ_in_length(first: Archive, second: Archive) -> bool:
+    """A loop of learn() and save() leaves no other trace than that its later zips have learned more."""
+    if not _agree_on("_total_timesteps", first, second):
+        return True
+    if first.attributes.get("target_kl") is not None:  # It stops early, so separate runs differ in their updates too.
+        return False
+    return _agree_on("num_timesteps", first, second) and not _agree_on("_n_updates", first, second)
+
+
+def _agree_on(attribute: str, first: Archive, second: Archive) -> bool:
+    return bool(first.attributes.get(attribute) == second.attributes.get(attribute))

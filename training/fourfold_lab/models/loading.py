@@ -186,7 +186,7 @@ def _zip_spec(
     name: str, path: Path | None, archive: Archive, setting: Setting, options: LoadOptions, offered: Statistics | None
 ) -> ZipSpec:
     scaling = None if archive.is_ours else own_scaling(setting, archive.steps, offered, says_none(options))
-    # To say that it needs no statistics, or to give those of the rewards alone, is true of any model.
+    # `none` and statistics of the rewards alone suit any model, so they are never refused as unused.
     leaves_statistics = offered is not None and offered.scaling is not None and scaling is None
     return ZipSpec(
         archive,

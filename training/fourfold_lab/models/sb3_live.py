@@ -59,11 +59,13 @@ def require_plain_wrappers(model: Any) -> None:
         if env is not model.get_vec_normalize_env() and type(env) not in _PLAIN_VEC_WRAPPERS:
             raise FourfoldError(f"the wrapper {type(env).__name__} may change its observations or actions. {_CURES}")
         env = env.venv
-    if any(env.env_is_wrapped(_ChangingWrapper, indices=0)):
-        (layers,) = env.env_method("__str__", indices=0)
-        raise FourfoldError(
-            f"a wrapper changes its observations or actions, or cannot be copied to try that, in {layers}. {_CURES}"
-        )
+    # An environment's text lists its wrappers, so one of each kind is tried.
+    index_by_layers = {layers: index for index, layers in enumerate(env.env_method("__str__"))}
+    for layers, index in index_by_layers.items():
+        if any(env.env_is_wrapped(_ChangingWrapper, indices=index)):
+            raise FourfoldError(
+                f"a wrapper changes its observations or actions, or cannot be copied to try that, in {layers}. {_CURES}"
+            )
 
 
 class _ByTrial(type):

@@ -90,9 +90,12 @@ def _encoder(archive: Archive, game: Game | None) -> Encoder:
 
 
 def _space_in_words(space: dict[str, object]) -> str:
-    kind = re.sub(r".*\.|\W", "", str(space.get(":type:", "space")))[:30].replace("GameSpace", "Box")
-    if "n" in space:
-        return f"a {kind} of {quoted(space['n'])}".replace("'", "")
+    full_name = str(space.get(":type:", "space"))  # As in "<class 'gymnasium.spaces.box.Box'>".
+    kind = re.sub(r"\W", "", full_name.rpartition(".")[2])[:30]
+    if kind == "GameSpace":
+        kind = "Box"
+    if "n" in space:  # SB3 stores a NumPy integer as text.
+        return f"a {kind} of " + quoted(space["n"]).strip("'")
     return f"a {kind} of shape {quoted(space['_shape'])}" if space.get("_shape") else f"a {kind}"
 
 

@@ -23,6 +23,8 @@ _GIVE_THE_FILE = (
 _SETTLED_COUNT = 1000
 #: Those of another step miss a model's last observations by a few hundredths of a standard deviation.
 _LARGEST_MISS = 0.25
+#: What its own statistics may miss them by, since SB3 keeps them as float32.
+_ROUNDING = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,33 @@ def own_scaling(setting: Setting, steps: int, offered: Statistics | None, is_dec
 
 
 def _require_own(statistics: Statistics, setting: Setting, steps: int) -> None:
+    _require_same_observations(statistics, setting)
+    if setting.last_seen is None or statistics.scaling is None:
+        # With nothing to try them on, they must have seen all of its training.
+        _require_count(statistics, steps, at_least=steps)
+        return
+    _require_count(statistics, steps, at_least=1)
+
+    # A callback saves them one step of each environment after the last observations.
+    one_step = len(setting.last_seen)
+    miss = _miss(statistics.scaling, setting.last_seen)
+    if miss <= _ROUNDING + one_step / statistics.count:
+        return
+    _require_count(statistics, steps, at_least=min(steps / 2, _SETTLED_COUNT))
+    is_same_step = abs(statistics.count - steps) <= 2 * one_step  # They count the first reset too.
+    if is_same_step or miss > _LARGEST_MISS:
+        raise FourfoldError(
+            f"the statistics in {statistics.source} are another run's: they do not give its last observations. To "
+            "play several normalised models, export each with its own: "
+            "fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+        )
+    warn(
+        f"The statistics in {statistics.source} are close to the model's own, but of another step or run: "
+        f"{_counts(statistics, steps)}."
+    )
+
+
+def _require_same_observations(statistics: Statistics, setting: Setting) -> None:
     subject = f"the statistics in {statistics.source}"
     knows_both_games = statistics.game is not None and not setting.missing_options
     if knows_both_games and statistics.game != setting.game:
@@ -101,29 +130,17 @@ def _require_own(statistics: Statistics, setting: Setting, steps: int) -> None:
     if setting.is_normalised and statistics.scaling is None:
         raise FourfoldError(f"its observations were normalised, but {statistics.source} has norm_obs=False")
 
-    counts = f"they count {statistics.count:,.0f} steps, and the model {steps:,}"
-    too_few = FourfoldError(f"it has not learned under {subject}: {counts}. {_GIVE_THE_FILE}")
-    if setting.last_seen is None or statistics.scaling is None:
-        # With nothing to try them on, they must have seen all of its training.
-        if statistics.count < steps:
-            raise too_few
-        return
-    if statistics.count < 1:
-        raise too_few
 
-    rows = len(setting.last_seen)
-    miss = _miss(statistics.scaling, setting.last_seen)
-    if miss <= 1e-4 + rows / statistics.count:  # A callback saves them one step after the last observations.
-        return
-    if statistics.count < min(steps / 2, _SETTLED_COUNT):
-        raise too_few
-    is_same_step = abs(statistics.count - steps) <= 2 * rows
-    if is_same_step or miss > _LARGEST_MISS:
+def _require_count(statistics: Statistics, steps: int, at_least: float) -> None:
+    if statistics.count < at_least:
         raise FourfoldError(
-            f"{subject} are another run's: they do not give its last observations. To play several normalised models, "
-            "export each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+            f"it has not learned under the statistics in {statistics.source}: {_counts(statistics, steps)}. "
+            f"{_GIVE_THE_FILE}"
         )
-    warn(f"The statistics in {statistics.source} are of another step than the model: {counts}.")
+
+
+def _counts(statistics: Statistics, steps: int) -> str:
+    return f"they count {statistics.count:,.0f} steps, and the model {steps:,}"
 
 
 def _miss(scaling: Scaling, seen: Array) -> float:

@@ -28,7 +28,7 @@ _RENAMED = {
 def upgraded_settings(stored: Mapping[str, Any], algo: str) -> dict[str, Any]:
     """Give the settings in a file today's names."""
     upgraded = dict(stored)
-    for earlier, name in _RENAMED.get(algo, {}).items():
+    for earlier, name in _RENAMED.get(algo, _RENAMED_FOR_ALL).items():
         if earlier in stored and name in stored:
             raise FourfoldError(f"{name} and {earlier} are the same; give only one of them")
         if earlier in stored:

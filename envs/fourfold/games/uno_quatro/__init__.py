@@ -27,7 +27,7 @@ class UnoQuatro(ShippedGame):
 
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
     tiles: Sequence[str] = option(
-        layout.tile_names(None),
+        layout.tile_names("standard"),
         "every tile in the box, as in 'R0,R1s,...', or 'standard'.",
         kind=str,
         parse=layout.tile_names,
