@@ -52,15 +52,22 @@ def test_a_newcomers_first_script_beats_greedy(page, tmp_path, monkeypatch):
     assert evaluate("quarto.zip", against="greedy", games=400).results[0].interval[0] > 0.5
 
 
+def explained_arguments(docstring):
+    """Return the names that have an entry of at least two words under `Args:`. A mention elsewhere explains nothing."""
+    section = re.search(r"(?m)^Args:\n((?:    .*\n?)+)", docstring)
+    return re.findall(r"(?m)^    \**(\w+): \S+ \S+", section[1]) if section else []
+
+
 @pytest.mark.parametrize("name", REFERENCE)
 def test_the_reference_explains_every_argument(name):
     documented = pkgutil.resolve_name(name)
     text = inspect.getdoc(documented)
     assert text
     is_made_by_others = f"{name}()" in REFERENCE_TEXT
-    has_own_arguments = not inspect.isclass(documented) or ("__init__" in vars(documented) and not is_made_by_others)
-    for argument in inspect.signature(documented).parameters.keys() - {"self"} if has_own_arguments else ():
-        assert re.search(rf"`{argument}\b|^    \**{argument}: ", text, re.MULTILINE), argument
+    if inspect.isclass(documented) and (is_made_by_others or "__init__" not in vars(documented)):
+        return
+    arguments = inspect.signature(documented).parameters.keys() - {"self"}
+    assert arguments - set(explained_arguments(text)) == set()
 
 
 def test_the_reference_has_every_public_name():

@@ -87,7 +87,12 @@ def agent(
 
 
 def solve(position: str, **options: Any) -> Solution:
-    """Give the exact value of a Quarto `position` as a `Solution`, whose other arguments are the `options`."""
+    """Give the exact value of a Quarto position, as a `Solution`.
+
+    Args:
+        position: The position's text.
+        **options: The other arguments of `Solution`: `squares`, `memory_mb`, `book` and `progress`.
+    """
     from fourfold.games.quarto.solver.solver import Solution
 
     return Solution(position, **options)

@@ -4,7 +4,6 @@ import re
 import pytest
 
 import fourfold
-import fourfold_lab
 from fourfold_lab.trainers.config import TRAINERS
 
 
@@ -18,9 +17,3 @@ def explained(target):
 def test_a_class_has_its_own_summary_and_lists_each_option_once(kind):
     assert explained(kind) == list(kind.declared())
     assert inspect.getdoc(kind).splitlines()[0] not in inspect.getdoc(kind.__base__)
-
-
-@pytest.mark.parametrize("name", ["tournament", "compare", "exploit"])
-def test_borrowed_arguments_come_in_the_order_of_the_signature(name):
-    names = explained(function := getattr(fourfold_lab, name))
-    assert names == [each for each in inspect.signature(function).parameters if each in names] != []

@@ -14,14 +14,24 @@ class Actor(Protocol):
     """Chooses actions from what the acting player sees. This is all that a user's own agent needs."""
 
     def act(self, observations: Array, action_masks: Array) -> Array:
-        """Map `observations` `[n, D]` and `action_masks` `[n, A]`, int8 or bool, to legal actions `[n]`."""
+        """Return a legal action for each row, as integers `[n]`.
+
+        Args:
+            observations: What each acting player sees, as int8 `[n, D]`.
+            action_masks: Their legal actions, as int8 or bool `[n, A]`.
+        """
 
 
 class Player(Protocol):
     """Holds one seat of one game. It may also have `start(seat)`, and `watch(observation)` for after every step."""
 
     def choose(self, observation: Array, action_mask: Array) -> int | str:
-        """Return a legal action for an `observation` and its `action_mask`: a number, or words that name one."""
+        """Return a legal action: a number, or words that name one.
+
+        Args:
+            observation: What this player sees, as `[D]`.
+            action_mask: Its legal actions, as `[A]`.
+        """
 
 
 @runtime_checkable
@@ -33,7 +43,11 @@ class Agent(Actor, Protocol):
     """
 
     def seed(self, seed: int | None) -> None:
-        """Restart the agent's random stream from `seed`."""
+        """Restart the agent's random stream.
+
+        Args:
+            seed: Fixes its choices from now on. None gives fresh ones.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

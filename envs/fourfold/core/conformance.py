@@ -17,7 +17,10 @@ from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON, legal_actions
 def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -> None:
     """Play random games, and raise a `FourfoldError` that names the first broken promise and its position.
 
-    `game` is a subclass of `Game`, an instance or a name. `games` is how many to play, and `seed` fixes them.
+    Args:
+        game: A subclass of `Game`, an instance or a name.
+        games: How many games to play.
+        seed: Fixes the games.
     """
     game = find_game(game() if isinstance(game, type) else game)
     checker, random = _Checker(game), np.random.default_rng(seed)

@@ -152,16 +152,24 @@ class Game(Configurable, ABC):
         return states
 
     def load(self, position: str, seed: int | None = 0, *, allow_finished: bool = False) -> Array:
-        """Read a `position` text into an array of one state. `seed` fixes the tiles that it will draw.
+        """Read a position into an array of one state.
 
-        The position of a finished game is refused, unless `allow_finished` is set.
+        Args:
+            position: The position's text.
+            seed: Fixes the tiles that the game will draw.
+            allow_finished: Accept the position of a finished game, which is otherwise refused.
         """
         states = self.new_states(1, seed)
         self._read(position, states[0], allow_finished)
         return states
 
     def load_positions(self, positions: Iterable[str], seed: int | None = 0) -> Array:
-        """Read `positions`, one or more texts of live games, into an array of states. `seed` fixes their draws."""
+        """Read positions into an array of states.
+
+        Args:
+            positions: One or more texts of live games.
+            seed: Fixes the tiles that the games will draw.
+        """
         if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
             raise FourfoldError(f"positions must be a list of position texts, not {quoted(positions)}")
         texts = list(islice(positions, MAX_BATCH + 1))
@@ -171,9 +179,13 @@ class Game(Configurable, ABC):
         return states
 
     def states_from(self, observations: Any, seed: int | None = 0) -> Array:
-        """Rebuild states from the acting players' `observations` `[n, D]`, and nothing else.
+        """Rebuild states from observations, and nothing else.
 
-        Each acting player becomes seat 0. What they cannot see is dealt uniformly by `seed`, afresh for each row.
+        Each acting player becomes seat 0. What they cannot see is dealt uniformly, afresh for each row.
+
+        Args:
+            observations: The acting players' flat observations, `[n, D]`.
+            seed: Fixes the deals.
         """
         observations = small_integers("observations", observations, self.observation_size)
         return self.checked_states(self.restored_states(self.new_states(1, seed), observations))
@@ -203,9 +215,13 @@ class Game(Configurable, ABC):
         return states
 
     def random_symmetry(self, observations: Any, seed: int | None = 0) -> tuple[Array, Array]:
-        """Return `images, action_map`: the `observations` `[n, D]`, each under a symmetry that is drawn from `seed`.
+        """Return `images, action_map`: each observation under a random symmetry of its own.
 
         Action `a` of row `i` becomes `action_map[i, a]`.
+
+        Args:
+            observations: Flat observations, `[n, D]`.
+            seed: Fixes the symmetries.
         """
         given = given_array("observations", observations)
         random = np.random.default_rng(checked_seed(seed))
@@ -213,13 +229,22 @@ class Game(Configurable, ABC):
         return images.astype(given.dtype, copy=False), action_map
 
     def encode(self, observations: Any, name: str) -> Array:
-        """Turn flat `observations` `[n, D]` into the form `name`, "planes" or "lookahead", as an environment does."""
+        """Turn observations into another form, as an environment does.
+
+        Args:
+            observations: Flat observations, `[n, D]`.
+            name: The form: "planes" or "lookahead".
+        """
         from fourfold.core.encodings import Encoder
 
         return Encoder(self, name).checked(small_integers("observations", observations, self.observation_size))
 
     def show(self, observation: Any) -> str:
-        """Put the acting player's `observation` into text, with the legal actions as `read_action` reads them."""
+        """Put an observation into text, with the legal actions as `read_action` reads them.
+
+        Args:
+            observation: The acting player's flat observation, or the AEC environment's dict that holds it.
+        """
         state = self._seen(observation)
         legal = [self.action_words(state, action) for action in legal_actions(state)]
         lines = (
@@ -238,10 +263,13 @@ class Game(Configurable, ABC):
         return "\n".join(lines)
 
     def read_action(self, observation: Any, text: str) -> int:
-        """Return the legal action that a `text` states, given the acting player's `observation`.
+        """Return the legal action that a text states, or raise a `FourfoldError` that says why not and how to answer.
 
-        The text is one move, or ends with "Answer:" and one, or is a JSON object with a `move`. Closed thinking is
-        dropped, and prose is never searched. Otherwise `FourfoldError` says what is wrong, and how to answer.
+        Closed thinking is dropped, and prose is never searched.
+
+        Args:
+            observation: The acting player's flat observation, or the AEC environment's dict that holds it.
+            text: One move, or a reply that ends with "Answer:" and one, or a JSON object with a `move`.
         """
         state, moves = self._seen(observation), self.moves()
         if not isinstance(text, str):
@@ -255,21 +283,38 @@ class Game(Configurable, ABC):
         return action
 
     def position(self, state: State) -> str:
-        """Write a `state` as position text, hidden tiles included."""
+        """Write a state as position text, hidden tiles included.
+
+        Args:
+            state: One state, as from `load`.
+        """
         return self.write_position(self._record(state))
 
     def describe(self, state: State, action: int) -> str:
-        """Put an `action` in a `state` into words, such as "place on b3"."""
+        """Put an action into words, such as "place on b3".
+
+        Args:
+            state: The state in which it is played, as from `load`.
+            action: Its number. It need not be legal.
+        """
         action = whole_number("an action", action, 0, self.action_count - 1)
         return self.action_words(self._record(state), action)
 
     def rewards(self, state: State) -> list[float]:
-        """Return what each seat is paid for the result of a `state`."""
+        """Return what each seat is paid for a game's result.
+
+        Args:
+            state: One state, as from `load`. A live one pays nothing.
+        """
         state = self._record(state)
         return payments(int(state["status"]), int(state["seat"]), self.players)
 
     def views(self, observation: Array) -> dict[str, Array]:
-        """Split an `observation`, or a batch of them, into its named and shaped fields, without copying."""
+        """Split an observation into its named and shaped fields, without copying.
+
+        Args:
+            observation: A flat observation `[D]`, or a batch of them `[..., D]`.
+        """
         if not isinstance(observation, np.ndarray):
             observation = given_array("an observation", observation)
         if observation.shape[-1:] != (self.observation_size,):
@@ -315,7 +360,11 @@ class Game(Configurable, ABC):
         """Write the options into new states."""
 
     def phase(self, state: State) -> str:
-        """Name the phase of a live game's `state`."""
+        """Name the phase that a game is in.
+
+        Args:
+            state: The state of a live game, as from `load`.
+        """
         return "play"
 
     def action_words(self, state: State, action: int) -> str:

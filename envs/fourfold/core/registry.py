@@ -36,7 +36,11 @@ _KEYWORDS = {
 
 
 def register(game: Kind) -> Kind:
-    """Make `game`, a subclass of `Game`, known everywhere that a game is named. It works as a decorator too."""
+    """Make a game known everywhere that a game is named. It works as a decorator too.
+
+    Args:
+        game: A subclass of `Game`.
+    """
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise FourfoldError(f"register takes a subclass of fourfold.Game, not {quoted(game)}")
     with prefixed_errors(f"cannot register {game.__name__}"):
@@ -121,7 +125,12 @@ def all_games() -> dict[str, type[Game]]:
 
 
 def find_game(game: Game | str, /, **options: Any) -> Game:
-    """Return a `game`, such as `quarto`, `uno-quatro` or pinned as `uno-quatro-v0`, with its `options` changed."""
+    """Return a game with some of its options changed.
+
+    Args:
+        game: A `Game`, or a name: `quarto`, `uno-quatro`, or one that pins a version, as `uno-quatro-v0` does.
+        **options: The options to change, such as `players=3`.
+    """
     if isinstance(game, Game):
         _check_limits(type(game))  # It may never have been registered.
         return type(game)(**{**game.options, **options}) if options else game

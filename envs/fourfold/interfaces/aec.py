@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import AECEnv
 
-from fourfold.core import Array, Game, borrows_arguments, find_game
+from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import OrderError, one_of, whole_number
@@ -18,17 +18,24 @@ from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
 from fourfold.interfaces.attributes import fixed_property
 from fourfold.interfaces.game_array import GameArray, load_option
-from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.loops import ILLEGAL
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.jit.decorators import direct_call
 
 
-@borrows_arguments(VersusEnv)
 class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     """`fourfold.env`: a PettingZoo AEC game, with agents `player_0`, `player_1`, … taking turns.
 
-    Infos hold `forfeit` and `winner` (-1 if none). `max_cycles` truncates a game after that many steps for each player.
+    Infos hold `forfeit` and `winner` (-1 if none).
+
+    Args:
+        game: A `Game` or its name.
+        render_mode: "ansi", "rgb_array" or "human".
+        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        positions: Texts of positions. Every game then starts from one of them.
+        max_cycles: Truncates a game after this many steps for each player.
+        observation: "flat", "lookahead" or "planes".
+        **options: The game's options, such as `players=3`.
     """
 
     _prepared = ("_begin_one", "_play_one", "_look_one")
@@ -95,9 +102,10 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     observation = fixed_property("observation")
 
     def clone(self, seed: int | None = None) -> Self:
-        """Return a copy that goes on by itself. With a `seed`, its future draws differ.
+        """Return a copy that goes on by itself. The two share their spaces, and their count of forfeits.
 
-        The two share their spaces, and their count of forfeits.
+        Args:
+            seed: Gives the copy future draws of its own. Without one, it draws what the original would.
         """
         twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
         twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
@@ -126,7 +134,12 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Begin a game. `seed` also fixes all later ones, and `options={"position": text}` starts this one there."""
+        """Begin a game.
+
+        Args:
+            seed: Fixes this game and all later ones.
+            options: With `{"position": text}`, this game starts there.
+        """
         games = self._games
         loaded = None if options is None else load_option(self.game, options)
         if seed is not None or self.np_random is not None:

@@ -54,7 +54,11 @@ class VersusArguments(FixedArguments):
     _renderer: Renderer
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the `opponent`, which is any agent, from its next action on."""
+        """Change the opponent, from its next action on.
+
+        Args:
+            opponent: Any agent, or its name.
+        """
         self._versus.set_opponents([opponent])
 
     @property

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fourfold.core import Array, Game, borrows_arguments, find_game, limits
+from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.states import as_blocks
 from fourfold.interfaces.attributes import FixedArguments
 from fourfold.interfaces.byte_arrays import ByteArrays
 from fourfold.interfaces.game_array import GameArray
-from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.threads import available_cores, run_shared
 from fourfold.jit.decorators import direct_call
 
@@ -39,12 +38,18 @@ class Step(NamedTuple):
     forfeited: Array
 
 
-@borrows_arguments(VersusEnv)
 class Batch(FixedArguments, OwnsArrays):
-    """`fourfold.batch`: `size` games that step together in one call, with every seat played by the caller.
+    """`fourfold.batch`: games that step together in one call, with every seat played by the caller.
 
-    With `autoreset`, a step that ends a game gives its rewards and flags, and the next game's observation. `seed` fixes
-    all games. A large batch uses at most `threads`. A method's `where` chooses rows, as a bool mask or a list.
+    Args:
+        game: A `Game` or its name.
+        size: How many games there are, one in each row.
+        seed: Fixes all games.
+        autoreset: A step that ends a game gives its rewards and flags, and the next game's observation.
+        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        threads: The most threads that a large batch uses, by default one for each core.
+        positions: Texts of positions. Every game then starts from one of them.
+        **options: The game's options, such as `players=3`.
     """
 
     _prepared = ("_lock", "_step_all")
@@ -88,7 +93,13 @@ class Batch(FixedArguments, OwnsArrays):
         return self.size
 
     def reset(self, seed: int | None = None, *, where: Any = None, position: str | None = None) -> Step:
-        """Begin games in the rows `where`, by default all, with a new `seed` or from a `position` text if given."""
+        """Begin games.
+
+        Args:
+            seed: Restarts the random streams of these rows.
+            where: The rows, as a bool mask or a list. By default all.
+            position: The text of a position for these games to start from.
+        """
         rows = self._rows(where)
         loaded = None if position is None else self.game.load(position)
         with self._lock:
@@ -98,7 +109,12 @@ class Batch(FixedArguments, OwnsArrays):
             return self._step(np.full(self.size, -1, np.int64))
 
     def step(self, actions: Any, where: Any = None) -> Step:
-        """Play `actions`: one for each row, or for each of the rows `where`. If any is refused, no game changes."""
+        """Play an action in each row. If any is refused, no game changes.
+
+        Args:
+            actions: One for each row of the batch, or for each chosen row.
+            where: The rows that play, as a bool mask or a list. By default all.
+        """
         games, rows, actions = self._games, self._rows(where), integer_array("actions", actions)
         if len(actions) not in (games.size, len(rows)):
             expected = games.size if where is None else f"{len(rows)} or {games.size}"
@@ -120,13 +136,22 @@ class Batch(FixedArguments, OwnsArrays):
             return step
 
     def get_states(self, where: Any = None) -> Array:
-        """Copy the states of the rows `where`: records that hold everything, hidden tiles and random streams too."""
+        """Copy states: records that hold everything, hidden tiles and random streams too.
+
+        Args:
+            where: The rows, as a bool mask or a list. By default all.
+        """
         self._games.require_started()
         with self._lock:
             return as_blocks(self._games.states).take(self._rows(where)).view(self.game.state_dtype)
 
     def set_states(self, states: Any, where: Any = None) -> Step:
-        """Go on from `states`: one for each of the rows `where`, or one for all. If any is refused, nothing changes."""
+        """Go on from other states. If any is refused, nothing changes.
+
+        Args:
+            states: One for each chosen row, or one for all, as from `get_states`.
+            where: The rows, as a bool mask or a list. By default all.
+        """
         games, rows, states = self._games, self._rows(where), self.game.checked_states(states)
         if len(states) not in (1, len(rows)):
             raise FourfoldError(f"expected one state or {len(rows)}, got {len(states)}")
@@ -138,14 +163,22 @@ class Batch(FixedArguments, OwnsArrays):
             return self._step(np.full(games.size, -1, np.int64))
 
     def observe(self, seat: int) -> Array:
-        """Return every row's observation `[n, D]` from the side of one `seat`, whoever is to act."""
+        """Return every row's observation `[n, D]` from one side, whoever is to act.
+
+        Args:
+            seat: The seat that looks, from 0.
+        """
         self._games.require_started()
         seats = np.full(self.size, whole_number("seat", seat, 0, self.game.players - 1), np.int64)
         with self._lock:
             return self._games.look(self._games.all_rows, seats)[0]
 
     def position(self, row: int = 0) -> str:
-        """Return the position text of one `row`, which shows every hand."""
+        """Return one game's position text, which shows every hand.
+
+        Args:
+            row: The game's row, from 0.
+        """
         return self._games.position(row)
 
     def _step(self, actions: Array) -> Step:

@@ -79,7 +79,12 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._stepper = stepper_for(self._versus, self._turn.observation, self._turn.mask)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """Begin a game. `seed` also fixes all later ones, and `options={"position": text}` starts this one there."""
+        """Begin a game.
+
+        Args:
+            seed: Fixes this game and all later ones.
+            options: With `{"position": text}`, this game starts there.
+        """
         versus, turn = self._versus, self._turn
         loaded = None if options is None else load_option(versus.game, options)
         if seed is not None or not versus.is_seeded or self._np_random_seed == ASSIGNED_GENERATOR:
@@ -145,7 +150,11 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         return self._turn.mask.astype(np.bool_)
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the `opponent`, which is any agent, from its next action on."""
+        """Change the opponent, from its next action on.
+
+        Args:
+            opponent: Any agent, or its name.
+        """
         super().set_opponent(opponent)
         self._prepare()
 

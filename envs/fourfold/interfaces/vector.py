@@ -9,22 +9,31 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Array, Game, borrows_arguments, checked_seed, child_seed, find_game
+from fourfold.core import Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import ASSIGNED_GENERATOR, Results, Versus, seed_of
 
 
-@borrows_arguments(VersusEnv)
 class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
-    """What `gymnasium.make_vec` gives: `num_envs` games in one call, with the infos of the single environment.
+    """What `gymnasium.make_vec` gives: many games in one call, with the infos of the single environment.
 
-    `autoreset_mode` is Gymnasium's. By default a finished game restarts on the next step, which ignores its action.
+    Args:
+        game: A `Game` or its name.
+        num_envs: How many games step together.
+        opponent: The agent in all other seats, by default `greedy`.
+        seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
+        render_mode: "ansi", "rgb_array" or "human".
+        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        autoreset_mode: Gymnasium's mode. By default a finished game restarts on the next step, and ignores its action.
+        positions: Texts of positions. Every game then starts from one of them.
+        observation: "flat", "lookahead" or "planes".
+        random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
+        **options: The game's options, such as `players=3`.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -67,7 +76,12 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Begin games. A list for `seed` acts as one seed. `options` may hold a "position" and a "reset_mask"."""
+        """Begin games.
+
+        Args:
+            seed: Fixes these games and all later ones. A list acts as one seed.
+            options: May hold a "position" to start from, and a bool "reset_mask" that chooses the rows.
+        """
         versus, size = self._versus, self._versus.games.size
         loaded = load_option(versus.game, options)
         chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(size, np.bool_)))

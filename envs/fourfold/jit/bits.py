@@ -84,7 +84,12 @@ def mix(word: Any) -> Any:
 
 @inlined
 def random_below(state: State, bound: int) -> Any:
-    """Draw an integer from 0 to `bound` - 1, from the random stream of a `state`. The bias is under bound / 2**32."""
+    """Draw an integer from 0 to `bound` - 1. The bias is under bound / 2**32.
+
+    Args:
+        state: The state whose random stream is used.
+        bound: How many values there are to draw from.
+    """
     state.rng += np.uint64(0x9E3779B97F4A7C15)
     return np.int64(mix(state.rng) >> np.uint64(32)) * bound >> 32
 

@@ -54,7 +54,11 @@ def atomic(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a `function` for your own game. It may use numbers and arrays, but allocate none. Indices are checked."""
+    """Compile a helper of your own game's rules, with its indices checked.
+
+    Args:
+        function: The helper. It may use numbers and arrays, but allocate none.
+    """
     return _compile(getattr(function, "py_func", function), boundscheck=True)
 
 

@@ -14,9 +14,13 @@ from fourfold_lab.models.networks import ModuleNetwork, new_network, outside_tor
 
 
 class ActorCritic(nn.Module):
-    """Maps observations `[..., D]` of a `game` to logits `[..., A]`, and to values for each seat from the acting one.
+    """Maps observations `[..., D]` to logits `[..., A]`, and to values for each seat from the acting one.
 
-    `network` is symmetric, board or mlp, with `depth` hidden layers of `width` units.
+    Args:
+        game: A `Game` or its name.
+        network: "symmetric", "board" or "mlp".
+        width: The units in each hidden layer.
+        depth: How many hidden layers there are.
     """
 
     def __init__(self, game: Game | str, network: str = "symmetric", width: int = 64, depth: int = 2) -> None:

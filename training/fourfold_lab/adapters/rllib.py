@@ -21,7 +21,11 @@ __all__ = ["MaskedModule", "RLlibAgent", "RLlibEnv", "local_ray"]
 
 
 class RLlibEnv(MultiAgentEnv):  # type: ignore[misc]
-    """`config` holds the arguments of `fourfold.env`. Observations have RLlib's keys: `observations`, `action_mask`."""
+    """A multi-agent environment whose observations have RLlib's keys: `observations` and `action_mask`.
+
+    Args:
+        config: The arguments of `fourfold.env`.
+    """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
@@ -87,7 +91,11 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
 
 class RLlibAgent:
-    """Plays the likeliest action of a `module` that was trained on `RLlibEnv`."""
+    """Plays a module's likeliest action.
+
+    Args:
+        module: An RLlib module that was trained on `RLlibEnv`.
+    """
 
     name = "rllib"
     is_deterministic = True

@@ -13,8 +13,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor
 
-import fourfold
-from fourfold.core import AnyPath, Game, borrows_arguments, find_game
+from fourfold.core import AnyPath, Game, find_game
 from fourfold.core.errors import FourfoldError
 from fourfold.core.registry import tagged_game
 from fourfold_lab.adapters.modules import legal_actions
@@ -109,7 +108,6 @@ def _policy_kwargs(game: Game, architecture: Architecture) -> dict[str, Any]:
     return {"game": game.id, "options": game.options, "architecture": asdict(architecture)}
 
 
-@borrows_arguments(fourfold.agent)
 def load_maskable_ppo(
     checkpoint: AnyPath,
     env: Any = None,
@@ -118,9 +116,14 @@ def load_maskable_ppo(
     trust_code: bool = False,
     **arguments: Any,
 ) -> MaskablePPO:
-    """Load a `checkpoint`, a run folder or "pretrained" into a MaskablePPO, whose own keywords are the `arguments`.
+    """Load one of fourfold's networks into a MaskablePPO.
 
-    Without an `env`, it gets a `VersusVecEnv` of the `game` against greedy.
+    Args:
+        checkpoint: A checkpoint, a run folder or "pretrained".
+        env: The environment to learn in, by default a `VersusVecEnv` of the game against greedy.
+        game: A `Game` or its name. A checkpoint or an environment knows its own.
+        trust_code: Let a checkpoint run the factory that makes its network.
+        **arguments: MaskablePPO's own keywords, such as `learning_rate`.
     """
     if env is not None:
         game = _game_of_env(env, game)

@@ -9,13 +9,12 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Actor, Array, Game, borrows_arguments, find_game
+from fourfold.core import Actor, Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
-from fourfold.interfaces.gymnasium import VersusEnv
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Versus
 
@@ -25,13 +24,24 @@ _ROW_METHODS = ("action_masks", "position", "render")
 _BATCH_METHODS = ("reset", "step", "step_async", "step_wait", "get_images")
 
 
-@borrows_arguments(VersusEnv)
 class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
-    """An SB3 `VecEnv` of `num_envs` games. They share their settings, so `set_attr` cannot change only some.
+    """An SB3 `VecEnv`. Its games share their settings, so `set_attr` cannot change only some.
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
     seat, the index of its opponent, and `episode` as from SB3's Monitor. Other infos are empty.
-    `seed` fixes the games.
+
+    Args:
+        game: A `Game` or its name.
+        num_envs: How many games step together.
+        opponent: The agent in all other seats, by default `greedy`.
+        seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
+        seed: Fixes the games.
+        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        render_mode: "ansi", "rgb_array" or "human".
+        random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
+        positions: Texts of positions. Every game then starts from one of them.
+        observation: "flat", "lookahead" or "planes".
+        **options: The game's options, such as `players=3`.
     """
 
     def __init__(
@@ -64,7 +74,12 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
             self.seed(seed)
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
-        """Play against a pool of `opponents`: each new game draws one, by `weights`, for all its other seats."""
+        """Play against a pool. Each new game draws one opponent for all its other seats.
+
+        Args:
+            opponents: The agents, or their names.
+            weights: How often each is drawn, beside the others. By default they are equal.
+        """
         self._versus.set_opponents(opponents, weights)
 
     @property

@@ -15,7 +15,12 @@ from fourfold_lab.adapters.modules import ActorCritic
 
 
 class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """The Gymnasium environment of a `game`, with its `arguments`, observed as `{"obs": ..., "mask": ...}`."""
+    """The Gymnasium environment, observed as `{"obs": ..., "mask": ...}`.
+
+    Args:
+        game: A `Game` or its name.
+        **arguments: The other arguments of `VersusEnv`, such as `opponent`.
+    """
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:
         super().__init__(env := VersusEnv(game, **arguments))
@@ -32,7 +37,12 @@ class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class QNetwork(torch.nn.Module):
-    """Action values from `ActorCritic`, with its `game` and `arguments`: the state's value plus each action's score."""
+    """Action values from `ActorCritic`: the state's value plus each action's score.
+
+    Args:
+        game: A `Game` or its name.
+        **arguments: The other arguments of `ActorCritic`: `network`, `width` and `depth`.
+    """
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:
         super().__init__()
@@ -44,7 +54,11 @@ class QNetwork(torch.nn.Module):
 
 
 class TianshouAgent:
-    """Plays a `policy` that was trained on `TianshouEnv`."""
+    """Plays a policy, without its exploration.
+
+    Args:
+        policy: A Tianshou policy that was trained on `TianshouEnv`.
+    """
 
     name = "tianshou"
     is_deterministic = True

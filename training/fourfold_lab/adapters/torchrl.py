@@ -14,9 +14,12 @@ from fourfold.interfaces.vector import VersusVectorEnv
 
 
 class TorchRLEnv(EnvBase):  # type: ignore[misc]
-    """`num_envs` games of a `game` against an opponent, with the vector environment's `arguments`.
+    """Many games against an opponent. It shows float `observation` and bool `action_mask`, and takes an index `action`.
 
-    It shows float `observation` and bool `action_mask`, and takes an index as `action`.
+    Args:
+        game: A `Game` or its name.
+        num_envs: How many games step together.
+        **arguments: The other arguments of `VersusVectorEnv`, such as `opponent`.
     """
 
     def __init__(self, game: Game | str, num_envs: int, **arguments: Any) -> None:
@@ -66,7 +69,11 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
 
 
 class TorchRLAgent:
-    """Plays the likeliest action of an `actor` that was trained on `TorchRLEnv`."""
+    """Plays an actor's likeliest action.
+
+    Args:
+        actor: A TorchRL actor that was trained on `TorchRLEnv`.
+    """
 
     name = "torchrl"
     is_deterministic = True

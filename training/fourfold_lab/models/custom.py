@@ -6,9 +6,8 @@ from pathlib import Path
 
 from torch import nn
 
-import fourfold
 from fourfold.agents.factories import is_factory
-from fourfold.core import AnyPath, Game, borrows_arguments, find_game
+from fourfold.core import AnyPath, Game, find_game
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.files import check_outputs
 from fourfold_lab.models.architectures import NETWORKS, Architecture, network_name
@@ -17,7 +16,6 @@ from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.networks import ModuleNetwork, Network, new_network, restored_network
 
 
-@borrows_arguments(fourfold.agent)
 def network(
     name: AnyPath,
     game: Game | str | None = None,
@@ -28,8 +26,13 @@ def network(
 ) -> Network:
     """Return a torch module: `logits, values = module(observations, action_masks)`, with illegal actions masked.
 
-    If `name` is symmetric, board, mlp or module:factory, it has fresh weights, and `depth` layers of `width` units.
-    If it is pretrained, a checkpoint or a run folder, it has their weights, and is in eval mode.
+    Args:
+        name: For fresh weights: symmetric, board, mlp or module:factory. For stored ones, in eval mode: pretrained, a
+            checkpoint or a run folder.
+        game: A `Game` or its name. A model's file knows its own.
+        width: The units in each hidden layer of a fresh network, by default as tuned for the game.
+        depth: How many hidden layers it has, by default as tuned for the game.
+        trust_code: Let a checkpoint run the factory that makes its network.
     """
     name = os.fspath(name)
     if name.lower() in NETWORKS or is_factory(name):
@@ -45,7 +48,14 @@ def network(
 
 
 def save_checkpoint(module: nn.Module, game: Game | str, path: AnyPath, network: str | None = None) -> None:
-    """Save a `module` for a `game` to `path`. One of your own needs the `network="module:factory"` that makes it."""
+    """Save a module as a checkpoint.
+
+    Args:
+        module: One of fourfold's networks, a policy that holds one, or a module of your own.
+        game: The `Game` that it plays, or its name.
+        path: The file to write.
+        network: For a module of your own, the "module:factory" that makes it.
+    """
     while isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(module, "_orig_mod"):
         module = next(module.children())  # These wrappers, and that of `torch.compile`, would rename the weights.
     inner = module if network else getattr(module, "network", module)  # As in `ActorCritic` and the SB3 policies.

@@ -11,10 +11,9 @@ import numpy as np
 import torch
 from torch.distributions import Distribution
 
-import fourfold
 from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments
+from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.architectures import network_kind
@@ -27,7 +26,6 @@ from fourfold_lab.models.sb3_zip import ZipNetwork
 CHECKED_POSITIONS = 512
 
 
-@borrows_arguments(fourfold.agent)
 def export(
     agent: AgentLike,
     path: AnyPath,
@@ -37,7 +35,16 @@ def export(
     vecnormalize: AnyPath | None = None,
     **options: Any,
 ) -> None:
-    """Write an `agent` to `path` as ONNX, unless the export answers differently. `options` are the game's."""
+    """Write an agent as ONNX, unless the export answers differently.
+
+    Args:
+        agent: A checkpoint, a run folder, an SB3 zip or an SB3 model.
+        path: The file to write, whose name ends in .onnx.
+        game: A `Game` or its name. A model's file knows its own.
+        trust_code: Let a model's file run code: a pickle, or a network's factory.
+        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`, or "none".
+        **options: The game's options, such as `players=3`.
+    """
     path = Path(path).absolute()
     loading = LoadOptions(trust_code=trust_code, vecnormalize=vecnormalize)
     if path.suffix.lower() != ".onnx":

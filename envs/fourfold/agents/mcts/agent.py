@@ -56,10 +56,14 @@ class Searched(NamedTuple):
 
 
 class SearchAgent:
-    """Monte Carlo tree search in a `game`. It runs `simulations` before each action, and `seed` fixes its choices.
+    """Monte Carlo tree search.
 
-    A leaf is valued by the `evaluate` method of `guide`, called once for the leaves of all rows, or else by a playout.
-    `config` replaces the tuned configuration.
+    Args:
+        game: The `Game` that it plays.
+        simulations: How many it runs before each action.
+        guide: An agent whose `evaluate` values the leaves of all rows in one call. Without one, playouts do.
+        seed: Fixes its choices.
+        config: A `SearchConfig`, in place of the tuned one.
     """
 
     def __init__(

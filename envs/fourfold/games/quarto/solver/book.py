@@ -93,7 +93,11 @@ class Book:
 
 @functools.cache
 def shipped_book(squares: bool = False) -> Book:
-    """Return the opening book of the standard game, or of that with `squares`."""
+    """Return the opening book that comes with fourfold.
+
+    Args:
+        squares: Whether it is for the game in which 2×2 blocks are lines too.
+    """
     book = Book.read(Path(__file__).with_name("book-squares.npz" if squares else "book.npz"))
     book.is_shipped = True
     return book

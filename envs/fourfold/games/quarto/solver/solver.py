@@ -56,8 +56,12 @@ def last_placements(state: State) -> tuple[int, int]:
 class Solver:
     """Solves states one at a time, and keeps what it has proved. It reads from each state whether squares count.
 
-    Its table grows with the work, up to `memory_mb`, and copies leave it behind. `book` is from `shipped_book`, and
-    `progress` is as for a `Solution`. Threads may share a solver, but then take turns.
+    Threads may share a solver, but then take turns.
+
+    Args:
+        memory_mb: The most that its table may take. The table grows with the work, and copies leave it behind.
+        book: An opening book, from `shipped_book`.
+        progress: Called with the nodes so far, many times a second in a long search. It may raise to stop it.
     """
 
     def __init__(
@@ -76,12 +80,20 @@ class Solver:
         return type(self), (self.memory_mb, self.book, self.progress)
 
     def value(self, state: State) -> int:
-        """Return +1, 0 or -1 for the player to act in `state`, or at the end for the one who placed last."""
+        """Return +1, 0 or -1 for the player to act, or at the end for the one who placed last.
+
+        Args:
+            state: One Quarto state, as in `game.load(text)[0]`.
+        """
         own, other = last_placements(state)
         return 1 if self.wins_by(state, own) else -1 if self.wins_by(state, other) else 0
 
     def action_values(self, state: State) -> dict[int, int]:
-        """Return the value of each legal action in `state`, for the player who takes it."""
+        """Return the value of each legal action, for the player who takes it.
+
+        Args:
+            state: One Quarto state, as in `game.load(text)[0]`.
+        """
         own, other = last_placements(state)
         may_win = self.wins_by(state, own)
 
@@ -91,7 +103,11 @@ class Solver:
         return {action: value_after(after(state, action)) for action in legal_actions(state)}
 
     def soonest_win(self, state: State) -> int | None:
-        """Return the number of the first placement by which the player to act in `state` can force a win, if any."""
+        """Return the number of the first placement by which the player to act can force a win, if any.
+
+        Args:
+            state: One Quarto state, as in `game.load(text)[0]`.
+        """
         horizon = last_placements(state)[0]
         if not self.wins_by(state, horizon):
             return None
