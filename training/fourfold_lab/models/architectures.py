@@ -1,8 +1,6 @@
-"""The registered kinds of network, and the description of one that a checkpoint stores. Nothing here loads torch."""
+"""The names of fourfold's networks, and the description of one that a checkpoint stores. Nothing here loads torch."""
 
-import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from fourfold.agents.factories import is_factory
@@ -10,8 +8,16 @@ from fourfold.core import Game
 from fourfold.core.errors import FourfoldError, quoted, unknown, whole_number
 from fourfold_lab.kits import kit_for
 
-MAX_WIDTH, MAX_DEPTH = 2048, 16
+MAX_WIDTH = 2048
+MAX_DEPTH = 16
 DEFAULT_SIZES = {"width": 64, "depth": 2, "features": 1}
+#: Each network, with the training settings that it needs in every game. `networks.new_network` builds them.
+NETWORKS: dict[str, dict[str, Any]] = {
+    "symmetric": {},
+    "board": {},
+    "mlp": {"width": 256, "learning_rate": 1e-3},
+}
+_FACTORY_SETTINGS = {"learning_rate": 1e-3}
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,16 @@ class Architecture:
         return self.network not in NETWORKS
 
     @property
+    def is_symmetric(self) -> bool:
+        """Whether it is the network that reads computed features, and that plays without torch."""
+        return self.network == "symmetric"
+
+    @property
     def unused_sizes(self) -> tuple[str, ...]:
         """The sizes that have no effect on this kind of network."""
-        return tuple(DEFAULT_SIZES) if self.is_factory else ("features",) if self.network in ("board", "mlp") else ()
+        if self.is_factory:
+            return tuple(DEFAULT_SIZES)
+        return () if self.is_symmetric else ("features",)
 
     @classmethod
     def tuned(cls, game: Game, network: str, **sizes: int | None) -> Self:
@@ -56,32 +69,6 @@ class Architecture:
             raise FourfoldError(f"its architecture {quoted(stored)} is not one of fourfold's") from None
 
 
-@dataclass(frozen=True)
-class NetworkKind:
-    #: Makes a `Network` with fresh weights.
-    build: Callable[[Game, Architecture], Any]
-    #: The training settings that it needs in every game.
-    settings: dict[str, Any] = field(default_factory=dict)
-    #: Whether a checkpoint holds all its tensors, so that their sizes can be checked before any memory is taken.
-    builds_on_meta: bool = False
-    #: From a checkpoint and a game, makes a model that plays without torch.
-    in_numpy: Callable[[Any, Game], Any] | None = None
-
-
-def _lazily(name: str) -> Callable[..., Any]:
-    return lambda *arguments: pkgutil.resolve_name(f"fourfold_lab.models.{name}")(*arguments)
-
-
-NETWORKS = {
-    "symmetric": NetworkKind(
-        _lazily("networks:SymmetricNetwork"), builds_on_meta=True, in_numpy=_lazily("symmetric:NumpySymmetricNetwork")
-    ),
-    "board": NetworkKind(_lazily("networks:ModuleNetwork.build")),
-    "mlp": NetworkKind(_lazily("networks:MlpNetwork"), {"width": 256, "learning_rate": 1e-3}, builds_on_meta=True),
-}
-_USERS_OWN = NetworkKind(_lazily("networks:ModuleNetwork.build"), {"learning_rate": 1e-3})
-
-
 def network_name(name: object) -> str:
     if isinstance(name, str) and is_factory(name.strip()):
         return name.strip()
@@ -90,10 +77,6 @@ def network_name(name: object) -> str:
     return name.strip().lower()
 
 
-def network_kind(name: str) -> NetworkKind:
-    return NETWORKS.get(network_name(name), _USERS_OWN)
-
-
 def tuned_settings(game: Game, algo: str, network: str) -> dict[str, Any]:
     """Return the settings in which a game and a network differ from the declared defaults."""
-    return kit_for(game).tuned_settings(algo, network) | network_kind(network).settings
+    return kit_for(game).tuned_settings(algo, network) | NETWORKS.get(network_name(network), _FACTORY_SETTINGS)

@@ -17,12 +17,12 @@ from fourfold.core.errors import FourfoldError, quoted, require_extra, warn
 from fourfold_lab.files import is_kind, read_bytes
 from fourfold_lab.kits import kit_for
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import OTHER_WEIGHTS, Checkpoint, playable, read_checkpoint
-from fourfold_lab.models.network_agent import NetworkAgent
+from fourfold_lab.models.network_agent import Model, NetworkAgent
 from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_setting import Setting, read_setting
 from fourfold_lab.models.sb3_statistics import Scaling, Statistics, given_statistics, own_scaling, says_none
+from fourfold_lab.models.symmetric import NumpySymmetricNetwork
 
 _checked: set[tuple[type, Game]] = set()
 
@@ -34,10 +34,11 @@ class ModelSpec(AgentSpec):
 
     def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
         checkpoint = self.weights(game)
-        game, in_numpy = checkpoint.playable(game), network_kind(checkpoint.architecture.network).in_numpy
-        if in_numpy and self.options.device.strip().lower() == "cpu":
+        game = checkpoint.playable(game)
+        model: Model
+        if checkpoint.architecture.is_symmetric and self.options.device.strip().lower() == "cpu":
             with checkpoint.named_in_errors():
-                model = in_numpy(checkpoint, game)
+                model = NumpySymmetricNetwork(checkpoint, game)
         else:
             require_extra("train", "torch")
             from fourfold_lab.models.networks import restored_network, torch_device

@@ -14,7 +14,7 @@ from fourfold.agents.factories import Factory
 from fourfold.core import Array, Game
 from fourfold.core.errors import FourfoldError, error_text, failing_as, quoted
 from fourfold_lab.kits import kit_for
-from fourfold_lab.models.architectures import Architecture, network_kind
+from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import IF_TRUSTED, Checkpoint
 from fourfold_lab.models.network_agent import NotFiniteError, learned_values, sample_positions
 from fourfold_lab.models.symmetric import IMPOSSIBLE as IMPOSSIBLE
@@ -272,10 +272,15 @@ def seeded_torch(seed: int) -> Iterator[None]:
         yield
 
 
+#: The networks that have a class of their own, by name. Any other is a plain module inside a `ModuleNetwork`.
+_CLASSES: dict[str, type[Network]] = {"symmetric": SymmetricNetwork, "mlp": MlpNetwork}
+
+
 def new_network(game: Game, architecture: Architecture, seed: int | None = None) -> Network:
     """Make a network with fresh weights. Without a seed, torch's global generator decides them, as for any module."""
     with nullcontext() if seed is None else seeded_torch(seed):
-        network: Network = network_kind(architecture.network).build(game, architecture)
+        build = _CLASSES.get(architecture.network, ModuleNetwork.build)
+        network = build(game, architecture)
         if architecture.is_factory:
             network.probe()  # A faulty module fails here, and lazy layers take their shapes.
     return network
@@ -283,8 +288,10 @@ def new_network(game: Game, architecture: Architecture, seed: int | None = None)
 
 def restored_network(checkpoint: Checkpoint, game: Game | None = None) -> Network:
     """Make a checkpoint's network, in eval mode, to play `game` if that has other options than its own."""
-    architecture, game = checkpoint.architecture, game or checkpoint.game
-    sized_first = network_kind(architecture.network).builds_on_meta
+    architecture = checkpoint.architecture
+    game = game or checkpoint.game
+    # A checkpoint holds all the tensors of these, so their sizes can be checked before any memory is taken.
+    sized_first = architecture.network in _CLASSES
     with checkpoint.named_in_errors():
         if architecture.is_factory and not checkpoint.trusted:
             raise FourfoldError(f"its network is made by {architecture.network}, which is code to run; {IF_TRUSTED}")

@@ -16,12 +16,12 @@ from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
-from fourfold_lab.models.architectures import network_kind
 from fourfold_lab.models.checkpoints import game_metadata
 from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
-from fourfold_lab.models.networks import answers_agree, in_eval_mode
+from fourfold_lab.models.networks import SymmetricNetwork, answers_agree, in_eval_mode
 from fourfold_lab.models.sb3_zip import ZipNetwork
+from fourfold_lab.models.symmetric import NumpySymmetricNetwork
 
 CHECKED_POSITIONS = 512
 
@@ -58,7 +58,7 @@ def export(
     name, game = spec.label, settle_game([spec], game, options)
     original = spec.build(game, 0)
     module = original.network if isinstance(original, NetworkAgent) else None
-    if (architecture := getattr(module, "architecture", None)) and network_kind(architecture.network).in_numpy:
+    if isinstance(module, SymmetricNetwork | NumpySymmetricNetwork):
         raise FourfoldError(
             f"{name} reads features that fourfold's compiled code computes, which ONNX cannot hold. It plays without "
             "torch as it is; to export a network, train one with --network board"

@@ -47,7 +47,7 @@ def piece_name(piece: int) -> str:
     return " ".join(words[0] if piece >> bit & 1 else words[1] for bit, words in enumerate(ATTRIBUTES))
 
 
-def describe(state: State, action: int) -> str:
+def describe(action: int) -> str:
     if action < GIVE:
         return f"place on {cell_name(action)}"
     return f"give {action - GIVE:x} ({piece_name(action - GIVE)})"
@@ -59,7 +59,7 @@ def write(state: State) -> str:
     return "/".join(board[row : row + 4] for row in range(0, 16, 4)) + " " + ("-" if hand is None else _DIGITS[hand])
 
 
-def parse(game: Game, text: str, state: State, allow_finished: bool) -> None:
+def parse(text: str, state: State, allow_finished: bool) -> None:
     words = "/".join(row.strip() for row in text.lower().split("/")).split()
     if len(words) != 2:
         raise FourfoldError("expected the board, a space, and the piece in hand or '-', as in '0.../.5../..../.... 3'")
@@ -94,8 +94,7 @@ def piece_text(piece: int, colour: bool) -> str:
     return styled(f"[{body}]" if square else f"({body})", _WOODS[dark], colour)
 
 
-def draw(game: Game, state: State, viewer: int | None, colour: bool) -> str:
-    """Nothing is hidden in Quarto, so every viewer sees the same."""
+def draw(game: Game, state: State, colour: bool) -> str:
     position = read(state)
     winning = position.winning_cells()
     cells = [

@@ -15,8 +15,7 @@ _PITCH, _SIDE_X, _SIDE_WIDTH = 102, 620, 248
 _TILT = 0.5
 
 
-def draw(game: Game, state: State, viewer: int | None) -> Array:
-    """Nothing is hidden in Quarto, so every viewer sees the same."""
+def draw(game: Game, state: State) -> Array:
     position, frame = notation.read(state), canvas.Frame(_background())
     winning = position.winning_cells()
     for cell, piece in enumerate(position.cells):

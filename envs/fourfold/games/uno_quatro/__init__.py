@@ -1,19 +1,19 @@
 """UNO Quatro: drop tiles into trays, and line up four of one colour or number."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fourfold.core import Array, State, option
-from fourfold.games import ShippedGame
+from fourfold.core import Array, Game, Rules, State, Tactics, option
+from fourfold.core.errors import require_extra
+from fourfold.core.moves import Moves
 from fourfold.games.uno_quatro import layout
 
 
-class UnoQuatro(ShippedGame):
+class UnoQuatro(Game):
     """UNO Quatro. `fourfold.game("uno-quatro")` gives one, and takes the same options."""
 
-    package = __name__
     name = "uno-quatro"
     title = "UNO Quatro"
     limit_options = ("max_turns",)
@@ -22,7 +22,8 @@ class UnoQuatro(ShippedGame):
     fields = layout.FIELDS
     action_count = 48
     max_legal = 21
-    board_shape, lookahead_size = (layout.TRAYS, layout.HEIGHT), 2
+    board_shape = (layout.TRAYS, layout.HEIGHT)
+    lookahead_size = 2
     opening_note = "each deal is a fresh shuffle"
 
     players: int = option(2, "2, 3 or 4.", 2, layout.MAX_PLAYERS)
@@ -49,6 +50,52 @@ class UnoQuatro(ShippedGame):
         states["max_turns"] = self.max_turns
         states["box_size"] = len(self.box)
         states["box"][:, : len(self.box)] = self.box
+
+    def rules(self) -> Rules:
+        from fourfold.games.uno_quatro.observation import RULES
+
+        return RULES
+
+    def tactics(self) -> Tactics:
+        from fourfold.games.uno_quatro.tactics import TACTICS
+
+        return TACTICS
+
+    def lookahead_rule(self) -> Callable[[State, Array], None]:
+        from fourfold.games.uno_quatro.tactics import lookahead
+
+        return lookahead
+
+    def read_position(self, text: str, state: State, allow_finished: bool) -> None:
+        from fourfold.games.uno_quatro import notation
+
+        notation.parse(self, text, state, allow_finished)
+
+    def write_position(self, state: State) -> str:
+        from fourfold.games.uno_quatro import notation
+
+        return notation.write(state)
+
+    def action_words(self, state: State, action: int) -> str:
+        from fourfold.games.uno_quatro import notation
+
+        return notation.describe(state, action)
+
+    def moves(self) -> Moves:
+        from fourfold.games.uno_quatro import moves
+
+        return moves
+
+    def draw_text(self, state: State, viewer: int | None, colour: bool) -> str:
+        from fourfold.games.uno_quatro import notation
+
+        return notation.draw(self, state, viewer, colour)
+
+    def draw_picture(self, state: State, viewer: int | None) -> Array:
+        require_extra("render", "pygame")
+        from fourfold.games.uno_quatro import picture
+
+        return picture.draw(self, state, viewer)
 
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Mirror each observation with even odds. Colours and numbers have no symmetry: their effects differ."""
