@@ -13,6 +13,9 @@ from fourfold.core.limits import MAX_GAME_STEPS, MAX_GAMES
 from fourfold.core.registry import find_game
 from fourfold.core.status import DRAWN, LIVE, TRUNCATED, WON, legal_actions
 
+#: The games that have passed `checked_briefly`. Games of two classes can be equal, so each comes with its class.
+_passed: set[tuple[type, Game]] = set()
+
 
 def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -> None:
     """Play random games, and raise a `FourfoldError` that names the first broken promise and its position.
@@ -31,6 +34,15 @@ def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -
             # The rules come first, since a fault in them would show as a puzzling one in everything else.
             for seen in checker.play(state, random):
                 checker.check_views(seen)
+
+
+def checked_briefly(game: Game) -> Game:
+    """Return a game, once it has passed a short `check_game` if it is not one of fourfold's."""
+    is_ours = type(game).__module__.startswith("fourfold.games.")
+    if not is_ours and (type(game), game) not in _passed:
+        check_game(game, games=50)
+        _passed.add((type(game), game))
+    return game
 
 
 class _Checker:

@@ -1,4 +1,4 @@
-"""The fields that every game's state has, and its status as rewards and as words."""
+"""The fields that every game's state has, and what they say of its legal actions and rewards."""
 
 import numpy as np
 
@@ -14,7 +14,12 @@ COMMON_FIELDS = [("rng", "u8"), ("legal", "i8"), ("seat", "i1"), ("status", "i1"
 
 def payments(status: int, seat: int, players: int) -> list[float]:
     """Return each seat's reward: +1 for a win, -1 for a forfeit, and equal shares for the others that make it zero."""
-    sign = 1.0 if status == WON else -1.0 if status == FORFEITED else 0.0
+    sign = 0.0
+    if status == WON:
+        sign = 1.0
+    elif status == FORFEITED:
+        sign = -1.0
+    # Subtracting from 0.0 keeps a draw from paying -0.0.
     rewards = [0.0 - sign / (players - 1)] * players
     rewards[seat] = sign
     return rewards
@@ -32,30 +37,3 @@ def legal_actions(state: State) -> list[int]:
 
 def is_legal(state: State, action: int) -> bool:
     return action >= 0 and bool(int(state["legal"]) >> action & 1)
-
-
-#: What an exact value is called.
-VALUE_WORDS = {1: "win", 0: "draw", -1: "loss"}
-#: ANSI styles.
-BOLD, DIM, WINNING = "1", "2", "1;38;5;220"
-
-
-def styled(text: str, style: str, colour: bool) -> str:
-    return f"\x1b[{style}m{text}\x1b[0m" if colour else text
-
-
-def marked(cell: str, winning: bool, colour: bool) -> str:
-    """Pad a cell by one character a side, with arrows if it is part of the winning line."""
-    return styled(">", WINNING, colour) + cell + styled("<", WINNING, colour) if winning else f" {cell} "
-
-
-def headline(state: State, task: str) -> str:
-    """Say how the game ended, or else that the acting player is to do `task`."""
-    player = f"player_{state['seat']}"
-    return {
-        LIVE: f"{player} to {task}",
-        WON: f"{player} wins",
-        DRAWN: "drawn",
-        TRUNCATED: "drawn: out of turns",
-        FORFEITED: f"{player} forfeits",
-    }[int(state["status"])]

@@ -42,8 +42,9 @@ def play(
     colour: Colour = None,
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
+    from fourfold.core.conformance import checked_briefly
     from fourfold_lab.evaluation.records import RecordWriter
-    from fourfold_lab.models.loading import check_load_options, checked_briefly
+    from fourfold_lab.models.load_options import check_load_options
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal import Console, TerminalGame
 

@@ -8,7 +8,7 @@ import typer
 import fourfold
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_THREADS
-from fourfold.core.status import VALUE_WORDS
+from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.cli import flags, output
 from fourfold_lab.evaluation.reports import Section, Table
 from fourfold_lab.files import check_outputs, write_whole

@@ -22,7 +22,7 @@ from fourfold_lab.evaluation.results import MatchResult, Result
 from fourfold_lab.evaluation.seeds import require_separate_seeds
 from fourfold_lab.evaluation.statistics import Z_95, padded_moments, seed_margin, t_95
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.loading import CheckpointSpec
+from fourfold_lab.models.model_specs import CheckpointSpec
 from fourfold_lab.printing import decimal
 
 #: By their names, or in a list. A group is a pattern such as `runs/a-*`, or several agents.

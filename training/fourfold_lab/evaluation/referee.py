@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import AgentLike, AgentSpec, label, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions, limits, streams
+from fourfold.core.conformance import checked_briefly
 from fourfold.core.errors import FourfoldError, collected_warnings, one_of, quoted, warn, whole_number
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.entrants import Entrant
@@ -18,7 +19,7 @@ from fourfold_lab.evaluation.matches import Match, MatchJob, Played, play_job
 from fourfold_lab.evaluation.position_files import Positions, position_set
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter
 from fourfold_lab.evaluation.results import Fault, RefereedResult, Result, summed
-from fourfold_lab.models.loading import check_load_options, checked_briefly
+from fourfold_lab.models.load_options import check_load_options
 from fourfold_lab.parallel.jobs import pack
 from fourfold_lab.parallel.workers import Workers
 

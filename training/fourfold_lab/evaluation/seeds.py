@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import FourfoldError, warn
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.loading import CheckpointSpec, OnnxSpec, ZipSpec
+from fourfold_lab.models.model_specs import CheckpointSpec, OnnxSpec, ZipSpec
 from fourfold_lab.models.sb3_archive import Archive
 
 _ONE_RUN = "Name one checkpoint of each run"

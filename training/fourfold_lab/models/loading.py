@@ -1,124 +1,21 @@
-"""The specs of stored and live models.
-
-A file's kind is told by its contents. torch is imported only for a model that needs it, once its file is found sound.
-"""
+"""Reads a stored or a live model into its spec. A file's kind is told by its contents, and reading needs no torch."""
 
 import io
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import PRETRAINED_VERSION, AgentSpec, pinned, pretrained_version, refuse_unused
+from fourfold.agents.specs import pretrained_version
 from fourfold.core import Game, LoadOptions, find_game, limits
-from fourfold.core.encodings import Encoder
-from fourfold.core.errors import FourfoldError, quoted, require_extra, warn
+from fourfold.core.errors import FourfoldError, require_extra, warn
 from fourfold_lab.files import is_kind, read_bytes
-from fourfold_lab.kits import kit_for
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.checkpoints import OTHER_WEIGHTS, Checkpoint, playable, read_checkpoint
-from fourfold_lab.models.network_agent import Model, NetworkAgent
+from fourfold_lab.models.checkpoints import OTHER_WEIGHTS, Checkpoint, read_checkpoint
+from fourfold_lab.models.model_specs import CheckpointSpec, ModelSpec, OnnxSpec, PretrainedSpec, ZipSpec
 from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_setting import Setting, read_setting
-from fourfold_lab.models.sb3_statistics import Scaling, Statistics, given_statistics, own_scaling, says_none
-from fourfold_lab.models.symmetric import NumpySymmetricNetwork
-
-_checked: set[tuple[type, Game]] = set()
-
-
-class ModelSpec(AgentSpec):
-    def weights(self, game: Game | None) -> Checkpoint:
-        """Return the weights of one of fourfold's networks."""
-        raise FourfoldError(f"{self.name} can play but not learn; name the checkpoint that it was exported from")
-
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
-        checkpoint = self.weights(game)
-        game = checkpoint.playable(game)
-        model: Model
-        if checkpoint.architecture.is_symmetric and self.options.device.strip().lower() == "cpu":
-            with checkpoint.named_in_errors():
-                model = NumpySymmetricNetwork(checkpoint, game)
-        else:
-            require_extra("train", "torch")
-            from fourfold_lab.models.networks import restored_network, torch_device
-
-            model = restored_network(checkpoint, game).to(torch_device(self.options.device))
-        return self._agent(model, checkpoint.game, seed)
-
-    def _agent(self, model: Any, trained_on: Game | None, seed: int | None, uses_masks: bool = True) -> NetworkAgent:
-        if trained_on and trained_on.without_limits() != model.game.without_limits():
-            warn(f"{quoted(pinned(self.name), 200)} was trained on {trained_on}, and now plays {model.game}.")
-        return NetworkAgent(model, seed, self.options.sample, uses_masks)
-
-
-@dataclass(frozen=True, eq=False)
-class PretrainedSpec(ModelSpec):
-    version: int
-
-    def weights(self, game: Game | None) -> Checkpoint:
-        """Where a version ships no weights for a game, those of the version before it are used."""
-        game = self._needed(game)
-        if self.version > PRETRAINED_VERSION:
-            raise FourfoldError(f"the newest pretrained agents of this fourfold are pretrained-v{PRETRAINED_VERSION}")
-        if folder := kit_for(game).pretrained:
-            # An option has weights of its own if some file is named for it, as with v1-2p-squares.
-            own = [name for name in game.changed_options if any(folder.glob(f"*-{name}.safetensors"))]
-            for earlier in range(self.version, -1, -1):
-                if (path := folder / ("-".join([f"v{earlier}", f"{game.players}p", *own]) + ".safetensors")).exists():
-                    return read_checkpoint(path)
-        raise FourfoldError(f"there is no pretrained-v{self.version} agent for {game}")
-
-
-@dataclass(frozen=True, eq=False)
-class CheckpointSpec(ModelSpec):
-    checkpoint: Checkpoint
-    #: The run folder that holds it, if one does.
-    run: Path | None
-
-    def weights(self, game: Game | None) -> Checkpoint:
-        return self.checkpoint
-
-
-@dataclass(frozen=True, eq=False)
-class ZipSpec(ModelSpec):
-    archive: Archive
-    setting: Setting
-    scaling: Scaling | None
-    #: The zip, or None for a live model.
-    path: Path | None
-
-    def weights(self, game: Game | None) -> Checkpoint:
-        require_extra("train", "torch")
-        from fourfold_lab.models.sb3_zip import zip_checkpoint
-
-        with self.archive.named_in_errors():
-            checkpoint = zip_checkpoint(self.archive, self.setting.game, self.options.trust_code)
-        return replace(checkpoint, path=self.path or Path(self.name))
-
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
-        if self.archive.is_ours:
-            return super()._make(game, seed)
-        require_extra("train", "torch")
-        from fourfold_lab.models.sb3_zip import zip_network
-
-        game = self._needed(game)
-        with self.archive.named_in_errors():
-            playable(self.setting.game, game.id, "it")  # Unlike a checkpoint, it fits any number of players.
-            model = zip_network(self.archive, Encoder(game, self.setting.form), self.scaling, self.options)
-        stated = {name: game.options[name] for name in self.missing_options}
-        return self._agent(model, find_game(self.setting.game, **stated), seed, self.archive.uses_masks)
-
-
-@dataclass(frozen=True, eq=False)
-class OnnxSpec(ModelSpec):
-    data: bytes
-
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
-        from fourfold_lab.models.onnx_models import OnnxModel
-
-        model = OnnxModel(Path(self.name), game, self.data)
-        return self._agent(model, self.game, seed, model.uses_masks)
+from fourfold_lab.models.sb3_statistics import Statistics, given_statistics, own_scaling, says_none
 
 
 def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
@@ -219,24 +116,3 @@ def stored_checkpoint(name: str, game: Game | str | None, trust_code: bool) -> C
     if (spec := model_spec(name, LoadOptions(trust_code=trust_code))) is None:
         raise FourfoldError(f"there is no checkpoint or run folder at {name}")
     return spec.weights(None if game is None else find_game(game))
-
-
-def check_load_options(options: LoadOptions, specs: Sequence[AgentSpec]) -> None:
-    normalised = [spec for spec in specs if isinstance(spec, ZipSpec) and spec.scaling and spec.uses("vecnormalize")]
-    takers = {spec.path or id(spec): spec.name for spec in normalised}
-    if len(takers) > 1:
-        raise FourfoldError(
-            f"{' and '.join(takers.values())} may each need statistics of their own, and --vecnormalize takes "
-            "one file; join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
-        )
-    refuse_unused(options, specs)
-
-
-def checked_briefly(game: Game) -> Game:
-    """Return a game, once it has passed a short `check_game` if it is not one of fourfold's."""
-    if not type(game).__module__.startswith("fourfold.games.") and (type(game), game) not in _checked:
-        from fourfold.core.conformance import check_game
-
-        check_game(game, 50)
-        _checked.add((type(game), game))
-    return game

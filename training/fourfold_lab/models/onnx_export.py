@@ -17,7 +17,7 @@ from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.checkpoints import game_metadata
-from fourfold_lab.models.loading import check_load_options
+from fourfold_lab.models.load_options import check_load_options
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import SymmetricNetwork, answers_agree, in_eval_mode
 from fourfold_lab.models.sb3_zip import ZipNetwork

@@ -14,7 +14,8 @@ import numpy as np
 from fourfold.agents.specs import label
 from fourfold.core import Array
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, require_extra, unknown
-from fourfold.core.status import VALUE_WORDS, is_legal, legal_actions
+from fourfold.core.status import is_legal, legal_actions
+from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import Oracle, kit_for
 from fourfold_lab.play.narration import Narrator, seat_names, variant

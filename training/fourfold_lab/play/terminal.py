@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted
-from fourfold.core.status import BOLD, DIM, VALUE_WORDS, WINNING, styled
+from fourfold.core.styles import BOLD, DIM, WINNING, styled
+from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.play.replays import ReplayList
 from fourfold_lab.play.session import Setup
 from fourfold_lab.printing import percent, printable

@@ -9,7 +9,7 @@ from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse
 from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_ENTRANTS
-from fourfold_lab.models.loading import check_load_options
+from fourfold_lab.models.load_options import check_load_options
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import fourfold
 from fourfold.agents.specs import pretrained_version
 from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, find_game
+from fourfold.core.conformance import checked_briefly
 from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra
 from fourfold_lab.evaluation.position_files import position_set
 from fourfold_lab.models.checkpoints import Checkpoint
-from fourfold_lab.models.loading import checked_briefly, stored_checkpoint
+from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
 from fourfold_lab.trainers import config as configs
 from fourfold_lab.trainers.config import Source

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from fourfold.core import Game, State
 from fourfold.core.errors import FourfoldError, quoted
-from fourfold.core.status import BOLD, DIM, LIVE, WON, headline, marked, styled
+from fourfold.core.status import LIVE, WON
+from fourfold.core.styles import BOLD, DIM, marked, styled
+from fourfold.core.words import headline
 from fourfold.games.quarto import rules
 from fourfold.games.quarto.layout import ALL, ATTRIBUTES, GIVE, NO_PIECE, Lines, lines_of, pieces_of
 

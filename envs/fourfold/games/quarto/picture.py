@@ -5,7 +5,7 @@ import math
 
 from fourfold.core import Array, Game, State, canvas
 from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Point, Sketch, Sprite, blend, label
-from fourfold.core.status import headline
+from fourfold.core.words import headline
 from fourfold.games.quarto import notation
 
 _BOARD, _WELL, _RING = (44, 96, 100), (33, 76, 81), (104, 160, 156)

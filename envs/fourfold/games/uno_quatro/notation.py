@@ -8,7 +8,9 @@ import numpy as np
 
 from fourfold.core import Game, State
 from fourfold.core.errors import FourfoldError, quoted, unknown
-from fourfold.core.status import BOLD, DIM, DRAWN, LIVE, WON, headline, marked, styled
+from fourfold.core.status import DRAWN, LIVE, WON
+from fourfold.core.styles import BOLD, DIM, marked, styled
+from fourfold.core.words import headline
 from fourfold.games.uno_quatro import UnoQuatro, layout, rules
 from fourfold.games.uno_quatro.layout import HAND, HEIGHT, PHASES, TILE_NAMES, TRAYS, tile_named
 

@@ -11,7 +11,8 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import AnyPath, Array, Game, LoadOptions, borrows_arguments, limits
 from fourfold.core.errors import FourfoldError, whole_number
-from fourfold.core.status import VALUE_WORDS, legal_actions
+from fourfold.core.status import legal_actions
+from fourfold.core.words import VALUE_WORDS
 from fourfold.games.quarto import Quarto
 from fourfold.games.quarto.layout import NO_PIECE
 from fourfold.games.quarto.solver.book import shipped_book

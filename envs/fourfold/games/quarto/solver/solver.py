@@ -10,7 +10,8 @@ import numpy as np
 from fourfold.agents.checks import StateReader
 from fourfold.core import Array, Game, State, checked_seed
 from fourfold.core.errors import FourfoldError, quoted, whole_number
-from fourfold.core.status import LIVE, VALUE_WORDS, WON, legal_actions
+from fourfold.core.status import LIVE, WON, legal_actions
+from fourfold.core.words import VALUE_WORDS
 from fourfold.games.quarto import Quarto, rules
 from fourfold.games.quarto.layout import NO_PIECE, STATE
 from fourfold.games.quarto.solver import proof
