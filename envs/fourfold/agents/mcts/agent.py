@@ -1,16 +1,17 @@
 """Tree search as an agent: `mcts`, and `NAME@N` with another agent's priors and values."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.agents.checks import StateReader
-from fourfold.agents.mcts.search import search_loops
+from fourfold.agents.mcts.search import Forest, search_loops
 from fourfold.agents.mcts.tree import accept_values, conclude, halving_schedule, node_dtype, tree_dtype
 from fourfold.agents.scripted import NO_TACTICS
 from fourfold.core import Agent, Array, Game, child_seed, limits, streams
 from fourfold.core.errors import FourfoldError, quoted, whole_number
 from fourfold.core.options import Configurable, option
+from fourfold.core.states import as_blocks
 from fourfold.core.status import seat_shares
 
 DEFAULT_SIMULATIONS = 1000
@@ -34,20 +35,29 @@ class SearchConfig(Configurable):
 
 def default_config(game: Game, guide: Agent | None) -> SearchConfig:
     """Return the tuned configuration for a search with or without a guide."""
-    c_puct = 3.0 if guide is None else 1.5  # Playouts are noisier than a network, and come with flat priors.
-    chosen: dict[str, Any] = {"c_puct": c_puct, "c_puct_others": c_puct}
-    if guide is not None and game.perfect_information:
+    if guide is None:
+        # Playouts are noisier than a network, and come with flat priors.
+        return SearchConfig(c_puct=3.0, c_puct_others=3.0)
+    if game.perfect_information:
         # One overlooked reply loses. So the search stays with few actions, and tries hard to refute them.
-        chosen = {"c_puct": 0.3, "c_puct_others": 0.8, "gain_weight": 0.1, "prior_power": 0.7}
-    elif guide is not None and game.tactics():
+        return SearchConfig(c_puct=0.3, c_puct_others=0.8, gain_weight=0.1, prior_power=0.7)
+    if game.tactics():
         # Another seat's value knows nothing of the root player's hand, so a leaf is that player's next decision.
         # Single results are noisy, so they outweigh the priors only as their number grows, and hardly below the root.
-        chosen = {"c_puct": 8.0, "c_puct_others": 8.0, "careful_opponents": True}
-        chosen |= {"max_num_considered_actions": 6, "value_scale": 2.5, "maxvisit_init": 0.0, "gumbel_scale": 0.0}
-    return SearchConfig(**chosen)
+        return SearchConfig(
+            c_puct=8.0,
+            c_puct_others=8.0,
+            careful_opponents=True,
+            max_num_considered_actions=6,
+            value_scale=2.5,
+            maxvisit_init=0.0,
+            gumbel_scale=0.0,
+        )
+    return SearchConfig()
 
 
 class Searched(NamedTuple):
+    #: `[n]`: the actions to play.
     actions: Array
     #: `[n, A]`: the share of visits, or with Gumbel selection the improved policy.
     policies: Array
@@ -77,9 +87,12 @@ class SearchAgent:
     ) -> None:
         if config is not None and not isinstance(config, SearchConfig):
             raise FourfoldError(f"config must be a SearchConfig, not {quoted(config)}")
-        self._game, self.guide, self._config = game, guide, config or default_config(game, guide)
+        self._game = game
+        self.guide = guide
+        self._config = config or default_config(game, guide)
         self._simulations = whole_number("the number of simulations", simulations, 1, limits.MAX_SIMULATIONS)
-        self.name = f"{'mcts' if guide is None else getattr(guide, 'name', type(guide).__name__)}@{simulations}"
+        guide_name = "mcts" if guide is None else getattr(guide, "name", type(guide).__name__)
+        self.name = f"{guide_name}@{simulations}"
         halved = self.simulations if self._config.max_num_considered_actions else 0
         self._schedule = halving_schedule(game.max_legal, halved)
         self._reader = StateReader(game)
@@ -110,44 +123,67 @@ class SearchAgent:
         return self.search(observations, action_masks).actions
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        return self.search(observations, action_masks)[1:]
+        found = self.search(observations, action_masks)
+        return found.policies, found.values
 
     def search(self, observations: Any, action_masks: Any) -> Searched:
-        game, roots = self.game, self._reader.read(observations, action_masks)
+        roots = self._reader.read(observations, action_masks)
         size = len(roots)
-        found = Searched(np.empty(size, np.int64), np.zeros((size, game.action_count)), np.zeros((size, game.players)))
-        group = max(1, _GROUP_NODES // (self.simulations + 1)) if self.guide is not None else 1
+        found = Searched(
+            actions=np.empty(size, np.int64),
+            policies=np.zeros((size, self.game.action_count)),
+            values=np.zeros((size, self.game.players)),
+        )
+        group = 1 if self.guide is None else max(1, _GROUP_NODES // (self.simulations + 1))
         for first in range(0, size, group):
-            trees, nodes = self._grow(roots[first : first + group])
-            conclude(trees, nodes, *(array[first : first + group] for array in found))
+            rows = slice(first, first + group)
+            forest = self._new_forest(roots[rows])
+            self._grow(forest)
+            conclude(forest.trees, forest.nodes, found.actions[rows], found.policies[rows], found.values[rows])
         return found
 
-    def _grow(self, roots: Array) -> tuple[Array, Array]:
-        game, size, config = self.game, len(roots), self._config
-        tactics = game.tactics() or NO_TACTICS
-        play_out, gather_leaves = search_loops(game.rules(), tactics, game.action_count, game.perfect_information)
-        trees = np.zeros(size, tree_dtype(game.max_legal))
-        trees["players"], trees["num_simulations"] = game.players, self.simulations
+    def _new_forest(self, roots: Array) -> Forest:
+        config = self._config
+        size = len(roots)
+        edges = self.game.max_legal
+        trees = np.zeros(size, tree_dtype(edges))
+        trees["players"] = self.game.players
+        trees["num_simulations"] = self.simulations
         for name in config.options.keys() & set(trees.dtype.names or ()):
             trees[name] = getattr(config, name)
         if config.max_num_considered_actions and config.gumbel_scale:
-            trees["gumbels"] = config.gumbel_scale * self._random.gumbel(size=(size, game.max_legal))
-        nodes = np.empty((size, self.simulations + 1), node_dtype(game.max_legal))
-        hash_tables = np.zeros((size, 2 << (self.simulations + 1).bit_length()), np.int32)
-        forest = (trees, nodes, hash_tables, self._schedule, np.repeat(roots, 2).reshape(size, 2))
+            trees["gumbels"] = config.gumbel_scale * self._random.gumbel(size=(size, edges))
+        most_nodes = self.simulations + 1
+        slots = 2 << most_nodes.bit_length()  # A power of two, and over twice the nodes.
+        return Forest(
+            trees=trees,
+            nodes=np.empty((size, most_nodes), node_dtype(edges)),
+            hash_tables=np.zeros((size, slots), np.int32),
+            schedule=self._schedule,
+            roots=roots,
+            leaves=as_blocks(roots).copy().view(roots.dtype),
+        )
+
+    def _grow(self, forest: Forest) -> None:
+        game = self.game
+        loops = search_loops(game.rules(), game.tactics() or NO_TACTICS, game.action_count, game.perfect_information)
         if self.guide is None:
-            play_out(forest)
-            return trees, nodes
+            loops.play_out(forest)
+            return
+        size = len(forest.trees)
         rows = np.empty(size, np.int64)
         observations = np.empty((size, game.observation_size), np.int8)
         masks = np.empty((size, game.action_count), np.bool_)
-        while count := gather_leaves(forest, rows, observations, masks):
-            accept_values(trees, nodes, rows[:count], *self._guidance(observations[:count], masks[:count]))
-        return trees, nodes
+        while count := loops.gather_leaves(forest, rows, observations, masks):
+            priors, values = self._guidance(observations[:count], masks[:count])
+            accept_values(forest.trees, forest.nodes, rows[:count], priors, values)
 
     def _guidance(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """Ask the guide, and check its answer before compiled code reads it."""
-        answer, count, players = cast(Any, self.guide).evaluate(observations, masks), len(masks), self.game.players
+        guide: Any = self.guide  # `evaluate` is an optional method of an agent.
+        answer = guide.evaluate(observations, masks)
+        count = len(masks)
+        players = self.game.players
         try:
             priors, values = (np.asarray(part).astype(np.float32, order="C") for part in answer)
         except (TypeError, ValueError):

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +17,38 @@ from fourfold.jit.decorators import unchecked
 _PLAYOUT_STEPS = 200
 _NO_LEAF = -1
 
-#: The trees, their nodes, their hash tables, the halving schedule, and each tree's (root, leaf) states.
-Forest = tuple[Array, Array, Array, Array, Array]
-Loops = tuple[Callable[[Forest], None], Callable[[Forest, Array, Array, Array], int]]
+
+class Forest(NamedTuple):
+    """All that the searches of n positions work on. Each has one row, and runs S simulations."""
+
+    #: `[n]` of `tree_dtype`: each search's settings, counters and present path.
+    trees: Array
+    #: `[n, S + 1]` of `node_dtype`, in the order in which they were added, so the root is first.
+    nodes: Array
+    #: int32 `[n, slots]`: a node's index plus one, in the slot that its key leads to, and 0 in a free slot.
+    hash_tables: Array
+    #: int64 `[max_legal + 1, S]`, from `halving_schedule`, for all rows. Without halving, it has no columns.
+    schedule: Array
+    #: `[n]` states: the positions to search, which do not change.
+    roots: Array
+    #: `[n]` states: where each search's present simulation has got to.
+    leaves: Array
+
+
+class SearchLoops(NamedTuple):
+    play_out: Callable[[Forest], None]
+    gather_leaves: Callable[[Forest, Array, Array, Array], int]
 
 
 @functools.cache
-def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) -> Loops:
-    """Return `play_out` and `gather_leaves` for one game. A forest has a row for each tree."""
-    apply, observe, resample, view_key = rules.apply, rules.observe, rules.resample, rules.view_key
-    greedy_actions, careful_action = tactics.greedy_actions, tactics.careful_action
+def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: bool) -> SearchLoops:
+    """Bind the loops to one game."""
+    apply = rules.apply
+    observe = rules.observe
+    resample = rules.resample
+    view_key = rules.view_key
+    greedy_actions = tactics.greedy_actions
+    careful_action = tactics.careful_action
 
     @unchecked
     def descend(tree: State, nodes: Array, hash_table: Array, schedule: Array, state: State) -> int:
@@ -63,7 +86,8 @@ def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: b
                 edge = steps.puct_edge(tree, node)
             if not state.legal >> node.actions[edge] & 1:  # Two views with one key.
                 break
-            tree.path_nodes[tree.depth], tree.path_edges[tree.depth] = index, edge
+            tree.path_nodes[tree.depth] = index
+            tree.path_edges[tree.depth] = edge
             tree.depth += 1
             apply(state, node.actions[edge])
         steps.set_values(tree, state.seat, 1.0 if state.status == WON else 0.0)
@@ -73,18 +97,19 @@ def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: b
     @unchecked
     def next_leaf(forest: Forest, row: int) -> bool:
         """Simulate until a leaf needs a value. Return False once the tree is done."""
-        trees, nodes, hash_tables, schedule, states = forest
-        tree = trees[row]
+        tree = forest.trees[row]
+        nodes = forest.nodes[row]
         for _ in range(tree.num_simulations + 1):
-            if steps.is_done(tree, nodes[row]):
+            if steps.is_done(tree, nodes):
                 break
-            stream = states[row, 1].rng
+            stream = forest.leaves[row].rng
             if tree.careful_opponents and tree.max_num_considered_actions and tree.size:
                 # Each action's nth try meets the same deal, so that luck cancels.
-                stream = mix(states[row, 0].rng + np.uint64(steps.visits_due(tree, nodes[row, 0], schedule)))
-            states[row, 1] = states[row, 0]
-            states[row, 1].rng = stream
-            tree.leaf = descend(tree, nodes[row], hash_tables[row], schedule, states[row, 1])
+                tries = steps.visits_due(tree, nodes[0], forest.schedule)
+                stream = mix(forest.roots[row].rng + np.uint64(tries))
+            forest.leaves[row] = forest.roots[row]
+            forest.leaves[row].rng = stream
+            tree.leaf = descend(tree, nodes, forest.hash_tables[row], forest.schedule, forest.leaves[row])
             if tree.leaf != _NO_LEAF:
                 return True
         return False
@@ -92,8 +117,9 @@ def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: b
     @unchecked
     def play_out(forest: Forest) -> None:
         """Search a forest's only tree to its end, valuing each leaf by one game of `greedy` against itself."""
-        trees, nodes, _, _, states = forest
-        tree, state = trees[0], states[0, 1]
+        tree = forest.trees[0]
+        nodes = forest.nodes[0]
+        state = forest.leaves[0]
         while next_leaf(forest, 0):
             value = 0
             for _ in range(_PLAYOUT_STEPS):
@@ -104,21 +130,21 @@ def search_loops(rules: Rules, tactics: Tactics, action_count: int, can_prove: b
                 if state.status != LIVE:
                     break
             steps.set_values(tree, state.seat, float(value))
-            leaf = nodes[0, tree.leaf]
+            leaf = nodes[tree.leaf]
             leaf.value = steps.weighted_value(tree, leaf.seat)
-            steps.back_up(tree, nodes[0], False)
+            steps.back_up(tree, nodes, proven=False)
 
     @unchecked
     def gather_leaves(forest: Forest, rows: Array, observations: Array, masks: Array) -> int:
         """Advance every tree to its next leaf, and list the leaves as their acting players see them."""
-        states, count = forest[-1], 0
-        for row in range(len(states)):
+        count = 0
+        for row in range(len(forest.trees)):
             if next_leaf(forest, row):
-                state = states[row, 1]
+                state = forest.leaves[row]
                 observe(state, state.seat, observations[count])
                 write_mask(masks[count], state.legal, action_count)
                 rows[count] = row
                 count += 1
         return count
 
-    return play_out, gather_leaves
+    return SearchLoops(play_out=play_out, gather_leaves=gather_leaves)

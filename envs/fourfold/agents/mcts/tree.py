@@ -23,24 +23,49 @@ _UNTRIED_PENALTY = 0.1
 
 @functools.cache
 def node_dtype(edges: int) -> np.dtype[Any]:
-    """`totals` sum the values that came back, for the node's player. `value` is its own first estimate."""
-    per_edge = [("priors", "f4"), ("totals", "f4"), ("visits", "i4"), ("actions", "i1"), ("results", "i1")]
-    own = [("key", "u8"), ("value", "f4"), ("seat", "i1"), ("edges", "i1"), ("result", "i1")]
-    return np.dtype([*own, *((name, kind, (edges,)) for name, kind in per_edge)], align=True)
+    """A node with room for that many edges, one for each action. Values and results are for the node's player."""
+    return np.dtype(
+        [
+            ("key", "u8"),  # The hash of what its player knows.
+            ("value", "f4"),  # Its own first estimate.
+            ("seat", "i1"),
+            ("edges", "i1"),  # How many are in use.
+            ("result", "i1"),  # A proven one, or UNPROVEN.
+            ("priors", "f4", (edges,)),
+            ("totals", "f4", (edges,)),  # The sum of the values that came back.
+            ("visits", "i4", (edges,)),
+            ("actions", "i1", (edges,)),
+            ("results", "i1", (edges,)),
+        ],
+        align=True,
+    )
 
 
 @functools.cache
 def tree_dtype(edges: int) -> np.dtype[Any]:
-    """A tree's `SearchConfig` and counters, the path of the present simulation, and the root's sums for each seat."""
+    """One search, whose root has at most that many edges. Seats are counted from the root's player."""
     return np.dtype(
         [
-            *((name, "f8") for name in ("c_puct", "c_puct_others", "gain_weight", "value_scale", "maxvisit_init")),
-            *((name, "i8") for name in ("max_num_considered_actions", "careful_opponents")),
-            *((name, "i8") for name in ("players", "num_simulations", "simulations", "size", "depth", "leaf")),
-            ("values", "f8", (limits.MAX_PLAYERS,)),
-            ("root_values", "f8", (limits.MAX_PLAYERS,)),
-            ("root_totals", "f8", (edges, limits.MAX_PLAYERS)),
-            ("gumbels", "f8", (edges,)),
+            # These are copied from the `SearchConfig`.
+            ("c_puct", "f8"),
+            ("c_puct_others", "f8"),
+            ("gain_weight", "f8"),
+            ("value_scale", "f8"),
+            ("maxvisit_init", "f8"),
+            ("max_num_considered_actions", "i8"),
+            ("careful_opponents", "i8"),
+            # These describe the search as a whole.
+            ("players", "i8"),
+            ("num_simulations", "i8"),  # How many it may run.
+            ("simulations", "i8"),  # How many it has run.
+            ("size", "i8"),  # How many nodes it has.
+            ("depth", "i8"),  # The length of the present simulation's path.
+            ("leaf", "i8"),  # The node that waits for a value.
+            ("values", "f8", (limits.MAX_PLAYERS,)),  # What is being backed up, by seat.
+            ("root_values", "f8", (limits.MAX_PLAYERS,)),  # The root's first estimate, by seat.
+            ("root_totals", "f8", (edges, limits.MAX_PLAYERS)),  # The sum of what came back, by edge and seat.
+            ("gumbels", "f8", (edges,)),  # The noise on each of the root's edges.
+            # The present simulation's path: each node that it passed, and the edge that it took there.
             ("path_nodes", "i4", (MAX_DEPTH,)),
             ("path_edges", "i4", (MAX_DEPTH,)),
         ],
@@ -56,7 +81,8 @@ def halving_schedule(edges: int, simulations: int) -> Array:
     schedule = np.zeros((edges + 1, simulations), np.int64)
     for considered in range(2, edges + 1):
         plan: list[int] = []
-        left, visits = considered, 0
+        left = considered
+        visits = 0
         while len(plan) < simulations:
             for _ in range(max(1, simulations // (math.ceil(math.log2(considered)) * left))):
                 plan += [visits] * left
@@ -76,7 +102,8 @@ def edge_value(node: State, edge: int, untried: float) -> float:
 @unchecked
 def puct_edge(tree: State, node: State) -> int:
     """Choose by PUCT, never an action that is proven to lose."""
-    visits, total = 0, float(node.value)
+    visits = 0
+    total = float(node.value)
     for edge in range(node.edges):
         visits += node.visits[edge]
         total += node.totals[edge]
@@ -93,7 +120,8 @@ def puct_edge(tree: State, node: State) -> int:
 @inlined
 def _mixed_value(node: State) -> float:
     """Mix a node's first estimate with its visited actions' values by their priors: v_mix of the paper's appendix D."""
-    visits, priors, total = 0, 0.0, 0.0
+    visits = 0
+    priors = total = 0.0
     for edge in range(node.edges):
         if node.visits[edge]:
             visits += node.visits[edge]
@@ -140,11 +168,13 @@ def gumbel_edge(tree: State, node: State, visits: int) -> int:
 @unchecked
 def final_edge(tree: State, node: State) -> int:
     """Choose the action to play: a proven win, or else the most visited, or a proven draw if that is better."""
-    favourite, best_score, drawing = 0, (False, 0, -np.inf), -1
+    favourite, best_score = 0, (False, 0, -np.inf)
+    drawing = -1
     for edge in range(node.edges):
         if node.results[edge] == 1:
             return edge
-        drawing = edge if node.results[edge] == 0 else drawing
+        if node.results[edge] == 0:
+            drawing = edge
         merit = edge_value(node, edge, -1)
         if tree.max_num_considered_actions:
             merit = tree.gumbels[edge] + improved_logit(tree, node, edge)
@@ -207,18 +237,24 @@ def back_up(tree: State, nodes: Array, proven: bool) -> None:
             tree.root_totals[tree.path_edges[0], seat] += tree.values[seat]
         else:
             tree.root_values[seat] = tree.values[seat]
-    tree.simulations += tree.depth > 0
+    if tree.depth:  # Giving the root its first value is no simulation.
+        tree.simulations += 1
 
 
 @unchecked
 def add_node(tree: State, node: State, state: State, actions: int, verdict: int) -> None:
-    node.seat, node.edges, node.value = state.seat, 0, 0.0
+    node.seat = state.seat
+    node.edges = 0
+    node.value = 0.0
     node.result = verdict if verdict else UNPROVEN
     for action in each_bit(actions):  # Edges stand in a random order, which breaks all later ties at random.
-        edge, other = node.edges, random_below(state, node.edges + 1)
+        edge = node.edges
+        other = random_below(state, node.edges + 1)
         node.actions[edge] = node.actions[other]
         node.actions[other] = action
-        node.visits[edge], node.totals[edge], node.results[edge] = 0, 0.0, node.result
+        node.visits[edge] = 0
+        node.totals[edge] = 0.0
+        node.results[edge] = node.result
         node.edges += 1
     node.priors[: node.edges] = 1 / node.edges
     tree.size += 1
@@ -228,7 +264,9 @@ def add_node(tree: State, node: State, state: State, actions: int, verdict: int)
 def conclude(trees: Array, nodes: Array, actions: Array, policies: Array, values: Array) -> None:
     """Write each root's action, policy and values. `policies` and `values` arrive zeroed."""
     for row in range(len(trees)):
-        tree, root, policy = trees[row], nodes[row, 0], policies[row]
+        tree = trees[row]
+        root = nodes[row, 0]
+        policy = policies[row]
         chosen = final_edge(tree, root)
         actions[row] = root.actions[chosen]
         top = -np.inf
@@ -239,8 +277,10 @@ def conclude(trees: Array, nodes: Array, actions: Array, policies: Array, values
         for edge in range(root.edges):
             if tree.max_num_considered_actions or not tree.simulations:
                 weight = math.exp(improved_logit(tree, root, edge) - top) if _is_allowed(root, edge) else 0.0
+            elif root.result == UNPROVEN:
+                weight = float(root.visits[edge])
             else:
-                weight = float(root.visits[edge]) if root.result == UNPROVEN else 1.0 * (edge == chosen)
+                weight = 1.0 if edge == chosen else 0.0
             policy[root.actions[edge]] = weight
             total += weight
             if root.visits[edge]:
@@ -273,4 +313,4 @@ def accept_values(trees: Array, nodes: Array, rows: Array, priors: Array, values
         for ahead in range(tree.players):
             tree.values[(leaf.seat + ahead) % tree.players] = values[index, ahead]
         leaf.value = weighted_value(tree, leaf.seat)
-        back_up(tree, nodes[rows[index]], False)
+        back_up(tree, nodes[rows[index]], proven=False)
