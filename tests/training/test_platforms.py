@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -83,6 +84,10 @@ def test_a_run_whose_files_are_held_open_loses_nothing(tmp_path, hold, monkeypat
 def test_a_pattern_reaches_the_command_as_it_was_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a-1").mkdir()
+    # Typer expands patterns only where it sees this name. With the real `os.name` changed, pathlib would fail.
+    for parser in ("typer.core", "click.core"):  # An older Typer leaves the arguments to Click.
+        if parser in sys.modules:
+            monkeypatch.setattr(f"{parser}.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     assert_refused(run_here("eval", "random", "--game", "a-*"), "a-*")
 
 
