@@ -83,14 +83,15 @@ def test_a_proof_outranks_any_value_in_the_policy_target(value_scale, simulation
     guide = Flat(lambda masks: (masks.astype(float), rng.choice([-1.0, 1.0], len(masks))))
     config = SearchConfig(max_num_considered_actions=16, value_scale=value_scale)
     agent = SearchAgent(fourfold.game("quarto"), simulations, guide, seed=0, config=config)
-    grow, roots = agent._grow, []
+    grow = agent._grow
+    roots = []
 
-    def noting_roots(states):
-        trees, nodes = grow(states)
-        roots.extend(nodes[:, 0].copy())
-        return trees, nodes
+    def noting_roots(forest):
+        grow(forest)
+        roots.extend(forest.nodes[:, 0].copy())
 
-    agent._grow, won, partly_lost = noting_roots, 0, 0
+    agent._grow = noting_roots
+    won = partly_lost = 0
     for actions in (11, 12, 15, 16, 19):
         roots.clear()
         found = agent.search(*late_quarto_positions(150, actions)[1:])
