@@ -26,14 +26,15 @@ def _random_action(state: State) -> int:
 
 
 #: Stands in for the tactics of a game that has none: every action is as good as any other.
-NO_TACTICS = Tactics(_legal_actions, _random_action)
+NO_TACTICS = Tactics(greedy_actions=_legal_actions, careful_action=_random_action)
 
 
 class ScriptedAgent:
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
         if name not in game.baselines:
             raise game.lacks(f"{name} baseline; try random or mcts")
-        self.name, self.reader = name, StateReader(game, seed)
+        self.name = name
+        self.reader = StateReader(game, seed)
 
     @property
     def game(self) -> Game:
@@ -49,7 +50,8 @@ class ScriptedAgent:
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         states = self.reader.read(observations, action_masks)
-        actions, choose_rows = np.empty(len(states), np.int64), _choice_loop(self.choose)
+        actions = np.empty(len(states), np.int64)
+        choose_rows = _choice_loop(self.choose)
         for first in range(0, len(states), _CHUNK):
             choose_rows(states[first : first + _CHUNK], actions[first : first + _CHUNK])
         return actions

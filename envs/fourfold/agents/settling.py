@@ -22,7 +22,8 @@ def settle_game(specs: Sequence[AgentSpec], game: Game | str | None, options: Ma
         return named
     open_rules = [name for name in named.declared() if name not in (*options, *named.limit_options)]
     for spec in own_games:
-        if missing := [name for name in open_rules if name in spec.missing_options]:
+        missing = [name for name in open_rules if name in spec.missing_options]
+        if missing:
             raise _missing_rules(spec, named, missing)
     return find_game(named, **{name: _agreed_value(name, own_games) for name in open_rules})
 

@@ -18,9 +18,15 @@ Sprite = pygame.Surface
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
-WIDTH, HEIGHT = 768, 480
-WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-BACKDROP, PANEL, INK, FAINT, GOLD = (21, 26, 37), (33, 40, 55), (238, 241, 247), (150, 161, 182), (255, 208, 84)
+WIDTH = 768
+HEIGHT = 480
+WHITE = (255, 255, 255)
+BLACK = (0, 0, 0)
+BACKDROP = (21, 26, 37)
+PANEL = (33, 40, 55)
+INK = (238, 241, 247)
+FAINT = (150, 161, 182)
+GOLD = (255, 208, 84)
 _OVERSAMPLING = 3
 
 
@@ -38,7 +44,8 @@ class Sketch:
     """Shapes on a clear or coloured ground, drawn oversize; `sprite` shrinks them, which smooths their edges."""
 
     def __init__(self, width: int, height: int, zoom: float = 1.0, ground: Colour | None = None) -> None:
-        self._size, self._scale = (round(width * zoom), round(height * zoom)), _OVERSAMPLING * zoom
+        self._size = (round(width * zoom), round(height * zoom))
+        self._scale = _OVERSAMPLING * zoom
         self._surface = pygame.Surface([side * _OVERSAMPLING for side in self._size], pygame.SRCALPHA)
         self._surface.fill(ground or (0, 0, 0, 0))
 
@@ -85,8 +92,11 @@ class Frame:
 @functools.lru_cache(maxsize=16)
 def caption(words: str, colour: Colour, width: int) -> Array:
     """Return a row of pixels to go under a picture. Long words are set smaller, so that none is cut off."""
-    size, margin, sketch = 23, 22, Sketch(width, 27, ground=BACKDROP)
-    font, letters = _font(size * _OVERSAMPLING), unicodedata.normalize("NFC", words)
+    size = 23
+    margin = 22
+    sketch = Sketch(width, 27, ground=BACKDROP)
+    font = _font(size * _OVERSAMPLING)
+    letters = unicodedata.normalize("NFC", words)
     # A letter that the font lacks would be a box, as U+FFFF is, so it is written as its escape.
     words = "".join(ascii(each)[1:-1] if font.metrics(each) == font.metrics("\uffff") else each for each in letters)
     overflow = font.size(words)[0] / _OVERSAMPLING / max(width - 2 * margin, 1)
@@ -98,5 +108,6 @@ def caption(words: str, colour: Colour, width: int) -> Array:
 def label(words: str, colour: Colour, size: int, width: int, anchor: str = "center") -> Sprite:
     """Return one line of text in a sprite of the given width."""
     sketch = Sketch(width, size)
-    sketch.text(colour, words, ({"midleft": 0, "center": width / 2, "midright": width}[anchor], size / 2), size, anchor)
+    across = {"midleft": 0, "center": width / 2, "midright": width}[anchor]
+    sketch.text(colour, words, (across, size / 2), size, anchor)
     return sketch.sprite()

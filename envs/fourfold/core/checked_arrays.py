@@ -59,5 +59,6 @@ class OwnsArrays:
         return {name: value for name, value in vars(self).items() if name not in self._prepared}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: each.copy() if isinstance(each, np.ndarray) else each for name, each in state.items()})
+        for name, value in state.items():
+            vars(self)[name] = value.copy() if isinstance(value, np.ndarray) else value
         self._prepare()

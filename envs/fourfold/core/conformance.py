@@ -26,7 +26,8 @@ def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -
         seed: Fixes the games.
     """
     game = find_game(game() if isinstance(game, type) else game)
-    checker, random = _Checker(game), np.random.default_rng(seed)
+    checker = _Checker(game)
+    random = np.random.default_rng(seed)
     with prefixed_errors(f"the game {game} breaks a promise"):
         # Each game starts in the state that the last one ended in, as it does in an environment.
         state = game.new_states(1, seed)
@@ -49,47 +50,76 @@ class _Checker:
     """Its `state` arguments are arrays of one state."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self._rules, self._high = game, game.rules(), game.observation_high()
+        self._game = game
+        self._rules = game.rules()
+        self._high = game.observation_high()
 
     def play(self, state: Array, random: np.random.Generator) -> list[Array]:
         """Play one game, and return its states."""
-        game, fresh, states = self._game, self._game.new_states(1), [state.copy()]
+        fresh = self._game.new_states(1)
         fresh["rng"] = state["rng"]
         for each in (state, fresh):
             self._call("start", each)
         self._require(state, state["status"] == LIVE, "start() must set status to LIVE")
-        while True:
-            status, legal = state["status"].item(), legal_actions(state[0])
-            self._require(state, status in (LIVE, WON, DRAWN, TRUNCATED), f"status must be a known one, not {status}")
-            self._require(state, 0 <= state["seat"] < game.players, f"seat must be a player's, not {state['seat'][0]}")
-            self._require(state, max(legal, default=0) < game.action_count, "legal must have no bit past action_count")
-            self._require(state, len(legal) <= game.max_legal, f"at most max_legal actions are legal, not {len(legal)}")
-            self._require(state, legal or status != LIVE, "a live game must have a legal action; is it drawn?")
-            self._require(state, not legal or status == LIVE, "a finished game must have no legal action")
-            won_in_turn = status != WON or state["seat"] == states[-1]["seat"]
-            self._require(state, won_in_turn, "the seat of a won game must be the winner, who acted last")
-            self._require(state, len(states) <= MAX_GAME_STEPS, f"a game must end within {MAX_GAME_STEPS:,} steps")
-            states.append(state.copy())
-            if status != LIVE:
-                break
+        self._check_fields(state)
+        states = [state.copy()]
+        while state["status"] == LIVE:
+            legal = legal_actions(state[0])
             self._call("apply", state, legal[random.integers(len(legal))])
-        same_start = np.array_equal(self._view(states[1], 0), self._view(fresh, 0))
-        self._require(states[1], same_start, "start() must clear what an earlier game left in the state")
-        return states[1:]
+            self._check_fields(state)
+            won_in_turn = state["status"] != WON or state["seat"] == states[-1]["seat"]
+            self._require(state, won_in_turn, "the seat of a won game must be the winner, who acted last")
+            self._require(state, len(states) < MAX_GAME_STEPS, f"a game must end within {MAX_GAME_STEPS:,} steps")
+            states.append(state.copy())
+        same_start = np.array_equal(self._view(states[0], 0), self._view(fresh, 0))
+        self._require(states[0], same_start, "start() must clear what an earlier game left in the state")
+        return states
+
+    def _check_fields(self, state: Array) -> None:
+        game = self._game
+        status = state["status"].item()
+        legal = legal_actions(state[0])
+        self._require(state, status in (LIVE, WON, DRAWN, TRUNCATED), f"status must be a known one, not {status}")
+        self._require(state, 0 <= state["seat"] < game.players, f"seat must be a player's, not {state['seat'][0]}")
+        self._require(state, max(legal, default=0) < game.action_count, "legal must have no bit past action_count")
+        self._require(state, len(legal) <= game.max_legal, f"at most max_legal actions are legal, not {len(legal)}")
+        if status == LIVE:
+            self._require(state, legal, "a live game must have a legal action; is it drawn?")
+        else:
+            self._require(state, not legal, "a finished game must have no legal action")
 
     def check_views(self, state: Array) -> None:
-        game, seat = self._game, state["seat"].item()
-        for each in range(game.players):
-            self._view(state, each)
-        view = self._view(state, seat)
-        with failing_as("read_position() must read what write_position() writes:"):
-            again = game.load(game.position(state), allow_finished=True)
-        is_same = all(again[name] == state[name] for name in ("seat", "legal")) or state["status"] != LIVE
-        is_same = is_same and game.position(again) == game.position(state)
-        self._require(state, is_same, "read_position() must give back the same position, seat and legal actions")
+        for seat in range(self._game.players):
+            self._view(state, seat)
+        self._check_position_text(state)
         if state["status"] != LIVE:
             return
-        restored = game.new_states(1)
+        restored = self._checked_restore(state)
+        if self._game.lookahead_size:
+            values = np.zeros(self._game.action_count * self._game.lookahead_size, np.float32)
+            self._call("lookahead", restored, values)
+            self._require(state, np.abs(values).max() <= 1, "lookahead() must write values from -1 to 1")
+        if self._game.perfect_information:
+            played = state.copy()
+            action = legal_actions(state[0])[0]
+            self._call("apply", played, action)
+            self._call("apply", restored, action)
+            is_same = np.array_equal(self._view(played, state["seat"].item()), self._view(restored, 0))
+            self._require(state, is_same, "observe() must show each seat the game from its own side")
+
+    def _check_position_text(self, state: Array) -> None:
+        game = self._game
+        with failing_as("read_position() must read what write_position() writes:"):
+            again = game.load(game.position(state), allow_finished=True)
+        promise = "read_position() must give back the same position, seat and legal actions"
+        if state["status"] == LIVE:
+            self._require(state, again["seat"] == state["seat"] and again["legal"] == state["legal"], promise)
+        self._require(state, game.position(again) == game.position(state), promise)
+
+    def _checked_restore(self, state: Array) -> Array:
+        """Return the state that the acting player's view gives."""
+        view = self._view(state, state["seat"].item())
+        restored = self._game.new_states(1)
         is_restored = self._call("restore", restored, view) and restored["seat"] == 0
         self._require(state, is_restored, "restore() must accept the acting player's view, and make that player seat 0")
         for rule in ("restore", "resample"):
@@ -98,16 +128,7 @@ class _Checker:
                 state, is_same, f"after {rule}(), the acting player must have the same view and legal actions"
             )
             self._call("resample", restored)
-        if game.lookahead_size:
-            values = np.zeros(game.action_count * game.lookahead_size, np.float32)
-            self._call("lookahead", restored, values)
-            self._require(state, np.abs(values).max() <= 1, "lookahead() must write values from -1 to 1")
-        if game.perfect_information:
-            played, action = state.copy(), legal_actions(state[0])[0]
-            self._call("apply", played, action)
-            self._call("apply", restored, action)
-            is_same = np.array_equal(self._view(played, seat), self._view(restored, 0))
-            self._require(state, is_same, "observe() must show each seat the game from its own side")
+        return restored
 
     def _view(self, state: Array, seat: int) -> Array:
         view = np.full(self._game.observation_size, -128, np.int8)

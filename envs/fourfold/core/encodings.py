@@ -21,24 +21,20 @@ class Encoder:
     """Maps int8 observations `[..., D]` of a game to one of their forms, with values from `low` to `high`."""
 
     def __init__(self, game: Any, name: str) -> None:
-        self.game, self.name, self.high = game, one_of("observation", name, ENCODINGS), game.observation_high()
+        self.game = game
+        self.name = one_of("observation", name, ENCODINGS)
         self.low = 0
+        self.high = game.observation_high()
         if name == "planes":
-            if not game.board_shape:
-                raise game.lacks("planes observation")
-            # A board's field gives its own planes, and every other value fills one.
-            # The table has each plane's first flat index, and whether it is a board.
-            fields = game.views(np.arange(game.observation_size)).values()
-            boards = [field for field in fields if field.shape[-2:] == game.board_shape]
-            own = [(plane[0], 1) for field in boards for plane in field.reshape(-1, math.prod(game.board_shape))]
-            filled = [(at, 0) for field in fields if field.shape[-2:] != game.board_shape for at in field.flat]
-            self._table, self._loop = np.array(own + filled, np.int64), _write_planes
+            self._table = _plane_table(game)
+            self._loop = _write_planes
             self.high = self.high[self._table[:, 0], None, None] * np.ones(game.board_shape, np.int8)
         elif name == "lookahead":
             rules = game.rules()
             self._table = game.without_limits().new_states(1)
             self._loop = _lookahead_loop(rules.restore, rules.observe, game.lookahead_rule(), game.observation_size)
-            self.low, self.high = -1, np.ones(game.action_count * game.lookahead_size, np.float32)
+            self.low = -1
+            self.high = np.ones(game.action_count * game.lookahead_size, np.float32)
         self._call: Callable[..., None] | None = None
 
     def __call__(self, observations: Array) -> Array:
@@ -47,7 +43,8 @@ class Encoder:
             return observations
         out = np.empty(observations.shape[:-1] + self.high.shape, self.high.dtype)
         arguments = observations.reshape(-1, self.game.observation_size), self._table, out.reshape(-1, self.high.size)
-        self._call = self._call or direct_call(self._loop, *arguments)
+        if self._call is None:
+            self._call = direct_call(self._loop, *arguments)
         self._call(*arguments)
         return out
 
@@ -55,7 +52,8 @@ class Encoder:
         """Encode observations `[n, D]` that no environment of this game need have written."""
         if self.name == "lookahead" and "players" in self.game.observed_options:
             shown = self.game.views(observations).get("players", self.game.players)
-            if len(others := np.setdiff1d(shown, self.game.players)):
+            others = np.setdiff1d(shown, self.game.players)
+            if len(others):
                 raise FourfoldError(
                     f"an observation of {others[0]} players has no lookahead in {self.game}, "
                     f"which has {self.game.players}; use the game with players={others[0]}"
@@ -70,10 +68,15 @@ class Encoder:
 
     def flat(self, rows: Array) -> Array | None:
         """Return the flat observations behind rows `[n, size]` of this form. `lookahead` cannot be undone: None."""
-        if self.name != "planes":
-            return rows if self.name == "flat" else None
-        sources = self._table[:, :1] + self._table[:, 1:] * np.arange(self.high[0].size)
-        return rows[:, np.unique(sources, return_index=True)[1]]
+        if self.name == "flat":
+            return rows
+        if self.name == "lookahead":
+            return None
+        firsts = self._table[:, :1]
+        is_board = self._table[:, 1:]
+        sources = firsts + is_board * np.arange(self.high[0].size)  # The flat index behind each cell of each plane.
+        _, first_copies = np.unique(sources, return_index=True)
+        return rows[:, first_copies]
 
     def looks_raw(self, rows: Array) -> bool:
         """Tell whether rows `[n, size]` have the kind of values that this form has, whatever the game's options."""
@@ -84,7 +87,8 @@ class Encoder:
 
     def could_give(self, rows: Array) -> bool:
         """Tell whether rows `[n, size]` could be acting players' observations in this form."""
-        if (flat := self.flat(rows)) is None:
+        flat = self.flat(rows)
+        if flat is None:
             return self.looks_raw(rows)
         with contextlib.suppress(FourfoldError):
             self.game.states_from(flat)
@@ -102,12 +106,30 @@ def encoder_of_shape(game: Any, shape: object) -> Encoder | None:
     return next((encoder for encoder in encoders if list(encoder.high.shape) == shape), None)
 
 
+def _plane_table(game: Any) -> Array:
+    """Return `[planes, 2]`: each plane's first flat index, and whether it is a board.
+
+    A board's field gives its own planes, and every other value fills one.
+    """
+    if not game.board_shape:
+        raise game.lacks("planes observation")
+    boards: list[tuple[int, bool]] = []
+    filled: list[tuple[int, bool]] = []
+    for indices in game.views(np.arange(game.observation_size)).values():
+        if indices.shape[-2:] == game.board_shape:
+            boards += [(plane[0], True) for plane in indices.reshape(-1, math.prod(game.board_shape))]
+        else:
+            filled += [(index, False) for index in indices.flat]
+    return np.array(boards + filled, np.int64)
+
+
 @unchecked
 def _write_planes(observations: Array, table: Array, out: Array) -> None:
     cells = out.shape[1] // len(table)
     for row in range(len(out)):
         for index in range(len(table)):
-            plane, first = out[row, index * cells :], table[index, 0]
+            plane = out[row, index * cells :]
+            first = table[index, 0]
             if table[index, 1]:
                 for cell in range(cells):
                     plane[cell] = observations[row, first + cell]

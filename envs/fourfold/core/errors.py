@@ -104,16 +104,18 @@ def failing_as(problem: str, kind: type[FourfoldError] = FourfoldError, advice: 
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise kind(f"{problem} {error_text(error)}{advice and '; '}{advice}") from error
+        message = f"{problem} {error_text(error)}"
+        raise kind(f"{message}; {advice}" if advice else message) from error
 
 
 def warn(text: str) -> None:
     """Log a warning, and add it to the results that are being made. A text that they hold is not repeated."""
-    lacking = [texts for texts in _collecting.get() if text not in texts]
-    if len(lacking) == len(_collecting.get()):
+    collecting = _collecting.get()
+    if not any(text in texts for texts in collecting):
         logging.getLogger("fourfold").warning(text)
-    for texts in lacking:
-        texts.append(text)
+    for texts in collecting:
+        if text not in texts:
+            texts.append(text)
 
 
 @contextmanager

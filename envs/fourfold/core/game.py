@@ -111,7 +111,8 @@ class Game(Configurable, ABC):
         own = vars(cls)
         derived: dict[str, Any] = {}
         if isinstance(own.get("name"), str):
-            derived |= {"title": cls.name.title(), "gymnasium_name": cls.name.title().replace("-", "")}
+            derived["title"] = cls.name.title()
+            derived["gymnasium_name"] = cls.name.title().replace("-", "")
             derived["_option_word"] = f"{cls.name} option"
         if "action_count" in own:
             derived["max_legal"] = cls.action_count
@@ -134,7 +135,7 @@ class Game(Configurable, ABC):
 
     @property
     def baselines(self) -> tuple[str, ...]:
-        return BASELINES if self.tactics() else BASELINES[:1]
+        return BASELINES if self.tactics() else ("random",)
 
     @property
     def default_opponent(self) -> str:
@@ -196,8 +197,10 @@ class Game(Configurable, ABC):
 
         if not isinstance(states, np.ndarray | np.void) or states.dtype != self.state_dtype or states.ndim > 1:
             raise FourfoldError(f"expected an array of {self.title} states, as from get_states(), not {quoted(states)}")
-        own, rules = as_blocks(np.atleast_1d(states)).copy().view(self.state_dtype), self.rules()
-        row = checking_loop(rules.start, rules.is_valid, self.action_count)(own, self.new_states(1), self.players)
+        own = as_blocks(np.atleast_1d(states)).copy().view(self.state_dtype)
+        rules = self.rules()
+        first_invalid = checking_loop(rules.start, rules.is_valid, self.action_count)
+        row = first_invalid(own, self.new_states(1), self.players)
         if row >= 0:
             raise FourfoldError(f"state {row} is not one that {self} can be in: it is damaged, or has other options")
         return own
@@ -206,10 +209,13 @@ class Game(Configurable, ABC):
         """Rebuild the acting players' states. `blank` is one new state, whose random stream deals what is hidden."""
         from fourfold.core.states import restoring_loop
 
-        states, scratch = np.empty(len(observations), self.state_dtype), np.empty(self.observation_size, np.int8)
-        given_masks, rules = np.empty((0, 0), np.bool_) if masks is None else masks, self.rules()
+        states = np.empty(len(observations), self.state_dtype)
+        scratch = np.empty(self.observation_size, np.int8)
+        given_masks = np.empty((0, 0), np.bool_) if masks is None else masks
+        rules = self.rules()
         restore_rows = restoring_loop(rules.restore, rules.observe, self.action_count)
-        if (row := restore_rows(blank, observations, given_masks, states, scratch)) >= 0:
+        row = restore_rows(blank, observations, given_masks, states, scratch)
+        if row >= 0:
             what = "an observation" if masks is None else "an observation and action mask"
             raise FourfoldError(f"row {row} is not {what} that {self} shows to the player who is to act")
         return states
@@ -258,8 +264,11 @@ class Game(Configurable, ABC):
         """Return the rules, the options in force and the notation of moves in plain words, as for a prompt."""
         lines = [f"{self.title}, for {self.players} players.", self.moves().HELP]
         for name, option in self.declared().items():
-            if name != "players" and (value := self.options[name]) is not False:
-                lines.append(f"{name} = {' '.join(value) if isinstance(value, list) else value}: {option.help}")
+            value = self.options[name]
+            if name == "players" or value is False:
+                continue
+            shown = " ".join(value) if isinstance(value, list) else value
+            lines.append(f"{name} = {shown}: {option.help}")
         return "\n".join(lines)
 
     def read_action(self, observation: Any, text: str) -> int:
@@ -271,7 +280,8 @@ class Game(Configurable, ABC):
             observation: The acting player's flat observation, or the AEC environment's dict that holds it.
             text: One move, or a reply that ends with "Answer:" and one, or a JSON object with a `move`.
         """
-        state, moves = self._seen(observation), self.moves()
+        state = self._seen(observation)
+        moves = self.moves()
         if not isinstance(text, str):
             raise FourfoldError(f"a reply must be text, not {quoted(text)}")
         try:
@@ -382,7 +392,8 @@ class Game(Configurable, ABC):
 
         if not self.lookahead_size:
             raise self.lacks("lookahead observation")
-        return compiled_rules(type(self), ("observe", "lookahead"), self.observation_size)["lookahead"]  # type: ignore[no-any-return]
+        compiled = compiled_rules(type(self), ("observe", "lookahead"), self.observation_size)
+        return compiled["lookahead"]
 
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Do the work of `random_symmetry`, on checked int8 observations."""
@@ -401,8 +412,9 @@ class Game(Configurable, ABC):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        if name := min((values.keys() & _INSTEAD.keys()) - cls.declared().keys(), default=None):
-            raise FourfoldError(f"{name} is no option of {cls.name}: {_INSTEAD[name]}")
+        for name, advice in _INSTEAD.items():
+            if name in values and name not in cls.declared():
+                raise FourfoldError(f"{name} is no option of {cls.name}: {advice}")
         return super().checked(values)
 
     def _read(self, position: str, state: State, allow_finished: bool) -> None:

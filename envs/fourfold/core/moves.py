@@ -34,7 +34,8 @@ class DescribedMoves:
     HELP = "Type an action as it is listed."
 
     def __init__(self, words: Callable[[State, int], str], action_count: int) -> None:
-        self._words, self._action_count = words, action_count
+        self._words = words
+        self._action_count = action_count
 
     def task(self, state: State) -> str:
         return "Choose an action"
@@ -48,7 +49,7 @@ class DescribedMoves:
             raise FourfoldError(f"I did not understand {quoted(text)}. {self.HELP}")
         actions = [action for action, name in enumerate(names) if name in fitting]
         legal = [action for action in actions if is_legal(state, action)]
-        return (legal or actions)[0]
+        return legal[0] if legal else actions[0]
 
     def refusal(self, state: State, action: int) -> str:
         return f"You cannot {self._words(state, action)} now."

@@ -47,7 +47,8 @@ def register(game: Kind) -> Kind:
         _check_limits(game)
         _check_name(game)
     GAMES[game.name] = game
-    pinned, gymnasium_id = f"{game.name}-v{game.version}", f"fourfold/{game.gymnasium_name}-v{game.version}"
+    pinned = f"{game.name}-v{game.version}"
+    gymnasium_id = f"fourfold/{game.gymnasium_name}-v{game.version}"
     if gymnasium_id in gymnasium.registry:
         return game
     gymnasium.register(
@@ -65,14 +66,22 @@ def _check_name(game: type[Game]) -> None:
     if not isinstance(game.name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-(?!v[0-9]+$)[a-z0-9]+)*", game.name):
         raise FourfoldError(f"its name must be lower-case words joined by '-', not {quoted(game.name)}")
     for other in GAMES.values():
-        # The same class comes again when its file is reloaded, or is both run and imported.
-        modules = {game.__module__, other.__module__} - {"__main__", "__mp_main__"}
-        is_again = game.__qualname__ == other.__qualname__ and len(modules) < 2 and "fourfold.games" not in str(modules)
+        if _is_same_class(game, other):
+            continue
         for name in ("name", "gymnasium_name"):
-            if getattr(game, name) == getattr(other, name) and other is not game and not is_again:
+            if getattr(game, name) == getattr(other, name):
                 raise FourfoldError(
                     f"the {name} {getattr(game, name)!r} is taken by {other.__module__}.{other.__name__}"
                 )
+
+
+def _is_same_class(game: type[Game], other: type[Game]) -> bool:
+    """A user's class comes again, as another object, when its file is reloaded or is both run and imported."""
+    if game is other:
+        return True
+    modules = {game.__module__, other.__module__} - {"__main__", "__mp_main__"}
+    is_ours = any(module.startswith("fourfold.games") for module in modules)
+    return game.__qualname__ == other.__qualname__ and len(modules) < 2 and not is_ours
 
 
 @functools.cache
@@ -80,9 +89,13 @@ def _check_limits(game: type[Game]) -> None:
     """Check all that shared code, much of it compiled, takes on trust."""
     needed = ["name", "action_count", "fields", "state_dtype"]
     if game.rules is Game.rules:
-        needed += ["start", "apply", "observe", "restore", *([] if game.perfect_information else ["resample"])]
-        needed += ["lookahead"] if game.lookahead_size else []
-    if missing := [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__):
+        needed += ["start", "apply", "observe", "restore"]
+        if not game.perfect_information:
+            needed.append("resample")
+        if game.lookahead_size:
+            needed.append("lookahead")
+    missing = [name for name in needed if not hasattr(game, name)] + sorted(game.__abstractmethods__)
+    if missing:
         raise FourfoldError(f"it lacks {', '.join(missing).replace('state_dtype', 'state_fields')}")
     whole_number("version", game.version, 0, 999_999)
     whole_number("action_count", game.action_count, 1, MAX_ACTIONS)
@@ -95,12 +108,14 @@ def _check_limits(game: type[Game]) -> None:
     for field in game.fields:
         whole_number(f"the highest value of field {field.name}", field.high, 1, 127)
     for count in getattr(game.players, "allowed", [game.players]):
-        if whole_number("players", count, 2, MAX_PLAYERS) > 2 and game.perfect_information:
+        whole_number("players", count, 2, MAX_PLAYERS)
+        if count > 2 and game.perfect_information:
             raise FourfoldError("perfect_information is for games of two players")
     for name, (kind, *_) in (game.state_dtype.fields or {}).items():
         if kind.base.kind not in "biuf":
             raise FourfoldError(f"the state field {name} must hold numbers, not {kind.base}")
-    if taken := _KEYWORDS & set(game.declared()):
+    taken = _KEYWORDS & set(game.declared())
+    if taken:
         raise FourfoldError(f"an option cannot be named {min(taken)}, which the environments use")
 
 
@@ -110,7 +125,8 @@ def _plugin_faults() -> list[str]:
     faults = []
     for plugin in entry_points(group="fourfold.games"):
         try:
-            if not inspect.ismodule(found := plugin.load()):  # A module registers its games itself.
+            found = plugin.load()
+            if not inspect.ismodule(found):  # A module registers its games itself.
                 register(found)
         except (Exception, SystemExit) as error:
             faults.append(f"The game plug-in {plugin.name} ({plugin.value}) failed to load: {error!r}")

@@ -25,25 +25,40 @@ def child_seed(seed: int | None, *purpose: int) -> int:
     return int(streams(seed, 1, *purpose)[0]) >> 33
 
 
+def drawn_seed(generator: np.random.Generator) -> int:
+    return int(generator.integers(2**63))
+
+
 def reset_seed(seed: object, assigned: np.random.Generator | None) -> int | None:
     """Return a reset's seed: the one given, or else one drawn from the generator that was assigned to `np_random`."""
-    return int(assigned.integers(2**63)) if seed is None and assigned is not None else checked_seed(seed)
+    if seed is None and assigned is not None:
+        return drawn_seed(assigned)
+    return checked_seed(seed)
 
 
 class OwnGenerators:
     """Inside a `with` block, the global generators of Python, NumPy and torch have states that only it advances."""
 
     def __init__(self, seed: int) -> None:
-        self._states: list[Any] = [random.Random(seed).getstate(), np.random.RandomState(seed).get_state()]
-        if torch := sys.modules.get("torch"):
-            self._states.append(torch.Generator().manual_seed(seed).get_state())
+        self._python = random.Random(seed).getstate()
+        self._numpy: Any = np.random.RandomState(seed).get_state()
+        torch = sys.modules.get("torch")
+        self._torch = torch.Generator().manual_seed(seed).get_state() if torch else None
 
     def _swap(self, *_: object) -> None:
-        generators: list[Any] = [(random.getstate, random.setstate), (np.random.get_state, np.random.set_state)]
-        if len(self._states) > len(generators):
-            generators.append((sys.modules["torch"].get_rng_state, sys.modules["torch"].set_rng_state))
-        own, self._states = self._states, [get() for get, _ in generators]
-        for (_, put), state in zip(generators, own, strict=True):
-            put(state)
+        """Exchange each global state with the one that is kept here."""
+        python_state = random.getstate()
+        random.setstate(self._python)
+        self._python = python_state
+
+        numpy_state = np.random.get_state()
+        np.random.set_state(self._numpy)
+        self._numpy = numpy_state
+
+        if self._torch is not None:
+            torch = sys.modules["torch"]
+            torch_state = torch.get_rng_state()
+            torch.set_rng_state(self._torch)
+            self._torch = torch_state
 
     __enter__ = __exit__ = _swap

@@ -33,8 +33,11 @@ def restoring_loop(restore: Callable[..., bool], observe: Callable[..., None], a
     def restore_rows(blank: Array, observations: Array, masks: Array, states: Array, scratch: Array) -> int:
         """Rebuild the states. Return the first row whose state shows another observation or mask, or else -1."""
         for row in range(len(states)):
-            state, observation = copy_blank(blank, states, row), observations[row]
-            if not restore(state, observation) or (len(masks) and state.legal != read_mask(masks[row], action_count)):
+            state = copy_blank(blank, states, row)
+            observation = observations[row]
+            if not restore(state, observation):
+                return row
+            if len(masks) and state.legal != read_mask(masks[row], action_count):
                 return row
             observe(state, 0, scratch)
             differs = False
@@ -70,7 +73,11 @@ def checking_loop(start: Callable[..., None], is_valid: Callable[..., bool], act
             state = states[row]
             if not (0 <= state.seat < players and LIVE <= state.status <= FORFEITED):
                 return row
-            if (state.legal != 0) != (state.status == LIVE) or state.legal & no_actions or not is_valid(state, new[0]):
+            has_actions = state.legal != 0
+            is_live = state.status == LIVE
+            if has_actions != is_live or state.legal & no_actions:
+                return row
+            if not is_valid(state, new[0]):
                 return row
         return -1
 
@@ -88,15 +95,17 @@ def _accepts_any(state: State, new: State) -> bool:
 
 
 @functools.cache
-def compiled_rules(game: type, names: tuple[str, ...], observation_size: int) -> dict[str, Any]:
+def compiled_rules(game: type, names: tuple[str, ...], observation_size: int) -> dict[str, Callable[..., Any]]:
     """Compile the rules that a game gives as static methods, and supply those that it leaves out."""
     given = {name: compiled(getattr(game, name)) for name in names if hasattr(game, name)}
-    observe, new_observation = given["observe"], stack_words(observation_size, np.int8)
+    observe = given["observe"]
+    new_observation = stack_words(observation_size, np.int8)
 
     @unchecked
     def view_key(state: State) -> Any:
-        observation, key = new_observation(), mix(state.seat)
+        observation = new_observation()
         observe(state, state.seat, observation)
+        key = mix(state.seat)
         for value in observation:
             key = mix(key + np.uint64(value))
         return key

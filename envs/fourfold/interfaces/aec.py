@@ -79,7 +79,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self._prepare()
 
     def _prepare(self) -> None:
-        games, view = self._games, (self._observation, self._mask)
+        games = self._games
+        view = (self._observation, self._mask)
         self._begin_one = direct_call(games.loops.begin_one, games.states, games.positions, True, *view)
         self._play_one = direct_call(games.loops.play_one, games.states, 0, *view)
         self._look_one = direct_call(games.loops.look_one, games.states, 0, *view)
@@ -107,14 +108,20 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         Args:
             seed: Gives the copy future draws of its own. Without one, it draws what the original would.
         """
-        twin, games, original = object.__new__(type(self)), object.__new__(GameArray), self._games
-        twin.__dict__, games.__dict__ = self.__dict__.copy(), original.__dict__.copy()
+        games = object.__new__(GameArray)
+        games.__dict__ = self._games.__dict__.copy()
         # NumPy's own copy of a record goes field by field, and would take longer than all the rest.
-        twin._games, games.states = games, np.frombuffer(bytearray(original.states.tobytes()), original.states.dtype)
-        twin._observation, twin._mask = self._observation.copy(), self._mask.copy()
-        twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
+        games.states = np.frombuffer(bytearray(games.states.tobytes()), games.states.dtype)
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        twin._games = games
+        twin._observation = self._observation.copy()
+        twin._mask = self._mask.copy()
+        twin.agents = self.agents.copy()
+        twin.rewards = self.rewards.copy()
         twin._cumulative_rewards = self._cumulative_rewards.copy()
-        twin.terminations, twin.truncations = self.terminations.copy(), self.truncations.copy()
+        twin.terminations = self.terminations.copy()
+        twin.truncations = self.truncations.copy()
         twin.infos = infos = self.infos.copy()
         for agent in infos:
             infos[agent] = infos[agent].copy()
@@ -144,7 +151,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         loaded = None if options is None else load_option(self.game, options)
         if seed is not None or self.np_random is not None:
             games.seed(reset_seed(seed, self.np_random), games.all_rows)
-            self.np_random = self.np_random if seed is None else None
+        if seed is not None:
+            self.np_random = None
         if loaded is not None:
             games.start(games.all_rows, loaded)
         games.started = True
@@ -188,12 +196,16 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def _truncate(self, last_agent: str) -> None:
         state = self._games.states[0]
-        state["status"], state["legal"], state["seat"] = TRUNCATED, 0, self.possible_agents.index(last_agent)
+        state["status"] = TRUNCATED
+        state["legal"] = 0
+        state["seat"] = self.possible_agents.index(last_agent)
         self._acting = None
 
     def _finish(self) -> None:
-        state, agents = self._games.states[0], self.agents
-        seat, status = int(state["seat"]), int(state["status"])
+        agents = self.agents
+        state = self._games.states[0]
+        seat = int(state["seat"])
+        status = int(state["status"])
         self._acting = None
         if self._games.illegal.is_counting:
             self._games.illegal.count(games=1, forfeits=int(status == FORFEITED))
@@ -229,12 +241,14 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         if isinstance(agent, str) and agent == self._acting:
             return {"observation": self._encode(self._observation), "action_mask": self._mask.copy()}
-        observation, mask = self._look(self.possible_agents.index(one_of("agent", agent, self.possible_agents)))
+        seat = self.possible_agents.index(one_of("agent", agent, self.possible_agents))
+        observation, mask = self._look(seat)
         return {"observation": self._encode(observation), "action_mask": mask}
 
     def _look(self, seat: int) -> tuple[Array, Array]:
         self._games.require_started()
-        observation, mask = np.empty_like(self._observation), np.empty_like(self._mask)
+        observation = np.empty_like(self._observation)
+        mask = np.empty_like(self._mask)
         self._look_one(self._games.states, seat, observation, mask)
         return observation, mask
 

@@ -115,7 +115,9 @@ class Batch(FixedArguments, OwnsArrays):
             actions: One for each row of the batch, or for each chosen row.
             where: The rows that play, as a bool mask or a list. By default all.
         """
-        games, rows, actions = self._games, self._rows(where), integer_array("actions", actions)
+        games = self._games
+        rows = self._rows(where)
+        actions = integer_array("actions", actions)
         if len(actions) not in (games.size, len(rows)):
             expected = games.size if where is None else f"{len(rows)} or {games.size}"
             raise FourfoldError(f"expected {expected} actions, got {len(actions)}")
@@ -152,7 +154,9 @@ class Batch(FixedArguments, OwnsArrays):
             states: One for each chosen row, or one for all, as from `get_states`.
             where: The rows, as a bool mask or a list. By default all.
         """
-        games, rows, states = self._games, self._rows(where), self.game.checked_states(states)
+        games = self._games
+        rows = self._rows(where)
+        states = self.game.checked_states(states)
         if len(states) not in (1, len(rows)):
             raise FourfoldError(f"expected one state or {len(rows)}, got {len(states)}")
         if not games.started and len(rows) < games.size:
@@ -183,15 +187,17 @@ class Batch(FixedArguments, OwnsArrays):
 
     def _step(self, actions: Array) -> Step:
         games = self._games
-        size, game = games.size, games.game
+        size = games.size
+        game = games.game
+        # Keywords would cost every step about half a microsecond.
         step = Step(
-            self._observations.new(),
-            np.empty((size, game.action_count), np.bool_),
-            np.empty(size, np.int64),
-            np.empty((size, game.players), np.float32),
-            np.empty(size, np.bool_),
-            np.empty(size, np.bool_),
-            np.empty(size, np.bool_),
+            self._observations.new(),  # observation
+            np.empty((size, game.action_count), np.bool_),  # action_mask
+            np.empty(size, np.int64),  # seat
+            np.empty((size, game.players), np.float32),  # rewards
+            np.empty(size, np.bool_),  # terminated
+            np.empty(size, np.bool_),  # truncated
+            np.empty(size, np.bool_),  # forfeited
         )
         arguments = ((games.states, games.positions, self._legal), actions, bool(self.autoreset), tuple(step))
         if self._step_all is None:
@@ -202,10 +208,7 @@ class Batch(FixedArguments, OwnsArrays):
     def _rows(self, where: Any) -> Array:
         if where is None:
             return self._games.all_rows
-        is_mask = getattr(where, "dtype", None) == np.bool_ or (
-            isinstance(where, list | tuple) and where and all(isinstance(flag, bool | np.bool_) for flag in where)
-        )
-        if is_mask:
+        if _is_mask(where):
             if np.shape(where) != (self.size,):
                 raise FourfoldError(f"a `where` mask must have shape ({self.size},), not {np.shape(where)}")
             return np.flatnonzero(where)
@@ -213,3 +216,9 @@ class Batch(FixedArguments, OwnsArrays):
         if len(rows) and (rows.min() < 0 or rows.max() >= self.size or len(np.unique(rows)) < len(rows)):
             raise FourfoldError(f"`where` must list distinct rows from 0 to {self.size - 1}, not {quoted(where)}")
         return rows
+
+
+def _is_mask(where: Any) -> bool:
+    if isinstance(where, list | tuple):
+        return len(where) > 0 and all(isinstance(flag, bool | np.bool_) for flag in where)
+    return bool(getattr(where, "dtype", None) == np.bool_)

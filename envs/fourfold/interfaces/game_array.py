@@ -68,7 +68,8 @@ class GameArray(OwnsArrays):
     def play_opening(self, rows: Array, lengths: Array | int, act: Callable[[Array, Array], Array]) -> None:
         """Play `lengths` actions in each row, as `act` chooses them, or fewer if its game ends."""
         for step in range(int(np.max(lengths, initial=0))):
-            if len(live := rows[(self.states["legal"][rows] != 0) & (lengths > step)]):
+            live = rows[(self.states["legal"][rows] != 0) & (lengths > step)]
+            if len(live):
                 self.play(live, act(*self.look(live)))
 
     def require_started(self) -> None:
@@ -84,7 +85,8 @@ class GameArray(OwnsArrays):
         masked = first_refused(self.states, rows, actions, self.illegal.is_watching)
         if masked < 0:
             return
-        if (index := first_refused(self.states, rows, actions, False)) >= 0:
+        index = first_refused(self.states, rows, actions, strict=False)
+        if index >= 0:
             whole_number(f"the action in row {rows[index]}", actions[index], 0, self.game.action_count - 1)
             raise OrderError(f"the game in row {rows[index]} is over; reset it, or leave it out")
         row = rows[masked]
@@ -106,14 +108,17 @@ class GameArray(OwnsArrays):
                 agent.tell("start", place)
 
     def unseat_players(self, rows: Array) -> None:
-        for row in rows.tolist() if self._players else ():
-            self._players.pop(row, None)
+        if self._players:
+            for row in rows.tolist():
+                self._players.pop(row, None)
 
     def show_players(self, rows: Iterable[int]) -> None:
         """Let each player in some games watch its own view."""
         for row in rows:
             for seat, (agent, place) in self._players.get(row, {}).items():
-                agent.tell("watch", place, self.look(np.array([row]), np.full(row + 1, seat))[0][0])
+                seats = np.full(row + 1, seat)  # `look` finds the seat by the row's number.
+                observations, _ = self.look(np.array([row]), seats)
+                agent.tell("watch", place, observations[0])
 
     def look(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
         """Return observations and bool masks for `seats[row]`, by default the seats to act."""
@@ -124,8 +129,13 @@ class GameArray(OwnsArrays):
 
     def ask(self, agent: CheckedAgent, rows: Array) -> Array:
         """Return an agent's actions in some live games."""
-        places = [self._players[row][self.states["seat"][row]][1] for row in rows] if agent.is_player else None
-        return agent.act(*self.look(rows), lambda index: self.position(rows[index]), places)
+        places = [self._acting_place(row) for row in rows] if agent.is_player else None
+        observations, masks = self.look(rows)
+        return agent.act(observations, masks, lambda index: self.position(rows[index]), places)
+
+    def _acting_place(self, row: int) -> Place:
+        _, place = self._players[row][self.states["seat"][row]]
+        return place
 
     def position(self, row: int) -> str:
         self.require_started()

@@ -69,7 +69,15 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         self._encode: Callable[[Array], Array] = np.ndarray.copy if observation == "flat" else encoder
         self.observation_space = encoder.space()
         self.action_space = gymnasium.spaces.Discrete(game.action_count)
-        self._versus = Versus(game, 1, opponent, seat, on_illegal, random_openings, positions)
+        self._versus = Versus(
+            game,
+            size=1,
+            opponent=opponent,
+            seat=seat,
+            on_illegal=on_illegal,
+            random_openings=random_openings,
+            positions=positions,
+        )
         self._action_count = game.action_count
         self._turn = _Turn(game)
         self._prepare()
@@ -85,7 +93,8 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
             seed: Fixes this game and all later ones.
             options: With `{"position": text}`, this game starts there.
         """
-        versus, turn = self._versus, self._turn
+        versus = self._versus
+        turn = self._turn
         loaded = None if options is None else load_option(versus.game, options)
         if seed is not None or not versus.is_seeded or self._np_random_seed == ASSIGNED_GENERATOR:
             super().reset(seed=checked_seed(seed))
@@ -130,10 +139,11 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
 
     def _ending(self) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         games = self._versus.games
-        status, last_seat = self._stepper.status.item(), self._stepper.last_seat.item()
+        status = self._stepper.status.item()
+        last_seat = self._stepper.last_seat.item()
         if games.illegal.is_counting:
             games.illegal.count(games=1, forfeits=int(status == FORFEITED))
-        observation, info = self._view(status == FORFEITED, last_seat if status == WON else -1)
+        observation, info = self._view(forfeit=status == FORFEITED, winner=last_seat if status == WON else -1)
         reward = payments(status, last_seat, games.game.players)[self._turn.seat]
         return observation, reward, status != TRUNCATED, status == TRUNCATED, info
 

@@ -15,7 +15,8 @@ from fourfold.jit.bits import random_below, write_mask
 from fourfold.jit.decorators import atomic, inlined, unchecked
 
 #: What a single step returns if the game is over after it, or if its action is illegal and so was not played.
-ENDED, ILLEGAL = -1, -2
+ENDED = -1
+ILLEGAL = -2
 Arrays = tuple[Array, ...]
 
 
@@ -23,14 +24,17 @@ class Loops:
     """The loops, bound to one game's rules. Each is compiled when it is first called."""
 
     def __init__(self, rules: Rules, action_count: int) -> None:
-        begin, apply, observe = rules.start, rules.apply, rules.observe
+        begin = rules.start
+        apply = rules.apply
+        observe = rules.observe
 
         @inlined
         def play_or_forfeit(state: State, action: int) -> None:
             if (action >= 0) & (action < action_count) & state.legal >> action:
                 apply(state, action)
             else:
-                state.status, state.legal = FORFEITED, 0
+                state.status = FORFEITED
+                state.legal = 0
 
         @inlined
         def begin_or_draw(states: Array, row: int, positions: Array) -> None:
@@ -50,14 +54,20 @@ class Loops:
 
         @inlined
         def reward(state: State, seat: int, players: int) -> float:
-            sign = 1.0 if state.status == WON else -1.0 if state.status == FORFEITED else 0.0
+            """Return one seat's share of `payments`."""
+            sign = 0.0
+            if state.status == WON:
+                sign = 1.0
+            elif state.status == FORFEITED:
+                sign = -1.0
             return sign if seat == state.seat else 0.0 - sign / (players - 1)
 
         @atomic
         def first_refused(states: Array, rows: Array, actions: Array, strict: bool) -> int:
             """Find the first action that is out of range, in a finished game or, if `strict`, masked. Else -1."""
             for index in range(len(rows)):
-                legal, action = states[rows[index]].legal, actions[index]
+                legal = states[rows[index]].legal
+                action = actions[index]
                 if (action < 0) | (action >= action_count) | (legal == 0) or (strict and not legal >> action & 1):
                     return index
             return -1
@@ -84,7 +94,8 @@ class Loops:
         def look(states: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
             """Observe each row from `seats[row]`, or from the seat to act where that is negative."""
             for index in range(len(rows)):
-                state, seat = states[rows[index]], seats[rows[index]]
+                state = states[rows[index]]
+                seat = seats[rows[index]]
                 show(state, state.seat if seat < 0 else seat, observations[index], masks[index])
 
         @atomic
@@ -113,7 +124,8 @@ class Loops:
             """Play, pay, restart and observe some rows in one pass. A negative action skips its row."""
             states, positions, legal = games
             observations, masks, seats, rewards, terminated, truncated, forfeited = out
-            players, paid = rewards.shape[1], rewards.flat
+            players = rewards.shape[1]
+            paid = rewards.flat
             for index in range(first * players, stop * players):
                 paid[index] = 0
             for row in range(first, stop):
@@ -129,7 +141,8 @@ class Loops:
                         rewards[row, seat] = reward(state, seat, players)
                     if autoreset:
                         begin_or_draw(states, row, positions)
-                seats[row], legal[row] = state.seat, state.legal
+                seats[row] = state.seat
+                legal[row] = state.legal
                 show(state, state.seat, observations[row], masks[row])
 
         @atomic
@@ -154,9 +167,17 @@ class Loops:
             show(states[0], states[0].seat, observation, mask)
             return int(states[0].seat)
 
-        self.first_refused, self.all_legal, self.waiting, self.results = first_refused, all_legal, waiting, results
-        self.start, self.play, self.look, self.step_all = start, play, look, step_all
-        self.begin_one, self.play_one, self.look_one = begin_one, play_one, look_one
+        self.first_refused = first_refused
+        self.all_legal = all_legal
+        self.start = start
+        self.play = play
+        self.look = look
+        self.waiting = waiting
+        self.results = results
+        self.step_all = step_all
+        self.play_one = play_one
+        self.look_one = look_one
+        self.begin_one = begin_one
 
 
 loops_for = functools.cache(Loops)
@@ -173,7 +194,10 @@ class ReplyLoops(NamedTuple):
 @functools.cache
 def reply_loops(rules: Rules, action_count: int, choose: Callable[[State], int]) -> ReplyLoops:
     """Compile whole steps against a scripted opponent. As through `act`, the opponent sees only its observation."""
-    begin, apply, observe, restore = rules.start, rules.apply, rules.observe, rules.restore
+    begin = rules.start
+    apply = rules.apply
+    observe = rules.observe
+    restore = rules.restore
 
     @inlined
     def reply(state: State, blank: Array, seen: Array, observation: Array, mask: Array, seat: int) -> int:
@@ -203,4 +227,4 @@ def reply_loops(rules: Rules, action_count: int, choose: Callable[[State], int])
         apply(states[0], action)
         return reply(states[0], blank, seen, observation, mask, seat)
 
-    return ReplyLoops(begin_and_reply, play_and_reply)
+    return ReplyLoops(begin_and_reply=begin_and_reply, play_and_reply=play_and_reply)

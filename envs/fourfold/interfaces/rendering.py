@@ -39,7 +39,8 @@ class Renderer:
     def _show(self, image: Array) -> None:
         import pygame
 
-        if self._clock is None or (window := pygame.display.get_surface()) is None:
+        window = None if self._clock is None else pygame.display.get_surface()
+        if window is None:
             pygame.display.init()
             window = pygame.display.set_mode((image.shape[1], image.shape[0]))
             pygame.display.set_caption(self._game.title)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol, cast, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -71,10 +71,11 @@ class AgentStepper(Stepper):
         self._play_one = direct_call(games.loops.play_one, games.states, 0, observation, mask)
         agent = versus.opponents[0].agent
         # The class is asked, since a wrapper that passes on unknown attributes may have an `act` of its own.
-        self._quick_agent = cast(QuickAgent, agent) if issubclass(type(agent), QuickAgent) else None
+        self._quick_agent: QuickAgent | None = agent if issubclass(type(agent), QuickAgent) else None
 
     def begin(self) -> None:
-        versus, games = self._versus, self._games
+        versus = self._versus
+        games = self._games
         if len(games.positions):
             self.restart()
             return
@@ -95,7 +96,8 @@ class AgentStepper(Stepper):
 
     def _reply(self, seat: int, acting: int) -> int:
         """Let the opponent play until the learner's `seat` is to act. The view begins as that of the `acting` seat."""
-        agent, games = self._quick_agent, self._games
+        agent = self._quick_agent
+        games = self._games
         while agent is not None and acting != seat and acting >= 0:
             action = agent.quick_action(self._observation)
             if not 0 <= action < len(self._mask):
@@ -112,7 +114,8 @@ class ScriptedStepper(Stepper):
 
     def __init__(self, versus: Versus, observation: Array, mask: Array) -> None:
         super().__init__(versus, observation, mask)
-        game, opponent = versus.game, versus.opponents[0].agent
+        game = versus.game
+        opponent = versus.opponents[0].agent
         loops = reply_loops(game.rules(), game.action_count, opponent.choose)
         arrays = self._games.states, opponent.reader.blank, game.new_states(1), observation, mask
         self._begin_and_reply = partial(direct_call(loops.begin_and_reply, *arrays, 0), *arrays)

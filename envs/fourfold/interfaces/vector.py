@@ -54,10 +54,19 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
     ) -> None:
         self.game = find_game(game, **options)
         modes = [mode.value for mode in AutoresetMode]
-        self._mode = AutoresetMode(one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes))
+        mode_name = getattr(autoreset_mode, "value", autoreset_mode)
+        self._mode = AutoresetMode(one_of("autoreset_mode", mode_name, modes))
         self.metadata = {**self.metadata, "autoreset_mode": self._mode}
         self._renderer = Renderer(self.game, render_mode)
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
+        self._versus = Versus(
+            self.game,
+            size=num_envs,
+            opponent=opponent,
+            seat=seat,
+            on_illegal=on_illegal,
+            random_openings=random_openings,
+            positions=positions,
+        )
         self.num_envs = self._versus.games.size
         self._encode = Encoder(self.game, observation)
         self.single_observation_space = self._encode.space()
@@ -82,7 +91,8 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
             seed: Fixes these games and all later ones. A list acts as one seed.
             options: May hold a "position" to start from, and a bool "reset_mask" that chooses the rows.
         """
-        versus, size = self._versus, self._versus.games.size
+        versus = self._versus
+        size = versus.games.size
         loaded = load_option(versus.game, options)
         chosen = given_array("reset_mask", (options or {}).get("reset_mask", np.ones(size, np.bool_)))
         if chosen.shape != (size,) or chosen.dtype != np.bool_:
@@ -91,7 +101,8 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         if isinstance(seed, list | tuple):
             if len(seed) != size:
                 raise FourfoldError(f"expected one seed or a list of {size}, not of {len(seed)}")
-            seeds = [checked for row in rows if (checked := checked_seed(seed[row])) is not None]
+            given = [checked_seed(seed[row]) for row in rows]
+            seeds = [each for each in given if each is not None]
             seed = child_seed(0, *seeds) if seeds else None
         super().reset(seed=checked_seed(seed))
         if seed is not None or not versus.is_seeded or self._np_random_seed == ASSIGNED_GENERATOR:
@@ -100,7 +111,8 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         return self._render_and_view(self._versus.results())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        versus, actions = self._versus, integer_array("actions", actions)
+        versus = self._versus
+        actions = integer_array("actions", actions)
         if len(actions) != versus.games.size:
             raise FourfoldError(f"expected {versus.games.size} actions, got {len(actions)}")
         if self._mode is AutoresetMode.NEXT_STEP:
@@ -110,7 +122,8 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
             versus.restart(np.flatnonzero(over))
         else:
             versus.step(versus.games.all_rows, actions)
-        results, final = versus.results(), {}
+        results = versus.results()
+        final = {}
         over = results.terminated | results.truncated
         if self._mode is AutoresetMode.SAME_STEP and over.any():
             final = self._final_info(results, over)

@@ -1,7 +1,7 @@
 """Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -12,12 +12,14 @@ from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.errors import FourfoldError, quoted, whole_number
-from fourfold.core.seeding import reset_seed
+from fourfold.core.seeding import drawn_seed
 from fourfold.core.status import FORFEITED
 from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.rendering import Renderer
 
-_SEATING, _OPPONENTS = 1, 2
+#: The purposes of the random streams that come from one seed.
+_SEATING = 1
+_OPPONENTS = 2
 _REDEALS = 100
 #: Gymnasium's `np_random_seed` once a generator is assigned to `np_random`.
 ASSIGNED_GENERATOR = -1
@@ -35,8 +37,10 @@ class Results(NamedTuple):
 
 def seed_of(env: gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any]) -> int:
     """Return `np_random_seed`, which Gymnasium draws if none was given, or else one from an assigned `np_random`."""
-    is_assigned = env.np_random_seed == ASSIGNED_GENERATOR
-    return cast(int, reset_seed(None, env.np_random) if is_assigned else env.np_random_seed)
+    seed = env.np_random_seed
+    if seed is None or seed == ASSIGNED_GENERATOR:
+        return drawn_seed(env.np_random)
+    return seed
 
 
 class Versus(OwnsArrays):
@@ -102,7 +106,9 @@ class Versus(OwnsArrays):
         self._seat_players(np.flatnonzero(self.games.states["legal"]))
 
     def _seat_players(self, rows: Array) -> None:
-        for row in rows.tolist() if any(opponent.is_player for opponent in self.opponents) else ():
+        if not any(opponent.is_player for opponent in self.opponents):
+            return
+        for row in rows.tolist():
             self.games.seat_player(self.opponents[self.opponent_of[row]], row, [self.seats[row]])
 
     def seed(self, seed: int, rows: Array | None = None) -> None:
@@ -174,9 +180,11 @@ class Versus(OwnsArrays):
 
     def results(self) -> Results:
         size = self.games.size
-        rewards, flags, winners = np.empty(size), np.empty((3, size), np.bool_), np.empty(size, np.int64)
+        rewards = np.empty(size)
+        flags = np.empty((3, size), np.bool_)
+        winners = np.empty(size, np.int64)
         self.games.loops.results(self.games.states, self.seats, self.game.players, rewards, flags, winners)
-        return Results(rewards, flags[0], flags[1], flags[2], winners)
+        return Results(rewards=rewards, terminated=flags[0], truncated=flags[1], forfeited=flags[2], winners=winners)
 
     def random_actions(self, _observations: Array, masks: Array) -> Array:
         actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=-1)

@@ -69,8 +69,12 @@ def _packer(width: int) -> Callable[[Array, int], int]:
 
 
 #: `unpackN(row, offset, word)` writes a word's low N bits as N bytes in one vector store; `packN` reads them back.
-unpack8, unpack16, unpack64 = _unpacker(8), _unpacker(16), _unpacker(64)
-pack8, pack16, pack64 = _packer(8), _packer(16), _packer(64)
+unpack8 = _unpacker(8)
+unpack16 = _unpacker(16)
+unpack64 = _unpacker(64)
+pack8 = _packer(8)
+pack16 = _packer(16)
+pack64 = _packer(64)
 
 
 @inlined
@@ -124,8 +128,11 @@ def completing(cells: int, near: int, far: int, starts: int) -> int:
 
     A line's cells lie 0, `near`, `far` and `near + far` bits after one of `starts`.
     """
-    second, third, fourth = cells >> near, cells >> far, cells >> near + far
-    front, back = cells & second & starts, third & fourth & starts
+    second = cells >> near
+    third = cells >> far
+    fourth = cells >> near + far
+    front = cells & second & starts
+    back = third & fourth & starts
     return second & back | (cells & back) << near | (front & fourth) << far | (front & third) << near + far
 
 

@@ -28,12 +28,14 @@ _FOLDER = Path(__file__).parent
 
 def digest(function: Callable[..., Any]) -> str:
     """Digest all that a function's machine code depends on, apart from its argument types and the processor."""
-    return _hash(repr((_compiler_digest(), numba.config.BOUNDSCHECK, _content(function, (), {}))).encode())
+    parts = (_compiler_digest(), numba.config.BOUNDSCHECK, _content(function, names=(), seen={}))
+    return _hash(repr(parts).encode())
 
 
 @functools.cache
 def _compiler_digest() -> str:
-    return _hash(b"".join(file.read_bytes() for file in sorted(_FOLDER.glob("*.py"))) + numba.__version__.encode())
+    sources = b"".join(file.read_bytes() for file in sorted(_FOLDER.glob("*.py")))
+    return _hash(sources + numba.__version__.encode())
 
 
 def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
@@ -48,7 +50,8 @@ def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
         return repr(value), repr(getattr(value, "__members__", None) or getattr(value, "_fields", None))
     if isinstance(value, Dispatcher):
         return value.targetoptions.get("boundscheck"), _content(value.py_func, names, seen)
-    value = value._defn if isinstance(value, _Intrinsic) else value
+    if isinstance(value, _Intrinsic):
+        value = value._defn
     if not isinstance(value, FunctionType | ModuleType):
         return repr(value)
     key = (value, names) if isinstance(value, ModuleType) else value
@@ -57,7 +60,8 @@ def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
     seen[key] = len(seen)
     if isinstance(value, ModuleType):
         is_library = value.__name__.partition(".")[0] in ("numpy", "numba", "math")
-        return value.__name__, _content([] if is_library else [getattr(value, n, None) for n in names], names, seen)
+        attributes = [] if is_library else [getattr(value, name, None) for name in names]
+        return value.__name__, _content(attributes, names, seen)
     names = _names(value.__code__)
     reached = [value.__code__, value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
     if not value.__module__.startswith(f"{__package__}."):  # This folder's sources are digested whole.
@@ -66,7 +70,12 @@ def _content(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
 
 
 def _names(code: CodeType) -> tuple[str, ...]:
-    return sum((_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)), code.co_names)
+    """Return the global names and attributes that some code uses, with those of the functions inside it."""
+    names = code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _names(constant)
+    return names
 
 
 def _hash(data: bytes) -> str:
@@ -78,7 +87,9 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        return (lambda _module, *rest: found(__name__, *rest)) if name == "_rebuild_env" else found
+        if name == "_rebuild_env":
+            return lambda _module, *rest: found(__name__, *rest)
+        return found
 
 
 class DiskCache(FunctionCache):  # type: ignore[misc]
@@ -92,7 +103,8 @@ class DiskCache(FunctionCache):  # type: ignore[misc]
         self._stem = f"{self._impl.filename_base}.{digest(function)}"
 
     def _file(self, signature: Any, codegen: Any) -> Path:
-        return Path(self._cache_path, f"{self._stem}.{_hash(repr((signature, codegen.magic_tuple())).encode())}.nbc")
+        types_and_processor = repr((signature, codegen.magic_tuple()))
+        return Path(self._cache_path, f"{self._stem}.{_hash(types_and_processor.encode())}.nbc")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first import its whole compiler, which doubles the start-up time.

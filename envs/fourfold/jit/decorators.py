@@ -27,8 +27,12 @@ from fourfold.jit.cache import DiskCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-#: Cached, so that it prints only once.
-_announce = functools.cache(lambda: print("fourfold: compiling the game's code. This happens once.", file=sys.stderr))
+
+
+@functools.cache
+def _announce() -> None:
+    """Cached, so that it prints only once."""
+    print("fourfold: compiling the game's code. This happens once.", file=sys.stderr)
 
 
 def _compile(function: Function, **options: bool) -> Function:
@@ -64,7 +68,9 @@ def compiled(function: Function) -> Function:
 
 def direct_call(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """Compile for arguments like `example`, and return a faster call that must be given exactly those types."""
-    return cast(Callable[..., Any], cast(Any, function).compile(tuple(map(numba.typeof, example))))
+    assert isinstance(function, _Dispatcher)
+    call: Callable[..., Any] = function.compile(tuple(map(numba.typeof, example)))
+    return call
 
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
@@ -99,7 +105,8 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         widened = tuple(map(_widened, arguments))
         if widened not in self._fragments:
             self._fragments[widened] = self._compile_fragment(widened)
-        name, signature = self.py_func.__name__, self._fragments[widened].signature
+        name = self.py_func.__name__
+        signature = self._fragments[widened].signature
         return make_concrete_template(name, key=name, signatures=[signature]), parameters, arguments, {}
 
     def get_overload(self, arguments: Any) -> Any:

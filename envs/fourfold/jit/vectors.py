@@ -18,13 +18,16 @@ from fourfold.arrays import Array
 
 Vector: TypeAlias = Any
 
-_WORD, _INDEX, _FLAG = ir.IntType(64), ir.IntType(32), ir.IntType(1)
+_WORD = ir.IntType(64)
+_INDEX = ir.IntType(32)
+_FLAG = ir.IntType(1)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, bits: int, count: int) -> None:
         super().__init__(f"Vector{count}x{bits}")
-        self.bits, self.count = bits, count
+        self.bits = bits
+        self.count = count
 
 
 @register_model(_VectorType)
@@ -68,7 +71,8 @@ _define_operator(operator.rshift, "ashr")
 
 def pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
     """Point at a vector that starts at index `args[1]` of the array `args[0]`: an item, or in two dimensions a row."""
-    array, first = context.make_array(signature.args[0])(context, builder, args[0]), args[1]
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    first = args[1]
     if signature.args[0].ndim > 1:
         first = builder.mul(first, builder.extract_value(array.shape, signature.args[0].ndim - 1))
     if context.enable_boundscheck:
@@ -86,7 +90,8 @@ def loader(count: int | None = None) -> Callable[..., Vector]:
     """Make `load(array, index=0)`, which reads `count` integers; by default a whole row of a record's field."""
 
     def typed(_context: Any, array: Any, index: Any = 0) -> Any:
-        vector = _VectorType(8 if array.dtype == types.boolean else array.dtype.bitwidth, count or array.shape[-1])
+        bits = 8 if array.dtype == types.boolean else array.dtype.bitwidth
+        vector = _VectorType(bits, count or array.shape[-1])
         return (vector(array, types.int64), _load) if array.layout == "C" else None
 
     return cast(Callable[..., Vector], intrinsic(typed))
@@ -187,7 +192,9 @@ low_bytes: Callable[[Vector, int], int] = _operation(_low_bytes, gives_integer=T
 #: The set of lanes that are not zero.
 nonzero: Callable[[Vector], int] = _operation(_nonzero, gives_integer=True)
 #: The least, the sum and the union of all lanes.
-least, total, union = _reduction("umin"), _reduction("add"), _reduction("or")
+least = _reduction("umin")
+total = _reduction("add")
+union = _reduction("or")
 #: All ones in the lanes that are equal, zero in the others.
 equal: Callable[[Vector, Any], Vector] = _operation(_equal)
 bit_counts: Callable[[Vector], Vector] = _operation(_bit_counts)

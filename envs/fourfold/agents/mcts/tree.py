@@ -224,7 +224,8 @@ def visits_due(tree: State, root: State, schedule: Array) -> int:
 def back_up(tree: State, nodes: Array, proven: bool) -> None:
     """Add `tree.values` along the path. A proven result is passed up for as long as it proves each node in turn."""
     for depth in range(tree.depth - 1, -1, -1):
-        node, edge = nodes[tree.path_nodes[depth]], tree.path_edges[depth]
+        node = nodes[tree.path_nodes[depth]]
+        edge = tree.path_edges[depth]
         node.visits[edge] += 1
         node.totals[edge] += weighted_value(tree, node.seat)
         if proven:

@@ -38,14 +38,14 @@ class Quarto(Game):
         return "give" if self._record(state)["hand"] == layout.NO_PIECE else "place"
 
     def rules(self) -> Rules:
-        from fourfold.games.quarto.observation import RULES
+        import fourfold.games.quarto.observation as observation
 
-        return RULES
+        return observation.RULES
 
     def tactics(self) -> Tactics:
-        from fourfold.games.quarto.tactics import TACTICS
+        import fourfold.games.quarto.tactics as tactics
 
-        return TACTICS
+        return tactics.TACTICS
 
     def lookahead_rule(self) -> Callable[[State, Array], None]:
         from fourfold.games.quarto.tactics import lookahead

@@ -71,6 +71,9 @@ BOARD_AT, HAND_AT, AVAILABLE_AT, PHASE_AT, TO_ACT_AT, _ = field_offsets(FIELDS)
 
 def pieces_of(has: int, occupied: int) -> dict[int, int]:
     """Return the piece on each occupied cell."""
-    return {
-        cell: sum((has >> 16 * bit + cell & 1) << bit for bit in range(4)) for cell in range(16) if occupied >> cell & 1
-    }
+    pieces = {}
+    for cell in range(16):
+        if occupied >> cell & 1:
+            attributes = [has >> (16 * plane + cell) & 1 for plane in range(4)]
+            pieces[cell] = sum(value << bit for bit, value in enumerate(attributes))
+    return pieces

@@ -58,7 +58,8 @@ def parse(state: State, text: str) -> int:
     """Return the action that a text means, legal or not."""
     position = notation.read(state)
     # A piece as the board draws it stands for its four words.
-    words = plain_words(_DRAWN.sub(lambda found: f" {_DRAWINGS[found[0]]} ", _ARTICLE.sub("", text)))
+    spelt_out = _DRAWN.sub(lambda found: f" {_DRAWINGS[found[0]]} ", _ARTICLE.sub("", text))
+    words = plain_words(spelt_out)
     placement = _PLACEMENT.fullmatch(words)
     if placement:
         piece_words = _FILLER.sub("", placement["piece"] or "").split()
@@ -105,17 +106,18 @@ def _given_piece(position: notation.Position, words: list[str]) -> int:
         raise FourfoldError(f"That fits {len(left)} pieces. Which one? {choices}.")
     if position.hand is None and not left and len(pieces) > 1:
         raise FourfoldError(f"No {' '.join(words)} piece is left.")
-    return (left or pieces)[0]
+    return left[0] if left else pieces[0]
 
 
 def refusal(state: State, action: int) -> str:
     """Say why an action is illegal."""
-    cells, hand = notation.read(state)[:2]
+    position = notation.read(state)
+    hand = position.hand
     if hand is None and action < GIVE:
         return "There is nothing to place yet: first choose a piece to give."
     if hand is not None and action >= GIVE:
         return f"First place the {notation.piece_name(hand)} piece that you were given on an empty cell."
     if action < GIVE:
         return f"Cell {notation.cell_name(action)} is taken; choose an empty one."
-    where = notation.cell_name(cells.index(action - GIVE))
+    where = notation.cell_name(position.cells.index(action - GIVE))
     return f"The {notation.piece_name(action - GIVE)} piece is already on {where}; give one that is left."

@@ -35,10 +35,15 @@ class Position(NamedTuple):
 
 
 def read(state: State) -> Position:
-    has, occupied, hand, available = (int(state[name]) for name in ("has", "occupied", "hand", "available"))
-    cells = tuple(map(pieces_of(has, occupied).get, range(16)))
-    pieces = tuple(piece for piece in range(16) if available >> piece & 1)
-    return Position(cells, None if hand == NO_PIECE else hand, pieces, lines_of(state["squares"]))
+    placed = pieces_of(int(state["has"]), int(state["occupied"]))
+    hand = int(state["hand"])
+    available = int(state["available"])
+    return Position(
+        cells=tuple(placed.get(cell) for cell in range(16)),
+        hand=None if hand == NO_PIECE else hand,
+        available=tuple(piece for piece in range(16) if available >> piece & 1),
+        lines=lines_of(state["squares"]),
+    )
 
 
 def cell_name(cell: int) -> str:
@@ -56,16 +61,19 @@ def describe(action: int) -> str:
 
 
 def write(state: State) -> str:
-    cells, hand = read(state)[:2]
-    board = "".join("." if piece is None else _DIGITS[piece] for piece in cells)
-    return "/".join(board[row : row + 4] for row in range(0, 16, 4)) + " " + ("-" if hand is None else _DIGITS[hand])
+    position = read(state)
+    cells = "".join("." if piece is None else _DIGITS[piece] for piece in position.cells)
+    board = "/".join(cells[first : first + 4] for first in range(0, 16, 4))
+    hand = "-" if position.hand is None else _DIGITS[position.hand]
+    return f"{board} {hand}"
 
 
 def parse(text: str, state: State, allow_finished: bool) -> None:
     words = "/".join(row.strip() for row in text.lower().split("/")).split()
     if len(words) != 2:
         raise FourfoldError("expected the board, a space, and the piece in hand or '-', as in '0.../.5../..../.... 3'")
-    rows, hand = words[0].split("/"), words[1]
+    board, hand = words
+    rows = board.split("/")
     if len(rows) != 4 or any(len(row) != 4 for row in rows):
         raise FourfoldError("the board needs four rows of four cells, joined by '/'")
     state["available"] = ALL
@@ -73,7 +81,8 @@ def parse(text: str, state: State, allow_finished: bool) -> None:
         if digit != ".":
             rules.put(state, _take(state, digit), cell)
     state["hand"] = NO_PIECE if hand == "-" else _take(state, hand)
-    state["seat"] = (int(state["occupied"]).bit_count() + (hand != "-")) % 2
+    given = 16 - int(state["available"]).bit_count()
+    state["seat"] = given % 2  # The turn passes with each piece that is given.
     rules.settle(state)
     if state["status"] != LIVE and not allow_finished:
         reason = "the board holds a winning line" if state["status"] == WON else "the board is full"
@@ -92,23 +101,28 @@ def _take(state: State, digit: str) -> int:
 
 def piece_text(piece: int, colour: bool) -> str:
     tall, dark, square, hollow = (piece >> bit & 1 for bit in range(4))
-    body = ("ld", "LD")[tall][dark] + "*o"[hollow]
+    letter = "d" if dark else "l"
+    if tall:
+        letter = letter.upper()
+    body = letter + ("o" if hollow else "*")
     return styled(f"[{body}]" if square else f"({body})", _WOODS[dark], colour)
 
 
 def draw(game: Game, state: State, colour: bool) -> str:
     position = read(state)
     winning = position.winning_cells()
-    cells = [
-        marked(styled(" .  ", DIM, colour) if piece is None else piece_text(piece, colour), cell in winning, colour)
-        for cell, piece in enumerate(position.cells)
-    ]
+    cells = []
+    for cell, piece in enumerate(position.cells):
+        shown = styled(" .  ", DIM, colour) if piece is None else piece_text(piece, colour)
+        cells.append(marked(shown, cell in winning, colour))
     rule = "  +" + "------+" * 4
     lines = ["     a      b      c      d", rule]
     for row in range(4):
         lines += [f"{row + 1} |{'|'.join(cells[4 * row : 4 * row + 4])}|", rule]
     left = [f"{piece:x} {piece_text(piece, colour)}" for piece in position.available]
-    lines += [f"{'' if at else 'left:':6}{'  '.join(left[at : at + 8])}" for at in range(0, len(left), 8)]
+    for first in range(0, len(left), 8):
+        heading = "left:" if first == 0 else ""
+        lines.append(heading.ljust(6) + "  ".join(left[first : first + 8]))
     lines.append(styled(LEGEND, DIM, colour))
     if state["squares"]:
         lines.append(styled("2x2 squares count as lines", DIM, colour))

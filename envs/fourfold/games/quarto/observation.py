@@ -16,7 +16,8 @@ from fourfold.jit.decorators import inlined, unchecked
 
 @inlined
 def observe(state: State, seat: int, out: Array) -> None:
-    live, placing = state.status == LIVE, state.hand != NO_PIECE
+    live = state.status == LIVE
+    placing = state.hand != NO_PIECE
     unpack64(out, BOARD_AT, state.has)
     unpack64(out, BOARD_AT + 64, state.lacks)
     unpack8(out, HAND_AT, layout.VALUES[state.hand & 15] if placing else 0)
@@ -53,4 +54,12 @@ def view_key(state: State) -> Any:
     return mix(mix(state.has) + np.uint64(state.occupied << 8 | state.hand + 1))
 
 
-RULES = Rules(start, apply, observe, restore, hides_nothing, view_key, is_valid)
+RULES = Rules(
+    start=start,
+    apply=apply,
+    observe=observe,
+    restore=restore,
+    resample=hides_nothing,
+    view_key=view_key,
+    is_valid=is_valid,
+)

@@ -8,15 +8,20 @@ from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Point, S
 from fourfold.core.words import headline
 from fourfold.games.quarto import notation
 
-_BOARD, _WELL, _RING = (44, 96, 100), (33, 76, 81), (104, 160, 156)
+_BOARD = (44, 96, 100)
+_WELL = (33, 76, 81)
+_RING = (104, 160, 156)
 _WOODS = ((240, 208, 154), (134, 76, 44))
-_PITCH, _SIDE_X, _SIDE_WIDTH = 102, 620, 248
+_PITCH = 102
+_SIDE_X = 620
+_SIDE_WIDTH = 248
 #: Looking down on the board flattens a circle to this share of its width.
 _TILT = 0.5
 
 
 def draw(game: Game, state: State) -> Array:
-    position, frame = notation.read(state), canvas.Frame(_background())
+    position = notation.read(state)
+    frame = canvas.Frame(_background())
     winning = position.winning_cells()
     for cell, piece in enumerate(position.cells):
         if cell in winning:
@@ -78,8 +83,11 @@ def _halo() -> Sprite:
 @functools.cache
 def _piece(piece: int, zoom: float) -> Sprite:
     tall, dark, square, hollow = (piece >> bit & 1 for bit in range(4))
-    sketch, wood, foot = Sketch(80, 100, zoom), _WOODS[dark], 70
-    top, radius = foot - (52 if tall else 22), 30 if square else 25
+    sketch = Sketch(80, 100, zoom)
+    wood = _WOODS[dark]
+    foot = 70
+    top = foot - (52 if tall else 22)
+    radius = 30 if square else 25
 
     def rim(turn: float, level: float, size: float) -> Point:
         """Return a point on the outline at a level; a square piece stands with a corner to the front."""
@@ -91,7 +99,9 @@ def _piece(piece: int, zoom: float) -> Sprite:
     for upper, lower, shadow in ((top, foot, 0.0), (foot - 11, foot - 8, 0.35)):
         for step in range(steps):
             right, left = math.pi * step / steps, math.pi * (step + 1) / steps
-            darkness = (0.36 if step < steps / 2 else 0.08) if square else 0.44 * (1 - math.sin(left * 0.72)) ** 1.2
+            flat_darkness = 0.36 if step < steps / 2 else 0.08
+            curved_darkness = 0.44 * (1 - math.sin(left * 0.72)) ** 1.2
+            darkness = flat_darkness if square else curved_darkness
             corners = ((right, upper), (left, upper), (left, lower), (right, lower))
             face = blend(blend(wood, (40, 16, 4), darkness), BLACK, shadow)
             sketch.polygon(face, [rim(turn, level, radius) for turn, level in corners])

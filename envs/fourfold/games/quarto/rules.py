@@ -70,7 +70,10 @@ def piece_at(state: State, cell: int) -> int:
 def _status_and_legal(state: State) -> tuple[int, int]:
     won = has_line(state)
     open_actions = state.available << GIVE if state.hand == NO_PIECE else ALL & ~state.occupied
-    return WON if won else DRAWN if state.occupied == ALL else LIVE, 0 if won else open_actions
+    unless_won = DRAWN if state.occupied == ALL else LIVE
+    status = WON if won else unless_won
+    legal = 0 if won else open_actions
+    return status, legal
 
 
 @inlined
@@ -107,4 +110,6 @@ def is_valid(state: State, new: State) -> bool:
     if twice or state.available != ALL ^ taken:
         return False
     status, legal = _status_and_legal(state)
-    return bool(status == LIVE if state.status == FORFEITED else state.status == status and state.legal == legal)
+    if state.status == FORFEITED:  # Only a live game can be given up.
+        return status == LIVE
+    return bool(state.status == status and state.legal == legal)

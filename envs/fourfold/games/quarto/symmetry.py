@@ -28,8 +28,10 @@ def _images(symmetries: Array) -> Array:
     return np.ascontiguousarray(byte_bits @ (1 << symmetries.T).reshape(2, 8, -1), np.int32)
 
 
-BOARD_SYMMETRIES, _SQUARE_SYMMETRIES = board_symmetries(False), board_symmetries(True)
-_IMAGES, _SQUARE_IMAGES = _images(BOARD_SYMMETRIES), _images(_SQUARE_SYMMETRIES)
+BOARD_SYMMETRIES = board_symmetries(squares=False)
+_SQUARE_SYMMETRIES = board_symmetries(squares=True)
+_IMAGES = _images(BOARD_SYMMETRIES)
+_SQUARE_IMAGES = _images(_SQUARE_SYMMETRIES)
 
 
 def random_images(observations: Array, squares: bool, random: np.random.Generator) -> tuple[Array, Array]:
@@ -38,8 +40,10 @@ def random_images(observations: Array, squares: bool, random: np.random.Generato
     cells = random.choice(_SQUARE_SYMMETRIES if squares else BOARD_SYMMETRIES, count)
     attributes = random.permuted(np.tile(np.arange(4), (count, 1)), axis=1)
     negated = random.integers(2, size=(count, 4))
+    # Where each of the eight attribute values goes, then each piece, then each value on each cell.
     values = np.hstack([attributes + 4 * negated, attributes + 4 * (1 - negated)])
-    pieces = ((np.arange(16)[:, None] >> np.arange(4) & 1 ^ negated[:, None]) << attributes[:, None]).sum(axis=2)
+    piece_bits = np.arange(16)[:, None] >> np.arange(4) & 1
+    pieces = ((piece_bits ^ negated[:, None]) << attributes[:, None]).sum(axis=2)
     board = 16 * values.astype(np.uint8)[:, :, None] + cells.astype(np.uint8)[:, None]
     images = observations.copy()
     for start, stop, places in ((0, HAND_AT, board), (HAND_AT, AVAILABLE_AT, values), (AVAILABLE_AT, PHASE_AT, pieces)):

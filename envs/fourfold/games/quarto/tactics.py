@@ -1,6 +1,7 @@
 """Which Quarto pieces win at once, and what is built on that: `greedy`, `careful` and the `lookahead` observation."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,6 @@ from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_p
 from fourfold.jit.bits import completing, count_bits, each_bit, random_bit
 from fourfold.jit.decorators import inlined, unchecked
 
-#: A state's (has, lacks, occupied, squares), which a search can copy for free. All are int64, so code compiles once.
-Board = tuple[int, int, int, int]
-
 #: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
 WITHOUT = (np.arange(256)[:, None] & VALUES == 0) @ (1 << np.arange(16))
 _BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
@@ -20,15 +18,29 @@ _BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
 LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 
 
+class Board(NamedTuple):
+    """Those fields of a state that a search needs, and can copy for free. All are int64, so code compiles once."""
+
+    has: int
+    lacks: int
+    occupied: int
+    squares: int
+
+
 @inlined
 def board_of(state: State) -> Board:
-    return state.has, state.lacks, np.int64(state.occupied), np.int64(state.squares)  # type: ignore[return-value]
+    return Board(state.has, state.lacks, np.int64(state.occupied), np.int64(state.squares))  # type: ignore[arg-type]
 
 
 @inlined
 def placed(board: Board, piece: int, cell: int) -> Board:
     planes = piece_to_planes(piece)
-    return board[0] | planes << cell, board[1] | (planes ^ EACH_PLANE) << cell, board[2] | 1 << cell, board[3]
+    return Board(
+        has=board.has | planes << cell,
+        lacks=board.lacks | (planes ^ EACH_PLANE) << cell,
+        occupied=board.occupied | 1 << cell,
+        squares=board.squares,
+    )
 
 
 @inlined
@@ -68,8 +80,8 @@ def safe_pieces(board: Board, available: int) -> int:
 @inlined
 def winning_cells(board: Board, piece: int) -> int:
     set_attributes = piece_to_planes(piece) * ALL
-    alike = board[0] & set_attributes | board[1] & ~set_attributes
-    cells = gap_cells((alike, 0, board[2], board[3]))[0]
+    alike = board.has & set_attributes | board.lacks & ~set_attributes
+    cells, _ = gap_cells(Board(has=alike, lacks=0, occupied=board.occupied, squares=board.squares))
     return (cells | cells >> 16 | cells >> 32 | cells >> 48) & ALL
 
 
@@ -98,7 +110,7 @@ def _leaves_no(is_good_reply: _GiveTest, *, draw_passes: bool) -> _GiveTest:
     def leaves_none(board: Board, available: int, piece: int) -> bool:
         """Tell whether the receiver has no good safe give, wherever they place this piece. The last piece draws."""
         available &= ~(1 << piece)
-        for cell in each_bit(ALL ^ board[2]):
+        for cell in each_bit(ALL ^ board.occupied):
             after = placed(board, piece, cell)
             for reply in each_bit(safe_pieces(after, available)):
                 if is_good_reply(after, available, reply):
@@ -151,8 +163,10 @@ def careful_action(state: State) -> int:
 @inlined
 def _threat(board: Board, available: int, piece: int) -> float:
     """Return the share of the placements of a safe piece that leave no safe piece to give back."""
-    left, empty, traps = available & ~(1 << piece), ALL ^ board[2], 0
-    for cell in each_bit(empty if left else 0):
+    left = available & ~(1 << piece)
+    empty = ALL ^ board.occupied
+    traps = 0
+    for cell in each_bit(empty if left else 0):  # The last piece draws, so it sets no trap.
         traps += safe_pieces(placed(board, piece, cell), left) == 0
     return traps / count_bits(empty)
 
@@ -160,7 +174,8 @@ def _threat(board: Board, available: int, piece: int) -> float:
 @unchecked
 def lookahead(state: State, out: Array) -> None:
     """Write each legal action's outcome and threat."""
-    board, available = board_of(state), state.available
+    board = board_of(state)
+    available = state.available
     for action in each_bit(state.legal):
         after = board if action >= GIVE else placed(board, state.hand, action)
         gives = safe_pieces(after, 1 << action - GIVE if action >= GIVE else available)
@@ -168,9 +183,9 @@ def lookahead(state: State, out: Array) -> None:
             out[2 * action] = 1
         elif available and not gives:
             out[2 * action] = -1
-        elif count_bits(after[2]) >= 4:  # With fewer than five pieces on the board, some piece is always safe.
+        elif count_bits(after.occupied) >= 4:  # With fewer than five pieces on the board, some piece is always safe.
             for piece in each_bit(gives):
                 out[2 * action + 1] = max(out[2 * action + 1], _threat(after, available, piece))
 
 
-TACTICS = Tactics(greedy_actions, careful_action)
+TACTICS = Tactics(greedy_actions=greedy_actions, careful_action=careful_action)

@@ -52,14 +52,14 @@ class UnoQuatro(Game):
         states["box"][:, : len(self.box)] = self.box
 
     def rules(self) -> Rules:
-        from fourfold.games.uno_quatro.observation import RULES
+        import fourfold.games.uno_quatro.observation as observation
 
-        return RULES
+        return observation.RULES
 
     def tactics(self) -> Tactics:
-        from fourfold.games.uno_quatro.tactics import TACTICS
+        import fourfold.games.uno_quatro.tactics as tactics
 
-        return TACTICS
+        return tactics.TACTICS
 
     def lookahead_rule(self) -> Callable[[State, Array], None]:
         from fourfold.games.uno_quatro.tactics import lookahead
@@ -99,7 +99,8 @@ class UnoQuatro(Game):
 
     def random_images(self, observations: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Mirror each observation with even odds. Colours and numbers have no symmetry: their effects differ."""
-        images, mirrored = observations.copy(), random.random(len(observations)) < 0.5
+        images = observations.copy()
+        mirrored = random.random(len(observations)) < 0.5
         fields = self.views(images)
         fields["board"][mirrored] = fields["board"][mirrored, :, ::-1]
         fields["pushed_tray"][mirrored] = fields["pushed_tray"][mirrored, ::-1]

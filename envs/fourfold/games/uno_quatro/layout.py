@@ -21,11 +21,18 @@ from fourfold.core import Field
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.status import COMMON_FIELDS
 
-TRAYS, HEIGHT, HAND, MAX_PLAYERS = 7, 6, 3, 4
-MIN_TILES, MAX_TILES, KINDS = 12, 64, 96
+TRAYS = 7
+HEIGHT = 6
+HAND = 3
+MAX_PLAYERS = 4
+#: How many tiles a box may hold, and how many different tiles there can be.
+MIN_TILES = 12
+MAX_TILES = 64
+KINDS = 96
 
 #: A tile is the number 24 * colour + 4 * number + effect, so that numeric order is the order of a hand.
-COLOURS, EFFECTS = "RGYB", ("", "s", "p", "m")
+COLOURS = "RGYB"
+EFFECTS = ("", "s", "p", "m")
 PLAIN, SWAPS, PUSHES, MINUS = range(4)
 TILE_NAMES = tuple(f"{colour}{number}{effect}" for colour in COLOURS for number in range(6) for effect in EFFECTS)
 #: From the fan implementation github.com/shengguo2026/UnoFamily; not checked against a box.
@@ -39,7 +46,8 @@ COLOUR_WORDS = {"R": "red", "G": "green", "Y": "yellow", "B": "blue"}
 _TILES = {name.lower(): tile for tile, name in enumerate(TILE_NAMES)}
 
 #: Bitboards: four colours and six numbers (the ten traits that make lines), then the three effects.
-TRAITS, PLANES = 10, 13
+TRAITS = 10
+PLANES = 13
 COLOUR_PLANE = np.arange(KINDS) // 24
 NUMBER_PLANE = 4 + np.arange(KINDS) // 4 % 6
 _EFFECT = np.arange(KINDS) % 4
@@ -51,7 +59,10 @@ BOARD = (1 << TRAYS * HEIGHT) - 1
 BOTTOM = BOARD // TRAY
 TOP = BOTTOM << HEIGHT - 1
 #: The distance in bits between a line's cells, and the cells where a line in that direction can start.
-UP, ACROSS, RISING, FALLING = 1, HEIGHT, HEIGHT + 1, HEIGHT - 1
+UP = 1
+ACROSS = HEIGHT
+RISING = HEIGHT + 1
+FALLING = HEIGHT - 1
 _LEFT = (1 << 4 * HEIGHT) - 1
 UP_STARTS = BOTTOM * 0b000111
 ACROSS_STARTS = _LEFT
@@ -61,7 +72,12 @@ FALLING_STARTS = _LEFT & BOTTOM * 0b111000
 PHASES = ("place", "discard", "draw", "drawn", "swap", "push")
 IN_PLACE, IN_DISCARD, IN_DRAW, IN_DRAWN, IN_SWAP, IN_PUSH = range(6)
 
-DISCARD, DRAW, PASS, SWAP, PUSH_OUT = 21, 24, 25, 26, 47
+#: The first action of each kind. Those below `DISCARD` place a tile: `TRAYS * slot + tray`.
+DISCARD = 21
+DRAW = 24
+PASS = 25
+SWAP = 26
+PUSH_OUT = 47
 SWAP_PAIRS = tuple(itertools.combinations(range(TRAYS), 2))
 SWAP_COUNT = len(SWAP_PAIRS)
 #: For each swap, the cells of its left tray and the distance in bits to its right one. The first three

@@ -1,10 +1,12 @@
 """UNO Quatro moves as people type them, and why one is not allowed. Only the acting player's tiles are ever named."""
 
 import re
+from typing import NamedTuple
 
 from fourfold.core import State
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.moves import plain_words
+from fourfold.core.status import is_legal
 from fourfold.games.uno_quatro import layout, notation
 from fourfold.games.uno_quatro.layout import DISCARD, DRAW, HEIGHT, PASS, PUSH_OUT, SWAP, SWAP_PAIRS, TILE_NAMES, TRAYS
 
@@ -40,32 +42,51 @@ _PLAIN_MOVES = {
     PASS: re.compile("pass|skip|keep(?: it| (?:the )?tile)?"),
     PUSH_OUT: re.compile("push(?: out)?(?: it| (?:the )?tile)?(?: out)?"),
 }
-#: For each phase, what the player is to do, and what they may type.
-_PROMPTS = {
-    "place": ("Place a tile", "a tile and a tray, such as 'R4 3'"),
-    "discard": ("Nothing fits: discard a tile to draw another, or pass", "'discard' and a tile, or 'pass'"),
-    "draw": ("Draw a tile", "'draw'"),
-    "drawn": ("You drew {}: place it, or pass", "a tray's number, or 'pass'"),
-    "swap": ("Swap two trays", "two trays, such as 'swap 2 5'"),
-    "push": ("Push your tile out of tray {}, or pass to leave it", "'push' or 'pass'"),
+#: For each phase, what the player is to do.
+_TASKS = {
+    "place": "Place a tile",
+    "discard": "Nothing fits: discard a tile to draw another, or pass",
+    "draw": "Draw a tile",
+    "drawn": "You drew {}: place it, or pass",
+    "swap": "Swap two trays",
+    "push": "Push your tile out of tray {}, or pass to leave it",
+}
+#: For each phase, what they may type.
+_EXAMPLES = {
+    "place": "a tile and a tray, such as 'R4 3'",
+    "discard": "'discard' and a tile, or 'pass'",
+    "draw": "'draw'",
+    "drawn": "a tray's number, or 'pass'",
+    "swap": "two trays, such as 'swap 2 5'",
+    "push": "'push' or 'pass'",
 }
 
 
-def _turn(state: State) -> tuple[list[str], str, str]:
-    """Return the acting hand, the phase, and its drawn tile or pushed tray."""
+class _Turn(NamedTuple):
+    #: The names of the acting player's tiles.
+    hand: list[str]
+    phase: str
+    #: The tile that was drawn, or the tray that may be pushed.
+    detail: str
+
+
+def _turn(state: State) -> _Turn:
     position = notation.read(state)
-    return [TILE_NAMES[tile] for tile in position.hands[position.seat]], position.phase, position.detail
+    hand = [TILE_NAMES[tile] for tile in position.hands[position.seat]]
+    return _Turn(hand=hand, phase=position.phase, detail=position.detail)
 
 
 def _trays_for(state: State, slot: int) -> list[int]:
-    return [tray for tray in range(TRAYS) if int(state["legal"]) >> TRAYS * slot + tray & 1]
+    return [tray for tray in range(TRAYS) if is_legal(state, TRAYS * slot + tray)]
 
 
 def task(state: State) -> str:
     hand, phase, detail = _turn(state)
     if phase == "drawn" and not _trays_for(state, hand.index(detail)):
         return f"You drew {detail}, which fits nowhere: pass"
-    return "You hold no tile: pass" if phase == "discard" and not hand else _PROMPTS[phase][0].format(detail)
+    if phase == "discard" and not hand:
+        return "You hold no tile: pass"
+    return _TASKS[phase].format(detail)
 
 
 def parse(state: State, text: str) -> int:
@@ -86,7 +107,7 @@ def parse(state: State, text: str) -> int:
         return DISCARD + _slot(hand, discard)
     named = _TILE_AND_TRAY.fullmatch(words)
     if not named:
-        raise FourfoldError(f"I did not understand {quoted(text)}. Type {_PROMPTS[phase][1]}.")
+        raise FourfoldError(f"I did not understand {quoted(text)}. Type {_EXAMPLES[phase]}.")
     slot = _slot(hand, named)
     if named["tray"]:
         return TRAYS * slot + _tray(named["tray"])
@@ -95,7 +116,8 @@ def parse(state: State, text: str) -> int:
     trays = _trays_for(state, slot)
     if len(trays) > 1:
         raise FourfoldError(f"Which tray? {hand[slot]} fits {_listed(trays)}, as in '{hand[slot]} {trays[0] + 1}'.")
-    return TRAYS * slot + (trays or [0])[0]
+    tray = trays[0] if trays else 0  # For a tile that fits nowhere, any tray leads to `refusal`.
+    return TRAYS * slot + tray
 
 
 def _swap(first: int, second: int) -> int:
@@ -111,7 +133,8 @@ def _place_in(state: State, tray: int) -> int:
         return TRAYS * hand.index(detail) + tray
     fitting = [hand.index(name) for slot, name in enumerate(hand) if tray in _trays_for(state, slot)]
     if len(set(fitting)) != 1:
-        raise FourfoldError(f"Which tile? Name it too, as in '{hand[(fitting or [0])[0]]} {tray + 1}'.")
+        example = hand[fitting[0]] if fitting else hand[0]
+        raise FourfoldError(f"Which tile? Name it too, as in '{example} {tray + 1}'.")
     return TRAYS * fitting[0] + tray
 
 
@@ -133,8 +156,10 @@ def _slot(hand: list[str], tile: re.Match[str]) -> int:
 
 
 def _listed(trays: list[int]) -> str:
-    *first, last = [str(tray + 1) for tray in trays] or [""]
-    return f"trays {', '.join(first)} and {last}" if first else f"tray {last}" if last else "nowhere"
+    if not trays:
+        return "nowhere"
+    *first, last = [str(tray + 1) for tray in trays]
+    return f"trays {', '.join(first)} and {last}" if first else f"tray {last}"
 
 
 def refusal(state: State, action: int) -> str:

@@ -55,31 +55,40 @@ class Position(NamedTuple):
 
     def winning_cells(self) -> set[tuple[int, int]]:
         """Return the (tray, level) of each tile in a line of one colour or number, once the game is over."""
+        if self.phase != "over":
+            return set()
         board = {(tray, level): tile for tray, tiles in enumerate(self.trays) for level, tile in enumerate(tiles)}
         cells: set[tuple[int, int]] = set()
-        for tray, level in board if self.phase == "over" else ():
+        for tray, level in board:
             for right, up in ((0, 1), (1, 0), (1, 1), (1, -1)):
                 line = [(tray + right * step, level + up * step) for step in range(4)]
                 names = [TILE_NAMES[board[cell]] for cell in line if cell in board]
-                if len(names) == 4 and any(len({name[part] for name in names}) == 1 for part in (0, 1)):
+                colours = {name[0] for name in names}
+                numbers = {name[1] for name in names}
+                if len(names) == 4 and (len(colours) == 1 or len(numbers) == 1):
                     cells.update(line)
         return cells
 
 
 def read(state: State) -> Position:
-    occupied, seat, focus = int(state["occupied"]), int(state["seat"]), int(state["focus"])
+    occupied = int(state["occupied"])
+    seat = int(state["seat"])
+    focus = int(state["focus"])
     tiles = (_PLANE_VALUES @ (state["planes"][:, None] >> _CELLS & 1)).tolist()
     trays = tuple(
         tuple(tiles[cell] for cell in range(first, first + HEIGHT) if occupied >> cell & 1)
         for first in range(0, TRAYS * HEIGHT, HEIGHT)
     )
     hands = tuple(_hand(state, player) for player in range(state["players"]))
-    phase, detail = PHASES[int(state["phase"])], ""
-    if state["status"] != LIVE:
-        phase, detail = "over", str(seat) if state["status"] == WON else "-"
-    elif phase in ("drawn", "push"):
-        detail = TILE_NAMES[hands[seat][focus]] if phase == "drawn" else str(focus + 1)
-    return Position(trays, hands, int(state["bag_size"]), seat, phase, detail)
+    phase = PHASES[int(state["phase"])] if state["status"] == LIVE else "over"
+    detail = ""
+    if phase == "over":
+        detail = str(seat) if state["status"] == WON else "-"
+    elif phase == "drawn":
+        detail = TILE_NAMES[hands[seat][focus]]
+    elif phase == "push":
+        detail = str(focus + 1)
+    return Position(trays=trays, hands=hands, bag_size=int(state["bag_size"]), seat=seat, phase=phase, detail=detail)
 
 
 def _hand(state: State, seat: int) -> Tiles:
@@ -114,21 +123,23 @@ def parse(game: UnoQuatro, text: str, state: State, allow_finished: bool) -> Non
     words = re.sub(r" ?([,/:]) ?", r"\1", " ".join(text.split())).split()
     if len(words) != 4:
         raise FourfoldError("expected TRAYS HANDS SEAT PHASE, as in 'R0,R2/-/G2s/-/-/-/- R4,G1,B5m/Y0s,Y3,B1 0 place'")
-    trays = _groups(words[0], "tray", TRAYS, HEIGHT)
-    hands = _groups(words[1], "hand", game.players, HAND)
-    if words[2] not in map(str, range(game.players)):
-        raise FourfoldError(f"the seat must be from 0 to {game.players - 1}, not {quoted(words[2])}")
+    trays_text, hands_text, seat_text, phase_text = words
+    trays = _groups(trays_text, "tray", count=TRAYS, capacity=HEIGHT)
+    hands = _groups(hands_text, "hand", count=game.players, capacity=HAND)
+    if seat_text not in map(str, range(game.players)):
+        raise FourfoldError(f"the seat must be from 0 to {game.players - 1}, not {quoted(seat_text)}")
     _lay_out(game, state, trays, hands)
-    state["seat"] = seat = int(words[2])
-    phase, colon, detail = words[3].lower().partition(":")
+    state["seat"] = seat = int(seat_text)
+    phase, colon, detail = phase_text.lower().partition(":")
     if phase == "over":
-        if not allow_finished or detail not in ("-", words[2]):
+        if not allow_finished or detail not in ("-", seat_text):
             raise FourfoldError("the game is finished: the phase is over")
         state["status"] = DRAWN if detail == "-" else WON
         return
     if phase not in PHASES:
         raise unknown("phase", phase, PHASES)
-    if bool(colon) != (phase in ("drawn", "push")):
+    needs_detail = phase in ("drawn", "push")
+    if bool(colon) != needs_detail:
         raise FourfoldError("the phase must be place, discard, draw, drawn:TILE, swap or push:TRAY")
     if rules.has_line(state["planes"]) and (game.win_before_action or phase not in ("swap", "push")):
         raise FourfoldError("the game is finished: the board holds a line")

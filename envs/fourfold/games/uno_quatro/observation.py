@@ -29,7 +29,9 @@ def observe(state: State, seat: int, out: Array) -> None:
         unpack64(out, BOARD_AT + _CELLS * plane, state.planes[plane])
     # Conditions are factors here, since branches on them are often mispredicted.
     seat &= 3
-    players, phase, focus = state.players, state.phase, state.focus
+    players = state.players
+    phase = state.phase
+    focus = state.focus
     store(out[UNSEEN_AT:], 0, load(state.off_board))
     flags = 0
     for slot in range(HAND):
@@ -144,11 +146,14 @@ def board_is_valid(state: State) -> bool:
     for plane in range(PLANES):
         cells = state.planes[plane]
         if plane < 4:
-            clashes, colours = clashes | colours & cells, colours | cells
+            clashes |= colours & cells
+            colours |= cells
         elif plane < TRAITS:
-            clashes, numbers = clashes | numbers & cells, numbers | cells
+            clashes |= numbers & cells
+            numbers |= cells
         else:
-            clashes, effects = clashes | effects & cells, effects | cells
+            clashes |= effects & cells
+            effects |= cells
     floating = colours & ~(colours << 1 | layout.BOTTOM)
     are_stacked = not floating and colours == state.occupied == colours & layout.BOARD
     return are_stacked and colours == numbers and not (clashes or effects & ~colours)
@@ -158,7 +163,10 @@ def board_is_valid(state: State) -> bool:
 def can_enter(state: State, phase: int, focus: int) -> bool:
     """Tell whether a live game can be in a phase, with that drawn slot or pushed tray."""
     hand_size = state.hand_sizes[state.seat]
-    if phase > layout.IN_PUSH or (rules.has_line(state.planes) and (phase < layout.IN_SWAP or state.win_before_action)):
+    if phase > layout.IN_PUSH:
+        return False
+    # A line ends the game, unless a swap or push that may undo it is still to come.
+    if rules.has_line(state.planes) and (phase < layout.IN_SWAP or state.win_before_action):
         return False
     if phase == layout.IN_DRAW:
         return bool(state.bag_size > 0 and hand_size < HAND)
@@ -170,7 +178,8 @@ def can_enter(state: State, phase: int, focus: int) -> bool:
 @inlined
 def _tiles_add_up(state: State, new: State) -> bool:
     """`off_board` must count the bag and the hands. With the board they make up the box, as off the board in `new`."""
-    counts, total = _new_counts(), state.bag_size + count_bits(state.occupied)
+    counts = _new_counts()
+    total = state.bag_size + count_bits(state.occupied)
     store(counts, 0, load(state.off_board) & 0)
     for index in range(state.bag_size):
         counts[state.bag[index] & 255] += 1
@@ -201,11 +210,16 @@ def is_valid(state: State, new: State) -> bool:
     if nonzero(load(state.box) ^ load(new.box)) or not (0 <= state.bag_size <= layout.MAX_TILES and state.turns >= 0):
         return False
     for seat in range(layout.MAX_PLAYERS):
-        hand, size = state.hands[seat], state.hand_sizes[seat]
-        is_negative, is_overfull = hand[0] | hand[1] | hand[2] | size < 0, size > HAND * (seat < state.players)
-        if is_negative | is_overfull | (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2]):
+        hand = state.hands[seat]
+        size = state.hand_sizes[seat]
+        is_negative = (hand[0] | hand[1] | hand[2] | size) < 0
+        is_overfull = size > HAND * (seat < state.players)
+        is_unsorted = (size > 1) & (hand[0] > hand[1]) | (size > 2) & (hand[1] > hand[2])
+        if is_negative | is_overfull | is_unsorted:
             return False
-    phase, focus, legal = state.phase, state.focus, state.legal
+    phase = state.phase
+    focus = state.focus
+    legal = state.legal
     in_range = 0 <= phase <= layout.IN_PUSH and 0 <= focus < TRAYS
     if not (in_range and board_is_valid(state) and _tiles_add_up(state, new)):
         return False
@@ -217,4 +231,12 @@ def is_valid(state: State, new: State) -> bool:
     return bool(state.phase == phase and state.legal == legal)
 
 
-RULES = Rules(rules.start, rules.apply, observe, restore, resample, view_key, is_valid)
+RULES = Rules(
+    start=rules.start,
+    apply=rules.apply,
+    observe=observe,
+    restore=restore,
+    resample=resample,
+    view_key=view_key,
+    is_valid=is_valid,
+)

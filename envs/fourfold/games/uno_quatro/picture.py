@@ -9,7 +9,9 @@ from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import HEIGHT, TILE_NAMES, TRAYS
 
 _PAINTS = {"R": (219, 58, 62), "G": (30, 150, 92), "Y": (250, 200, 50), "B": (44, 116, 226), "#": (66, 76, 100)}
-_SIDE_X, _SIDE_WIDTH, _SEAT_PITCH = 636, 220, 92
+_SIDE_X = 636
+_SIDE_WIDTH = 220
+_SEAT_PITCH = 92
 #: Outlines around their centres: each colour's symbol, and each effect's mark.
 _SHAPES: dict[str, list[Point]] = {
     "R": [(0, -7), (7, 5.5), (-7, 5.5)],
@@ -25,7 +27,8 @@ _SHAPES: dict[str, list[Point]] = {
 
 
 def draw(game: Game, state: State, viewer: int | None) -> Array:
-    position, frame = notation.read(state), canvas.Frame(_background())
+    position = notation.read(state)
+    frame = canvas.Frame(_background())
     winning = position.winning_cells()
     for tray, tiles in enumerate(position.trays):
         for level, tile in enumerate(tiles):
@@ -36,7 +39,8 @@ def draw(game: Game, state: State, viewer: int | None) -> Array:
     status = canvas.label(notation.status(game, state), canvas.GOLD if winning else canvas.INK, 24, 256)
     frame.put(status, (_SIDE_X, 36))
     for seat, hand in enumerate(position.hands):
-        y, face_up = 104 + seat * _SEAT_PITCH, viewer in (None, seat)
+        y = 104 + seat * _SEAT_PITCH
+        face_up = viewer in (None, seat)
         frame.put(_seat_panel(seat, seat == position.seat and position.detail != "-"), (_SIDE_X, y))
         for slot, tile in enumerate(hand):
             centre = (_SIDE_X + (slot - 1) * 64, y + 10)
@@ -67,7 +71,8 @@ def _background() -> Sprite:
 
 @functools.cache
 def _seat_panel(seat: int, acting: bool) -> Sprite:
-    sketch, box = Sketch(_SIDE_WIDTH, 86), (0, 0, _SIDE_WIDTH, 86)
+    sketch = Sketch(_SIDE_WIDTH, 86)
+    box = (0, 0, _SIDE_WIDTH, 86)
     sketch.box(canvas.PANEL, box, 14)
     if acting:
         sketch.box(canvas.GOLD, box, 14, line=2)
@@ -86,7 +91,8 @@ def _halo(zoom: float) -> Sprite:
 def _tile(name: str, zoom: float, dimmed: bool) -> Sprite:
     """Draw a tile by its name, which is `##` if it lies face down."""
     colour, number, action = name[0], name[1], name[2:]
-    sketch, shade = Sketch(60, 60, zoom), 0.4 if dimmed else 0.0
+    sketch = Sketch(60, 60, zoom)
+    shade = 0.4 if dimmed else 0.0
     paint = blend(_PAINTS[colour], canvas.BACKDROP, shade)
     ink = blend(canvas.BACKDROP if colour == "Y" else canvas.WHITE, canvas.BACKDROP, shade)
     sketch.box(blend(paint, canvas.BLACK, 0.32), (1, 1, 58, 58), 10)

@@ -161,10 +161,14 @@ def draw_tile(state: State, seat: int) -> int:
     tile = state.bag[index]
     state.bag_size -= 1
     state.bag[index] = state.bag[state.bag_size]
-    hand, size = state.hands[seat], state.hand_sizes[seat]
+    hand = state.hands[seat]
+    size = state.hand_sizes[seat]
     # Insert it in order without a branch. An empty slot counts as 127, which sorts after every tile.
-    first, second = hand[0] | (size < 1) * 127, hand[1] | (size < 2) * 127
-    hand[0], hand[1], hand[2] = min(first, tile), min(second, max(first, tile)), max(second, tile)
+    first = hand[0] | (size < 1) * 127
+    second = hand[1] | (size < 2) * 127
+    hand[0] = min(first, tile)
+    hand[1] = min(second, max(first, tile))
+    hand[2] = max(second, tile)
     state.hand_sizes[seat] += 1
     return int(first < tile) + int(second < tile)
 
@@ -190,7 +194,8 @@ def begin_turn(state: State) -> None:
 @unchecked
 def enter(state: State, phase: int, focus: int) -> None:
     """Go to a phase and work out its legal actions. `place` and `discard` follow from the hand."""
-    state.phase, state.focus = phase, focus
+    state.phase = phase
+    state.focus = focus
     if phase == layout.IN_DRAW:
         state.legal = 1 << layout.DRAW
     elif phase == layout.IN_DRAWN:
@@ -226,7 +231,8 @@ def start(state: State) -> None:
 @unchecked
 def _end_turn(state: State) -> None:
     if has_line(state.planes):
-        state.status, state.legal = WON, 0
+        state.status = WON
+        state.legal = 0
         return
     seat = state.seat
     refill(state, seat)
@@ -236,7 +242,8 @@ def _end_turn(state: State) -> None:
     stuck = state.phase == layout.IN_DISCARD and not any_tile_fits(state)
     if stuck or state.turns >= state.max_turns:
         state.seat = seat
-        state.status, state.legal = DRAWN if stuck else TRUNCATED, 0
+        state.status = DRAWN if stuck else TRUNCATED
+        state.legal = 0
 
 
 @inlined

@@ -19,7 +19,8 @@ OCCUPIED = TRAITS
 ALL_EFFECTS = 15
 _FITS = 4 * TRAITS
 #: Swaps and trays go eight to a vector. The extra lanes change nothing.
-_eight, _TRAY_CELLS = loader(8), TRAY << HEIGHT * np.arange(8, dtype=np.int64)
+_eight = loader(8)
+_TRAY_CELLS = TRAY << HEIGHT * np.arange(8, dtype=np.int64)
 #: An ending is a few words: whether it wins; how many unseen tiles would win the next turn; how many tiles kept in
 #: hand would, and in how many trays.
 WINS, DANGER, OWN_TILES, OWN_TRAYS, ENDING = range(5)
@@ -56,7 +57,8 @@ def enders_after_a_swap(cells: int) -> int:
     """Return the cells that some swap would move to where they complete a line."""
     enders = 0
     for first in range(0, layout.SWAP_COUNT, 8):
-        left, gap = _eight(layout.SWAP_LEFT, first), _eight(layout.SWAP_GAP, first)
+        left = _eight(layout.SWAP_LEFT, first)
+        gap = _eight(layout.SWAP_GAP, first)
         after = exchanged(left & 0 | cells, left, gap)  # Each lane starts as a copy of `cells`.
         enders |= union(exchanged(line_enders(after), left, gap))
     return enders
@@ -66,7 +68,8 @@ def enders_after_a_swap(cells: int) -> int:
 def wins_by_push(cells: int, on_others: int) -> tuple[int, int]:
     """Return where a Push tile makes a line of this trait if it has the trait, and where any Push tile does."""
     trays = _eight(_TRAY_CELLS)
-    inside, landing = trays & cells, trays & on_others
+    inside = trays & cells
+    landing = trays & on_others
     after = inside ^ cells | inside >> 1 & trays  # Each lane is `cells` with one tray pushed.
     enders = line_enders(after)
     has_no_line = equal(enders & after, 0)
@@ -84,7 +87,8 @@ def find_threats(board: Array, effects: int, win_before_action: bool, threats: A
         with_three |= (count_bits(board[trait]) >= 3) << trait
         threats[_FITS + trait] = landing & (rules.around(board[trait]) | lonely)
     for trait in each_bit(with_three):
-        cells, by_swap, by_push = board[trait], 0, 0
+        cells = board[trait]
+        by_swap = by_push = 0
         plain = line_enders(cells) & landing
         if effects >> layout.SWAPS & 1:
             by_swap = enders_after_a_swap(cells)
@@ -167,14 +171,19 @@ def _swap(board: Array, swap: int, out: Array) -> None:
 def look_after(state: State, action: int, board: Array, kept: Array) -> int:
     """Write the board and the own tiles after an action. Return the effect whose choice is still open, or 0."""
     copy_board(state, board)
-    spent = action // TRAYS if action < layout.DISCARD else action - layout.DISCARD if action < layout.DRAW else -1
+    spent = -1  # The slot whose tile leaves the hand.
+    if action < layout.DISCARD:
+        spent = action // TRAYS
+    elif action < layout.DRAW:
+        spent = action - layout.DISCARD
     kept[0] = 0
     for slot in range(state.hand_sizes[state.seat]):
         if slot != spent:
             kept[0] += 1
             kept[kept[0]] = state.hands[state.seat, slot]
     if action < layout.DISCARD:
-        tile, tray = tile_played(state, action), action % TRAYS
+        tile = tile_played(state, action)
+        tray = action % TRAYS
         cell = landings(board[OCCUPIED]) & TRAY << HEIGHT * tray
         board[colour_plane(tile)] |= cell
         board[number_plane(tile)] |= cell
@@ -220,7 +229,11 @@ def list_endings(
     """
     choice = look_after(state, action, board, kept)
     other = new_board()
-    count = layout.SWAP_COUNT if choice == layout.SWAPS else 2 if choice == layout.PUSHES else 1
+    count = 1
+    if choice == layout.SWAPS:
+        count = layout.SWAP_COUNT
+    elif choice == layout.PUSHES:
+        count = 2  # Keep the lone tile, or push it out.
     for index in range(count):
         if choice == layout.SWAPS:
             _swap(board, index, other)
@@ -239,7 +252,8 @@ def greedy_actions(state: State) -> tuple[int, int]:
     wins = 0
     if state.phase == layout.IN_PLACE or state.phase == layout.IN_DRAWN:
         threats = new_threats()
-        hand, size = state.hands[state.seat], state.hand_sizes[state.seat]
+        hand = state.hands[state.seat]
+        size = state.hand_sizes[state.seat]
         effects = 0
         for slot in range(size):
             effects |= 1 << (hand[slot] & 3)
@@ -260,7 +274,10 @@ def careful_action(state: State) -> int:
     actions, verdict = greedy_actions(state)
     if verdict:
         return random_bit(state, actions)
-    board, kept, unseen, endings = new_board(), new_tile_list(), new_tile_list(), new_endings()
+    board = new_board()
+    kept = new_tile_list()
+    unseen = new_tile_list()
+    endings = new_endings()
     list_unseen(state, unseen)
     best_actions, best_score = 0, -1.0
     for action in each_bit(actions):
@@ -269,7 +286,8 @@ def careful_action(state: State) -> int:
             score = chance_of_none(endings[ENDING * index + DANGER], unseen[0], hand_size)
             score *= _OWN_THREAT_WEIGHT if endings[ENDING * index + OWN_TILES] else 1.0
             if score >= best_score:
-                best_actions = (best_actions if score == best_score else 0) | 1 << action
+                as_good = best_actions if score == best_score else 0
+                best_actions = as_good | 1 << action
                 best_score = score
     return random_bit(state, best_actions)
 
@@ -278,18 +296,22 @@ def careful_action(state: State) -> int:
 def lookahead(state: State, out: Array) -> None:
     """Write each legal action's outcome and threat. With a swap or push to come, the first safest ending counts."""
     best, verdict = greedy_actions(state)
-    board, kept, unseen, endings = new_board(), new_tile_list(), new_tile_list(), new_endings()
+    board = new_board()
+    kept = new_tile_list()
+    unseen = new_tile_list()
+    endings = new_endings()
     list_unseen(state, unseen)
     for action in each_bit(state.legal):
         if verdict and best >> action & 1:
             out[2 * action] = 1
             continue
         safest = 0
-        for index in range(list_endings(state, action, unseen, board, kept, endings, True)):
+        for index in range(list_endings(state, action, unseen, board, kept, endings, until_safe=True)):
             if endings[ENDING * index + DANGER] < endings[safest + DANGER]:
                 safest = ENDING * index
         safety = chance_of_none(endings[safest + DANGER], unseen[0], next_hand_size(state, action))
-        out[2 * action], out[2 * action + 1] = safety - 1, safety * (endings[safest + OWN_TILES] > 0)
+        out[2 * action] = safety - 1
+        out[2 * action + 1] = safety * (endings[safest + OWN_TILES] > 0)
 
 
-TACTICS = Tactics(greedy_actions, careful_action)
+TACTICS = Tactics(greedy_actions=greedy_actions, careful_action=careful_action)

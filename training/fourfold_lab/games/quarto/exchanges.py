@@ -42,10 +42,10 @@ _new_cells, _each_cell = stack_words(16, np.int16, zeroed=True), loader(16)
 
 @unchecked
 def outlook_of(board: Board) -> Outlook:
-    empty, has, lacks = (ALL ^ board[2]) * EACH_PLANE, 0, 0
+    empty, has, lacks = (ALL ^ board.occupied) * EACH_PLANE, 0, 0
     for shape in range(SQUARES + 1):
         near, far, starts = SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2]
-        for side in range(2 if shape < SQUARES or board[3] else 0):
+        for side in range(2 if shape < SQUARES or board.squares else 0):
             own = board[side]
             both, either, room = own & own >> near, own | own >> near, (own | empty) & (own | empty) >> near
             # These lines hold a value at least twice, and no piece without it.
@@ -73,7 +73,7 @@ def safe_by_cell(outlook: Outlook, empty: int, pool: int, piece: int) -> Vector:
 @inlined
 def _count_answer(board: Board, outlook: Outlook, pool: int, piece: int, counts: Array) -> bool:
     """Tell whether an answer holds, and if so count it by the placements of the piece that it gave."""
-    empty = ALL ^ board[2]
+    empty = ALL ^ board.occupied
     safe = safe_by_cell(outlook, empty, pool, piece)
     sizes = bit_counts(safe)
     # Giving the last piece forces no win, so the pool must hold two.
@@ -95,7 +95,7 @@ def _count_answer(board: Board, outlook: Outlook, pool: int, piece: int, counts:
 @unchecked
 def _count_answers(board: Board, pool: int, piece: int, counts: Array) -> None:
     counts[FEWEST], counts[FEWEST + 1] = 80, 10  # The most that these two tell apart.
-    by_cell = safe_by_cell(outlook_of(board), ALL ^ board[2], pool, piece)
+    by_cell = safe_by_cell(outlook_of(board), ALL ^ board.occupied, pool, piece)
     for cell in each_bit(nonzero(by_cell)):
         after, safe = placed(board, piece, cell), lane(by_cell, cell)
         outlook, count, holding = outlook_of(after), count_bits(safe), 0

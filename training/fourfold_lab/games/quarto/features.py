@@ -67,24 +67,24 @@ def _opposite(values: int) -> int:
 @inlined
 def _line(board: Board, line: int) -> tuple[int, int]:
     """Return how many pieces a line holds, and the values that they share."""
-    empty, has, lacks = (ALL ^ board[2]) * EACH_PLANE, EACH_PLANE, EACH_PLANE
+    empty, has, lacks = (ALL ^ board.occupied) * EACH_PLANE, EACH_PLANE, EACH_PLANE
     for step in range(4):
-        has &= (board[0] | empty) >> _LINES[line, step]
-        lacks &= (board[1] | empty) >> _LINES[line, step]
-    return count_bits(board[2] & _LINE_CELLS[line]), planes_to_piece(has) | planes_to_piece(lacks) << 4
+        has &= (board.has | empty) >> _LINES[line, step]
+        lacks &= (board.lacks | empty) >> _LINES[line, step]
+    return count_bits(board.occupied & _LINE_CELLS[line]), planes_to_piece(has) | planes_to_piece(lacks) << 4
 
 
 @unchecked
 def _survey(board: Board, pool: int, row: Array) -> int:
     """Describe a board and its pool, and return the safe pieces."""
     hot = hot_cells = warm = alive = 0
-    for line in range(_LINE_COUNTS[board[3]]):
+    for line in range(_LINE_COUNTS[board.squares]):
         count, shared = _line(board, line)
         if count == 4 and shared:
             row[KIND + 1] = UNIT
         elif count == 3 and shared:
             hot |= shared
-            hot_cells |= _LINE_CELLS[line] & ~board[2]
+            hot_cells |= _LINE_CELLS[line] & ~board.occupied
         feasible = 0
         for value in each_bit(shared if 0 < count < 4 else 0):
             spare = count_bits(pool & ~WITHOUT[1 << value]) - (4 - count)
@@ -97,7 +97,7 @@ def _survey(board: Board, pool: int, row: Array) -> int:
         elif count == 2:
             warm |= feasible
             add(row, LINE_KINDS + 1 + count_bits(feasible), 2 * EACH)
-    empty = count_bits(ALL ^ board[2])
+    empty = count_bits(ALL ^ board.occupied)
     safe: int = pool & WITHOUT[hot]
     row[BOARD], row[BOARD + 1] = EACH * empty, UNIT * (empty & 1)
     row[BOARD + 2], row[BOARD + 3] = 2 * EACH * count_bits(hot), 2 * EACH * count_bits(hot_cells)
@@ -147,7 +147,7 @@ def _describe_give(state: State, piece: int, row: Array) -> None:
         rarest, commonest = min(rarest, alike), max(commonest, alike)
     row[PIECE + 3], row[PIECE + 4] = EACH * rarest, EACH * commonest
     if not row[KIND + 2]:
-        for kind, replies in enumerate(_replies(outlook_of(board), ALL ^ board[2], pool, piece)):
+        for kind, replies in enumerate(_replies(outlook_of(board), ALL ^ board.occupied, pool, piece)):
             row[REPLIES + kind] = _scaled(count_bits(replies))
         _look_ahead(board, state.available, 1 << piece, row)
 
@@ -156,7 +156,7 @@ def _describe_give(state: State, piece: int, row: Array) -> None:
 def _look_ahead(board: Board, available: int, safe: int, row: Array) -> None:
     if len(row) > ROW_SIZE:
         describe_exchanges(board, available, safe, row[ROW_SIZE:])
-    for piece in each_bit(safe if count_bits(board[2]) >= _LOOKAHEAD_FROM else 0):
+    for piece in each_bit(safe if count_bits(board.occupied) >= _LOOKAHEAD_FROM else 0):
         feature = LOOKAHEAD + rank_gives(board, available, 1 << piece, LOSES_AT_ONCE) - LOSES_NEXT
         row[feature] += EACH if row[feature] else 2 * UNIT
 
@@ -178,7 +178,7 @@ def _describe_placement(state: State, cell: int, row: Array) -> None:
     outlook = outlook_of(board)
     row[FEWEST:LOOKAHEAD] = 255
     for piece in each_bit(safe):
-        for kind, replies in enumerate(_replies(outlook, ALL ^ board[2], state.available ^ 1 << piece, piece)):
+        for kind, replies in enumerate(_replies(outlook, ALL ^ board.occupied, state.available ^ 1 << piece, piece)):
             row[GIVES_WITHOUT + kind] += replies == 0
             row[FEWEST + kind] = min(row[FEWEST + kind], EACH * count_bits(replies))
     for feature in range(GIVES_WITHOUT, FEWEST):

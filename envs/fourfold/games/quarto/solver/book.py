@@ -17,9 +17,10 @@ from fourfold.jit.decorators import unchecked
 
 FORMAT_VERSION = 1
 #: The most pieces placed in a book's positions, without and with squares.
-MAX_PLACED, MAX_PLACED_WITH_SQUARES = 4, 2
+MAX_PLACED = 4
+MAX_PLACED_WITH_SQUARES = 2
 #: By `squares`: the array that holds a file's format, and so says which game the book is for.
-_VERSION_KEYS = ("quarto_book_version", "quarto_squares_book_version")
+_VERSION_KEYS = {False: "quarto_book_version", True: "quarto_squares_book_version"}
 _MAX_ARRAY_BYTES = 2**21
 
 
@@ -38,13 +39,16 @@ class Book:
     """Values for the player to act, by `book_key`. It answers only for states with the same `squares`."""
 
     def __init__(self, values: dict[int, int] | None = None, squares: bool = False) -> None:
-        self.values, self.squares = values or {}, squares
+        self.values = values or {}
+        self.squares = squares
         self.max_placed = MAX_PLACED_WITH_SQUARES if squares else MAX_PLACED
         self.is_shipped = False
 
     def __reduce__(self) -> tuple[object, ...]:
         """Copy and pickle the shipped book by reference."""
-        return (shipped_book, (self.squares,)) if self.is_shipped else (Book, (self.values, self.squares))
+        if self.is_shipped:
+            return shipped_book, (self.squares,)
+        return Book, (self.values, self.squares)
 
     def value(self, state: State) -> int | None:
         """Return a live state's value, or None if the book does not settle it."""
@@ -80,7 +84,8 @@ class Book:
                 squares = _VERSION_KEYS[True] in arrays
                 version = int(arrays[_VERSION_KEYS[squares]])
                 if version == FORMAT_VERSION:
-                    keys, values = np.cumsum(arrays["key_steps"], dtype=np.int64), arrays["values"]
+                    keys = np.cumsum(arrays["key_steps"], dtype=np.int64)
+                    values = arrays["values"]
                     if not np.isin(values, (-1, 0, 1)).all():
                         raise ValueError
                     return cls(dict(zip(keys.tolist(), values.tolist(), strict=True)), squares)

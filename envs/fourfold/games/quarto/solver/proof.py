@@ -31,8 +31,18 @@ from fourfold.jit.bits import count_bits, each_bit, mix
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import Vector, bit_counts, equal, least, load, load_like, nonzero, store
 
-#: The state of a search. `refuted` says that the piece being tried has failed, so that the next one is due.
-TASK = np.dtype([(name, "i8") for name in ("horizon", "squares", "root", "level", "refuted", "nodes", "table_rows")])
+#: The state of a search.
+TASK = np.dtype(
+    [
+        ("horizon", "i8"),
+        ("squares", "i8"),
+        ("root", "i8"),  # How many pieces were placed when it began.
+        ("level", "i8"),  # How many are placed where it has got to.
+        ("refuted", "i8"),  # Whether the piece being tried has failed, so that the next one is due.
+        ("nodes", "i8"),  # How many boards the solver has looked at.
+        ("table_rows", "i8"),  # How many rows of the table are in use.
+    ]
+)
 #: A search has one frame for each number of pieces placed. This is its type, without and with squares.
 FRAMES = tuple(
     np.dtype(
@@ -46,8 +56,14 @@ FRAMES = tuple(
             # By cell, the `lines` and `gives` after `piece` is placed there.
             ("child_lines", "u2", (16, lanes)),
             ("child_gives", "u2", (16, 16)),
-            # `cells` are those worth trying. `first` and `second` are the key in the table.
-            *((name, "i8") for name in ("has", "empty", "available", "piece", "cells", "first", "second")),
+            ("has", "i8"),
+            ("empty", "i8"),
+            ("available", "i8"),
+            ("piece", "i8"),  # The give that is being tried.
+            ("cells", "i8"),  # Those worth trying.
+            # The two words of the key in the table.
+            ("first", "i8"),
+            ("second", "i8"),
             ("padding", "i8"),  # To whole cache lines.
         ]
     )
@@ -57,7 +73,8 @@ FRAMES = tuple(
 INVALID = -2
 ROW_BYTES = 64
 UNKNOWN = -1
-_ANSWER_AT, _DEPTH_AT = 56, 57
+_ANSWER_AT = 56
+_DEPTH_AT = 57
 _KEY = (1 << _ANSWER_AT) - 1
 
 #: With fewer placements left than this, searching again is quicker than a cache miss.
@@ -77,7 +94,8 @@ _SAFE_AFTER = (_SAFE[np.arange(256)[:, None] & VALUES] & ~_BITS).astype(np.uint1
 _CELLS_OF_LINE = np.array([sum(1 << cell for cell in line) for line in _LANES], np.uint16)
 #: For each cell, all ones (which is -1) in the lanes of its lines.
 _THROUGH = np.array([[ALL * (cell in line) for line in _LANES] for cell in range(16)], np.uint16)
-_INDEX, _BIT = np.arange(16, dtype=np.uint16), _BITS.astype(np.uint16)
+_INDEX = np.arange(16, dtype=np.uint16)
+_BIT = _BITS.astype(np.uint16)
 _PIECES_WITH_VALUE = (ALL ^ _SAFE[_BITS & 255]).astype(np.uint16)
 
 _sixteen = vectors.loader(16)
@@ -106,7 +124,8 @@ def _row_of(first: int, second: int, rows: int) -> int:
 @inlined
 def recall(table: Array, rows: int, first: int, second: int) -> int:
     """Return the stored answer, 0 or 1, or UNKNOWN."""
-    row, answer = _row_of(first, second, rows), UNKNOWN
+    row = _row_of(first, second, rows)
+    answer = UNKNOWN
     for slot in range(0, 8, 2):
         if (table[row, slot] ^ first) | (table[row, slot + 1] & _KEY ^ second) == 0:
             answer = table[row, slot + 1] >> _ANSWER_AT & 1
@@ -116,12 +135,15 @@ def recall(table: Array, rows: int, first: int, second: int) -> int:
 @inlined
 def remember(table: Array, rows: int, first: int, second: int, answer: bool, depth: int) -> None:
     """Put an entry first in its row. The cheapest of the others, or else the oldest, makes room."""
-    row, cheapest = _row_of(first, second, rows), 0
+    row = _row_of(first, second, rows)
+    cheapest = 0
     for slot in range(2, 8, 2):
         if table[row, slot + 1] >> _DEPTH_AT <= table[row, cheapest + 1] >> _DEPTH_AT:
             cheapest = slot
-    table[row, cheapest], table[row, cheapest + 1] = table[row, 0], table[row, 1]
-    table[row, 0], table[row, 1] = first, second | answer << _ANSWER_AT | depth << _DEPTH_AT
+    table[row, cheapest] = table[row, 0]
+    table[row, cheapest + 1] = table[row, 1]
+    table[row, 0] = first
+    table[row, 1] = second | answer << _ANSWER_AT | depth << _DEPTH_AT
 
 
 @unchecked
@@ -131,7 +153,8 @@ def double(table: Array, rows: int) -> None:
         for slot in range(0, 8, 2):
             first, second = table[row, slot], table[row, slot + 1]
             if _row_of(first, second & _KEY, 2 * rows) != row:
-                table[row + rows, slot], table[row + rows, slot + 1] = first, second
+                table[row + rows, slot] = first
+                table[row + rows, slot + 1] = second
                 table[row, slot] = table[row, slot + 1] = 0
 
 
@@ -171,7 +194,8 @@ def _defends_last_three(task: State, lines: Vector, gaps: Vector, empty: int, av
         if best == ALL:
             break
         gives = gives | equal(gives, best)
-        lacking, rest = VALUES[best & 15] ^ 255, available ^ 1 << (best & 15)
+        lacking = VALUES[best & 15] ^ 255
+        rest = available ^ 1 << (best & 15)
         for cell in each_bit(empty):
             through = load_like(_THROUGH, cell, lines)
             child = lines & (through & lacking ^ ALL)
@@ -187,11 +211,13 @@ def _defends_last_three(task: State, lines: Vector, gaps: Vector, empty: int, av
 def _become_child(task: State, child: State, frame: State, cell: int, lines: Vector) -> None:
     """Make `child` the board on which the frame's piece stands on `cell`."""
     child.has = frame.has | piece_to_planes(frame.piece) << cell
-    child.empty, child.available = frame.empty ^ 1 << cell, frame.available ^ 1 << frame.piece
+    child.empty = frame.empty ^ 1 << cell
+    child.available = frame.available ^ 1 << frame.piece
     if count_bits(child.empty) >= _CANONICAL_EMPTY:
         child.first, rest = canonical(child.has, ALL ^ child.empty, NO_PIECE, task.squares)
     elif task.squares:  # Nineteen lines do not fit a key, so the board itself is the key.
-        child.first, rest = child.has, ALL ^ child.empty
+        child.first = child.has
+        rest = ALL ^ child.empty
     else:  # Many boards leave the same lines open.
         child.first = vectors.low_bytes(lines, 0)
         rest = vectors.low_bytes(lines, 1) | (child.empty & nonzero(_by_cell(lines))) << 16 | child.available << 32
@@ -200,7 +226,8 @@ def _become_child(task: State, child: State, frame: State, cell: int, lines: Vec
 
 @inlined
 def _enter(frame: State, lines: Vector, gives: Vector) -> None:
-    gaps, stock = _gaps(lines, frame.empty), bit_counts(_sixteen(_PIECES_WITH_VALUE) & frame.available)
+    gaps = _gaps(lines, frame.empty)
+    stock = bit_counts(_sixteen(_PIECES_WITH_VALUE) & frame.available)
     scarce = gaps & 0
     for count in range(1, 5):
         scarce = scarce | equal(gaps, count) & nonzero(equal(stock, count))
@@ -214,8 +241,10 @@ def _enter(frame: State, lines: Vector, gives: Vector) -> None:
 @inlined
 def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> bool:
     """Look at each placement of the frame's piece. Unless one is seen to succeed, rank those that need a search."""
-    frame, depth = frames[level], task.horizon - level
-    values, available = VALUES[frame.piece], frame.available ^ 1 << frame.piece
+    frame = frames[level]
+    depth = task.horizon - level
+    values = VALUES[frame.piece]
+    available = frame.available ^ 1 << frame.piece
     lines = load(frame.lines)
     gaps = _gaps(lines, frame.empty)
     # A line that misses the piece loses its scarce values. A line that gets the piece keeps only the piece's values.
@@ -226,7 +255,8 @@ def _refutes_at_sight(task: State, frames: Array, table: Array, level: int) -> b
     for cell in each_bit(frame.cells):
         task.nodes += 1
         through = load_like(_THROUGH, cell, lines)
-        child, empty = apart ^ change & through, frame.empty ^ 1 << cell
+        child = apart ^ change & through
+        empty = frame.empty ^ 1 << cell
         if not nonzero(child):  # No line can be completed any more.
             if defender_places:
                 return True
@@ -260,11 +290,17 @@ def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
     """
     if not is_valid(state, state):
         return INVALID
-    task, level = tasks[0], count_bits(state.occupied)
-    task.horizon, task.squares, task.root, task.level, task.refuted = horizon, state.squares, level, level, True
+    task = tasks[0]
+    level = count_bits(state.occupied)
+    task.horizon = horizon
+    task.squares = state.squares
+    task.root = level
+    task.level = level
+    task.refuted = True
     task.nodes += 1
     frame = frames[level]
-    frame.has, frame.empty = state.has, ALL ^ state.occupied
+    frame.has = state.has
+    frame.empty = ALL ^ state.occupied
     choices = state.available if state.hand == NO_PIECE else 1 << state.hand
     frame.available = state.available | choices
     lines = (equal(_gaps(load(frame.lines), ALL), 0) ^ ALL) & 255
@@ -286,9 +322,11 @@ def begin(tasks: Array, frames: Array, state: State, horizon: int) -> int:
 def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
     """Go on with the search until it has an answer, as from `begin`, or the task's count of nodes is reached."""
     task = tasks[0]
-    level, refuted = task.level, task.refuted != 0
+    level = task.level
+    refuted = task.refuted != 0
     while task.nodes < node_limit:
-        frame, depth = frames[level], task.horizon - level
+        frame = frames[level]
+        depth = task.horizon - level
         moves = load(frame.gives) if refuted else load(frame.places)
         best = least(moves)
         if best == ALL:  # Either every piece was refuted, or this piece was refuted by no cell.
@@ -297,7 +335,8 @@ def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
                 return int(succeeded)
             if depth >= _STORED_DEPTH:
                 remember(table, task.table_rows, frame.first, frame.second, succeeded, depth)
-            level, refuted = level - 1, succeeded
+            level = level - 1
+            refuted = succeeded
             continue
         if refuted:
             store(frame.gives, 0, moves | equal(moves, best))
@@ -305,7 +344,8 @@ def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
             refuted = _refutes_at_sight(task, frames, table, level)
             continue
         store(frame.places, 0, moves | equal(moves, best))
-        cell, child = best & 15, frames[level + 1]
+        cell = best & 15
+        child = frames[level + 1]
         lines = load(frame.child_lines, cell)
         _become_child(task, child, frame, cell, lines)
         known = recall(table, task.table_rows, child.first, child.second) if depth > _STORED_DEPTH else UNKNOWN
@@ -313,5 +353,6 @@ def advance(tasks: Array, frames: Array, table: Array, node_limit: int) -> int:
             _enter(child, lines, load(frame.child_gives, cell))
             level += 1
         refuted = known != 0
-    task.level, task.refuted = level, refuted
+    task.level = level
+    task.refuted = refuted
     return UNKNOWN

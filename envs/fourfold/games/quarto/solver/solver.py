@@ -51,7 +51,8 @@ def last_placements(state: State) -> tuple[int, int]:
 
     This does not read the seat, which is always 0 in a state that was rebuilt from an observation.
     """
-    return (15, 16) if (placed(state) + (state["hand"] != NO_PIECE)) % 2 else (16, 15)
+    own_next = placed(state) + (2 if state["hand"] == NO_PIECE else 1)  # After a give, the opponent places first.
+    return (15, 16) if own_next % 2 else (16, 15)
 
 
 class Solver:
@@ -74,7 +75,8 @@ class Solver:
         #: How many boards have been looked at.
         self.nodes = 0
         self._table: Array | None = None
-        self._rows, self._slice_end = _FIRST_ROWS, _SLICE_NODES
+        self._rows = _FIRST_ROWS
+        self._slice_end = _SLICE_NODES
         self._table_lock = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -87,7 +89,9 @@ class Solver:
             state: One Quarto state, as in `game.load(text)[0]`.
         """
         own, other = last_placements(state)
-        return 1 if self.wins_by(state, own) else -1 if self.wins_by(state, other) else 0
+        if self.wins_by(state, own):
+            return 1
+        return -1 if self.wins_by(state, other) else 0
 
     def action_values(self, state: State) -> dict[int, int]:
         """Return the value of each legal action, for the player who takes it.
@@ -99,7 +103,9 @@ class Solver:
         may_win = self.wins_by(state, own)
 
         def value_after(child: State) -> int:
-            return 1 if may_win and self.wins_by(child, own) else -1 if self.wins_by(child, other) else 0
+            if may_win and self.wins_by(child, own):
+                return 1
+            return -1 if self.wins_by(child, other) else 0
 
         return {action: value_after(after(state, action)) for action in legal_actions(state)}
 
@@ -112,7 +118,10 @@ class Solver:
         horizon = last_placements(state)[0]
         if not self.wins_by(state, horizon):
             return None
-        return next((sooner for sooner in range(horizon % 2, horizon, 2) if self.wins_by(state, sooner)), horizon)
+        for sooner in range(horizon % 2, horizon, 2):
+            if self.wins_by(state, sooner):
+                return sooner
+        return horizon
 
     def wins_by(self, state: State, horizon: int) -> bool:
         """Tell whether the player who would make placement number `horizon`, 16 at most, can force a win by then."""
@@ -121,15 +130,19 @@ class Solver:
             return bool(state["status"] == WON and depth >= 0 and depth % 2 == 0)
         if depth <= 0:
             return False
-        if (value := self.book.value(state)) is not None:
-            wins = value == (1 if last_placements(state)[0] % 2 == horizon % 2 else -1)
+        value = self.book.value(state)
+        if value is not None:
+            attacker_acts = last_placements(state)[0] % 2 == horizon % 2
+            wins = value > 0 if attacker_acts else value < 0
             if not wins or horizon >= 15:
                 return wins
         giver_attacks = depth % 2 == 0
-        return self._giver_succeeds(state, horizon) == giver_attacks
+        giver_succeeds = self._giver_succeeds(state, horizon)
+        return giver_succeeds if giver_attacks else not giver_succeeds
 
     def _giver_succeeds(self, state: State, horizon: int) -> bool:
-        tasks, frames = np.zeros(1, proof.TASK), proof.aligned(16, proof.FRAMES[bool(state["squares"])], np.empty)
+        tasks = np.zeros(1, proof.TASK)
+        frames = proof.aligned(16, proof.FRAMES[bool(state["squares"])], np.empty)
         answer = proof.begin(tasks, frames, state, horizon) if state.dtype == STATE else proof.INVALID
         if answer == proof.INVALID:
             raise FourfoldError("the solver was given a state that no game of Quarto can be in")
@@ -138,7 +151,8 @@ class Solver:
         while answer == proof.UNKNOWN:
             with self._table_lock:
                 entries = self._grown_table()
-                task["nodes"], task["table_rows"] = self.nodes, self._rows
+                task["nodes"] = self.nodes
+                task["table_rows"] = self._rows
                 answer = proof.advance(tasks, frames, entries, self._slice_end)
                 self.nodes = int(task["nodes"])
             if self.nodes >= self._slice_end:
@@ -149,8 +163,10 @@ class Solver:
 
     def _grown_table(self) -> Array:
         if self._table is None:
+            fitting_rows = self.memory_mb * 2**20 // proof.ROW_BYTES
+            rows = 1 << (fitting_rows.bit_length() - 1)  # Rounded down to a power of two.
             try:
-                self._table = proof.new_table(1 << (self.memory_mb * 2**20 // proof.ROW_BYTES).bit_length() - 1)
+                self._table = proof.new_table(rows)
             except MemoryError:
                 raise FourfoldError(f"this machine cannot spare {self.memory_mb:,} MB for the solver") from None
         while self._rows < len(self._table) and self.nodes > self._rows * _NODES_A_ROW:
@@ -182,8 +198,12 @@ class Solution:
         if progress is not None and not callable(progress):
             raise FourfoldError(f"progress must be a function of the number of nodes, not {quoted(progress)}")
         game = Quarto(squares=squares)
-        self._state, self._memory_mb, self._book, self._progress = game.load(position)[0], memory_mb, book, progress
-        self.position, self.nodes = game.position(self._state), 0
+        self._state = game.load(position)[0]
+        self._memory_mb = memory_mb
+        self._book = book
+        self._progress = progress
+        self.position = game.position(self._state)
+        self.nodes = 0
         self.value = self._ask(Solver.value)
 
     @functools.cached_property
@@ -241,7 +261,8 @@ class PerfectAgent:
         # The first best action in a random order is a uniform choice, and spares searching the others.
         actions: list[int] = self._random.permutation(legal_actions(state)).tolist()
         solver = self._solver
-        if (win := solver.soonest_win(state)) is not None:
+        win = solver.soonest_win(state)
+        if win is not None:
             return next(action for action in actions if solver.wins_by(after(state, action), win))
         for horizon in range(last_placements(state)[1], 0, -2):
             for action in actions:
