@@ -9,25 +9,34 @@ import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from fourfold.core.errors import FourfoldError, prefixed_errors
 
 PARTIAL_SUFFIX = ".partial"
-#: Each kind of file: its name in errors, and how a file of that kind begins.
+
+
+class FileKind(NamedTuple):
+    #: What errors call it.
+    title: str
+    #: A regular expression for how such a file begins.
+    beginning: bytes
+
+
 KINDS = {
-    "blank": ("blank", rb"\s*\Z"),
-    "report": ("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)"),
-    "record": ("a game record in UTF-8", rb'(?s).*"format": ?"fourfold-game"|\{("f[a-z":-]{0,20}|")?\Z'),
-    "plot": ("a picture", rb"(?s)\x89PNG|%PDF|(<\?xml.*)?<svg"),
-    "gif": ("a GIF", rb"GIF8"),
-    "book": ("an opening book", rb"(?s)PK\x03\x04.{26}\w+\.npy"),
-    "solved": ("a file of solved positions", rb"# fourfold solved"),
-    "traps": ("a file of traps", rb"(\xef\xbb\xbf)?# fourfold traps"),
-    "checkpoint": ("a plain checkpoint", rb'(?s).{4}\0{4}\{"(?=.*"fourfold-checkpoint")(?!.*"trainer/)'),
-    "safetensors": ("a safetensors file", rb"(?s).{4}\0{4}\{"),
-    "torch": ("a file of torch.save", rb"(?s)PK\x03\x04.{26}[^/]{1,300}/data\.pkl|\x80\x02\x8a\x0al\xfc"),
-    "zip": ("a zip", rb"PK\x03\x04"),
-    "onnx": ("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
+    "blank": FileKind("blank", rb"\s*\Z"),
+    "report": FileKind("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)"),
+    "record": FileKind("a game record in UTF-8", rb'(?s).*"format": ?"fourfold-game"|\{("f[a-z":-]{0,20}|")?\Z'),
+    "plot": FileKind("a picture", rb"(?s)\x89PNG|%PDF|(<\?xml.*)?<svg"),
+    "gif": FileKind("a GIF", rb"GIF8"),
+    "book": FileKind("an opening book", rb"(?s)PK\x03\x04.{26}\w+\.npy"),
+    "solved": FileKind("a file of solved positions", rb"# fourfold solved"),
+    "traps": FileKind("a file of traps", rb"(\xef\xbb\xbf)?# fourfold traps"),
+    "checkpoint": FileKind("a plain checkpoint", rb'(?s).{4}\0{4}\{"(?=.*"fourfold-checkpoint")(?!.*"trainer/)'),
+    "safetensors": FileKind("a safetensors file", rb"(?s).{4}\0{4}\{"),
+    "torch": FileKind("a file of torch.save", rb"(?s)PK\x03\x04.{26}[^/]{1,300}/data\.pkl|\x80\x02\x8a\x0al\xfc"),
+    "zip": FileKind("a zip", rb"PK\x03\x04"),
+    "onnx": FileKind("an ONNX model", rb"(?s)\x08.[\x12\x1a\x22\x28\x32\x3a]"),
 }
 
 
@@ -40,10 +49,12 @@ def read_bytes(path: Path, kind: str, limit: int) -> bytes:
     with prefixed_errors(f"cannot read the {kind} {path}"), path.open("rb") as file:
         # A pipe or device reports no size, so the read is bounded too.
         too_large = os.fstat(file.fileno()).st_size > limit
-        chunks, size = [], 0
+        chunks = []
+        size = 0
         while not too_large and (chunk := file.read(2**22)):
             chunks.append(chunk)
-            too_large = (size := size + len(chunk)) > limit
+            size += len(chunk)
+            too_large = size > limit
     if too_large:
         raise FourfoldError(f"the {kind} {path} is over the limit of {limit // 2**20:,} MB")
     return b"".join(chunks)
@@ -54,7 +65,8 @@ def read_text(path: Path, kind: str, limit: int) -> str:
     from charset_normalizer import from_bytes
 
     # Positions look like no language, so the library is given no sample to judge by.
-    data, encodings = read_bytes(path, kind, limit), ["utf_8", "utf_16", "utf_32", "cp1252"]
+    data = read_bytes(path, kind, limit)
+    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
     text = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings).best()
     if text is None or "\0" in str(text):
         raise FourfoldError(f"the {kind} {path} is not text; save it as UTF-8")
@@ -64,7 +76,7 @@ def read_text(path: Path, kind: str, limit: int) -> str:
 def is_kind(path: Path, kind: str) -> bool:
     """Tell whether a file begins as one of `KINDS` does."""
     with path.open("rb") as file:
-        return re.match(KINDS[kind][1], file.read(2**16)) is not None
+        return re.match(KINDS[kind].beginning, file.read(2**16)) is not None
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
@@ -114,7 +126,8 @@ def check_outputs(inputs: Iterable[Path | None] = (), **outputs: str | os.PathLi
             raise FourfoldError(f"cannot write both the {kind} and the {other_kind} to {path}")
     for kind, path in paths.items():
         with prefixed_errors(f"cannot write {path}"):
-            if problem := _problem(path, kind, inputs):
+            problem = _problem(path, kind, inputs)
+            if problem:
                 raise FourfoldError(problem)
 
 
@@ -127,7 +140,7 @@ def _problem(path: Path, kind: str, inputs: Iterable[Path | None]) -> str | None
         if any(each and _same_file(path, each) for each in inputs):
             return "it is also an input"
         if not (is_kind(path, kind) or is_kind(path, "blank")):
-            return f"it exists and is not {KINDS[kind][0]}, so it is left as it is; choose another file"
+            return f"it exists and is not {KINDS[kind].title}, so it is left as it is; choose another file"
     if path.exists() and (kind == "record" or not path.is_file()):  # These are written in place.
         return None
     folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())

@@ -26,16 +26,19 @@ class ActorCritic(nn.Module):
     def __init__(self, game: Game | str, network: str = "symmetric", width: int = 64, depth: int = 2) -> None:
         super().__init__()
         self.game = find_game(game)
-        self.network = new_network(self.game, Architecture(network, width, depth), int(torch.randint(2**31, ())))
+        architecture = Architecture(network=network, width=width, depth=depth)
+        self.network = new_network(self.game, architecture, seed=int(torch.randint(2**31, ())))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        game, network, observations = self.game, self.network, torch.as_tensor(observations)
+        game = self.game
+        network = self.network
+        observations = torch.as_tensor(observations)
         rows = observations.reshape(-1, game.observation_size).to(network.device)
         if isinstance(network, ModuleNetwork):  # It reads the masks, and gives only the acting seat's value.
             logits, values = network.heads(rows, legal_actions(game, rows))
             values = values * values.new_tensor(seat_shares(game.players))
         else:
-            logits, values = network.heads(network.encode_tensor(rows), rows.new_empty(0))
+            logits, values = network.heads(network.encode_tensor(rows), masks=rows.new_empty(0))
         leading = observations.shape[:-1]
         return logits.view(*leading, game.action_count), values.view(*leading, game.players)
 
@@ -43,7 +46,8 @@ class ActorCritic(nn.Module):
 def legal_actions(game: Game, observations: Tensor) -> Tensor:
     """Work out the masks of observations `[n, D]`. A row that `game` shows to no acting player gets an empty one."""
     masks = np.zeros((len(observations), game.action_count), np.bool_)
-    describing_loop(game.rules().restore, _write_mask)(game.new_states(1), outside_torch(observations), masks)
+    write_masks = describing_loop(game.rules().restore, _write_mask)
+    write_masks(game.new_states(1), outside_torch(observations), masks)
     return torch.from_numpy(masks).to(observations.device)
 
 

@@ -51,7 +51,8 @@ class RLlibEnv(MultiAgentEnv):  # type: ignore[misc]
         env = self.env
         env.step(actions[env.agent_selection])
         acting = env.agent_selection
-        terminated, truncated = env.terminations[acting], env.truncations[acting]
+        terminated = env.terminations[acting]
+        truncated = env.truncations[acting]
         if terminated or truncated:
             # Every seat hears the result, but RLlib cannot end the episode of one that never had a turn.
             names = [name for name in self.agents if name in self._seen]
@@ -87,7 +88,9 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
         return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: values}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Any:
-        return (self._forward_train(batch)[Columns.EMBEDDINGS] if embeddings is None else embeddings)[..., 0]
+        if embeddings is None:
+            embeddings = self._forward_train(batch)[Columns.EMBEDDINGS]
+        return embeddings[..., 0]  # They hold each seat's value, the acting seat's first.
 
 
 class RLlibAgent:

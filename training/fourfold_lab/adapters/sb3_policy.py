@@ -47,7 +47,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         super().__init__(observation_space, *args, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
-        self.network = new_network(self._game, self._architecture, int(torch.randint(2**31, ())))
+        self.network = new_network(self._game, self._architecture, seed=int(torch.randint(2**31, ())))
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -80,10 +80,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self._heads(obs, action_masks)[0]
+        distribution, _ = self._heads(obs, action_masks)
+        return distribution
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._heads(obs, None)[1]
+        _, values = self._heads(obs, masks=None)
+        return values
 
 
 class BoardPolicy(NetworkPolicy):
@@ -130,7 +132,7 @@ def load_maskable_ppo(
     stored = stored_checkpoint(os.fspath(checkpoint), game, trust_code)
     network: Network = restored_network(stored, stored.playable(game))
     if env is None:
-        env = VersusVecEnv(network.game, 64, network.game.default_opponent)
+        env = VersusVecEnv(network.game, num_envs=64)
         arguments = {"n_steps": 32, "batch_size": 512, "n_epochs": 2, "gamma": 1.0} | arguments
     policy_kwargs = _policy_kwargs(network.game, network.architecture) | arguments.pop("policy_kwargs", {})
     model = MaskablePPO(NetworkPolicy, env, policy_kwargs=policy_kwargs, **arguments)
@@ -139,7 +141,8 @@ def load_maskable_ppo(
 
 
 def _game_of_env(env: Any, wanted: Game | str | None) -> Game:
-    if isinstance(env, VecEnv) and (normaliser := unwrap_vec_normalize(env)) and normaliser.norm_obs:
+    normaliser = unwrap_vec_normalize(env) if isinstance(env, VecEnv) else None
+    if normaliser and normaliser.norm_obs:
         raise FourfoldError(_RAW_ONLY)
     if isinstance(env, str):
         env = gymnasium.make(env)

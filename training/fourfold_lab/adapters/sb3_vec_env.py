@@ -16,7 +16,7 @@ from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
-from fourfold.interfaces.versus import Versus
+from fourfold.interfaces.versus import Results, Versus
 
 #: These answer for each game by itself.
 _ROW_METHODS = ("action_masks", "position", "render")
@@ -60,7 +60,15 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
     ) -> None:
         self.game = find_game(game, **options)
         self._renderer = Renderer(self.game, render_mode)
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, random_openings, positions)
+        self._versus = Versus(
+            self.game,
+            size=num_envs,
+            opponent=opponent,
+            seat=seat,
+            on_illegal=on_illegal,
+            random_openings=random_openings,
+            positions=positions,
+        )
         self._encode = Encoder(self.game, observation)
         self._actions: Array | None = None
         self._masks: Array | None = None
@@ -101,7 +109,8 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         return self._versus.games.position(row)
 
     def reset(self) -> Array:
-        versus, loaded = self._versus, [load_option(self._versus.game, options) for options in self._options]
+        versus = self._versus
+        loaded = [load_option(versus.game, options) for options in self._options]
         if len(loaded) != self.num_envs:
             raise FourfoldError(f"set_options takes one dict or a list of {self.num_envs}, not of {len(loaded)}")
         if self._seeds[0] is not None:  # One seed starts all streams: SB3's seed + row would make runs overlap.
@@ -120,7 +129,9 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         self._actions = integer_array("actions", actions)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        versus, actions, self._actions = self._versus, self._actions, None
+        versus = self._versus
+        actions = self._actions
+        self._actions = None
         if actions is None:
             raise OrderError("call step_async() before step_wait()")
         versus.step(versus.games.all_rows, actions)
@@ -128,25 +139,32 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         results = versus.results()
         dones = results.terminated | results.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if len(rows := np.flatnonzero(dones)):
-            columns = (results.rewards, results.truncated, results.forfeited, results.winners)
-            values = (array[rows].tolist() for array in (*columns, versus.seats, versus.opponent_of, self._lengths))
-            for row, final, reward, truncated, forfeit, winner, seat, opponent, length in zip(
-                rows.tolist(), self._encode(versus.look(rows)[0]), *values, strict=True
-            ):
-                infos[row] = {
-                    "terminal_observation": final,
-                    "TimeLimit.truncated": truncated,
-                    "forfeit": forfeit,
-                    "winner": winner,
-                    "seat": seat,
-                    "opponent": opponent,
-                    "episode": {"r": reward, "l": length},
-                }
+        rows = np.flatnonzero(dones)
+        if len(rows):
+            for row, info in zip(rows.tolist(), self._final_infos(rows, results), strict=True):
+                infos[row] = info
             self._lengths[rows] = 0
             versus.restart(rows)
         observations, self._masks = versus.look()
         return self._encode(observations), results.rewards.astype(np.float32), dones, infos
+
+    def _final_infos(self, rows: Array, results: Results) -> list[dict[str, Any]]:
+        """Return the info of each of some games that have just ended."""
+        versus = self._versus
+        observations, _ = versus.look(rows)
+        observations = self._encode(observations)
+        return [
+            {
+                "terminal_observation": observation,
+                "TimeLimit.truncated": results.truncated.item(row),
+                "forfeit": results.forfeited.item(row),
+                "winner": results.winners.item(row),
+                "seat": versus.seats.item(row),
+                "opponent": versus.opponent_of.item(row),
+                "episode": {"r": results.rewards.item(row), "l": self._lengths.item(row)},
+            }
+            for row, observation in zip(rows.tolist(), observations, strict=True)
+        ]
 
     def get_images(self) -> list[Array | None]:
         return [self._versus.render(Renderer(self.game, "rgb_array"), row) for row in range(self.num_envs)]

@@ -23,7 +23,8 @@ class TianshouEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """
 
     def __init__(self, game: Game | str, **arguments: Any) -> None:
-        super().__init__(env := VersusEnv(game, **arguments))
+        env = VersusEnv(game, **arguments)
+        super().__init__(env)
         mask = spaces.Box(0, 1, (env.game.action_count,), np.bool_)  # type: ignore[arg-type]
         self.observation_space = spaces.Dict(obs=env.observation_space, mask=mask)
 
@@ -68,5 +69,5 @@ class TianshouAgent:
 
     def act(self, observations: Array, action_masks: Array) -> Array:
         batch = Batch(obs=Batch(obs=observations, mask=action_masks != 0), info=Batch())
-        with torch.no_grad(), torch_train_mode(self.policy, False):
+        with torch.no_grad(), torch_train_mode(self.policy, enabled=False):
             return np.asarray(self.policy(batch).act)

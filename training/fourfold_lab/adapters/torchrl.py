@@ -24,12 +24,14 @@ class TorchRLEnv(EnvBase):  # type: ignore[misc]
 
     def __init__(self, game: Game | str, num_envs: int, **arguments: Any) -> None:
         games = VersusVectorEnv(game, num_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
-        size, actions = games.num_envs, games.game.action_count
+        size = games.num_envs
+        actions = games.game.action_count
         super().__init__(batch_size=[size])
         self.games = games
         self._next_seed: int | None = None
         space: Any = games.observation_space
-        low, high = torch.from_numpy(space.low).float(), torch.from_numpy(space.high).float()
+        low = torch.from_numpy(space.low).float()
+        high = torch.from_numpy(space.high).float()
         self.observation_spec = Composite(
             observation=Bounded(low, high, high.shape),
             action_mask=Binary(actions, (size, actions), dtype=torch.bool),

@@ -63,13 +63,15 @@ class Checkpoint:
     def require_finite(self) -> None:
         for name, array in (self.weights | self.trainer_state).items():
             # A user's network may keep an attention mask of -inf.
-            if (np.isnan(array) if self.architecture.is_factory else ~np.isfinite(array)).any():
+            faulty = np.isnan(array) if self.architecture.is_factory else ~np.isfinite(array)
+            if faulty.any():
                 raise FourfoldError(f"its tensor {quoted(name)} holds NaN or infinite values")
 
 
 def playable(own: Game, game: Game | str | None, subject: str) -> Game:
     """Return the game for a model of `own` to play. A name means its rules, and a `Game` must have as many players."""
-    if game is not None and (named := find_game(game)).id != own.id:
+    named = own if game is None else find_game(game)
+    if named.id != own.id:
         raise FourfoldError(f"{subject} is for {own.id}, not {named.id}")
     if not isinstance(game, Game):
         return own.without_limits()
@@ -94,8 +96,9 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "architecture": json.dumps(asdict(checkpoint.architecture)),
         "seat_values": json.dumps(checkpoint.seat_values),
         "training": json.dumps(checkpoint.training),
-        **({"probe": json.dumps(checkpoint.probe)} if checkpoint.probe else {}),
     }
+    if checkpoint.probe:
+        metadata["probe"] = json.dumps(checkpoint.probe)
     tensors = checkpoint.weights | {TRAINER_PREFIX + name: array for name, array in checkpoint.trainer_state.items()}
     write_whole(path, save({name: np.asarray(array, order="C") for name, array in tensors.items()}, metadata))
 
@@ -136,17 +139,32 @@ def _parse(metadata: Mapping[str, str], tensors: dict[str, Array]) -> Checkpoint
     if version != FORMAT_VERSION:
         advice = "is newer than this fourfold reads; upgrade fourfold" if version > FORMAT_VERSION else "does not exist"
         raise FourfoldError(f"its format version, {quoted(version)}, {advice}")
-    game, training = game_in(metadata), _json(metadata, "training", dict)
+    game = game_in(metadata)
+    training = _json(metadata, "training", dict)
     architecture = Architecture.from_json(_json(metadata, "architecture", dict))
-    state = {name: tensors.pop(name) for name in list(tensors) if name.startswith(TRAINER_PREFIX)}
-    state = {name.removeprefix(TRAINER_PREFIX): array for name, array in state.items()}
-    # The first release's files do not say, but only one of its trainers taught every seat's value.
-    by_trainer = {"seat_values": json.dumps(training.get("algo") == "alphazero")}
-    seat_values = _json({**by_trainer, **metadata}, "seat_values", bool)
+    weights = {}
+    trainer_state = {}
+    for name, array in tensors.items():
+        if name.startswith(TRAINER_PREFIX):
+            trainer_state[name.removeprefix(TRAINER_PREFIX)] = array
+        else:
+            weights[name] = array
+    if "seat_values" in metadata:
+        seat_values = _json(metadata, "seat_values", bool)
+    else:  # The first release's files do not say, but only one of its trainers taught every seat's value.
+        seat_values = training.get("algo") == "alphazero"
     probe = _json(metadata, "probe", list) if architecture.is_factory else None
     if not all(isinstance(answer, float) for answer in probe or ()):
         raise FourfoldError("its metadata has no valid probe")
-    return Checkpoint(game, architecture, tensors, seat_values, training, state, probe=probe)
+    return Checkpoint(
+        game=game,
+        architecture=architecture,
+        weights=weights,
+        seat_values=seat_values,
+        training=training,
+        trainer_state=trainer_state,
+        probe=probe,
+    )
 
 
 def _json(metadata: Mapping[str, str], key: str, kind: type) -> Any:

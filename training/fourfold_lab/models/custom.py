@@ -62,7 +62,8 @@ def save_checkpoint(module: nn.Module, game: Game | str, path: AnyPath, network:
     if not isinstance(inner, Network):
         if not (isinstance(network, str) and is_factory(network)):
             raise FourfoldError('to save your own module, name the function that makes it: network="module:factory"')
-        inner = ModuleNetwork(find_game(game), Architecture.tuned(find_game(game), network), module)
+        own_game = find_game(game)
+        inner = ModuleNetwork(own_game, Architecture.tuned(own_game, network), module)
     elif network and network != inner.architecture.network:
         raise FourfoldError(f"network={network!r} has no effect here: the module is {inner.architecture.network}")
     check_outputs(checkpoint=Path(path))
@@ -70,4 +71,5 @@ def save_checkpoint(module: nn.Module, game: Game | str, path: AnyPath, network:
     with checkpoint.named_in_errors():
         checkpoint.require_finite()
     # What cannot be opened again is refused now.
-    write_checkpoint(Path(path), restored_network(checkpoint, checkpoint.playable(game)).checkpoint())
+    reopened = restored_network(checkpoint, checkpoint.playable(game))
+    write_checkpoint(Path(path), reopened.checkpoint())

@@ -32,7 +32,10 @@ class NetworkAgent:
     name = "network"
 
     def __init__(self, network: Model, seed: int | None = None, sample: bool = False, uses_masks: bool = True) -> None:
-        self.network, self.game, self.sample, self.uses_masks = network, network.game, sample, uses_masks
+        self.network = network
+        self.game = network.game
+        self.sample = sample
+        self.uses_masks = uses_masks
         self.seed(seed)
 
     @property
@@ -59,7 +62,10 @@ class NetworkAgent:
         """Return what `act` would for one observation that an environment wrote, or -1 to be asked through `act`."""
         # A subclass, or a user's assignment, may have replaced `act`.
         is_plain = type(self) is NetworkAgent and "act" not in vars(self) and self.uses_masks and not self.sample
-        return self.network.best_action(observation) if is_plain and hasattr(self.network, "best_action") else -1
+        if is_plain and hasattr(self.network, "best_action"):
+            action: int = self.network.best_action(observation)
+            return action
+        return -1
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         logits, values, masks = self._predict(observations, action_masks)
@@ -69,11 +75,14 @@ class NetworkAgent:
 
     def _predict(self, observations: Any, action_masks: Any) -> tuple[Array, Array, Array]:
         observations, masks = checked_inputs(self.game, observations, action_masks)
+        if not len(masks):
+            return np.zeros(masks.shape, np.float32), np.zeros((0, self.game.players), np.float32), masks
         parts = [
             self.network.predict(observations[first : first + _CHUNK], masks[first : first + _CHUNK])
             for first in range(0, len(masks), _CHUNK)
-        ] or [(np.zeros(masks.shape, np.float32), np.zeros((0, self.game.players), np.float32))]
-        logits, values = map(np.concatenate, zip(*parts, strict=True))
+        ]
+        logits = np.concatenate([logits for logits, _ in parts])
+        values = np.concatenate([values for _, values in parts])
         if not (np.isfinite(logits[masks]).all() and np.isfinite(values).all()):
             raise NotFiniteError("the network's outputs are NaN or infinite")
         return logits, values, masks
@@ -89,8 +98,10 @@ def learned_values(values: Array, players: int, seat_values: bool) -> Array:
 def sample_positions(game: Game, count: int) -> tuple[Array, Array]:
     """Return observations and masks from all stages of random games. Checkpoints store answers to these."""
     batch = Batch(game, count, seed=0)
-    step, lengths = batch.reset(), np.linspace(0, _SAMPLE_STEPS, count).round()
+    step = batch.reset()
+    lengths = np.linspace(0, _SAMPLE_STEPS, count).round()
     for played in range(_SAMPLE_STEPS):
+        # Each row plays the legal action of the highest random rank. No rank is 0, which a masked action gets.
         ranks = streams(played, count * game.action_count).reshape(count, -1) | np.uint64(1)
         step = batch.step((ranks * step.action_mask).argmax(axis=1), where=lengths > played)
     return step.observation, step.action_mask

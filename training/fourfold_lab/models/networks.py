@@ -1,9 +1,8 @@
 """The networks, in torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +38,8 @@ class Network(nn.Module, ABC):
 
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__()
-        self.game, self.architecture = game, architecture
+        self.game = game
+        self.architecture = architecture
         #: Whether the values of the other seats were trained too. Otherwise they follow from the acting seat's.
         self.seat_values = False
 
@@ -83,7 +83,13 @@ class Network(nn.Module, ABC):
 
     def checkpoint(self) -> Checkpoint:
         probe = self.probe() if self.architecture.is_factory else None
-        return Checkpoint(self.game, self.architecture, self.arrays(), self.seat_values, probe=probe)
+        return Checkpoint(
+            game=self.game,
+            architecture=self.architecture,
+            weights=self.arrays(),
+            seat_values=self.seat_values,
+            probe=probe,
+        )
 
     def probe(self) -> list[float]:
         """Return its answers in a few fixed positions. They show whether the code behind the weights has changed."""
@@ -105,10 +111,15 @@ class SymmetricNetwork(Network):
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__(game, architecture)
         self._encoder = Encoder(game, architecture.features)
-        width, size = architecture.width, SUMMARY_SIZE
-        self.trunk = _stack(self._encoder.shape[1] - 1, width, architecture.depth, lambda: nn.ReLU(inplace=True))
-        self.head = linear(width, 2 + size, 1.0)
-        self.value = nn.Sequential(linear(size, 2 * size), nn.ReLU(), linear(2 * size, game.players, 0.1))
+        _, row_size = self._encoder.shape
+        self.trunk = _stack(row_size - 1, architecture.width, architecture.depth, lambda: nn.ReLU(inplace=True))
+        # For each action: its logit, its attention, and then its summary.
+        self.head = linear(architecture.width, 2 + SUMMARY_SIZE, gain=1.0)
+        self.value = nn.Sequential(
+            linear(SUMMARY_SIZE, 2 * SUMMARY_SIZE),
+            nn.ReLU(),
+            linear(2 * SUMMARY_SIZE, game.players, gain=0.1),
+        )
         with torch.no_grad():
             self.head.weight[:2] *= 0.01
 
@@ -124,19 +135,22 @@ class SymmetricNetwork(Network):
         return logits, values
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        count, (slots, row_size) = len(encoded), self._encoder.shape
+        count = len(encoded)
+        slots, row_size = self._encoder.shape
         rows = encoded.reshape(count * slots, row_size)
         used = rows[:, 0].nonzero()[:, 0]
         rows = rows.index_select(0, used)
         scores = _widened(self.head(self.trunk(rows[:, 1:].to(self.dtype) * (1 / UNIT))))
 
-        cells = used // slots * self.game.action_count + rows[:, 0].long() - 1
+        positions = used // slots
+        actions = rows[:, 0].long() - 1
+        cells = positions * self.game.action_count + actions
         logits = scores.new_full((count * self.game.action_count,), IMPOSSIBLE)
         logits = logits.index_copy(0, cells, scores[:, 0].clamp(min=IMPOSSIBLE / 2))
 
         attention = scores.new_full((count * slots,), IMPOSSIBLE).index_copy(0, used, scores[:, 1])
         weights = attention.view(count, slots).softmax(dim=1).view(-1).index_select(0, used)
-        summary = scores.new_zeros(count, SUMMARY_SIZE).index_add(0, used // slots, scores[:, 2:] * weights[:, None])
+        summary = scores.new_zeros(count, SUMMARY_SIZE).index_add(0, positions, scores[:, 2:] * weights[:, None])
         return logits.view(count, self.game.action_count), self.value(summary.to(self.dtype))
 
 
@@ -146,8 +160,8 @@ class MlpNetwork(Network):
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__(game, architecture)
         shape = (game.observation_size, architecture.width, architecture.depth, nn.Tanh)
-        self.policy = _stack(*shape).append(linear(architecture.width, game.action_count, 0.01))
-        self.value = _stack(*shape).append(linear(architecture.width, game.players, 1.0))
+        self.policy = _stack(*shape).append(linear(architecture.width, game.action_count, gain=0.01))
+        self.value = _stack(*shape).append(linear(architecture.width, game.players, gain=1.0))
 
     def heads(self, encoded: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         inputs = encoded.to(self.dtype)
@@ -163,7 +177,8 @@ class BoardNetwork(nn.Module, ABC):
 
     def __init__(self, summary_size: int, width: int, depth: int) -> None:
         super().__init__()
-        self.head = _stack(summary_size, width, depth, lambda: nn.ReLU(inplace=True)).append(linear(width, 2, 0.05))
+        self.head = _stack(summary_size, width, depth, lambda: nn.ReLU(inplace=True))
+        self.head.append(linear(width, 2, gain=0.05))
 
     @abstractmethod
     def summarise(self, observations: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
@@ -215,10 +230,12 @@ class ModuleNetwork(Network):
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         found = [list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
         expected = [list(masks.shape), [masks.shape[0]]]
-        if found not in (expected, [expected[0], [masks.shape[0], 1]]):
+        with_a_column_of_values = [list(masks.shape), [masks.shape[0], 1]]
+        if found not in (expected, with_a_column_of_values):
             raise self._fault(f"must return logits and values of shapes {expected}, but returned {found}")
+        logits, values = parts
         # A module may mask with -inf, which would turn the entropy into NaN.
-        return _widened(parts[0]).masked_fill(~masks, IMPOSSIBLE), parts[1].reshape(-1, 1)
+        return _widened(logits).masked_fill(~masks, IMPOSSIBLE), values.reshape(-1, 1)
 
     def _fault(self, what: str) -> FourfoldError:
         return FourfoldError(f"the network {self.architecture.network} {what}")
@@ -231,9 +248,12 @@ def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     return layer
 
 
-def _stack(inputs: int, width: int, depth: int, activation: Any) -> nn.Sequential:
-    sizes = pairwise([inputs, *[width] * depth])
-    return nn.Sequential(*(part for size in sizes for part in (linear(*size), activation())))
+def _stack(inputs: int, width: int, depth: int, activation: Callable[[], nn.Module]) -> nn.Sequential:
+    layers = nn.Sequential()
+    for layer in range(depth):
+        layers.append(linear(inputs if layer == 0 else width, width))
+        layers.append(activation())
+    return layers
 
 
 def _widened(tensor: Tensor) -> Tensor:
@@ -296,9 +316,12 @@ def restored_network(checkpoint: Checkpoint, game: Game | None = None) -> Networ
         if architecture.is_factory and not checkpoint.trusted:
             raise FourfoldError(f"its network is made by {architecture.network}, which is code to run; {IF_TRUSTED}")
         with torch.device("meta") if sized_first else nullcontext():
-            network = new_network(game, architecture, 0)
-        tensors = network.state_dict().items()
-        checkpoint.require_tensors({name: (tuple(t.shape), str(t.dtype).removeprefix("torch.")) for name, t in tensors})
+            network = new_network(game, architecture, seed=0)
+        expected = {
+            name: (tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."))
+            for name, tensor in network.state_dict().items()
+        }
+        checkpoint.require_tensors(expected)
         network.load_arrays(checkpoint.weights, assign=sized_first)
         if checkpoint.probe and game == checkpoint.game and not answers_agree(network.probe(), checkpoint.probe):
             raise FourfoldError(f"{architecture.network} has changed: with the same weights, it answers differently")
@@ -316,6 +339,8 @@ def torch_device(name: str) -> torch.device:
     """Return a device that works here."""
     with failing_as(f"the device {quoted(name)} cannot be used:"):
         spelt = name.strip().lower()
-        device = torch.device(spelt if spelt != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
+        if spelt == "auto":
+            spelt = "cuda" if torch.cuda.is_available() else "cpu"
+        device = torch.device(spelt)
         torch.zeros(1, device=device).cpu()
     return device

@@ -7,7 +7,6 @@ then features in which `UNIT` stands for 1. Checkpoints depend on every feature,
 import functools
 import math
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import loader, nonzero
 from fourfold_lab.kits import kit_for
+from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import learned_values
 
@@ -38,7 +38,8 @@ def add(row: Array, feature: int, amount: int) -> None:
 
 class Encoder:
     def __init__(self, game: Game, version: int = 1) -> None:
-        self.game, self._version = game, version
+        self.game = game
+        self._version = version
         self.shape = (game.max_legal, kit_for(game).features(version).row_size)
         self._state = game.without_limits().new_states(1)
 
@@ -71,7 +72,9 @@ def _state_encoder(describe_actions: Callable[[State, Array], None]) -> Callable
 
 def require_own_masks(game: Game, logits: Array, masks: Array) -> None:
     """Raise if the masks differ from the legal actions that the network found: the observations are another game's."""
-    if (wrong := (~(logits <= IMPOSSIBLE) != masks).any(axis=1)).any():
+    found_legal = ~(logits <= IMPOSSIBLE)  # Unlike `>`, this lets a NaN pass, to be reported as what it is.
+    wrong = (found_legal != masks).any(axis=1)
+    if wrong.any():
         raise FourfoldError(
             f"row {wrong.argmax()} is not an observation and action mask that {game} shows to the player who is to act"
         )
@@ -81,30 +84,46 @@ class NumpySymmetricNetwork:
     """Computes what `networks.SymmetricNetwork` does, from the same weights."""
 
     def __init__(self, checkpoint: Checkpoint, game: Game) -> None:
-        self.game, self.architecture, self._seat_values = game, checkpoint.architecture, checkpoint.seat_values
+        self.game = game
+        self.architecture = checkpoint.architecture
+        self._seat_values = checkpoint.seat_values
         self._encoder = Encoder(game, self.architecture.features)
-        width, depth = self.architecture.width, self.architecture.depth
-        names = [*(f"trunk.{2 * layer}" for layer in range(depth)), "head", "value.0", "value.2"]
-        scorer = pairwise([self._encoder.shape[1] - 1, *[width] * depth, 2 + SUMMARY_SIZE])
-        value = pairwise([SUMMARY_SIZE, 2 * SUMMARY_SIZE, game.players])
+        _, row_size = self._encoder.shape
+        sizes = _layer_sizes(self.architecture, features=row_size - 1, players=game.players)
         expected: dict[str, tuple[tuple[int, ...], str]] = {}
-        for name, (inputs, outputs) in zip(names, [*scorer, *value], strict=True):
-            expected |= {f"{name}.weight": ((outputs, inputs), "float32"), f"{name}.bias": ((outputs,), "float32")}
+        for name, (inputs, outputs) in sizes.items():
+            expected[f"{name}.weight"] = ((outputs, inputs), "float32")
+            expected[f"{name}.bias"] = ((outputs,), "float32")
         checkpoint.require_tensors(expected)
-        layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in names]
-        self._layers = _padded(layers, lanes=max(width, 2 * SUMMARY_SIZE), inputs=self._encoder.shape[1])
+        layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in sizes]
+        self._layers = _padded(layers, lanes=max(self.architecture.width, 2 * SUMMARY_SIZE), inputs=row_size)
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)
-        _forward_loop(*self._layers.shape)(self._encoder(observations), self._layers, out, self.game.players)
-        logits, values = out[:, : self.game.action_count], out[:, self.game.action_count :]
+        forward = _forward_loop(*self._layers.shape)
+        forward(self._encoder(observations), self._layers, out, self.game.players)
+        logits = out[:, : self.game.action_count]
+        values = out[:, self.game.action_count :]
         require_own_masks(self.game, logits, masks)
         return logits, learned_values(values, self.game.players, self._seat_values)
 
     def best_action(self, observation: Array) -> int:
         """Choose for one observation that an environment wrote. -1 means that an output is not finite."""
         out = np.empty((1, self.game.action_count + 1), np.float32)
-        return _forward_loop(*self._layers.shape)(self._encoder(observation), self._layers, out, 1)
+        forward = _forward_loop(*self._layers.shape)
+        return forward(self._encoder(observation), self._layers, out, 1)
+
+
+def _layer_sizes(architecture: Architecture, features: int, players: int) -> dict[str, tuple[int, int]]:
+    """Return each layer's inputs and outputs, in order, under the name that torch gives it."""
+    width = architecture.width
+    sizes = {"trunk.0": (features, width)}
+    for layer in range(1, architecture.depth):
+        sizes[f"trunk.{2 * layer}"] = (width, width)  # The odd numbers are the activations.
+    sizes["head"] = (width, 2 + SUMMARY_SIZE)
+    sizes["value.0"] = (SUMMARY_SIZE, 2 * SUMMARY_SIZE)
+    sizes["value.2"] = (2 * SUMMARY_SIZE, players)
+    return sizes
 
 
 def _padded(layers: list[tuple[Array, Array]], lanes: int, inputs: int) -> Array:
@@ -119,13 +138,15 @@ def _padded(layers: list[tuple[Array, Array]], lanes: int, inputs: int) -> Array
 
 @functools.cache
 def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
-    new_floats, load64 = stack_words(height, np.float32, zeroed=True), loader(64)
+    new_floats = stack_words(height, np.float32, zeroed=True)
+    load64 = loader(64)
 
     @unchecked
     def run(layers: Array, first: int, stop: int, values: Array) -> None:
         """Pass values through some layers, in place. Most inputs of each layer are zero, and are skipped."""
         for layer in range(first, stop):
-            sums, values[height - 1] = new_floats(), 1  # This input brings in the bias.
+            sums = new_floats()
+            values[height - 1] = 1  # This input brings in the bias.
             for start in range(0, height, 64):
                 for index in each_bit(nonzero(load64(values, start))):
                     for lane in range(lanes):
@@ -137,17 +158,22 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
     def forward(encoded: Array, layers: Array, out: Array, seats: int) -> int:
         """Write the legal actions' logits, then the seats' values. Return the last position's best action, or -1."""
         for at in range(len(encoded)):
-            summary, best, attention, total = new_floats(), -1, -math.inf, 0.0
+            summary = new_floats()
+            best = -1
+            attention = -math.inf
+            total = 0.0
             for row in range(encoded.shape[1]):
                 if not encoded[at, row, 0]:
                     break
-                action, scores = encoded[at, row, 0] - 1, new_floats()
+                action = encoded[at, row, 0] - 1
+                scores = new_floats()
                 for index in range(encoded.shape[2] - 1):
                     scores[index] = encoded[at, row, index + 1] * np.float32(1 / UNIT)
                 run(layers, 0, depth - 2, scores)
                 total += scores[0]  # It is finite only if every logit is.
                 out[at, action] = IMPOSSIBLE / 2 if scores[0] < IMPOSSIBLE / 2 else scores[0]
-                best = action if best < 0 or out[at, action] > out[at, best] else best
+                if best < 0 or out[at, action] > out[at, best]:
+                    best = action
                 # A softmax, taken a row at a time: `attention` is the logarithm of the weights so far.
                 attention = max(attention, scores[1]) + math.log1p(math.exp(-abs(attention - scores[1])))
                 for index in range(SUMMARY_SIZE):
@@ -155,7 +181,8 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
             run(layers, depth - 2, depth, summary)
             for seat in range(seats):
                 out[at, out.shape[1] - seats + seat] = summary[seat]
-            best = best if math.isfinite(total + summary[0]) else -1
+            if not math.isfinite(total + summary[0]):
+                best = -1
         return best
 
     return forward
