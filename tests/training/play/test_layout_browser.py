@@ -11,7 +11,7 @@ import fourfold
 from commands import run_here
 from fourfold_lab import evaluate
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play.replays import ReplayList
+from fourfold_lab.play.replay_list import ReplayList
 from fourfold_lab.play.session import Setup
 from pages import PHONE, expect, settled, shoot
 from paths import FIXTURES

@@ -19,6 +19,7 @@ from fourfold.core.errors import AgentError
 from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.games.quarto.play import oracle
 from fourfold_lab.kits import KITS
+from fourfold_lab.play.advice import Choice
 from fourfold_lab.play.session import Setup
 from paths import FIXTURES
 
@@ -270,7 +271,9 @@ def test_an_agents_own_priors_and_value_are_shown(values):
         with pytest.raises(AgentError, match="finite"):
             adviser.opinion(view)
     else:
-        assert adviser.opinion(view)[:2] == ([(47, "push out", 47 / 72), (25, "pass", 25 / 72)], 0.5)
+        opinion = adviser.opinion(view)
+        assert opinion.choices == [Choice(47, "push out", 47 / 72), Choice(25, "pass", 25 / 72)]
+        assert opinion.value == 0.5
 
 
 def test_verdicts_are_the_solvers_and_wait_for_no_longer_than_asked():

@@ -14,7 +14,10 @@ import pytest
 import fourfold
 from commands import run_here
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play import replays
+from fourfold_lab.play import replay_list
+from fourfold_lab.play.gif import captions, draw_gif
+from fourfold_lab.play.replay import Review
+from fourfold_lab.play.replay_list import ReplayList
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "record-v1.jsonl"
@@ -91,14 +94,14 @@ def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_o
     assert "slow/best v fast/best: slow/best won" in run("replay", path, "--list")[1]
     assert listed(path, "--agent", "fast/best") == listed(path, "--agent", second) == [1]
     assert f"player_1 is {second}" in run("replay", path)[1]
-    move, _, seats = replays.captions(replays.ReplayList(path).open(2), 1, {})
+    move, _, seats = captions(ReplayList(path).open(2), 1, {})
     assert move == "1/3  slow/best (seat 1) placed it on c4"
     assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
 
 
 def test_the_opening_is_nobodys_move_and_nobodys_mistake(record_of):
-    replay = replays.ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
-    assert replays.captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
+    replay = ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
+    assert captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
     assert replay.words(2).startswith("hasty gave")
     assert 1 not in replay.review(60).mistakes
 
@@ -116,9 +119,9 @@ def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
 
 
 def test_an_action_that_does_not_exist_is_told():
-    replay = replays.ReplayList(FIXTURES / "record-v2.jsonl").open(2)
+    replay = ReplayList(FIXTURES / "record-v2.jsonl").open(2)
     assert replay.frame(replay.last)["words"] == "careful tried to play action -1, which is illegal"
-    assert replay.review(60) == ({}, 0)
+    assert replay.review(60) == Review(mistakes={}, unjudged=0)
 
 
 def test_commands_step_through_a_game_and_on_to_the_next():
@@ -140,8 +143,8 @@ def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
 
 
 def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
-    replay = replays.ReplayList(FIXTURE).open(2)
-    assert replay.review(0) == ({}, 26 - replay.record.opening)
+    replay = ReplayList(FIXTURE).open(2)
+    assert replay.review(0) == Review(mistakes={}, unjudged=26 - replay.record.opening)
     review, expected = replay.review(600), []
     for step in range(13, replay.last + 1):
         solution = fourfold.solve(replay.record.positions[step - 1])
@@ -168,7 +171,7 @@ def test_a_game_that_does_not_verify_costs_only_itself(record_of):
 
 
 def test_a_long_file_opens_from_the_game_asked_for(record_of, monkeypatch):
-    monkeypatch.setattr(replays, "MAX_LISTED", 2)
+    monkeypatch.setattr(replay_list, "MAX_LISTED", 2)
     path = record_of(*[BLUNDER] * 6)
     assert (listed(path), listed(path, "--game", 4)) == ([1, 2], [4, 5])
     assert "2 of 6 games are open; --game N opens those from N on" in run("replay", path, "--list")[1]
@@ -229,7 +232,7 @@ def test_a_damaged_line_leaves_the_later_games_their_numbers(tmp_path, damage):
     first, second, third = FIXTURE.read_text().splitlines(keepends=True)
     (path := tmp_path / "games.jsonl").write_text(first + damage(second) + third + first)
     assert listed(path) == [record.number for record in read_records(path)] == [1, 3, 4]
-    assert replays.ReplayList(path).open(3).record == read_records(FIXTURE)[2]
+    assert ReplayList(path).open(3).record == read_records(FIXTURE)[2]
     assert run("replay", path, "--game", 2)[0] == 2
 
 
@@ -252,5 +255,5 @@ def test_captions_draw_accents_and_spell_out_what_the_font_lacks():
 
 def test_names_that_differ_in_an_accent_give_different_gifs(record_of):
     pytest.importorskip("PIL.Image")
-    games = replays.ReplayList(record_of(*(dataclasses.replace(BLUNDER, agents=(name, "b")) for name in "öü")))
-    assert replays.gif(games.open(1), 0) != replays.gif(games.open(2), 0)
+    games = ReplayList(record_of(*(dataclasses.replace(BLUNDER, agents=(name, "b")) for name in "öü")))
+    assert draw_gif(games.open(1), 0) != draw_gif(games.open(2), 0)

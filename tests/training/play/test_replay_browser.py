@@ -14,8 +14,8 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab.evaluation.records import RecordWriter, read_records
 from fourfold_lab.kits import KITS
-from fourfold_lab.play import replays
-from fourfold_lab.play.replays import ReplayList
+from fourfold_lab.play import replay_list
+from fourfold_lab.play.replay_list import ReplayList
 from pages import DESKTOP, PHONE, expect, served, shoot, until
 from paths import FIXTURES
 
@@ -127,7 +127,7 @@ def test_the_page_shows_the_game_that_its_address_and_heading_name(visit):
 
 
 def test_the_page_says_what_it_lists_and_finds_losses_past_the_cut(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(replays, "MAX_LISTED", 4)
+    monkeypatch.setattr(replay_list, "MAX_LISTED", 4)
     won, lost, _ = FIXTURE.read_text().splitlines(keepends=True)
     (tmp_path / "long.jsonl").write_text((won + won + lost) * 3)
     page = visit(ReplayList(tmp_path / "long.jsonl"), PHONE)

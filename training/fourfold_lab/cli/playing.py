@@ -44,8 +44,9 @@ def play(
     """Play against an agent, in the terminal or a browser."""
     from fourfold_lab.evaluation.records import RecordWriter
     from fourfold_lab.models.loading import check_load_options, checked_briefly
+    from fourfold_lab.play.console import Console
     from fourfold_lab.play.session import Setup
-    from fourfold_lab.play.terminal import Console, TerminalGame
+    from fourfold_lab.play.terminal_game import TerminalGame
 
     _check_web_flags(web, port, open_browser, colour)
     given = flags.given(context)
@@ -93,9 +94,12 @@ def replay(
     colour: Colour = None,
 ) -> None:
     """Step through recorded games, with Quarto's mistakes marked."""
-    from fourfold_lab.play import replays, terminal
+    from fourfold_lab.play.console import Console
+    from fourfold_lab.play.gif import draw_gif
+    from fourfold_lab.play.replay_list import NoLossesError, ReplayList
+    from fourfold_lab.play.terminal_replay import Stepper, list_games
 
-    if only_list + web + (gif is not None) > 1:
+    if [only_list, web, gif is not None].count(True) > 1:
         raise FourfoldError("choose one of --list, --gif and --web")
     _check_web_flags(web, port, open_browser, colour)
     if step and (only_list or gif is not None):
@@ -103,10 +107,10 @@ def replay(
     if gif is not None and gif.suffix.lower() != ".gif":
         raise FourfoldError(f"the name after --gif must end in .gif, unlike {gif}")
     check_outputs([file], gif=gif)
-    console = terminal.Console(colour)
+    console = Console(colour)
     try:
-        listed = replays.ReplayList(file, losses=losses, agent=agent, start=number)
-    except replays.NoLossesError as answer:
+        listed = ReplayList(file, losses=losses, agent=agent, start=number)
+    except NoLossesError as answer:
         if gif is not None:
             raise
         console.say(str(answer))
@@ -114,9 +118,9 @@ def replay(
     if len(listed.records) < listed.chosen.total:
         typer.echo(printable(f"{listed.heading(listed.chosen)} are open; --game N opens those from N on."), err=True)
     if only_list:
-        terminal.list_games(listed, console)
+        list_games(listed, console)
     elif gif is not None:
-        write_whole(gif, replays.gif(listed.open(listed.start), _GIF_REVIEW_SECONDS))
+        write_whole(gif, draw_gif(listed.open(listed.start), _GIF_REVIEW_SECONDS))
         typer.echo(printable(f"Game {listed.start} is in {gif}"), err=True)
     elif web:
         from fourfold_lab.play.web import routes, server
@@ -124,7 +128,7 @@ def replay(
         kit_for(listed.records[listed.start].game).require_display(web)
         server.serve(routes.replay_app(listed, step), port, open_browser)
     else:
-        terminal.Stepper(listed, console).run(step)
+        Stepper(listed, console).run(step)
 
 
 def _check_web_flags(web: bool, port: int | None, open_browser: bool | None, colour: bool | None) -> None:

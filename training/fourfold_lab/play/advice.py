@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,13 +15,22 @@ from fourfold.core.status import legal_actions
 from fourfold_lab.kits import kit_for
 from fourfold_lab.printing import short_labels
 
+#: An agent that has no `evaluate` is sampled up to `_TRIES` times, for about `_TRY_SECONDS`.
+_TRIES = 256
+_TRY_SECONDS = 0.4
+_HINT_SECONDS = 2.0
+#: Why a hint is the best action, by its exact value.
+_OUTLOOKS = {1: "it forces a win", 0: "it holds the draw", -1: "though best play beats every move"}
+
 
 class AgentPool:
     """Adds an instance only when all are busy, so that open games do not each hold a search tree or network."""
 
     def __init__(self, spec: AgentSpec, game: Game) -> None:
-        self.name, self._spec, self._game = spec.label, spec, game
+        self.name = spec.label
         (self.label,) = short_labels([self.name])
+        self._spec = spec
+        self._game = game
         self._idle: list[CheckedAgent] = []
 
     @contextmanager
@@ -37,20 +46,23 @@ class AgentPool:
             self._idle.append(agent)
 
 
-#: An agent that has no `evaluate` is sampled up to this many times, for about this long.
-_TRIES, _TRY_SECONDS = 256, 0.4
-_HINT_SECONDS = 2.0
-#: The acting player's observation and mask, as a batch of one.
-PlayerView = tuple[Array, Array]
+@dataclass(frozen=True)
+class PlayerView:
+    """What the acting player sees, as a batch of one."""
+
+    observations: Array
+    masks: Array
 
 
-class Choice(NamedTuple):
+@dataclass(frozen=True)
+class Choice:
     action: int
     words: str
     probability: float
 
 
-class Opinion(NamedTuple):
+@dataclass(frozen=True)
+class Opinion:
     #: Every legal action, likeliest first.
     choices: list[Choice]
     #: From -1 to 1 for the person, if the agent has one.
@@ -59,7 +71,8 @@ class Opinion(NamedTuple):
     note: str
 
 
-class Hint(NamedTuple):
+@dataclass(frozen=True)
+class Hint:
     action: int
     words: str
 
@@ -68,59 +81,84 @@ class Adviser:
     """Uses instances of the agent that never play, and so never see another hand."""
 
     def __init__(self, game: Game, spec: AgentSpec) -> None:
-        self._game, self._agents, self._oracle = game, AgentPool(spec, game), kit_for(game).oracle()
+        self._game = game
+        self._agents = AgentPool(spec, game)
+        self._oracle = kit_for(game).oracle()
 
     def opinion(self, view: PlayerView) -> Opinion:
         """Say what the agent would do in the person's place."""
         name = self._agents.label
-        with self._agents.lend(0) as agent:
+        value: float | None = None
+        with self._agents.lend(seed=0) as agent:
             if hasattr(agent.agent, "evaluate"):
-                (weights, value), note = self._priors_and_value(agent, *view), f"What {name} makes of your position"
+                weights, value = self._priors_and_value(agent, view)
+                note = f"What {name} makes of your position"
             else:
-                weights, value = self._sampled_counts(agent, *view), None
+                weights = self._sampled_counts(agent, view)
                 note = f"What {name} chose in your place, in {weights.sum():.0f} tries"
-        state, shares = self._state(view), weights / (weights.sum() or 1)
-        choices = [Choice(each, self._game.describe(state, each), float(shares[each])) for each in legal_actions(state)]
-        return Opinion(sorted(choices, key=lambda choice: -choice.probability), value, note)
+        state = self._state(view)
+        shares = weights / (weights.sum() or 1)
+        choices = [
+            Choice(action=action, words=self._game.describe(state, action), probability=float(shares[action]))
+            for action in legal_actions(state)
+        ]
+        choices.sort(key=lambda choice: -choice.probability)
+        return Opinion(choices=choices, value=value, note=note)
 
     def verdicts(self, view: PlayerView, seconds: float) -> dict[int, int | None]:
         """Return each action's exact value, or None where `seconds` were too few. Empty in a game with no solver."""
         if self._oracle is None:
             return {}
-        state, deadline = self._state(view), time.monotonic() + seconds
+        state = self._state(view)
+        deadline = time.monotonic() + seconds
         return {action: self._oracle.action_value(state, action, deadline) for action in legal_actions(state)}
 
     def hint(self, view: PlayerView) -> Hint:
         """Suggest what the strongest baseline would do, unless the solver soon finds a better action."""
-        action = int(parse_agent(self._game.baselines[-1]).checked(self._game, 0).act(*view)[0])
-        # The baseline's action is judged first, so that a win at once never gives way to a slower one.
-        state, deadline = self._state(view), time.monotonic() + _HINT_SECONDS
-        wins = self._oracle is not None and self._oracle.action_value(state, action, deadline) == 1
-        verdicts = {action: 1} if wins else self.verdicts(view, deadline - time.monotonic())
-        known = {choice: value for choice, value in verdicts.items() if value is not None}
-        best, reason = max(known.values(), default=-1), ""
-        if best == 1 or (known and len(known) == len(verdicts)):
-            action = action if known.get(action) == best else max(known, key=known.__getitem__)
-            outlook = {1: "it forces a win", 0: "it holds the draw", -1: "though best play beats every move"}
-            reason = f"; {outlook[best]}"
-        return Hint(action, f"Try this: {self._game.describe(state, action)}{reason}.")
+        baseline = parse_agent(self._game.baselines[-1]).checked(self._game, 0)
+        action = int(baseline.act(view.observations, view.masks)[0])
+        state = self._state(view)
+        proven = self._proven_best(view, favourite=action)
+        if not proven:
+            return Hint(action=action, words=f"Try this: {self._game.describe(state, action)}.")
+        if action not in proven:
+            action = min(proven)
+        outlook = _OUTLOOKS[proven[action]]
+        return Hint(action=action, words=f"Try this: {self._game.describe(state, action)}; {outlook}.")
+
+    def _proven_best(self, view: PlayerView, favourite: int) -> dict[int, int]:
+        """Return actions that the solver soon shows to be best, with their value. There may be none."""
+        if self._oracle is None:
+            return {}
+        deadline = time.monotonic() + _HINT_SECONDS
+        # The favourite is judged first, so that a win at once never gives way to a slower one.
+        if self._oracle.action_value(self._state(view), favourite, deadline) == 1:
+            return {favourite: 1}
+        verdicts = self.verdicts(view, seconds=deadline - time.monotonic())
+        known = {action: value for action, value in verdicts.items() if value is not None}
+        best = max(known.values(), default=-1)
+        if best < 1 and len(known) < len(verdicts):  # An action that is not solved yet may be better.
+            return {}
+        return {action: value for action, value in known.items() if value == best}
 
     def _state(self, view: PlayerView) -> State:
-        return StateReader(self._game).read(*view)[0]
+        return StateReader(self._game).read(view.observations, view.masks)[0]
 
-    def _priors_and_value(self, agent: CheckedAgent, observations: Array, masks: Array) -> tuple[Array, float]:
+    def _priors_and_value(self, agent: CheckedAgent, view: PlayerView) -> tuple[Array, float]:
         with failing_as(f"agent {agent.name} gave no priors and values:", AgentError):
-            priors, values = agent.agent.evaluate(observations.copy(), masks.copy())
-            weights = np.where(masks[0], np.asarray(priors, float).reshape(self._game.action_count), 0.0)
+            priors, values = agent.agent.evaluate(view.observations.copy(), view.masks.copy())
+            priors = np.asarray(priors, float).reshape(self._game.action_count)
+            weights = np.where(view.masks[0], priors, 0.0)
             value = float(np.asarray(values, float).flat[0])
         if not np.isfinite([*weights, value]).all() or weights.min() < 0:
             raise AgentError(f"agent {agent.name} must evaluate to finite values and priors that are not negative")
         return weights, value
 
-    def _sampled_counts(self, agent: CheckedAgent, observations: Array, masks: Array) -> Array:
-        counts = np.bincount(agent.act(observations, masks), minlength=self._game.action_count)
+    def _sampled_counts(self, agent: CheckedAgent, view: PlayerView) -> Array:
+        """Count the agent's actions, in batches that double the number of tries."""
+        counts = np.bincount(agent.act(view.observations, view.masks), minlength=self._game.action_count)
         deadline = time.monotonic() + _TRY_SECONDS  # The first call may have waited for the compiler.
         while (tries := int(counts.sum())) < _TRIES and time.monotonic() < deadline:
-            actions = agent.act(observations.repeat(tries, axis=0), masks.repeat(tries, axis=0))
+            actions = agent.act(view.observations.repeat(tries, axis=0), view.masks.repeat(tries, axis=0))
             counts += np.bincount(actions, minlength=len(counts))
         return counts

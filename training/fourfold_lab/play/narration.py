@@ -34,13 +34,16 @@ class Narrator:
         """Put one action into words. With `opening`, credit it to the random opening and not to a player."""
         name = _OPENING if opening else self.names[before["seat"]]
         if not is_legal(before, action):
-            exists = 0 <= action < self.game.action_count
-            words = self.game.describe(before, action) if exists else f"play action {quoted(action)}"
+            if 0 <= action < self.game.action_count:
+                words = self.game.describe(before, action)
+            else:
+                words = f"play action {quoted(action)}"
             return f"{name} tried to {words}, which is illegal"
         return f"{name} {kit_for(self.game).scenes().narrate(before, action, after, self.viewer)}"
 
     def ending(self, state: State) -> str:
-        seat, status = int(state["seat"]), int(state["status"])
+        seat = int(state["seat"])
+        status = int(state["status"])
         if status == WON:
             line = kit_for(self.game).scenes().winning_words(state)
             return f"You win with {line}!" if seat == self.viewer else f"{self.names[seat]} wins with {line}."
@@ -51,18 +54,22 @@ class Narrator:
         }[status]
 
     def frame(self, state: State, before: State | None = None, action: int | None = None) -> dict[str, Any]:
-        """Describe a state for the browser, with the motion that led to it."""
-        scenes, over = kit_for(self.game).scenes(), bool(state["status"] != LIVE)
-        motion = scenes.motion(before, action) if action is not None and is_legal(before, action) else None
+        """Describe a state and the motion that led to it for the browser, as `Frame` in messages.js declares it."""
+        scenes = kit_for(self.game).scenes()
+        seat = int(state["seat"])
+        over = bool(state["status"] != LIVE)
+        motion = None
+        if action is not None and is_legal(before, action):
+            motion = scenes.motion(before, action)
         return {
             "scene": scenes.scene(state, self.viewer),
             "legend": scenes.legend(state),
             "motion": motion,
             "names": list(self.names),
             "viewer": self.viewer,
-            "seat": int(state["seat"]),
+            "seat": seat,
             "over": over,
-            "winner": int(state["seat"]) if state["status"] == WON else None,
-            "status": self.ending(state) if over else f"{self.names[state['seat']]} to play",
+            "winner": seat if state["status"] == WON else None,
+            "status": self.ending(state) if over else f"{self.names[seat]} to play",
             "legal": [],
         }

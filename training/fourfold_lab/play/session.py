@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
 from fourfold_lab.play.narration import Narrator, seat_names
 
 HUMAN = "human"
+#: The random streams that a seed is split into.
 _DEALS, _SEATS, _REPLIES = range(3)
 
 
@@ -33,7 +34,8 @@ class Setup:
         seed: int | None = None,
         position: str | None = None,
     ) -> None:
-        self.game, self._seed = game, checked_seed(seed)
+        self.game = game
+        self._seed = checked_seed(seed)
         self.seat = None if seat is None else whole_number("the seat", seat, 0, game.players - 1)
         self.start = None if position is None else game.load(position)
         spec = parse_agent(against)
@@ -47,12 +49,15 @@ class Setup:
     def deal(self, seat: int | None) -> Session:
         seed = int(streams(self._seed, 1, _DEALS, self._dealt)[0])
         players = self.game.players
-        seat = child_seed(seed, _SEATS) % players if seat is None else whole_number("the seat", seat, 0, players - 1)
+        if seat is None:
+            seat = child_seed(seed, _SEATS) % players
+        seat = whole_number("the seat", seat, 0, players - 1)
         self._dealt += 1
-        return Session(self, seat, seed)
+        return Session(self, seat=seat, seed=seed)
 
 
-class PlayedAction(NamedTuple):
+@dataclass(frozen=True)
+class PlayedAction:
     before: State
     action: int
     words: str
@@ -62,11 +67,14 @@ class Session:
     """Safe to share between threads. Hold `lock` to read several properties from the same moment."""
 
     def __init__(self, setup: Setup, seat: int, seed: int) -> None:
-        self.game, self.seat, self._setup, self._seed = setup.game, seat, setup, seed
+        self.game = setup.game
+        self.seat = seat
+        self._setup = setup
+        self._seed = seed
         self._games = GameArray(self.game, 1, seed, "raise")
         self._player = setup.player.checked(self.game, seed) if setup.player else None
-        names = seat_names(["You" if other == seat else setup.opponents.label for other in range(self.game.players)])
-        self.narrator = Narrator(self.game, names, seat)
+        labels = ["You" if other == seat else setup.opponents.label for other in range(self.game.players)]
+        self.narrator = Narrator(self.game, seat_names(labels), viewer=seat)
         self.steps: list[PlayedAction] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
@@ -94,13 +102,15 @@ class Session:
     @property
     def notice(self) -> str:
         """Why the game on the board will not reach the tally and the record, if it will not."""
-        return "Only this game's first ending counts." if self.endings > self.over else ""
+        earlier_endings = self.endings - 1 if self.over else self.endings
+        return "Only this game's first ending counts." if earlier_endings > 0 else ""
 
     def view(self) -> PlayerView:
         """Return what the person sees on their turn, which is all that advice may use."""
         with self.lock:
             self._require_my_turn()
-            return self._games.look(self._games.all_rows)
+            observations, masks = self._games.look(self._games.all_rows)
+            return PlayerView(observations=observations, masks=masks)
 
     def legal_actions(self) -> list[int]:
         """Return the person's legal actions: none when it is another's turn."""
@@ -123,10 +133,11 @@ class Session:
             if self._player:  # It must see the steps in order, so the game waits for it.
                 self._play(int(self._games.ask(self._player, self._games.all_rows)[0]))
                 return
-            revision, seen = self.revision, self._games.look(self._games.all_rows)
+            revision = self.revision
+            observations, masks = self._games.look(self._games.all_rows)
             seed = child_seed(self._seed, _REPLIES, len(self.steps))
         with self._setup.opponents.lend(seed) as agent:
-            action = int(agent.act(*seen)[0])
+            action = int(agent.act(observations, masks)[0])
         with self.lock:
             if revision == self.revision:
                 self._play(action)
@@ -138,8 +149,9 @@ class Session:
                 raise FourfoldError(f"{self.game.title} has no undo, since you would know tiles that are yet to come.")
             if not self.can_undo:
                 raise FourfoldError("You have no move to take back yet.")
-            while self.steps.pop().before["seat"] != self.seat:
-                pass
+            while self.steps[-1].before["seat"] != self.seat:
+                self.steps.pop()
+            self.steps.pop()
             self.revision += 1
             self._play_from_start()
 
@@ -158,23 +170,27 @@ class Session:
     def _play(self, action: int) -> None:
         before = self.state
         self._games.loops.play(self._games.states, self._games.all_rows, np.array([action], np.int64))
-        self.steps.append(PlayedAction(before, action, self.narrator.step(before, action, self.state)))
+        words = self.narrator.step(before, action, self.state)
+        self.steps.append(PlayedAction(before=before, action=action, words=words))
         self.revision += 1
-        self.endings += self.over
-        if self.over and self.endings == 1:
-            self._setup.tally.flush(self._record())
+        if self.over:
+            self.endings += 1
+            if self.endings == 1:
+                self._setup.tally.flush(self._record())
         self._games.show_players([0])
 
     def _record(self) -> GameRecord:
-        game, last = self.game, self.state
+        opponent = self._setup.opponents.name
+        last = self.state
+        states = [step.before for step in self.steps] + [last]
         return GameRecord(
-            game,
-            tuple(HUMAN if seat == self.seat else self._setup.opponents.name for seat in range(game.players)),
-            tuple(step.action for step in self.steps),
-            (*(game.position(step.before) for step in self.steps), game.position(last)),
-            ENDS[int(last["status"])],
-            int(last["seat"]),
-            self.seat,
+            game=self.game,
+            agents=tuple(HUMAN if seat == self.seat else opponent for seat in range(self.game.players)),
+            actions=tuple(step.action for step in self.steps),
+            positions=tuple(self.game.position(state) for state in states),
+            end=ENDS[int(last["status"])],
+            seat=int(last["seat"]),
+            subject=self.seat,
         )
 
 
@@ -198,8 +214,15 @@ class Tally:
                     self.write(self._waiting[0])
                 except FourfoldError as error:
                     count = len(self._waiting)
-                    self.error = f"{'A game is' if count == 1 else f'{count} games are'} not recorded: {error}"
+                    games_are = "A game is" if count == 1 else f"{count} games are"
+                    self.error = f"{games_are} not recorded: {error}"
                     return
                 record = self._waiting.pop(0)
-                self.counts["drawn" if record.end != "won" else "won" if record.seat == record.subject else "lost"] += 1
+                self.counts[_persons_result(record)] += 1
             self.error = ""
+
+
+def _persons_result(record: GameRecord) -> str:
+    if record.end != "won":
+        return "drawn"
+    return "won" if record.seat == record.subject else "lost"

@@ -1,25 +1,28 @@
-"""The APIs of the play page and of the replay page."""
+"""The APIs of the play page and of the replay page. static/messages.js declares their answers for the browser."""
 
 import secrets
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict
 
 from fourfold_lab.play.advice import PlayerView
+from fourfold_lab.play.gif import draw_gif
 from fourfold_lab.play.narration import variant
-from fourfold_lab.play.replays import ReplayList, Window, gif
+from fourfold_lab.play.replay_list import ReplayList, Window
 from fourfold_lab.play.session import Session, Setup, Tally
 from fourfold_lab.play.web.server import new_app
 
 MAX_OPEN_GAMES = 64
 #: When all places are taken, a game that was left for this long makes room.
 IDLE_SECONDS = 30 * 60
-_SOLVER_SLICE_SECONDS, _GIF_REVIEW_SECONDS = 1.0, 10.0
+_SOLVER_SLICE_SECONDS = 1.0
+_GIF_REVIEW_SECONDS = 10.0
 
 Json = dict[str, Any]
 
@@ -40,34 +43,50 @@ class Move(AtRevision):
     action: int
 
 
+@dataclass
+class _OpenGame:
+    session: Session
+    #: A reading of `time.monotonic`.
+    last_used: float
+
+
 class OpenGames:
     """Games by a key that cannot be guessed."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._lock = setup, threading.Lock()
-        #: Each with the time of its last use.
-        self._open: dict[str, tuple[Session, float]] = {}
+        self._setup = setup
+        self._lock = threading.Lock()
+        self._open: dict[str, _OpenGame] = {}
 
     def open(self, seat: int | None) -> str:
         with self._lock:
-            session, key, now = self._setup.deal(seat), secrets.token_urlsafe(16), time.monotonic()
+            session = self._setup.deal(seat)
             if len(self._open) >= MAX_OPEN_GAMES:
-                spare = [(at, old) for old, (game, at) in self._open.items() if game.over or at <= now - IDLE_SECONDS]
-                if not spare:
-                    raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one or restart the server.")
-                del self._open[min(spare)[1]]
-            self._open[key] = session, now
+                self._make_room()
+            key = secrets.token_urlsafe(16)
+            self._open[key] = _OpenGame(session=session, last_used=time.monotonic())
             return key
 
+    def _make_room(self) -> None:
+        """Of the games that are finished or idle, drop the one that was used longest ago."""
+        idle_since = time.monotonic() - IDLE_SECONDS
+        spare = [key for key, game in self._open.items() if game.session.over or game.last_used <= idle_since]
+        if not spare:
+            raise HTTPException(429, f"{MAX_OPEN_GAMES} games are under way. Finish one or restart the server.")
+        oldest = min(spare, key=lambda key: self._open[key].last_used)
+        del self._open[oldest]
+
     @contextmanager
-    def hold(self, key: str, revision: int | None = None, leaving: bool = False) -> Iterator[Session]:
+    def hold(self, key: str, revision: int | None = None, *, leaving: bool = False) -> Iterator[Session]:
         """Lock a game. An old `revision` is refused; for an undo or a new game (`leaving`), only once it has ended."""
         with self._lock:
             if key not in self._open:
                 raise HTTPException(404, "This game is no longer open. Start a new one.")
-            self._open[key] = (session := self._open[key][0]), time.monotonic()
+            self._open[key].last_used = time.monotonic()
+            session = self._open[key].session
         with session.lock:
-            if revision not in (None, session.revision) and (session.over or not leaving):
+            outdated = revision is not None and revision != session.revision
+            if outdated and (session.over or not leaving):
                 raise HTTPException(409, "The game has moved on.")
             yield session
 
@@ -79,7 +98,11 @@ class OpenGames:
 
 
 def _view(session: Session, tally: Tally) -> Json:
-    view = session.narrator.frame(session.state, *(session.steps[-1][:2] if session.steps else ()))
+    if session.steps:
+        last = session.steps[-1]
+        view = session.narrator.frame(session.state, before=last.before, action=last.action)
+    else:
+        view = session.narrator.frame(session.state)
     if session.my_turn:
         view["status"] = session.game.moves().task(session.state)
     return view | {
@@ -95,7 +118,10 @@ def _view(session: Session, tally: Tally) -> Json:
 
 def play_app(setup: Setup) -> FastAPI:
     """The rules and all hidden tiles stay here. The page gets only the person's own view."""
-    app, games, game, tally = new_app(), OpenGames(setup), setup.game, setup.tally
+    app = new_app()
+    games = OpenGames(setup)
+    game = setup.game
+    tally = setup.tally
 
     def player_view(key: str, revision: int) -> PlayerView:
         with games.hold(key, revision) as session:
@@ -117,7 +143,8 @@ def play_app(setup: Setup) -> FastAPI:
 
     @app.post("/api/games")
     def start(body: NewGame) -> Json:
-        return {"key": (key := games.open(body.seat)), **show(key)}
+        key = games.open(body.seat)
+        return {"key": key, **show(key)}
 
     @app.get("/api/games/{key}")
     def show(key: str) -> Json:
@@ -156,12 +183,11 @@ def play_app(setup: Setup) -> FastAPI:
 
     @app.get("/api/games/{key}/hint")
     def hint(key: str, revision: int) -> Json:
-        return setup.adviser.hint(player_view(key, revision))._asdict()
+        return asdict(setup.adviser.hint(player_view(key, revision)))
 
     @app.get("/api/games/{key}/opinion")
     def opinion(key: str, revision: int) -> Json:
-        found = setup.adviser.opinion(player_view(key, revision))
-        return {**found._asdict(), "choices": [choice._asdict() for choice in found.choices]}
+        return asdict(setup.adviser.opinion(player_view(key, revision)))
 
     @app.get("/api/games/{key}/verdicts")
     def verdicts(key: str, revision: int) -> Json:
@@ -173,7 +199,8 @@ def play_app(setup: Setup) -> FastAPI:
 
 def replay_app(listed: ReplayList, step: int = 0) -> FastAPI:
     """The page is shown every hand, as the record has them. No file is read but the one that was given."""
-    app, drawing = new_app(), threading.Lock()
+    app = new_app()
+    drawing = threading.Lock()
 
     def entries(window: Window) -> list[Json]:
         return [
@@ -208,11 +235,13 @@ def replay_app(listed: ReplayList, step: int = 0) -> FastAPI:
     @app.get("/api/replays/{number}/mistakes")
     def mistakes(number: int) -> Json:
         """Give what the solver has so far; the page asks again while steps are unjudged."""
-        return listed.open(number, web=True).review(_SOLVER_SLICE_SECONDS)._asdict()
+        replay = listed.open(number, web=True)
+        return asdict(replay.review(_SOLVER_SLICE_SECONDS))
 
     @app.get("/api/replays/{number}/gif")
     def export(number: int) -> Response:
         with drawing:  # pygame's fonts are not for several threads.
-            return Response(gif(listed.open(number, web=True), _GIF_REVIEW_SECONDS), media_type="image/gif")
+            gif = draw_gif(listed.open(number, web=True), _GIF_REVIEW_SECONDS)
+        return Response(gif, media_type="image/gif")
 
     return app

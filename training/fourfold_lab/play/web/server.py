@@ -22,7 +22,8 @@ from fourfold.core.errors import AgentError, FourfoldError, whole_number
 from fourfold_lab.kits import KITS
 from fourfold_lab.printing import printable
 
-LOOPBACK, DEFAULT_PORT = "127.0.0.1", 8044
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8044
 MAX_BODY_BYTES = 1024
 #: Any port is allowed, for SSH tunnels. Checking the name is enough to stop DNS rebinding.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
@@ -58,18 +59,20 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        refusal, body, more = self._check(scope), b"", True
-        while more and refusal is None:
-            message = await receive()
-            body, more = body + message.get("body", b""), message.get("more_body", False)
-            if len(body) > MAX_BODY_BYTES:
-                refusal = _refusal(413, f"A request has at most {MAX_BODY_BYTES:,} bytes.")
+        if refusal := self._check(scope):
+            await refusal(scope, receive, send_guarded)
+            return
+        body = await _read_small_body(receive)
+        if body is None:
+            refusal = _refusal(413, f"A request has at most {MAX_BODY_BYTES:,} bytes.")
+            await refusal(scope, receive, send_guarded)
+            return
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await (refusal or self._app)(scope, receive_again, send_guarded)
+        await self._app(scope, receive_again, send_guarded)
 
     def _check(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
@@ -77,12 +80,27 @@ class Guard:
         if not _OWN_HOST.fullmatch(host):
             return _refusal(403, "This server answers only as 127.0.0.1 or localhost.")
         # Browsers send no Origin with a plain GET, but they do say where it comes from.
-        foreign = scope["path"] != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if foreign or headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+        foreign_site = scope["path"] != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        own_origin = f"http://{host}".lower()
+        foreign_origin = headers.get("origin", own_origin).lower() != own_origin
+        if foreign_site or foreign_origin:
             return _refusal(403, "This server answers only its own page.")
-        if scope["method"] == "POST" and headers.get("content-type", "").split(";")[0] != "application/json":
+        media_type = headers.get("content-type", "").split(";")[0]
+        if scope["method"] == "POST" and media_type != "application/json":
             return _refusal(415, "Requests are JSON.")
         return None
+
+
+async def _read_small_body(receive: Receive) -> bytes | None:
+    """Return a request's body, or None as soon as it proves too long."""
+    body = b""
+    while True:
+        message = await receive()
+        body += message.get("body", b"")
+        if len(body) > MAX_BODY_BYTES:
+            return None
+        if not message.get("more_body", False):
+            return body
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -90,7 +108,8 @@ def _explain(request: Request, error: Exception) -> Response:
         return _refusal(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
-        return _refusal(400, f"Malformed request, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.")
+        place = ".".join(map(str, problem["loc"]))
+        return _refusal(400, f"Malformed request, at {place}: {problem['msg']}.")
     if isinstance(error, AgentError):  # Its message quotes the position, with the agent's own hand.
         print("error:", printable(str(error)), file=sys.stderr, flush=True)
         return _refusal(502, "The agent failed. The terminal where fourfold runs says why.")
@@ -124,8 +143,10 @@ def listen(port: int | None) -> socket.socket:
     if port is None:
         with contextlib.suppress(FourfoldError):
             return listen(DEFAULT_PORT)
+        port = 0
+    port = whole_number("the port", port, 0, 65535)
     try:
-        return socket.create_server((LOOPBACK, whole_number("the port", port or 0, 0, 65535)))
+        return socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise FourfoldError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
 
@@ -143,7 +164,8 @@ def serve(app: FastAPI, port: int | None, open_browser: bool | None) -> None:
         desktop = sys.platform in ("darwin", "win32") or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
         open_browser = desktop and sys.stdout.isatty()
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        _, bound_port = listener.getsockname()
+        address = f"http://{LOOPBACK}:{bound_port}/"
         print(f"Open {address} in a browser. Ctrl-C stops the server.", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

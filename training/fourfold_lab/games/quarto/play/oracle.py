@@ -31,7 +31,8 @@ class SolverOracle:
     def value(self, state: State, deadline: float) -> int | None:
         """Return +1, 0 or -1 for the player to act, or in a finished game for the one who placed last."""
         position = notation.write(state)
-        if (value := self._values.get(position)) is not None:
+        value = self._values.get(position)
+        if value is not None:
             return value
         seconds = deadline - time.monotonic()
         if seconds <= 0 or not self._lock.acquire(timeout=seconds):
@@ -40,7 +41,8 @@ class SolverOracle:
             if len(self._values) >= _MAX_CACHED:
                 self._values.clear()
             self._deadline = deadline
-            value = self._values[position] = self._solver.value(state)
+            value = self._solver.value(state)
+            self._values[position] = value
         except TimeoutError:
             return None
         finally:
@@ -50,7 +52,11 @@ class SolverOracle:
     def action_value(self, state: State, action: int, deadline: float) -> int | None:
         """Return the value of a legal action for the player who takes it."""
         value = self.value(after(state, action), deadline)
-        return None if value is None else -value if action >= GIVE else value
+        if value is None:
+            return None
+        # Giving a piece passes the turn, and placing one keeps it.
+        return -value if action >= GIVE else value
 
     def command(self, state: State) -> str:
-        return f'fourfold solve "{notation.write(state)}"{" --squares" if state["squares"] else ""} --actions'
+        flags = "--squares --actions" if state["squares"] else "--actions"
+        return f'fourfold solve "{notation.write(state)}" {flags}'

@@ -8,14 +8,23 @@ from fourfold.games.quarto.layout import GIVE, lines_of
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:
+    """Describe the table, as `Scene` in quarto.js declares it."""
     position = notation.read(state)
     squares = [line for line in position.winning_lines() if line not in lines_of(squares=False)]
-    return {**position._asdict(), "winning": sorted(position.winning_cells()), "winning_squares": squares}
+    return {
+        "cells": position.cells,
+        "hand": position.hand,
+        "available": position.available,
+        "winning": sorted(position.winning_cells()),
+        "winning_squares": squares,
+    }
 
 
 def motion(before: State, action: int) -> dict[str, Any]:
     """Say what moves on the table when a legal action is played."""
-    return {"kind": "place", "cell": action} if action < GIVE else {"kind": "give", "piece": action - GIVE}
+    if action < GIVE:
+        return {"kind": "place", "cell": action}
+    return {"kind": "give", "piece": action - GIVE}
 
 
 def narrate(before: State, action: int, after: State, viewer: int | None) -> str:
@@ -27,9 +36,17 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
 def winning_words(state: State) -> str:
     """Name all that wins, as in `four tall pieces in a line and four dark pieces in a 2x2 block`."""
     won = notation.read(state).winning_lines()
-    places = {line: " in a line" if line in lines_of(squares=False) else " in a 2x2 block" for line in won}
-    words = " and ".join(dict.fromkeys(f"four {' '.join(won[line])} pieces{places[line]}" for line in won))
-    return words if "block" in words else words.replace(" in a line", "")
+    blocks = [line for line in won if line not in lines_of(squares=False)]
+    phrases = []
+    for line, shared in won.items():
+        phrase = f"four {' '.join(shared)} pieces"
+        if line in blocks:
+            phrase += " in a 2x2 block"
+        elif blocks:
+            phrase += " in a line"
+        if phrase not in phrases:
+            phrases.append(phrase)
+    return " and ".join(phrases)
 
 
 def legend(state: State) -> str:

@@ -10,6 +10,7 @@ from fourfold.games.uno_quatro.rules import line_starts
 
 
 def scene(state: State, viewer: int | None) -> dict[str, Any]:
+    """Describe the table, as `Scene` in uno-quatro.js declares it."""
     position = notation.read(state)
     hands = [
         [TILE_NAMES[tile] if viewer in (None, seat) else None for tile in hand]
@@ -31,27 +32,22 @@ def motion(before: State, action: int) -> dict[str, Any]:
         return {"kind": "place", "tray": action % TRAYS}
     if layout.SWAP <= action < layout.PUSH_OUT:
         return {"kind": "swap", "trays": layout.SWAP_PAIRS[action - layout.SWAP]}
-    return {"kind": "push", "tray": int(before["focus"])} if action == layout.PUSH_OUT else {"kind": "hand"}
+    if action == layout.PUSH_OUT:
+        return {"kind": "push", "tray": int(before["focus"])}
+    return {"kind": "hand"}
 
 
 def narrate(before: State, action: int, after: State, viewer: int | None) -> str:
-    old, new = notation.read(before), notation.read(after)
+    old = notation.read(before)
+    new = notation.read(after)
     own_view = viewer in (None, old.seat)
     if action < layout.DISCARD:
-        slot, tray = divmod(action, TRAYS)
-        words = f"placed {TILE_NAMES[old.hands[old.seat][slot]]} in tray {tray + 1}"
-        if len(new.trays[tray]) == len(old.trays[tray]):
-            return f"{words}, pushing out {TILE_NAMES[old.trays[tray][0]]}"
-        victim = (old.seat + 1) % len(old.hands)
-        lost = [TILE_NAMES[tile] for tile in (Counter(old.hands[victim]) - Counter(new.hands[victim])).elements()]
-        if not lost:
-            return words
-        what = " and ".join(lost) if viewer in (None, victim) else ("a tile", "two tiles")[len(lost) - 1]
-        return f"{words}, taking {what} from {'you' if viewer == victim else 'the next player'}"
+        return _narrate_placing(old, action, new, viewer)
     if action < layout.DRAW:
-        return f"discarded {TILE_NAMES[old.hands[old.seat][action - layout.DISCARD]] if own_view else 'a tile'}"
+        tile = old.hands[old.seat][action - layout.DISCARD]
+        return f"discarded {TILE_NAMES[tile]}" if own_view else "discarded a tile"
     if action == layout.DRAW:
-        return f"drew {new.detail if own_view else 'a tile'}"
+        return f"drew {new.detail}" if own_view else "drew a tile"
     if action == layout.PASS:
         return "left it in the tray" if old.phase == "push" else "passed"
     if action == layout.PUSH_OUT:
@@ -60,10 +56,30 @@ def narrate(before: State, action: int, after: State, viewer: int | None) -> str
     return f"swapped trays {left + 1} and {right + 1}"
 
 
+def _narrate_placing(old: notation.Position, action: int, new: notation.Position, viewer: int | None) -> str:
+    slot, tray = divmod(action, TRAYS)
+    placed = old.hands[old.seat][slot]
+    words = f"placed {TILE_NAMES[placed]} in tray {tray + 1}"
+    if len(new.trays[tray]) == len(old.trays[tray]):
+        bottom = old.trays[tray][0]
+        return f"{words}, pushing out {TILE_NAMES[bottom]}"
+    victim = (old.seat + 1) % len(old.hands)
+    lost = Counter(old.hands[victim]) - Counter(new.hands[victim])
+    if not lost:
+        return words
+    if viewer in (None, victim):
+        what = " and ".join(TILE_NAMES[tile] for tile in lost.elements())
+    else:
+        what = "a tile" if lost.total() == 1 else "two tiles"
+    whom = "you" if viewer == victim else "the next player"
+    return f"{words}, taking {what} from {whom}"
+
+
 def winning_words(state: State) -> str:
     """Name all that wins, as in `four red tiles and four 3s`."""
-    traits = [f"{word} tiles" for word in layout.COLOUR_WORDS.values()] + [f"{number}s" for number in range(6)]
-    planes = zip(traits, state["planes"], strict=False)
+    colours = [f"{word} tiles" for word in layout.COLOUR_WORDS.values()]
+    numbers = [f"{number}s" for number in range(6)]
+    planes = zip(colours + numbers, state["planes"], strict=False)
     return " and ".join(f"four {trait}" for trait, cells in planes if line_starts(cells))
 
 
