@@ -1,11 +1,13 @@
 """Both pages at every size, from a small phone to a large monitor, upright and on its side."""
 
 import dataclasses
+import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 import fourfold
 from commands import run_here
@@ -114,6 +116,17 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     assert " v quarto/careful" in page.locator("#games option").nth(1).inner_text()
 
 
+def save_as_another_run(path, seed):
+    """`compare` refuses copies of one checkpoint, so each gets a seed and weights of its own."""
+    source = FIXTURES / "checkpoint-v1-mlp.safetensors"
+    with safe_open(source, "numpy") as file:
+        metadata = file.metadata()
+    metadata["training"] = json.dumps(json.loads(metadata["training"]) | {"seed": seed})
+    weights = load_file(source)
+    weights["value.4.bias"] = weights["value.4.bias"] + seed
+    save_file(weights, path, metadata)
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -126,7 +139,7 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
 def test_every_cell_of_a_report_is_on_the_paper_and_on_a_phones_screen(browser, tmp_path, command):
     stem = tmp_path / "quarto-two-minutes-default-settings-seed-"
     for seed in range(1, 10):
-        shutil.copy(FIXTURES / "checkpoint-v1-mlp.safetensors", f"{stem}{seed}.safetensors")
+        save_as_another_run(f"{stem}{seed}.safetensors", seed)
     words = [word.replace("{0}", str(stem)) for word in re.sub(r"(\{0\}\d)", r"\1.safetensors", command).split()]
     done = run_here(*words, "--report", tmp_path / "page.html")
     assert done.returncode == 0, done.stderr
