@@ -13,7 +13,7 @@ import pytest
 
 import fourfold
 from commands import run_here
-from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
+from fourfold_lab.evaluation.records import GameRecord, RecordedFault, RecordWriter, read_records
 from fourfold_lab.play import replay_list
 from fourfold_lab.play.gif import captions, draw_gif
 from fourfold_lab.play.replay import Review
@@ -31,6 +31,15 @@ BLUNDER = GameRecord(
     "won",
     0,
     1,
+)
+#: Seat 1 places a piece, and then gives no action.
+FORFEIT = GameRecord(
+    game=QUARTO,
+    agents=("ann", "bob"),
+    actions=(14, -1),
+    positions=(*BLUNDER.positions[:2], BLUNDER.positions[1]),
+    end="forfeited",
+    seat=1,
 )
 
 
@@ -118,10 +127,58 @@ def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
     assert re.search(r"place on c3 +10 +win", run(*command[1:])[1])
 
 
-def test_an_action_that_does_not_exist_is_told():
-    replay = ReplayList(FIXTURES / "record-v2.jsonl").open(2)
-    assert replay.frame(replay.last)["words"] == "careful tried to play action -1, which is illegal"
+def test_an_action_that_does_not_exist_is_told(record_of):
+    path = record_of(dataclasses.replace(FORFEIT, actions=(14, 99)))
+    assert "bob tried to play action 99, which is illegal" in run("replay", path)[1]
+    assert "ann v bob: bob forfeited after 2 steps" in run("replay", path, "--list")[1]
+
+
+def test_an_old_record_without_the_fault_says_only_that_no_legal_action_came():
+    path = FIXTURES / "record-v2.jsonl"
+    replay = ReplayList(path).open(2)
+    last_frame = replay.frame(replay.last)
+    assert (last_frame["words"], last_frame["fault"]) == ("careful gave no legal action", None)
     assert replay.review(60) == Review(mistakes={}, unjudged=0)
+    assert "careful gave no legal action, and forfeited" in run("replay", path, "--list")[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("load", "could not be loaded"),
+        ("error", "raised an error"),
+        ("illegal", "gave no legal action"),
+        ("timeout", "ran out of time"),
+        ("died", "ended its process"),
+    ],
+)
+def test_a_fault_is_told_everywhere_and_its_message_only_beside_the_last_position(holding, kind, words):
+    path = holding(dataclasses.replace(FORFEIT, fault=RecordedFault(kind=kind, message="it held \x1b[2JR4")))
+
+    stepped = run("replay", path)[1]
+    assert f"Step 2 of 2: bob {words}.\nFault: it held \\x1b[2JR4\n" in stepped
+    assert stepped.count("Fault") == 1
+    assert run("replay", path, "--list")[1] == f"    1  Quarto, ann v bob: bob {words}, and forfeited after 2 steps\n"
+
+    replay = ReplayList(path).open(1)
+    assert [replay.frame(step)["fault"] for step in range(3)] == [None, None, "it held \x1b[2JR4"]
+    assert captions(replay, 1, {})[:3] == ["1/2  bob placed it on c4", "", ""]
+    assert captions(replay, 2, {})[:3] == [f"2/2  bob {words}", "bob forfeits.", "Fault: it held \x1b[2JR4"]
+
+
+def test_a_gif_gives_a_long_fault_three_rows_on_its_last_frame(holding):
+    images = pytest.importorskip("PIL.Image")
+    path = holding(FORFEIT, dataclasses.replace(FORFEIT, fault=RecordedFault(kind="error", message="boom\n" * 1000)))
+    without, with_fault = (images.open(io.BytesIO(draw_gif(ReplayList(path).open(number), 0))) for number in (1, 2))
+    row_height = 27
+    assert with_fault.height == without.height + 3 * row_height
+
+    def colours_in_a_fault_row(step):
+        with_fault.seek(step)
+        return len(np.unique(np.array(with_fault.convert("L"))[-2 * row_height : -row_height]))
+
+    assert colours_in_a_fault_row(1) == 1
+    assert colours_in_a_fault_row(2) > 1
 
 
 def test_commands_step_through_a_game_and_on_to_the_next():

@@ -32,6 +32,16 @@ _file_id = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 
 
 @dataclass(frozen=True)
+class RecordedFault:
+    """Why an agent forfeited a game."""
+
+    #: "load", "error", "illegal", "timeout" or "died".
+    kind: str
+    #: A user's text. It may name hidden tiles.
+    message: str
+
+
+@dataclass(frozen=True)
 class GameRecord:
     """One game of a record."""
 
@@ -50,6 +60,8 @@ class GameRecord:
     subject: int | None = None
     #: How many of the first actions were drawn at random, and so were no agent's choice.
     opening: int = 0
+    #: The fault that ended the game, whose last action is then -1.
+    fault: RecordedFault | None = field(default=None, kw_only=True)
     #: Its place in the file that it was read from, counted from 1. A damaged game keeps its place.
     number: int = field(default=0, compare=False, kw_only=True)
 

@@ -1,6 +1,7 @@
 """A replay as an animated GIF."""
 
 import io
+import textwrap
 
 import numpy as np
 
@@ -14,6 +15,9 @@ _STEP_MS = 900
 _MISTAKE_MS = 2500
 _END_MS = 4000
 _MISTAKE_COLOUR = (255, 138, 128)
+#: The room for a fault's message. Longer rows would be set in smaller letters.
+_FAULT_ROWS = 3
+_ROW_LETTERS = 90
 
 
 def draw_gif(replay: Replay, review_seconds: float) -> bytes:
@@ -44,12 +48,21 @@ def draw_gif(replay: Replay, review_seconds: float) -> bytes:
 
 
 def captions(replay: Replay, step: int, mistakes: dict[int, str]) -> list[str]:
-    """Return the rows under a frame: the move, a mistake or the ending, and who sits where."""
+    """Return the rows under a frame: the move, a mistake or the ending, any fault's message, and who sits where."""
     move = f"{step}/{replay.last}  {replay.words(step)}"
     ending = replay.narrator.ending(replay.states[step]) if step == replay.last else ""
     seats = [f"player_{seat} is {name}" for seat, name in enumerate(replay.narrator.names)]
     seat_rows = ["; ".join(seats[first : first + 2]) for first in range(0, len(seats), 2)]
-    return [move, mistakes.get(step, ending), *seat_rows]
+    return [move, mistakes.get(step, ending), *_fault_rows(replay, step), *seat_rows]
+
+
+def _fault_rows(replay: Replay, step: int) -> list[str]:
+    message = replay.fault_message(replay.last)
+    if not message:
+        return []
+    rows = textwrap.wrap(f"Fault: {message}", _ROW_LETTERS, max_lines=_FAULT_ROWS, placeholder=" …")
+    # All frames have one size, so the earlier ones keep these rows empty.
+    return rows if step == replay.last else [""] * len(rows)
 
 
 def _captioned_picture(replay: Replay, step: int, mistakes: dict[int, str]) -> Array:

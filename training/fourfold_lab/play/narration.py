@@ -7,9 +7,20 @@ from typing import Any
 from fourfold.core import Game, State
 from fourfold.core.errors import quoted
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON, is_legal
+from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import kit_for
 
 _OPENING = "The random opening"
+#: What an agent did, by the kind of its fault.
+_FAULT_WORDS = {
+    "load": "could not be loaded",
+    "error": "raised an error",
+    "illegal": "gave no legal action",
+    "timeout": "ran out of time",
+    "died": "ended its process",
+}
+#: What a record holds in place of the action that an agent failed to give.
+_NO_ACTION = -1
 
 
 def variant(game: Game) -> str:
@@ -20,6 +31,15 @@ def variant(game: Game) -> str:
 def seat_names(labels: Sequence[str]) -> list[str]:
     """Return a name for each seat. An agent that plays several seats gets the seat's number added."""
     return [f"{label} (seat {seat})" if labels.count(label) > 1 else label for seat, label in enumerate(labels)]
+
+
+def failure_words(record: GameRecord) -> str | None:
+    """Say how the last player failed to act, if it did, as in `ran out of time`. The words name no tile."""
+    if record.fault is not None:
+        return _FAULT_WORDS[record.fault.kind]
+    if record.actions and record.actions[-1] == _NO_ACTION:
+        return _FAULT_WORDS["illegal"]
+    return None
 
 
 @dataclass(frozen=True)
@@ -68,6 +88,7 @@ class Narrator:
             "names": list(self.names),
             "viewer": self.viewer,
             "seat": seat,
+            "in_opening": False,
             "over": over,
             "winner": seat if state["status"] == WON else None,
             "status": self.ending(state) if over else f"{self.names[seat]} to play",

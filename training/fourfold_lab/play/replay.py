@@ -8,7 +8,7 @@ from fourfold.core import State
 from fourfold.core.status import VALUE_WORDS, is_legal, legal_actions
 from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import Oracle
-from fourfold_lab.play.narration import Narrator
+from fourfold_lab.play.narration import Narrator, failure_words
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,18 @@ class Replay:
         """Say what led to the position at `step`."""
         if step == 0:
             return "The start"
+        failure = failure_words(self.record)
+        if step == self.last and failure is not None:
+            return f"{self.narrator.names[self.record.seat]} {failure}"
         before = self.states[step - 1]
         action = self.record.actions[step - 1]
         return self.narrator.step(before, action, self.states[step], opening=step <= self.record.opening)
+
+    def fault_message(self, step: int) -> str | None:
+        """Return the message of the fault that ended the game at `step`, if one did. It may name hidden tiles."""
+        if self.record.fault is None or step != self.last:
+            return None
+        return self.record.fault.message
 
     def frame(self, step: int) -> dict[str, Any]:
         """Describe a step for the browser, as `ReplayFrame` in messages.js declares it."""
@@ -46,12 +55,12 @@ class Replay:
             frame = self.narrator.frame(state)
         else:
             frame = self.narrator.frame(state, before=self.states[step - 1], action=self.record.actions[step - 1])
-        in_opening = step < self.record.opening
-        if in_opening:
+        if step < self.record.opening:
+            frame["in_opening"] = True
             frame["status"] = f"The first {self.record.opening} steps are random: no agent chose them."
         return frame | {
             "words": self.words(step),
-            "in_opening": in_opening,
+            "fault": self.fault_message(step),
             "position": self.game.position(state),
             "command": self.solving_command(step),
         }

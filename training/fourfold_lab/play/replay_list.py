@@ -10,7 +10,7 @@ from fourfold.agents.specs import label
 from fourfold.core.errors import FourfoldError, prefixed_errors, quoted, unknown
 from fourfold_lab.evaluation.records import GameRecord, scan_records
 from fourfold_lab.kits import kit_for
-from fourfold_lab.play.narration import seat_names, variant
+from fourfold_lab.play.narration import failure_words, seat_names, variant
 from fourfold_lab.play.replay import Replay
 from fourfold_lab.printing import short_labels
 
@@ -86,7 +86,7 @@ class ReplayList:
         return f"{count} {noun} of {whose}" if whose else f"{count} {noun}"
 
     def summary(self, record: GameRecord) -> str:
-        """Tell a game in one line."""
+        """Tell a game in one line. A list shows no hands, so a fault's message stays out."""
         players = " v ".join(self._labels[agent] for agent in record.agents)
         steps = len(record.actions)
         return f"{record.game.title}{variant(record.game)}, {players}: {self._outcome(record)} after {steps} steps"
@@ -162,6 +162,8 @@ class ReplayList:
         if record.end not in ("won", "forfeited"):
             return record.end
         name = self._seat_names(record)[record.seat]
+        if failure := failure_words(record):
+            return f"{name} {failure}, and forfeited"
         return f"{name} {record.end}"
 
 

@@ -9,7 +9,7 @@ from fourfold_lab.play.console import Console
 from fourfold_lab.play.replay_list import ReplayList
 
 KEYS = "Enter: next step; b: back; 12: that step; e: end; m: next mistake; n, p: next, previous game; g 3: that game; q"
-_MISTAKE_STYLE = "1;38;5;203"
+_ALARM_STYLE = "1;38;5;203"
 _REVIEW_SECONDS = 10.0
 
 
@@ -120,8 +120,10 @@ class Stepper:
         state = replay.states[step]
         console.say()
         console.say(f"Step {step} of {replay.last}: {replay.words(step)}.", BOLD)
+        if fault := replay.fault_message(step):
+            console.say(f"Fault: {fault}", _ALARM_STYLE)
         if step in self._mistakes:
-            console.say(self._mistakes[step], _MISTAKE_STYLE)
+            console.say(self._mistakes[step], _ALARM_STYLE)
             # After the mistake, the better move is gone.
             source = f"Before the mistake: {replay.solving_command(step - 1)}"
         else:
