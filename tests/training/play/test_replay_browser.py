@@ -12,7 +12,7 @@ import pytest
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold_lab.evaluation.records import RecordWriter, read_records
+from fourfold_lab.evaluation.records import RecordedFault, RecordWriter, read_records
 from fourfold_lab.kits import KITS
 from fourfold_lab.play import replay_list
 from fourfold_lab.play.replay_list import ReplayList
@@ -100,6 +100,19 @@ def test_the_random_opening_is_credited_to_no_agent(visit, file):
     expect(page.locator(".hand b")).to_have_text("The random opening gives")
     credited = [line.startswith("The random opening") for line in page.locator("#log li").all_inner_texts()]
     assert credited == [step < 5 for step in range(len(credited))]
+
+
+def test_a_fault_is_told_and_its_message_stays_text(visit, holding):
+    fault = RecordedFault(kind="timeout", message="<img src=x> took more than 1 s")
+    forfeit = read_records(FIXTURES / "record-v2.jsonl")[1]
+    page = visit(ReplayList(holding(dataclasses.replace(forfeit, fault=fault))))
+    expect(page.locator("#games option")).to_contain_text("careful ran out of time, and forfeited")
+    expect(page.locator("#details")).not_to_contain_text("Fault")
+    page.keyboard.press("End")
+    expect(page.locator("#status")).to_contain_text("careful ran out of time")
+    expect(page.locator("#details dd").first).to_have_text(fault.message)
+    assert page.locator("main img").count() == 0
+    shoot(page, "replay-fault")
 
 
 def test_the_page_shows_the_game_that_its_address_and_heading_name(visit):

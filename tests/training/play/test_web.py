@@ -17,7 +17,9 @@ from fourfold import FourfoldError
 from fourfold.games.uno_quatro import notation
 from fourfold.games.uno_quatro.layout import TILE_NAMES
 from fourfold_lab.kits import KITS
+from fourfold_lab.play.replay_list import ReplayList
 from fourfold_lab.play.session import Setup
+from paths import FIXTURES
 
 pytest.importorskip("fastapi")
 import httpx
@@ -195,6 +197,40 @@ def test_every_static_file_is_served_and_names_no_other_site(connect):
         assert set(re.findall(r"https?://[^/]+", text)) <= {"http://www.w3.org"}  # SVG's namespace.
         assert "innerHTML" not in text
     assert client.get("/static/main.js").headers["content-type"].startswith("text/javascript")
+
+
+def declared_keys(script, *type_names):
+    """Return the properties that a script's JSDoc comments give to these types."""
+    keys = set()
+    for name in type_names:
+        comment = re.search(rf"@typedef {{object}} {name}\n(.*?)\*/", script.read_text("utf-8"), re.DOTALL)[1]
+        keys.update(re.findall(r"@property \{.*\} (\w+)", comment))
+    return keys
+
+
+@pytest.mark.parametrize(("game", "number"), [(QUARTO, 1), (UNO, 3)], ids=["quarto", "uno-quatro"])
+def test_the_answers_have_the_keys_that_the_browsers_types_declare(connect, game, number):
+    messages = Path(server.__file__).with_name("static") / "messages.js"
+    client = connect(Setup(game, "random"))
+    path, view = new_game(client)
+    opinion = client.get(f"{path}/opinion?revision=0").json()
+    assert set(client.get("/api/setup").json()) == declared_keys(messages, "PlaySetup")
+    assert set(view) == declared_keys(messages, "Frame", "Progress")
+    assert set(view["scene"]) == declared_keys(KITS[game.name].page / f"{game.name}.js", "Scene")
+    assert set(client.get(f"{path}/hint?revision=0").json()) == declared_keys(messages, "Hint")
+    assert set(opinion) == declared_keys(messages, "Opinion")
+    assert set(opinion["choices"][0]) == declared_keys(messages, "Choice")
+
+    app = routes.replay_app(ReplayList(FIXTURES / "record-v1.jsonl"))
+    with TestClient(app, base_url="http://127.0.0.1:8044") as client:
+        setup = client.get("/api/setup").json()
+        replay = client.get(f"/api/replays/{number}").json()
+        review = client.get(f"/api/replays/{number}/mistakes").json()
+    assert set(setup) == declared_keys(messages, "ReplaySetup")
+    assert set(setup["games"][0]) == declared_keys(messages, "ListedGame")
+    assert set(replay) == declared_keys(messages, "Replay")
+    assert set(replay["frames"][0]) == declared_keys(messages, "Frame", "Telling")
+    assert set(review) == declared_keys(messages, "Review")
 
 
 def test_it_listens_on_loopback_and_names_a_taken_port(monkeypatch):

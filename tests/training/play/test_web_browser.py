@@ -272,6 +272,25 @@ def test_a_failed_record_shows_the_won_game_and_can_be_tried_again(visit, tmp_pa
     assert len(read_records(path)) == 1
 
 
+@pytest.mark.parametrize(
+    ("fail", "message", "button"),
+    [
+        (lambda route: route.abort(), "The server does not answer", "Reconnect"),
+        (lambda route: route.fulfill(status=502, json={"error": "The agent failed."}), "The agent failed", "Try again"),
+    ],
+    ids=["no answer", "an error"],
+)
+def test_a_failed_reply_can_be_tried_again_in_the_same_game(visit, fail, message, button):
+    page = visit(Setup(QUARTO, "random", seed=0))
+    page.route("**/reply", fail, times=1)
+    settled(page)
+    assert press(page, "5", "Enter") == 1
+    expect(page.locator("#message")).to_contain_text(message)
+    page.get_by_role("button", name=button).click()
+    assert settled(page) == 3
+    expect(page.locator("#retry")).to_be_hidden()
+
+
 def test_a_winning_square_is_hinted_drawn_and_named(visit):
     page = visit(Setup(fourfold.game("quarto", squares=True), "random", position="c.../.13./.5../e..8 7", seat=1))
     expect(page.locator("#legend")).to_contain_text("2x2")

@@ -1,5 +1,21 @@
 // Quarto's table. Actions 0-15 place on a cell, and 16-31 give a piece.
-import { animate, badge, fill, html, neverShrink, say, svg } from "./page.js";
+/** @import { Board, KeyHelp, Notes } from "./games.js" */
+/** @import { Frame } from "./messages.js" */
+import { dropFocus } from "./input.js";
+import { animate } from "./motion.js";
+import { badge, fill, html, neverShrink, say, svg } from "./page.js";
+
+/**
+ * A piece is a number whose four bits are its attributes.
+ * @typedef {object} Scene
+ * @property {(number | null)[]} cells
+ * @property {number | null} hand The piece that is to be placed.
+ * @property {number[]} available
+ * @property {number[]} winning The cells of all that wins.
+ * @property {number[][]} winning_squares The cells of each 2x2 block that wins.
+ */
+
+/** @typedef {{ kind: "place", cell: number } | { kind: "give", piece: number }} Motion */
 
 export const RULES = [
   "Each piece is tall or short, dark or light, square or round, and hollow or solid.",
@@ -7,6 +23,7 @@ export const RULES = [
   "Whoever completes a row, column or diagonal of four pieces that share an attribute wins.",
   "In the game with squares, a 2×2 block of such pieces wins too.",
 ];
+/** @type {KeyHelp[]} */
 export const KEYS = [
   ["B 3", "place on b3"],
   ["0–9 A–F", "pick a piece to give"],
@@ -16,59 +33,196 @@ export const KEYS = [
 
 const GIVE = 16;
 const INDICES = [...Array(16).keys()];
-const WORDS = [["short", "tall"], ["light", "dark"], ["round", "square"], ["solid", "hollow"]];
-const pieceName = (piece) => WORDS.map((pair, bit) => pair[(piece >> bit) & 1]).join(" ");
-const cellName = (cell) => "abcd"[cell % 4] + ((cell >> 2) + 1);
+/** For each bit of a piece, the word when it is 0 and when it is 1. */
+const WORDS = [
+  ["short", "tall"],
+  ["light", "dark"],
+  ["round", "square"],
+  ["solid", "hollow"],
+];
 
-function woodGrain() {
-  const gradient = (id, colours) =>
-    svg("linearGradient", { id }, colours.map((colour, at) => svg("stop", { offset: [0, 0.3, 1][at], "stop-color": colour })));
-  const gradients = [gradient("light", ["#e2c08a", "#f6d9a6", "#a98655"]), gradient("dark", ["#7c4527", "#98582f", "#4c2612"])];
-  return svg("svg", { class: "definitions", "aria-hidden": "true" }, svg("defs", {}, gradients));
+/** @param {number} piece */
+const pieceName = (piece) => WORDS.map((pair, bit) => pair[(piece >> bit) & 1]).join(" ");
+
+/** @param {number} cell */
+const cellName = (cell) => `${"abcd"[cell % 4]}${Math.floor(cell / 4) + 1}`;
+
+/**
+ * @param {string} id
+ * @param {string[]} colours
+ */
+function gradient(id, colours) {
+  const stops = [0, 0.3, 1].map((offset, at) => svg("stop", { offset, "stop-color": colours[at] }));
+  return svg("linearGradient", { id }, stops);
 }
 
+function woodGrain() {
+  const light = gradient("light", ["#e2c08a", "#f6d9a6", "#a98655"]);
+  const dark = gradient("dark", ["#7c4527", "#98582f", "#4c2612"]);
+  return svg("svg", { class: "definitions", "aria-hidden": "true" }, svg("defs", {}, light, dark));
+}
+
+/**
+ * @param {string} kind
+ * @param {string} d
+ */
+const path = (kind, d) => svg("path", { class: kind, d });
+
+/**
+ * @param {string} kind
+ * @param {number} cy
+ * @param {number} rx
+ */
+const oval = (kind, cy, rx) => svg("ellipse", { class: kind, cx: 40, cy, rx, ry: rx / 2 });
+
+/** @param {number} top */
+function squareBody(top) {
+  return [
+    path("left", `M10 ${top}V72L40 87V${top}z`),
+    path("right", `M70 ${top}V72L40 87V${top}z`),
+    path("groove", "M10 63L40 78L70 63"),
+    path("top", `M10 ${top}l30 15l30 -15l-30 -15z`),
+  ];
+}
+
+/** @param {number} top */
+function roundBody(top) {
+  return [
+    path("side", `M15 ${top}V72a25 12.5 0 0 0 50 0V${top}z`),
+    path("groove", "M15 63a25 12.5 0 0 0 50 0"),
+    oval("top", top, 25),
+  ];
+}
+
+/** @param {number | null} piece */
 function drawPiece(piece) {
   if (piece === null) return null;
   const [tall, dark, square, hollow] = [0, 1, 2, 3].map((bit) => (piece >> bit) & 1);
   const top = tall ? 20 : 50;
-  const path = (kind, d) => svg("path", { class: kind, d });
-  const oval = (kind, cy, rx) => svg("ellipse", { class: kind, cx: 40, cy, rx, ry: rx / 2 });
-  const body = square
-    ? [
-        path("left", `M10 ${top}V72L40 87V${top}z`),
-        path("right", `M70 ${top}V72L40 87V${top}z`),
-        path("groove", "M10 63L40 78L70 63"),
-        path("top", `M10 ${top}l30 15l30 -15l-30 -15z`),
-      ]
-    : [path("side", `M15 ${top}V72a25 12.5 0 0 0 50 0V${top}z`), path("groove", "M15 63a25 12.5 0 0 0 50 0"), oval("top", top, 25)];
+  const body = square ? squareBody(top) : roundBody(top);
   const hole = hollow ? [oval("bore", top, 14), oval("hole", top + 1, 12)] : [];
   const attributes = { class: `piece ${dark ? "dark" : "light"}`, viewBox: "0 0 80 96", "aria-hidden": "true" };
   return svg("svg", attributes, oval("shadow", 75, 32), body, hole);
 }
 
-/** Outline the 2x2 block whose top left cell is `first`. */
+/**
+ * Outline a 2x2 block.
+ * @param {number[]} cells The first is its top left.
+ */
 function drawSquare([first]) {
   const outline = html("i");
-  outline.style.gridArea = `${(first >> 2) + 1} / ${(first % 4) + 1} / span 2 / span 2`;
+  outline.style.gridArea = `${Math.floor(first / 4) + 1} / ${(first % 4) + 1} / span 2 / span 2`;
   return outline;
 }
 
+/**
+ * Write the letters or numbers along one edge of the board.
+ * @param {string} kind
+ * @param {string} marks
+ */
+function drawEdge(kind, marks) {
+  const labels = [...marks].map((mark) => html("i", {}, mark));
+  return html("div", { class: kind, "aria-hidden": "true" }, labels);
+}
+
+/**
+ * Let a piece fly to where it now is.
+ * @param {Element | null} piece
+ * @param {DOMRect | undefined} from
+ */
+async function fly(piece, from) {
+  if (!piece || !from) return;
+  const to = piece.getBoundingClientRect();
+  const x = from.x + from.width / 2 - (to.x + to.width / 2);
+  const y = from.y + from.height / 2 - (to.y + to.height / 2);
+  const transform = [
+    `translate(${x}px, ${y}px) scale(${from.width / to.width})`,
+    `translate(${x / 4}px, ${y / 4 - 26}px) scale(1.12)`,
+    "none",
+  ];
+  await animate(piece, { transform, zIndex: [5, 5, 5] }, { duration: 420, easing: "ease-in-out" });
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {(action: number) => void} act
+ * @returns {Board<Scene, Motion>}
+ */
 export function board(root, act) {
-  let frame, column;
+  /** @type {Frame<Scene, Motion>} */
+  let frame;
+  /** @type {number | null} The column whose letter was typed. */
+  let column = null;
+  /** @type {number | null} The cell that was filled last, if that was shown. */
+  let latestCell = null;
+  /** @type {Notes} */
   let notes = {};
 
+  /**
+   * @param {string} kind
+   * @param {number} action
+   */
   const spot = (kind, action) => html("button", { class: kind, "data-action": action, onclick: () => act(action) });
   const cells = INDICES.map((cell) => spot("cell", cell));
   const shelf = INDICES.map((piece) => spot("spare", GIVE + piece));
+  /** By action. */
   const spots = [...cells, ...shelf];
-  const shelfGrid = html("div", { class: "shelf", role: "group", "aria-label": "Pieces left" }, shelf);
-  const [held, holder, heldWords] = [html("div", { class: "held" }), html("b"), html("span")];
-  const edge = (kind, marks) => html("div", { class: kind, "aria-hidden": "true" }, [...marks].map((mark) => html("i", {}, mark)));
+
   const grid = html("div", { class: "cells", role: "group", "aria-label": "Board" }, cells);
   const squares = html("div", { class: "squares" });
-  const slab = html("div", { class: "board" }, edge("files", "abcd"), edge("ranks", "1234"), squares, grid);
-  const side = html("div", { class: "side" }, neverShrink(html("div", { class: "hand" }, held, html("p", {}, holder, heldWords))), shelfGrid);
+  const slab = html("div", { class: "board" }, drawEdge("files", "abcd"), drawEdge("ranks", "1234"), squares, grid);
+  const held = html("div", { class: "held" });
+  const holder = html("b");
+  const heldWords = html("span");
+  const hand = html("div", { class: "hand" }, held, html("p", {}, holder, heldWords));
+  const shelfGrid = html("div", { class: "shelf", role: "group", "aria-label": "Pieces left" }, shelf);
+  const side = html("div", { class: "side" }, neverShrink(hand), shelfGrid);
   fill(root, html("div", { class: "quarto" }, woodGrain(), html("div", { class: "fit" }, slab), side));
+
+  function drawCells() {
+    const { scene, legal } = frame;
+    for (const [cell, piece] of scene.cells.entries()) {
+      const button = cells[cell];
+      const ghost = legal.includes(cell) && html("span", { class: "ghost" }, drawPiece(scene.hand));
+      fill(button, drawPiece(piece), ghost);
+      button.ariaLabel = `${cellName(cell)}: ${piece === null ? "empty" : pieceName(piece)}`;
+      button.classList.toggle("winning", scene.winning.includes(cell));
+      button.classList.toggle("latest", cell === latestCell);
+    }
+    fill(squares, scene.winning_squares.map(drawSquare));
+    grid.classList.toggle("decided", scene.winning.length > 0);
+  }
+
+  function drawShelf() {
+    for (const [piece, button] of shelf.entries()) {
+      const left = frame.scene.available.includes(piece);
+      fill(button, left && drawPiece(piece), html("small", {}, piece.toString(16)));
+      button.title = left ? pieceName(piece) : "";
+      button.ariaLabel = left ? pieceName(piece) : `${pieceName(piece)}: gone`;
+      button.classList.toggle("gone", !left);
+    }
+    shelfGrid.classList.toggle("active", frame.legal[0] >= GIVE);
+  }
+
+  function drawHand() {
+    const piece = frame.scene.hand;
+    const player = frame.in_opening ? "The random opening" : frame.names[frame.seat];
+    const verb = piece === null ? "give" : "place";
+    const ending = frame.seat === frame.viewer ? "" : "s";
+    holder.textContent = frame.over ? "Game over" : `${player} ${verb}${ending}`;
+    if (piece !== null) heldWords.textContent = pieceName(piece);
+    else heldWords.textContent = frame.over ? "" : "one of these pieces";
+    fill(held, drawPiece(piece));
+  }
+
+  function markLegal() {
+    for (const [action, button] of spots.entries()) {
+      const legal = frame.legal.includes(action);
+      button.classList.toggle("legal", legal);
+      button.classList.remove("suggested");
+      button.tabIndex = legal ? 0 : -1;
+    }
+  }
 
   function drawBadges() {
     for (const [action, button] of spots.entries()) {
@@ -78,87 +232,88 @@ export function board(root, act) {
   }
 
   function draw() {
-    const { scene, legal, motion } = frame;
-    for (const [cell, piece] of scene.cells.entries()) {
-      fill(cells[cell], drawPiece(piece));
-      cells[cell].setAttribute("aria-label", `${cellName(cell)}: ${piece === null ? "empty" : pieceName(piece)}`);
-      cells[cell].classList.toggle("winning", scene.winning.includes(cell));
-      cells[cell].classList.toggle("latest", motion?.cell === cell || (motion?.kind === "give" && cells[cell].matches(".latest") && piece !== null));
-      if (legal.includes(cell)) cells[cell].append(html("span", { class: "ghost" }, drawPiece(scene.hand)));
-    }
-    for (const [piece, button] of shelf.entries()) {
-      const left = scene.available.includes(piece);
-      fill(button, left && drawPiece(piece), html("small", {}, piece.toString(16)));
-      button.title = left ? pieceName(piece) : "";
-      button.classList.toggle("gone", !left);
-      button.setAttribute("aria-label", `${pieceName(piece)}${left ? "" : ": gone"}`);
-    }
-    for (const [action, button] of spots.entries()) {
-      button.classList.toggle("legal", legal.includes(action));
-      button.classList.remove("suggested");
-      button.tabIndex = legal.includes(action) ? 0 : -1;
-    }
-    fill(squares, scene.winning_squares.map(drawSquare));
-    grid.classList.toggle("decided", scene.winning.length > 0);
-    shelfGrid.classList.toggle("active", legal[0] >= GIVE);
-    const mine = frame.seat === frame.viewer;
-    const verb = scene.hand === null ? "give" : "place";
-    const player = frame.in_opening ? "The random opening" : frame.names[frame.seat];
-    holder.textContent = frame.over ? "Game over" : `${player} ${verb}${mine ? "" : "s"}`;
-    heldWords.textContent = scene.hand !== null ? pieceName(scene.hand) : frame.over ? "" : "one of these pieces";
-    fill(held, drawPiece(scene.hand));
+    dropFocus(root);
+    drawCells();
+    drawShelf();
+    drawHand();
+    markLegal();
     drawBadges();
   }
 
-  function fly(piece, from) {
-    if (!from || !piece) return Promise.resolve();
-    const to = piece.getBoundingClientRect();
-    const [x, y] = [from.x + from.width / 2 - to.x - to.width / 2, from.y + from.height / 2 - to.y - to.height / 2];
-    const transform = [`translate(${x}px, ${y}px) scale(${from.width / to.width})`, `translate(${x / 4}px, ${y / 4 - 26}px) scale(1.12)`, "none"];
-    return animate(piece, { transform, zIndex: [5, 5, 5] }, { duration: 420, easing: "ease-in-out" });
-  }
-
+  /**
+   * @param {Frame<Scene, Motion>} next
+   * @param {boolean} animated
+   */
   function show(next, animated) {
-    const motion = animated && next.motion;
-    const source = motion && (motion.kind === "give" ? shelf[motion.piece] : held);
-    const from = source && source.querySelector(".piece")?.getBoundingClientRect();
-    [frame, column] = [next, null];
-    if (!animated) for (const cell of cells) cell.classList.remove("latest");
-    if (root.contains(document.activeElement)) document.activeElement.blur();
+    const { motion } = next;
+    frame = next;
+    column = null;
+    // The last piece placed stays marked while the next is given, but not across a jump.
+    if (motion?.kind === "place") latestCell = motion.cell;
+    else if (!motion || !animated) latestCell = null;
+    if (!motion || !animated) {
+      draw();
+      return Promise.resolve();
+    }
+    const source = motion.kind === "give" ? shelf[motion.piece] : held;
+    const target = motion.kind === "give" ? held : cells[motion.cell];
+    const from = source.querySelector(".piece")?.getBoundingClientRect();
     draw();
-    return fly(motion && (motion.kind === "give" ? held : cells[motion.cell]).querySelector(".piece"), from);
+    return fly(target.querySelector(".piece"), from);
   }
 
-  function key(name) {
-    if (frame.scene.hand === null) {
-      if (!/^[0-9a-f]$/.test(name)) return false;
-      const piece = parseInt(name, 16);
-      const cell = frame.scene.cells.indexOf(piece);
-      shelf[piece].focus();
-      say(cell < 0 ? `Enter gives ${pieceName(piece)}.` : `The ${pieceName(piece)} piece is already on ${cellName(cell)}.`);
-    } else if (/^[a-d]$/.test(name)) {
+  /** @param {string} name */
+  function givingKey(name) {
+    if (!/^[0-9a-f]$/.test(name)) return false;
+    const piece = parseInt(name, 16);
+    const cell = frame.scene.cells.indexOf(piece);
+    shelf[piece].focus();
+    if (cell < 0) say(`Enter gives ${pieceName(piece)}.`);
+    else say(`The ${pieceName(piece)} piece is already on ${cellName(cell)}.`);
+    return true;
+  }
+
+  /** @param {string} name */
+  function placingKey(name) {
+    if (/^[a-d]$/.test(name)) {
       column = "abcd".indexOf(name);
       say(`Column ${name}; now a row, from 1 to 4.`);
-    } else if (/^[1-4]$/.test(name) && column !== null) act(4 * (name - 1) + column);
-    else return false;
-    return true;
+      return true;
+    }
+    if (/^[1-4]$/.test(name) && column !== null) {
+      const row = Number(name) - 1;
+      act(4 * row + column);
+      return true;
+    }
+    return false;
   }
 
+  /** @param {string} name */
+  function key(name) {
+    return frame.scene.hand === null ? givingKey(name) : placingKey(name);
+  }
+
+  /** @param {string} name */
   function arrow(name) {
-    if (!name.startsWith("arrow") || !frame.legal.length) return false;
-    const [group, box] = frame.legal[0] < GIVE ? [cells, grid] : [shelf, shelfGrid];
-    const width = getComputedStyle(box).gridTemplateColumns.split(" ").length;
-    const at = group.indexOf(document.activeElement);
+    if (!frame.legal.length) return false;
+    const placing = frame.legal[0] < GIVE;
+    const group = placing ? cells : shelf;
+    const width = getComputedStyle(placing ? grid : shelfGrid).gridTemplateColumns.split(" ").length;
     const stride = { arrowleft: -1, arrowright: 1, arrowup: -width, arrowdown: width }[name];
-    (at < 0 ? spots[frame.legal[0]] : group[(at + stride + 16) % 16]).focus();
+    if (!stride) return false;
+    const at = group.findIndex((button) => button === document.activeElement);
+    if (at < 0) spots[frame.legal[0]].focus();
+    else group[(at + stride + group.length) % group.length].focus();
     return true;
   }
 
+  /** @param {number} action */
   function suggest(action) {
     spots[action].classList.add("suggested");
     spots[action].focus({ preventScroll: true });
   }
 
+  /** @param {Notes} next */
   function annotate(next) {
     notes = next;
     drawBadges();

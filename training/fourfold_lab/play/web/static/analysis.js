@@ -1,68 +1,103 @@
-// The analysis panel: the agent's opinion of the person's position, and the solver's verdicts as they arrive.
-import { api, byId, fill, html, pause, percent, VERDICTS } from "./page.js";
+// Draws the analysis: the agent's opinion of the person's position, and the solver's verdicts so far.
+/** @import { Notes } from "./games.js" */
+/** @import { Choice, Opinion, PlaySetup, Verdict, Verdicts, View } from "./messages.js" */
+/** @import { Child } from "./page.js" */
+/** @import { Analysis, PlayState } from "./play.js" */
+import { byId, fill, html, percent, verdictWord } from "./page.js";
 
-export function analysisPanel(board, setup) {
-  const panel = byId("analysis");
-  let latest;
+/**
+ * Gather what the board shows on each action.
+ * @param {Analysis} analysis
+ */
+export function notesOf({ opinion, verdicts }) {
+  /** @type {Notes} */
+  const notes = {};
+  for (const [action, verdict] of Object.entries(verdicts)) notes[Number(action)] = { verdict };
+  for (const { action, probability } of opinion?.choices ?? []) notes[action] = { ...notes[action], probability };
+  return notes;
+}
 
-  const note = (words) => html("p", { class: "note" }, words);
-  // The list stays in the page, so that it keeps its scroll and the focus when verdicts arrive.
-  const [summary, list] = [html("div"), html("ol", { tabindex: 0, "aria-label": "Your actions" })];
-  fill(panel, html("h2", {}, "Analysis"), summary, list);
+export class AnalysisPanel {
+  #setup;
+  #summary = html("div");
+  /** It stays in the page, so that it keeps its scroll and the focus when verdicts arrive. */
+  #list = html("ol", { tabindex: 0, "aria-label": "Your actions" });
 
-  function write(parts, rows = []) {
-    fill(summary, parts);
-    fill(list, rows);
-    list.hidden = !rows.length;
+  /** @param {PlaySetup} setup */
+  constructor(setup) {
+    this.#setup = setup;
+    fill(byId("analysis"), html("h2", {}, "Analysis"), this.#summary, this.#list);
   }
 
-  function bar(share, kind) {
-    const level = html("i");
-    level.style.width = `${100 * share}%`;
-    return html("span", { class: kind }, level);
+  /**
+   * @param {PlayState} state
+   * @param {View} view
+   */
+  draw({ analysing, analysis }, view) {
+    byId("analysis").hidden = !analysing;
+    if (!analysing) return;
+    if (view.over) this.#write([note("The game is over.")]);
+    else if (!view.legal.length) this.#write([note("It continues on your turn.")]);
+    else if (analysis.error) this.#write([note(analysis.error)]);
+    else if (!analysis.opinion) this.#write([note(`Asking ${this.#setup.label}…`)]);
+    else this.#drawOpinion(analysis.opinion, analysis.verdicts);
   }
 
-  function draw({ opinion, verdicts }) {
-    const notes = {};
-    for (const [action, verdict] of Object.entries(verdicts)) notes[action] = { verdict };
-    for (const { action, probability } of opinion?.choices ?? []) notes[action] = { ...notes[action], probability };
-    board.annotate(notes);
-    if (!opinion) return write(note(`Asking ${setup.label}…`));
-    const rows = opinion.choices.map(({ action, words, probability }) => {
-      const verdict = VERDICTS[verdicts[action]];
-      const tag = setup.solved && html("b", { class: `verdict ${verdict ?? ""}` }, verdict ?? "…");
-      return html("li", {}, bar(probability, "share"), html("span", {}, words), html("b", {}, percent(probability)), tag);
-    });
-    const { value } = opinion;
-    const signed = value !== null && `${value <= -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
-    const source = note(`${opinion.note}.${setup.solved ? " Win, draw and loss (W, D, L) are exact, under best play." : ""}`);
-    write([source, signed && html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), html("b", {}, signed))], rows);
+  /**
+   * @param {Opinion} opinion
+   * @param {Verdicts} verdicts
+   */
+  #drawOpinion(opinion, verdicts) {
+    const { solved } = this.#setup;
+    const exact = solved ? " Win, draw and loss (W, D, L) are exact, under best play." : "";
+    const value = opinion.value !== null && valueLine(opinion.value);
+    const rows = opinion.choices.map((choice) => choiceRow(choice, solved && verdictTag(verdicts[choice.action])));
+    this.#write([note(`${opinion.note}.${exact}`), value], rows);
   }
 
-  async function show(on, view, path) {
-    const found = (latest = { opinion: null, verdicts: {} });
-    const ask = (what) => api("GET", `${path}/${what}?revision=${view.revision}`);
-    const update = (news) => found === latest && draw(Object.assign(found, news));
-    panel.hidden = !on;
-    board.annotate({});
-    if (!on) return;
-    if (!view.legal.length) return write(note(view.over ? "The game is over." : "It continues on your turn."));
-    async function solve() {
-      while (setup.solved && found === latest) {
-        update(await ask("verdicts"));
-        if (!Object.values(found.verdicts).includes(null)) return;
-        await pause(100);
-      }
-    }
-    draw(found);
-    try {
-      await Promise.all([ask("opinion").then((opinion) => update({ opinion })), solve()]);
-    } catch (error) {
-      if (found !== latest || error.status === 409) return;
-      latest = null;
-      write(note(error.message));
-    }
+  /**
+   * @param {Child[]} summary
+   * @param {HTMLElement[]} rows
+   */
+  #write(summary, rows = []) {
+    fill(this.#summary, summary);
+    fill(this.#list, rows);
+    this.#list.hidden = !rows.length;
   }
+}
 
-  return { show };
+/** @param {string} words */
+function note(words) {
+  return html("p", { class: "note" }, words);
+}
+
+/**
+ * @param {number} share
+ * @param {"share" | "meter"} kind
+ */
+function bar(share, kind) {
+  const level = html("i");
+  level.style.width = `${100 * share}%`;
+  return html("span", { class: kind }, level);
+}
+
+/** @param {number} value From -1 to 1. */
+function valueLine(value) {
+  const sign = value <= -0.005 ? "−" : "+"; // What rounds to zero gets no minus.
+  const digits = html("b", {}, `${sign}${Math.abs(value).toFixed(2)}`);
+  return html("p", { id: "value" }, "Value for you", bar((value + 1) / 2, "meter"), digits);
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Child} tag
+ */
+function choiceRow({ words, probability }, tag) {
+  return html("li", {}, bar(probability, "share"), html("span", {}, words), html("b", {}, percent(probability)), tag);
+}
+
+/** @param {Verdict | undefined} verdict */
+function verdictTag(verdict) {
+  const word = verdictWord(verdict);
+  return html("b", { class: `verdict ${word}` }, word || "…");
 }

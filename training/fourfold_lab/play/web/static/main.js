@@ -1,11 +1,16 @@
 // Starts the page that the server was opened for.
-import { api, byId, neverShrink, say } from "./page.js";
+/** @import { PlaySetup, ReplaySetup } from "./messages.js" */
+import { byId, neverShrink, say } from "./page.js";
+import { startPlaying } from "./play.js";
+import { startReplaying } from "./replay.js";
+import { api, messageOf } from "./server.js";
 
 neverShrink(byId("banner"));
 try {
+  /** @type {PlaySetup | ReplaySetup} */
   const setup = await api("GET", "/api/setup");
-  const { start } = await import(`./${setup.mode}.js`);
-  await start(setup);
+  if (setup.mode === "play") await startPlaying(setup);
+  else await startReplaying(setup);
 } catch (error) {
-  say(error.message, "problem");
+  say(messageOf(error), "problem");
 }

@@ -1,195 +1,339 @@
-// Playing. The server holds the game; this page shows its view of it, and paces the agent's moves.
-import { analysisPanel } from "./analysis.js";
-import { announce, api, byId, byKeyboard, celebrate, fill, html, ignoreDoubleClicks, loadGame, onKey } from "./page.js";
-import { pause, reducedMotion, say, showDetails, showHelp, toggle } from "./page.js";
+// Playing: the page's state, and the requests that change it. The server holds the game, and play-page.js draws.
+/** @import { Game } from "./games.js" */
+/** @import { Hint, Opinion, PlaySetup, Verdicts, View } from "./messages.js" */
+/** @import { MessageKind } from "./page.js" */
+import { loadGame } from "./games.js";
+import { celebrate, pause, reducedMotion } from "./motion.js";
+import { PlayPage } from "./play-page.js";
+import { api, BAD_REQUEST, messageOf, NOT_FOUND, OUTDATED, statusOf } from "./server.js";
+
+/** @typedef {{ words: string, kind: MessageKind }} Message */
+
+/**
+ * What is known of the person's position so far.
+ * @typedef {object} Analysis
+ * @property {Opinion | null} opinion
+ * @property {Verdicts} verdicts
+ * @property {string} error
+ */
+
+/**
+ * @typedef {object} PlayState
+ * @property {string | null} key The server's name for this tab's game.
+ * @property {View | null} view
+ * @property {boolean} animated Whether the move that led to the view is shown in motion.
+ * @property {boolean} waiting Whether the server or the agent has the next word.
+ * @property {Message} message
+ * @property {string} retry The words on the button that tries again. Without any, it is hidden.
+ * @property {Hint | null} hint
+ * @property {string} seat For the next game: a number, or "random".
+ * @property {boolean} analysing
+ * @property {Analysis} analysis
+ */
 
 const THINKING_MS = 450;
-const SEATS = ["first", "second", "third", "fourth"];
+const REDUCED_THINKING_MS = 50;
+const SOLVER_PAUSE_MS = 100;
+const CLAIM_MS = 1000;
+/** @type {Analysis} */
+const NOTHING_KNOWN = { opinion: null, verdicts: {}, error: "" };
 
-/** Hold a game for this tab. A duplicated tab inherits the key, fails here, and so starts a game of its own. */
-function claim(key) {
-  if (!navigator.locks) return Promise.resolve(true);
-  return new Promise((resolve) => {
-    const hold = () => new Promise(() => resolve(true));
-    navigator.locks.request(key, { signal: AbortSignal.timeout(1000) }, hold).catch(() => resolve(false));
-  });
-}
-
-export async function start(setup) {
+/** @param {PlaySetup} setup */
+export async function startPlaying(setup) {
   const game = await loadGame(setup.game);
   // Another command may now be serving at this address; the stored choices are not for it.
-  if (sessionStorage.setup !== JSON.stringify(setup)) sessionStorage.clear();
-  sessionStorage.setup = JSON.stringify(setup);
-  let key, view;
-  // Counts the calls of `run`. Each takes the page over from the one before, whose late answers are dropped.
-  let latestRun = 0;
-  let waiting = false;
-  const path = (tail = "") => `/api/games/${key}${tail}`;
-  // Undo and New game say what the page has shown, so that neither passes over an ending.
-  const seen = () => (view ? `?revision=${view.revision}` : "");
-  const board = game.board(byId("table"), act);
-  const analysis = analysisPanel(board, setup);
-  const seats = SEATS.slice(0, setup.players).map((word, seat) => html("option", { value: seat }, `Play ${word}`));
-  const seat = html("select", { id: "seat", "aria-label": "Your seat", onchange: changeSeat }, seats);
-  seat.append(html("option", { value: "random" }, "Random seat"));
-  seat.value = sessionStorage.seat ?? setup.seat ?? "random";
-  const again = html("button", { id: "new", onclick: newGame }, "New game");
-  const hint = html("button", { id: "hint", onclick: askHint }, "Hint");
-  const undo = html("button", { id: "undo", onclick: takeBack, hidden: !setup.solved }, "Undo");
-  const retry = html("button", { id: "retry", class: "primary", onclick: tryAgain, hidden: true });
-  const [analysisLabel, analysing] = toggle("analyse", "Analysis", switchAnalysis);
-  const tally = html("span", { id: "tally" });
-  analysing.checked = sessionStorage.analysing === "true";
+  if (sessionStorage.getItem("setup") !== JSON.stringify(setup)) sessionStorage.clear();
+  sessionStorage.setItem("setup", JSON.stringify(setup));
+  await new Playing(setup, game).resume();
+}
 
-  document.title = `${setup.title} · fourfold`;
-  byId("title").textContent = setup.title;
-  byId("subtitle").textContent = `${setup.variant} against ${setup.label}`.trim();
-  byId("subtitle").title = setup.opponent;
-  if (setup.label !== setup.opponent) showDetails([["Opponent", setup.opponent]]);
-  ignoreDoubleClicks("#table, button");
-  fill(byId("choices"), seat, again);
-  fill(byId("controls"), retry, hint, undo, analysisLabel, tally);
-  const keys = [["H", "hint"], ...(setup.solved ? [["U", "undo"]] : []), ["I", "analysis"], ["N", "new game"]];
-  showHelp(game.RULES, [...game.KEYS, ...keys]);
-  onKey((name, event) => {
-    const control = { h: hint, u: undo, i: analysing, n: again }[name];
-    if (control && !event.repeat) control.click();
-    return control || (view?.legal.length && !event.repeat && board.key(name)) || (view && board.arrow(name));
-  });
+export class Playing {
+  #setup;
+  #page;
+  /** @type {Readonly<PlayState>} */
+  #state;
+  /** These count the calls of `#run` and `#analyse`. Each takes over from the last, whose late answers are dropped. */
+  #latestRun = 0;
+  #latestAnalysis = 0;
 
-  /** Fetch a view and show it, then the agent's moves one by one until the person is to act. */
-  async function run(fetchView, animated) {
-    const thisRun = ++latestRun;
-    const current = () => thisRun === latestRun;
-    setWaiting(true);
-    retry.hidden = true;
-    try {
-      let next = await fetchView();
-      if (current()) say();
-      while (current()) {
-        const moving = show(next, animated);
-        if (view.over || view.legal.length) {
-          setWaiting(false);
-          await moving;
-          if (current() && animated && view.winner === view.viewer) celebrate();
-          return;
-        }
-        // The pause comes before the question, so that an undo or a new game during it leaves no answer to record.
-        await moving.then(() => pause(reducedMotion.matches ? 50 : THINKING_MS));
-        if (current()) next = await api("POST", path("/reply"), { revision: view.revision });
-        animated = true;
+  /**
+   * @param {PlaySetup} setup
+   * @param {Game} game
+   */
+  constructor(setup, game) {
+    this.#setup = setup;
+    this.#page = new PlayPage(setup, game, this);
+    this.#state = {
+      key: null,
+      view: null,
+      animated: false,
+      waiting: true,
+      message: { words: "", kind: "" },
+      retry: "",
+      hint: null,
+      seat: sessionStorage.getItem("seat") ?? String(setup.seat ?? "random"),
+      analysing: sessionStorage.getItem("analysing") === "true",
+      analysis: NOTHING_KNOWN,
+    };
+    this.#page.render(this.#state);
+  }
+
+  /** Go on with the game that this tab had before a reload, or start one. */
+  async resume() {
+    const key = sessionStorage.getItem("game");
+    if (key && (await claim(key))) this.#update({ key });
+    await this.#run(() => this.#reopen());
+  }
+
+  /** @param {number} action */
+  act(action) {
+    const { view, waiting } = this.#state;
+    if (waiting || !view?.legal.length) return;
+    const move = { action, revision: view.revision };
+    this.#run(() => api("POST", `${this.#path}/act`, move), { animated: true });
+  }
+
+  takeBack() {
+    this.#run(async () => {
+      try {
+        return await api("POST", `${this.#path}/undo${this.#seen}`, {});
+      } catch (error) {
+        // An earlier press, whose answer is dropped, may have taken back the last move.
+        if (statusOf(error) === BAD_REQUEST) return this.#reopen();
+        throw error;
       }
+    });
+  }
+
+  tryAgain() {
+    this.#run(async () => {
+      await api("POST", "/api/record", {});
+      return this.#reopen();
+    });
+  }
+
+  newGame() {
+    if (!this.#underWay || confirm("Leave this game and start another?")) this.#run(() => this.#deal());
+  }
+
+  /**
+   * @param {string} seat
+   * @param {{ byKeyboard: boolean }} how
+   */
+  changeSeat(seat, { byKeyboard }) {
+    sessionStorage.setItem("seat", seat);
+    this.#update({ seat });
+    // The arrow keys change a menu at every press, on the way to the seat that is wanted.
+    if (byKeyboard || this.#underWay) this.#say("Your next game starts from that seat. N starts it.");
+    else this.newGame();
+  }
+
+  async askHint() {
+    const { view } = this.#state;
+    this.#say("Looking for a good move…");
+    try {
+      /** @type {Hint} */
+      const hint = await api("GET", `${this.#path}/hint${this.#seen}`);
+      if (view === this.#state.view) this.#update({ hint, message: { words: hint.words, kind: "hint" } });
     } catch (error) {
-      if (!current()) return;
-      if (error.status === 409) return run(reopen, false);
-      say(error.message, "problem");
-      const refusedMove = error.status === 400 && view?.legal.length > 0;
-      offerRetry(error.status !== 404 && !refusedMove && (error.status ? "Try again" : "Reconnect"));
-      setWaiting(false);
+      if (view === this.#state.view) this.#say(messageOf(error), "problem");
     }
   }
 
-  /** The button says what it does, since beside a finished game "Try again" would read as a rematch. */
-  function offerRetry(words) {
-    retry.hidden = !words;
-    retry.textContent = words || "";
+  /** @param {boolean} analysing */
+  switchAnalysis(analysing) {
+    sessionStorage.setItem("analysing", String(analysing));
+    this.#update({ analysing, analysis: NOTHING_KNOWN });
+    this.#analyse();
   }
 
-  function setWaiting(value) {
-    waiting = value;
-    byId("table").setAttribute("aria-busy", value);
+  /**
+   * This is the one way to change the state. The promise resolves once nothing moves on the board.
+   * @param {Partial<PlayState>} changes
+   */
+  #update(changes) {
+    this.#state = { ...this.#state, ...changes };
+    return this.#page.render(this.#state);
   }
 
-  function show(next, animated) {
-    view = next;
-    const mine = view.legal.length > 0;
-    const result = view.winner === null ? "drawn" : view.winner === view.viewer ? "won" : "lost";
-    if (view.over) announce(view.status, result);
-    else announce(mine ? view.status : `${view.names[view.seat]} is thinking`, mine ? "mine" : "thinking");
-    fill(byId("log"), view.log.map((step) => html("li", { class: step.mine && "mine" }, step.words)));
-    const lastOwn = view.log.findLastIndex((step) => step.mine);
-    const replies = view.log.slice(lastOwn + 1).slice(-2).map((step) => `${step.words}.`);
-    if (view.record_error) say(view.record_error, "problem");
-    else say([...replies, view.notice].join(" ").trim());
-    offerRetry(view.record_error && "Retry saving");
-    byId("legend").textContent = view.legend;
-    const counts = Object.entries(view.tally).flatMap(([kind, count]) => [" · ", html("span", {}, `${count} ${kind}`)]);
-    fill(tally, Object.values(view.tally).some(Boolean) && counts.slice(1));
-    hint.disabled = !mine;
-    undo.disabled = !view.can_undo;
-    again.classList.toggle("primary", view.over);
-    byId("table").dataset.revision = view.revision;
-    const moving = board.show(view, animated);
-    showAnalysis();
+  /**
+   * @param {string} words
+   * @param {MessageKind} kind
+   */
+  #say(words, kind = "") {
+    this.#update({ message: { words, kind } });
+  }
+
+  get #path() {
+    return `/api/games/${this.#state.key}`;
+  }
+
+  /** The query that says what the page has shown. Undo and New game send it too, so neither passes over an ending. */
+  get #seen() {
+    const { view } = this.#state;
+    return view ? `?revision=${view.revision}` : "";
+  }
+
+  get #underWay() {
+    const { view } = this.#state;
+    return view !== null && !view.over && view.log.some((step) => step.mine);
+  }
+
+  /**
+   * Fetch a view and show it, then the agent's moves one by one until the person is to act.
+   * @param {() => Promise<View>} fetchView
+   */
+  async #run(fetchView, { animated = false } = {}) {
+    const thisRun = ++this.#latestRun;
+    const current = () => thisRun === this.#latestRun;
+    this.#update({ waiting: true, retry: "" });
+    try {
+      let view = await fetchView();
+      while (current() && isAgentsTurn(view)) {
+        await this.#show(view, animated);
+        // The pause comes before the question, so that an undo or a new game during it leaves no answer to record.
+        await pause(reducedMotion.matches ? REDUCED_THINKING_MS : THINKING_MS);
+        if (!current()) return;
+        view = await api("POST", `${this.#path}/reply`, { revision: view.revision });
+        animated = true;
+      }
+      if (!current()) return;
+      await this.#show(view, animated);
+      if (current() && animated && view.winner === view.viewer) celebrate();
+    } catch (error) {
+      if (!current()) return;
+      if (statusOf(error) === OUTDATED) await this.#run(() => this.#reopen());
+      else this.#showFailure(error);
+    }
+  }
+
+  /**
+   * @param {View} view
+   * @param {boolean} animated
+   */
+  #show(view, animated) {
+    const moving = this.#update({
+      view,
+      animated,
+      waiting: isAgentsTurn(view),
+      message: news(view),
+      retry: view.record_error ? "Retry saving" : "",
+      hint: null,
+      analysis: NOTHING_KNOWN,
+    });
+    this.#analyse();
     return moving;
   }
 
-  function act(action) {
-    if (!waiting && view?.legal.length) run(() => api("POST", path("/act"), { action, revision: view.revision }), true);
+  /** @param {unknown} error */
+  #showFailure(error) {
+    this.#update({
+      waiting: false,
+      message: { words: messageOf(error), kind: "problem" },
+      retry: retryWords(statusOf(error), this.#state.view),
+    });
   }
 
-  function takeBack() {
-    // An earlier press, whose answer is dropped, may have taken back the last move.
-    const showInstead = (error) => (error.status === 400 ? reopen() : Promise.reject(error));
-    run(() => api("POST", path(`/undo${seen()}`), {}).catch(showInstead), false);
-  }
-
-  /** Fetch this tab's game, or a new one if the server no longer has it. */
-  function reopen() {
-    return key ? api("GET", path()).catch((error) => (error.status === 404 ? deal() : Promise.reject(error))) : deal();
-  }
-
-  function tryAgain() {
-    run(() => api("POST", "/api/record", {}).then(reopen), false);
-  }
-
-  const underWay = () => view && !view.over && view.log.some((step) => step.mine);
-
-  function newGame() {
-    again.blur(); // Or Enter, which plays moves, would start yet another game.
-    if (!underWay() || confirm("Leave this game and start another?")) run(deal, false);
-  }
-
-  function changeSeat() {
-    sessionStorage.seat = seat.value;
-    // The arrow keys change a menu at every press, on the way to the seat that is wanted.
-    if (byKeyboard(seat) || underWay()) say("Your next game starts from that seat. N starts it.");
-    else newGame();
-  }
-
-  async function deal() {
-    const thisRun = latestRun;
-    if (key) await api("DELETE", path(seen()));
-    const dealt = await api("POST", "/api/games", { seat: seat.value === "random" ? null : Number(seat.value) });
-    if (thisRun === latestRun) claim((key = sessionStorage.game = dealt.key));
-    else await api("DELETE", `/api/games/${dealt.key}`);
-    return dealt;
-  }
-
-  async function askHint() {
-    const asked = view;
-    say("Looking for a good move…");
+  /**
+   * Fetch this tab's game, or a new one if the server no longer has it.
+   * @returns {Promise<View>}
+   */
+  async #reopen() {
+    if (!this.#state.key) return this.#deal();
     try {
-      const { action, words } = await api("GET", path(`/hint?revision=${view.revision}`));
-      if (asked !== view) return;
-      say(words, "hint");
-      board.suggest(action);
+      return await api("GET", this.#path);
     } catch (error) {
-      if (asked === view) say(error.message, "problem");
+      if (statusOf(error) === NOT_FOUND) return this.#deal();
+      throw error;
     }
   }
 
-  function switchAnalysis() {
-    sessionStorage.analysing = analysing.checked;
-    if (view) showAnalysis();
+  /** Close this tab's game, and open another. */
+  async #deal() {
+    const thisRun = this.#latestRun;
+    if (this.#state.key) await api("DELETE", `${this.#path}${this.#seen}`);
+    const { seat } = this.#state;
+    /** @type {View & { key: string }} */
+    const dealt = await api("POST", "/api/games", { seat: seat === "random" ? null : Number(seat) });
+    if (thisRun === this.#latestRun) {
+      sessionStorage.setItem("game", dealt.key);
+      claim(dealt.key);
+      this.#update({ key: dealt.key });
+    } else {
+      await api("DELETE", `/api/games/${dealt.key}`);
+    }
+    return dealt;
   }
 
-  function showAnalysis() {
-    analysis.show(analysing.checked, view, path());
-    // The panel takes its room from the list of moves.
-    byId("log").scrollTop = byId("log").scrollHeight;
-  }
+  /** If analysis is on and the person is to act, fetch the agent's opinion, and the solver's verdicts as they come. */
+  async #analyse() {
+    const thisAnalysis = ++this.#latestAnalysis;
+    const current = () => thisAnalysis === this.#latestAnalysis && !this.#state.analysis.error;
+    if (!this.#state.analysing || !this.#state.view?.legal.length) return;
+    const opinionPath = `${this.#path}/opinion${this.#seen}`;
+    const verdictsPath = `${this.#path}/verdicts${this.#seen}`;
 
-  if (sessionStorage.game && (await claim(sessionStorage.game))) key = sessionStorage.game;
-  await run(reopen, false);
+    /** @param {Partial<Analysis>} found */
+    const learn = (found) => {
+      if (current()) this.#update({ analysis: { ...this.#state.analysis, ...found } });
+    };
+    const askAgent = async () => learn({ opinion: await api("GET", opinionPath) });
+    const askSolver = async () => {
+      while (this.#setup.solved && current()) {
+        /** @type {{ verdicts: Verdicts }} */
+        const { verdicts } = await api("GET", verdictsPath);
+        learn({ verdicts });
+        if (!Object.values(verdicts).includes(null)) return;
+        await pause(SOLVER_PAUSE_MS);
+      }
+    };
+    try {
+      await Promise.all([askAgent(), askSolver()]);
+    } catch (error) {
+      if (statusOf(error) !== OUTDATED) learn({ error: messageOf(error) });
+    }
+  }
+}
+
+/** @param {View} view */
+function isAgentsTurn(view) {
+  return !view.over && view.legal.length === 0;
+}
+
+/**
+ * Tell the agent's last two moves, unless a game could not be recorded.
+ * @param {View} view
+ * @returns {Message}
+ */
+function news(view) {
+  if (view.record_error) return { words: view.record_error, kind: "problem" };
+  const lastOwn = view.log.findLastIndex((step) => step.mine);
+  const replies = view.log.slice(lastOwn + 1);
+  const sentences = replies.slice(-2).map((step) => `${step.words}.`);
+  return { words: [...sentences, view.notice].join(" ").trim(), kind: "" };
+}
+
+/**
+ * Choose the words on the button that tries a failed request again. There are none if that cannot help.
+ * @param {number | null} status
+ * @param {View | null} view
+ */
+function retryWords(status, view) {
+  const refusedMove = status === BAD_REQUEST && view !== null && view.legal.length > 0;
+  if (refusedMove || status === NOT_FOUND) return "";
+  return status === null ? "Reconnect" : "Try again";
+}
+
+/**
+ * Hold a game for this tab. A duplicated tab inherits the key, fails here, and so starts a game of its own.
+ * @param {string} key
+ * @returns {Promise<boolean>}
+ */
+function claim(key) {
+  if (!navigator.locks) return Promise.resolve(true);
+  return new Promise((resolve) => {
+    // The lock lasts until this promise settles, which is never.
+    const hold = () => new Promise(() => resolve(true));
+    navigator.locks.request(key, { signal: AbortSignal.timeout(CLAIM_MS) }, hold).catch(() => resolve(false));
+  });
 }

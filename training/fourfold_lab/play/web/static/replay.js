@@ -1,194 +1,209 @@
-// Replaying. The address holds the game and the step, so that a reload or a link comes back to them.
-import { announce, api, byId, fill, html, loadGame, onKey, pause, request, say, showDetails, showHelp, toggle } from "./page.js";
+// Replaying: the page's state, and the requests that change it. replay-page.js draws.
+/** @import { Game } from "./games.js" */
+/** @import { ListedGame, Replay, ReplaySetup, Review } from "./messages.js" */
+import { loadGame } from "./games.js";
+import { pause } from "./motion.js";
+import { ReplayPage } from "./replay-page.js";
+import { api, messageOf, request } from "./server.js";
+
+/** @typedef {{ replay: Replay, game: Game }} Loaded A recorded game, and the script that draws it. */
+
+/**
+ * @typedef {object} ReplayState
+ * @property {"games" | "losses"} list What the menu holds.
+ * @property {number} number The chosen game.
+ * @property {Loaded | null} loaded It is null until the chosen game has come.
+ * @property {boolean} blank Whether the last game is taken away while none is loaded.
+ * @property {{ step: number, animated: boolean }} place Each jump makes a new one, even to the same step.
+ * @property {Review | null} review It is null until the solver first answers.
+ * @property {boolean} playing Whether the steps follow by themselves.
+ * @property {boolean} savingGif
+ * @property {string} problem
+ */
 
 const STEP_MS = 700;
-const KEYS = [
-  ["← →", "step back, forward"],
-  ["Home End", "start, end"],
-  ["Space", "play or pause"],
-  ["M", "next mistake"],
-  ["P N", "previous, next game"],
-];
+const MISTAKE_MS = 3 * STEP_MS;
+/** A slow answer must not leave the last game under the new one's name. A quick one should not flicker. */
+const BLANK_AFTER_MS = 300;
+/** The address ends in the game and the step, so that a reload or a link comes back to them. */
+const ADDRESS = /^#(?<game>\d{1,9})(?:\.(?<step>\d+))?/;
 
-export async function start(setup) {
-  let replay, board, number, playing;
-  let step = 0;
-  let mistakes = {};
+/** @param {ReplaySetup} setup */
+export async function startReplaying(setup) {
+  const replaying = new Replaying(setup);
+  addEventListener("hashchange", () => replaying.openAddress());
+  await replaying.openAddress();
+}
 
-  const button = (id, words, label, onclick) => html("button", { id, "aria-label": label, title: label, onclick }, words);
-  const chooser = html("select", { id: "games", "aria-label": "Game", onchange: () => open(Number(chooser.value)) });
-  const [lossesLabel, losses] = toggle("losses", "Losses only", filter);
-  const slider = html("input", { type: "range", "aria-label": "Step", oninput: () => jump(Number(slider.value)) });
-  const play = button("play", "Play", "Play or pause", autoplay);
-  const mistake = button("mistake", "Next mistake", "Next mistake", nextMistake);
-  const gif = button("gif", "GIF", "Save as a GIF", saveGif);
-  const controls = [button("back", "‹", "Step back", () => jump(step - 1)), play, button("forward", "›", "Step forward", () => jump(step + 1)), slider, mistake, gif];
-  const last = () => replay.frames.length - 1;
+export class Replaying {
+  #setup;
+  #page;
+  /** @type {Readonly<ReplayState>} */
+  #state;
+  /** These count the calls of `open` and `#autoplay`. Each takes over from the last, which then stops. */
+  #latestOpen = 0;
+  #latestAutoplay = 0;
 
-  document.title = `${setup.file} · fourfold`;
-  losses.checked = setup.losses_only;
-  losses.disabled = setup.losses_only || !setup.losses.length;
-  fill(byId("choices"), lossesLabel, chooser);
-  fill(byId("controls"), controls);
-  addEventListener("hashchange", openAddress);
-  onKey((name) => {
-    const command = {
-      arrowleft: () => jump(step - 1),
-      arrowright: () => jump(step + 1),
-      home: () => jump(0),
-      end: () => jump(Infinity),
-      " ": autoplay,
-      m: nextMistake,
-      n: () => openNeighbour(1),
-      p: () => openNeighbour(-1),
-    }[name];
-    command?.();
-    return command;
-  });
-
-  /** Fill the menu, and say what it lists. */
-  function list() {
-    const kind = losses.checked ? "losses" : "games";
-    byId("subtitle").textContent = byId("subtitle").title = `${setup.headings[kind]} in ${setup.file}`;
-    fill(chooser, setup[kind].map((game) => html("option", { value: game.number }, `${game.number}. ${game.summary}`)));
-    chooser.value = number;
-  }
-
-  function filter() {
-    list();
-    if (!chooser.value) open(Number(chooser.options[0].value));
-  }
-
-  function openNeighbour(direction) {
-    const option = chooser.options[chooser.selectedIndex + direction];
-    if (option) open(Number(option.value));
+  /** @param {ReplaySetup} setup */
+  constructor(setup) {
+    this.#setup = setup;
+    this.#page = new ReplayPage(setup, this);
+    this.#state = {
+      list: setup.losses_only ? "losses" : "games",
+      number: setup.start,
+      loaded: null,
+      blank: false,
+      place: { step: setup.step, animated: false },
+      review: null,
+      playing: false,
+      savingGif: false,
+      problem: "",
+    };
   }
 
   /** Open the game and step that the address names, in whichever list holds that game. */
-  function openAddress() {
-    const [, game, at = 0] = /^#(\d{1,9})(?:\.(\d+))?/.exec(location.hash) ?? [null, setup.start, setup.step];
-    const holds = (games) => games.some((each) => each.number === Number(game));
-    if (holds(setup.games) !== holds(setup.losses)) losses.checked = holds(setup.losses);
-    list();
-    return open(Number(game), Number(at));
+  openAddress() {
+    const { games, losses, start, step } = this.#setup;
+    const named = ADDRESS.exec(location.hash)?.groups;
+    const number = named ? Number(named.game) : start;
+    const firstStep = named ? Number(named.step ?? 0) : step;
+    let { list } = this.#state;
+    if (holds(games, number) !== holds(losses, number)) list = holds(losses, number) ? "losses" : "games";
+    return this.open(number, { step: firstStep, list });
   }
 
-  /** Take away all that belongs to the game that was shown. */
-  function clear() {
-    for (const id of ["status", "table", "log", "legend", "details", "help-text"]) fill(byId(id));
-    for (const control of controls) control.disabled = true;
-    byId("title").textContent = "Replay";
-    slider.value = 0;
-    mistake.hidden = true;
-  }
-
-  async function open(wanted, firstStep = 0) {
-    stop();
-    chooser.value = number = wanted;
-    history.replaceState(null, "", `#${number}.${firstStep}`);
-    [replay, mistakes] = [null, {}];
-    // A slow answer must not leave the last game under the new one's name. A quick one should not flicker.
-    setTimeout(() => wanted === number && !replay && clear(), 300);
+  /** @param {number} number */
+  async open(number, { step = 0, list = this.#state.list } = {}) {
+    const thisOpen = ++this.#latestOpen;
+    const current = () => thisOpen === this.#latestOpen;
+    const place = { step, animated: false };
+    this.#update({ list, number, place, loaded: null, review: null, playing: false, problem: "" });
+    setTimeout(() => {
+      if (current() && !this.#state.loaded) this.#update({ blank: true });
+    }, BLANK_AFTER_MS);
     try {
-      const loaded = await api("GET", `/api/replays/${wanted}`);
-      const game = await loadGame(loaded.game);
-      if (wanted !== number) return;
-      [replay, board] = [loaded, game.board(byId("table"), () => {})];
-      byId("title").textContent = replay.title;
-      showHelp(game.RULES, KEYS);
-      for (const control of controls) control.disabled = false;
-      slider.max = last();
-      mistake.hidden = !replay.solved;
-      mistake.textContent = "Next mistake (…)";
-      fill(byId("log"), replay.frames.slice(1).map(({ words }, index) => html("li", { onclick: () => jump(index + 1) }, words)));
-      show(firstStep, false);
-      let unjudged = replay.solved;
-      while (unjudged && replay === loaded) {
-        const review = await api("GET", `/api/replays/${wanted}/mistakes`);
-        if (replay !== loaded) return;
-        const known = mistakes[step];
-        ({ mistakes, unjudged } = review);
-        if (mistakes[step] && !known) showPosition();
-        mistake.textContent = `Next mistake (${Object.keys(mistakes).length}${unjudged ? "…" : ""})`;
-        describeStep();
+      /** @type {Replay} */
+      const replay = await api("GET", `/api/replays/${number}`);
+      const game = await loadGame(replay.game);
+      if (!current()) return;
+      this.#update({ loaded: { replay, game }, blank: false, place: placeIn(replay, step, false) });
+      let judging = replay.solved;
+      while (judging) {
+        /** @type {Review} */
+        const review = await api("GET", `/api/replays/${number}/mistakes`);
+        if (!current()) return;
+        this.#update({ review });
+        judging = review.unjudged > 0;
       }
     } catch (error) {
-      if (wanted !== number) return;
-      if (!replay) clear();
-      say(error.message, "problem");
+      if (current()) this.#update({ blank: !this.#state.loaded, problem: messageOf(error) });
     }
   }
 
-  function show(wanted, animated) {
-    slider.value = step = Math.max(0, Math.min(wanted, last()));
-    history.replaceState(null, "", `#${number}.${step}`);
-    describeStep();
-    showPosition();
-    byId("legend").textContent = replay.frames[step].legend;
-    const log = byId("log");
-    log.scrollTop = (log.children[step - 1]?.offsetTop ?? 0) - log.clientHeight / 2;
-    return board.show(replay.frames[step], animated);
+  /** @param {1 | -1} direction */
+  openNeighbour(direction) {
+    const games = this.#setup[this.#state.list];
+    const index = games.findIndex((game) => game.number === this.#state.number);
+    const neighbour = games[index + direction];
+    if (neighbour) this.open(neighbour.number);
   }
 
-  function showPosition() {
-    // The better move is in the position before the mistake.
-    const [name, solved] = mistakes[step] ? ["Solve it, before the mistake", step - 1] : ["Solve it", step];
-    const seats = replay.agents.map((agent, seat) => [`Seat ${seat}`, agent]);
-    showDetails([["Position", replay.frames[step].position], [name, replay.frames[solved].command], ...seats]);
+  /** @param {ReplayState["list"]} list */
+  chooseList(list) {
+    const games = this.#setup[list];
+    if (holds(games, this.#state.number)) this.#update({ list });
+    else this.open(games[0].number, { list });
   }
 
-  /** This runs again whenever verdicts arrive, so it leaves the rows of the list in place. */
-  function describeStep() {
-    const frame = replay.frames[step];
-    announce(`${step}/${last()} · ${frame.words}`);
-    if (mistakes[step]) say([mistakes[step], frame.over ? frame.status : ""].join(" "), "problem");
-    else say(frame.status, frame.over ? "hint" : "");
-    mistake.disabled = !Object.keys(mistakes).length;
-    for (const [index, row] of [...byId("log").children].entries()) {
-      row.classList.toggle("mistake", index + 1 in mistakes);
-      row.title = mistakes[index + 1] ?? "";
-      row.ariaCurrent = index + 1 === step ? "step" : null;
-    }
+  /** @param {number} step It may lie before the start or after the end. */
+  jump(step) {
+    const animated = step === this.#step + 1 && step <= this.#lastStep;
+    this.#update({ playing: false });
+    this.#show(step, animated);
   }
 
-  function jump(wanted) {
-    stop();
-    if (replay) show(wanted, wanted === step + 1 && wanted <= last());
+  /** @param {1 | -1} direction */
+  stepOnce(direction) {
+    this.jump(this.#step + direction);
   }
 
-  function nextMistake() {
-    const steps = Object.keys(mistakes).map(Number);
-    if (steps.length) jump(steps.find((each) => each > step) ?? steps[0]);
+  nextMistake() {
+    const steps = Object.keys(this.#state.review?.mistakes ?? {}).map(Number);
+    if (steps.length) this.jump(steps.find((step) => step > this.#step) ?? steps[0]);
   }
 
-  function stop() {
-    playing = null;
-    play.textContent = "Play";
+  playOrPause() {
+    if (this.#state.playing) this.#update({ playing: false });
+    else if (this.#state.loaded) this.#autoplay();
   }
 
-  async function autoplay() {
-    if (playing || !replay) return stop();
-    const mine = (playing = {});
-    play.textContent = "Pause";
-    if (step === last()) show(0, false);
-    while (playing === mine && step < last()) {
-      await show(step + 1, true);
-      await pause(mistakes[step] ? 3 * STEP_MS : STEP_MS);
-    }
-    if (playing === mine) stop();
-  }
-
-  async function saveGif() {
-    const download = `game-${number}.gif`;
-    gif.disabled = true;
+  async saveGif() {
+    const { number } = this.#state;
+    this.#update({ savingGif: true });
     try {
-      const href = URL.createObjectURL(await (await request("GET", `/api/replays/${number}/gif`)).blob());
-      html("a", { href, download }).click();
+      const response = await request("GET", `/api/replays/${number}/gif`);
+      this.#page.download(await response.blob(), `game-${number}.gif`);
     } catch (error) {
-      say(error.message, "problem");
+      this.#update({ problem: messageOf(error) });
     }
-    gif.disabled = !replay;
+    this.#update({ savingGif: false });
   }
 
-  await openAddress();
+  /**
+   * This is the one way to change the state. The promise resolves once nothing moves on the board.
+   * @param {Partial<ReplayState>} changes
+   */
+  #update(changes) {
+    this.#state = { ...this.#state, ...changes };
+    return this.#page.render(this.#state);
+  }
+
+  get #step() {
+    return this.#state.place.step;
+  }
+
+  get #lastStep() {
+    const { loaded } = this.#state;
+    return loaded ? loaded.replay.frames.length - 1 : 0;
+  }
+
+  /**
+   * @param {number} step
+   * @param {boolean} animated
+   */
+  async #show(step, animated) {
+    const { loaded } = this.#state;
+    if (loaded) await this.#update({ place: placeIn(loaded.replay, step, animated), problem: "" });
+  }
+
+  async #autoplay() {
+    const thisAutoplay = ++this.#latestAutoplay;
+    const current = () => thisAutoplay === this.#latestAutoplay && this.#state.playing;
+    this.#update({ playing: true });
+    if (this.#step === this.#lastStep) this.#show(0, false);
+    while (current() && this.#step < this.#lastStep) {
+      await this.#show(this.#step + 1, true);
+      await pause(this.#state.review?.mistakes[this.#step] ? MISTAKE_MS : STEP_MS);
+    }
+    if (current()) this.#update({ playing: false });
+  }
+}
+
+/**
+ * @param {ListedGame[]} games
+ * @param {number} number
+ */
+function holds(games, number) {
+  return games.some((game) => game.number === number);
+}
+
+/**
+ * Return the place in a game that is nearest to `step`.
+ * @param {Replay} replay
+ * @param {number} step
+ * @param {boolean} animated
+ */
+function placeIn(replay, step, animated) {
+  const last = replay.frames.length - 1;
+  return { step: Math.max(0, Math.min(step, last)), animated };
 }
