@@ -10,7 +10,7 @@ PYTEST_FLAGS := -q -n 2 --dist loadgroup --durations=15
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST_FLAGS)
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 
-.PHONY: setup demo docs test lint test-quick test-slow test-browser test-integrations bench
+.PHONY: setup demo docs test lint lint-browser test-quick test-slow test-browser test-integrations bench
 
 setup: .venv/.installed
 
@@ -43,6 +43,14 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Prettier and tsc, for the pages of play and replay. `npm run format` mends the format.
+lint-browser: node_modules/.installed
+	npm run --silent lint
+
+node_modules/.installed: package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 # mypy keeps only one core busy, so the tests run beside it.
 test: .venv/.installed-dev
