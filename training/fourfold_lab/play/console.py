@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from fourfold.core.errors import FourfoldError
-from fourfold.core.status import styled
+from fourfold.core.styles import styled
 from fourfold_lab.printing import printable
 
 _LONGEST_LINE = 200

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourfold.core import State
-from fourfold.core.status import VALUE_WORDS, is_legal, legal_actions
+from fourfold.core.status import is_legal, legal_actions
+from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import Oracle
 from fourfold_lab.play.narration import Narrator, failure_words

@@ -1,7 +1,8 @@
 """Playing in a terminal."""
 
 from fourfold.core.errors import prefixed_errors
-from fourfold.core.status import BOLD, DIM, VALUE_WORDS, WINNING
+from fourfold.core.styles import BOLD, DIM, WINNING
+from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.console import Console
 from fourfold_lab.play.session import Setup

@@ -4,7 +4,7 @@ import re
 import sys
 
 from fourfold.core.errors import FourfoldError, quoted
-from fourfold.core.status import BOLD, DIM, WINNING
+from fourfold.core.styles import BOLD, DIM, WINNING
 from fourfold_lab.play.console import Console
 from fourfold_lab.play.replay_list import ReplayList
 

@@ -5,7 +5,7 @@ import math
 
 from fourfold.core import Array, Game, State, canvas
 from fourfold.core.canvas import BLACK, FAINT, GOLD, INK, PANEL, WHITE, Point, Sketch, Sprite, blend, label
-from fourfold.core.status import headline
+from fourfold.core.words import headline
 from fourfold.games.quarto import notation
 
 _BOARD, _WELL, _RING = (44, 96, 100), (33, 76, 81), (104, 160, 156)
@@ -15,8 +15,7 @@ _PITCH, _SIDE_X, _SIDE_WIDTH = 102, 620, 248
 _TILT = 0.5
 
 
-def draw(game: Game, state: State, viewer: int | None) -> Array:
-    """Nothing is hidden in Quarto, so every viewer sees the same."""
+def draw(game: Game, state: State) -> Array:
     position, frame = notation.read(state), canvas.Frame(_background())
     winning = position.winning_cells()
     for cell, piece in enumerate(position.cells):
