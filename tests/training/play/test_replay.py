@@ -13,8 +13,11 @@ import pytest
 
 import fourfold
 from commands import run_here
-from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play import replays
+from fourfold_lab.evaluation.records import GameRecord, RecordedFault, RecordWriter, read_records
+from fourfold_lab.play import replay_list
+from fourfold_lab.play.gif import captions, draw_gif
+from fourfold_lab.play.replay import Review
+from fourfold_lab.play.replay_list import ReplayList
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "record-v1.jsonl"
@@ -28,6 +31,15 @@ BLUNDER = GameRecord(
     "won",
     0,
     1,
+)
+#: Seat 1 places a piece, and then gives no action.
+FORFEIT = GameRecord(
+    game=QUARTO,
+    agents=("ann", "bob"),
+    actions=(14, -1),
+    positions=(*BLUNDER.positions[:2], BLUNDER.positions[1]),
+    end="forfeited",
+    seat=1,
 )
 
 
@@ -91,14 +103,14 @@ def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_o
     assert "slow/best v fast/best: slow/best won" in run("replay", path, "--list")[1]
     assert listed(path, "--agent", "fast/best") == listed(path, "--agent", second) == [1]
     assert f"player_1 is {second}" in run("replay", path)[1]
-    move, _, seats = replays.captions(replays.ReplayList(path).open(2), 1, {})
+    move, _, seats = captions(ReplayList(path).open(2), 1, {})
     assert move == "1/3  slow/best (seat 1) placed it on c4"
     assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
 
 
 def test_the_opening_is_nobodys_move_and_nobodys_mistake(record_of):
-    replay = replays.ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
-    assert replays.captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
+    replay = ReplayList(record_of(dataclasses.replace(BLUNDER, opening=1))).open(1)
+    assert captions(replay, 1, {})[0] == "1/3  The random opening placed it on c4"
     assert replay.words(2).startswith("hasty gave")
     assert 1 not in replay.review(60).mistakes
 
@@ -115,10 +127,58 @@ def test_a_game_with_squares_is_judged_and_solved_by_its_own_rule(record_of):
     assert re.search(r"place on c3 +10 +win", run(*command[1:])[1])
 
 
-def test_an_action_that_does_not_exist_is_told():
-    replay = replays.ReplayList(FIXTURES / "record-v2.jsonl").open(2)
-    assert replay.frame(replay.last)["words"] == "careful tried to play action -1, which is illegal"
-    assert replay.review(60) == ({}, 0)
+def test_an_action_that_does_not_exist_is_told(record_of):
+    path = record_of(dataclasses.replace(FORFEIT, actions=(14, 99)))
+    assert "bob tried to play action 99, which is illegal" in run("replay", path)[1]
+    assert "ann v bob: bob forfeited after 2 steps" in run("replay", path, "--list")[1]
+
+
+def test_an_old_record_without_the_fault_says_only_that_no_legal_action_came():
+    path = FIXTURES / "record-v2.jsonl"
+    replay = ReplayList(path).open(2)
+    last_frame = replay.frame(replay.last)
+    assert (last_frame["words"], last_frame["fault"]) == ("careful gave no legal action", None)
+    assert replay.review(60) == Review(mistakes={}, unjudged=0)
+    assert "careful gave no legal action, and forfeited" in run("replay", path, "--list")[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("load", "could not be loaded"),
+        ("error", "raised an error"),
+        ("illegal", "gave no legal action"),
+        ("timeout", "ran out of time"),
+        ("died", "ended its process"),
+    ],
+)
+def test_a_fault_is_told_everywhere_and_its_message_only_beside_the_last_position(holding, kind, words):
+    path = holding(dataclasses.replace(FORFEIT, fault=RecordedFault(kind=kind, message="it held \x1b[2JR4")))
+
+    stepped = run("replay", path)[1]
+    assert f"Step 2 of 2: bob {words}.\nFault: it held \\x1b[2JR4\n" in stepped
+    assert stepped.count("Fault") == 1
+    assert run("replay", path, "--list")[1] == f"    1  Quarto, ann v bob: bob {words}, and forfeited after 2 steps\n"
+
+    replay = ReplayList(path).open(1)
+    assert [replay.frame(step)["fault"] for step in range(3)] == [None, None, "it held \x1b[2JR4"]
+    assert captions(replay, 1, {})[:3] == ["1/2  bob placed it on c4", "", ""]
+    assert captions(replay, 2, {})[:3] == [f"2/2  bob {words}", "bob forfeits.", "Fault: it held \x1b[2JR4"]
+
+
+def test_a_gif_gives_a_long_fault_three_rows_on_its_last_frame(holding):
+    images = pytest.importorskip("PIL.Image")
+    path = holding(FORFEIT, dataclasses.replace(FORFEIT, fault=RecordedFault(kind="error", message="boom\n" * 1000)))
+    without, with_fault = (images.open(io.BytesIO(draw_gif(ReplayList(path).open(number), 0))) for number in (1, 2))
+    row_height = 27
+    assert with_fault.height == without.height + 3 * row_height
+
+    def colours_in_a_fault_row(step):
+        with_fault.seek(step)
+        return len(np.unique(np.array(with_fault.convert("L"))[-2 * row_height : -row_height]))
+
+    assert colours_in_a_fault_row(1) == 1
+    assert colours_in_a_fault_row(2) > 1
 
 
 def test_commands_step_through_a_game_and_on_to_the_next():
@@ -140,8 +200,8 @@ def test_with_no_input_the_game_is_printed_with_its_mistakes(record_of):
 
 
 def test_mistakes_are_exactly_the_steps_that_lower_the_solved_value():
-    replay = replays.ReplayList(FIXTURE).open(2)
-    assert replay.review(0) == ({}, 26 - replay.record.opening)
+    replay = ReplayList(FIXTURE).open(2)
+    assert replay.review(0) == Review(mistakes={}, unjudged=26 - replay.record.opening)
     review, expected = replay.review(600), []
     for step in range(13, replay.last + 1):
         solution = fourfold.solve(replay.record.positions[step - 1])
@@ -168,7 +228,7 @@ def test_a_game_that_does_not_verify_costs_only_itself(record_of):
 
 
 def test_a_long_file_opens_from_the_game_asked_for(record_of, monkeypatch):
-    monkeypatch.setattr(replays, "MAX_LISTED", 2)
+    monkeypatch.setattr(replay_list, "MAX_LISTED", 2)
     path = record_of(*[BLUNDER] * 6)
     assert (listed(path), listed(path, "--game", 4)) == ([1, 2], [4, 5])
     assert "2 of 6 games are open; --game N opens those from N on" in run("replay", path, "--list")[1]
@@ -229,7 +289,7 @@ def test_a_damaged_line_leaves_the_later_games_their_numbers(tmp_path, damage):
     first, second, third = FIXTURE.read_text().splitlines(keepends=True)
     (path := tmp_path / "games.jsonl").write_text(first + damage(second) + third + first)
     assert listed(path) == [record.number for record in read_records(path)] == [1, 3, 4]
-    assert replays.ReplayList(path).open(3).record == read_records(FIXTURE)[2]
+    assert ReplayList(path).open(3).record == read_records(FIXTURE)[2]
     assert run("replay", path, "--game", 2)[0] == 2
 
 
@@ -252,5 +312,5 @@ def test_captions_draw_accents_and_spell_out_what_the_font_lacks():
 
 def test_names_that_differ_in_an_accent_give_different_gifs(record_of):
     pytest.importorskip("PIL.Image")
-    games = replays.ReplayList(record_of(*(dataclasses.replace(BLUNDER, agents=(name, "b")) for name in "öü")))
-    assert replays.gif(games.open(1), 0) != replays.gif(games.open(2), 0)
+    games = ReplayList(record_of(*(dataclasses.replace(BLUNDER, agents=(name, "b")) for name in "öü")))
+    assert draw_gif(games.open(1), 0) != draw_gif(games.open(2), 0)
