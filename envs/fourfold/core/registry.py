@@ -130,6 +130,9 @@ def find_game(game: Game | str, /, **options: Any) -> Game:
     name = pinned[1] if pinned else spelling
     kind = GAMES.get(name) or all_games().get(name)
     if kind is None:
+        for other in GAMES.values():
+            if name.endswith(f"fourfold/{other.gymnasium_name.lower()}"):
+                raise FourfoldError(f"{quoted(game)} is an id for gymnasium.make; here, name the game {other.name!r}")
         raise FourfoldError(" ".join([str(unknown("game", game, GAMES)), *_plugin_faults()]))
     if pinned and int(pinned[2]) != kind.version:
         raise FourfoldError(f"this fourfold has version {kind.version} of {kind.name}, not version {pinned[2]}")

@@ -21,6 +21,7 @@ _END_TOKEN = re.compile(
     r"|<[|｜](?:end|endoftext|end_of_text|end▁of▁sentence|im_end|eot_id|eom_id|return)[|｜]>"
 )
 _JSON_START = re.compile(r"(?i)`*(?:json)?\s*(?=\{\s*[\"'])")
+_MOVE_KEY = re.compile(r"(?i)(?:final[ _-]?)?(?:move|answer)")
 _OPENER = re.compile(
     r"""(?ix)
       (?P<box> \\boxed \ ? \{ )
@@ -58,7 +59,7 @@ def read_reply(reply: str, parse: Callable[[str], int]) -> int:
     text = _END_TOKEN.sub(" ", _without_thinking(reply)).strip()
     if not text:
         raise FourfoldError("The reply has no answer. One inside thinking does not count.")
-    moves = _json_moves(text) or _stated_moves(text) or [text]
+    moves = _json_moves(text, parse) or _stated_moves(text) or [text]
     actions = {_read_move(move, parse) for move in dict.fromkeys(moves)}
     if len(actions) > 1:
         raise FourfoldError("The reply states answers that differ.")
@@ -86,8 +87,8 @@ def _without_thinking(reply: str) -> str:
     return "\n".join([*kept, reply[kept_from:]])
 
 
-def _json_moves(text: str) -> list[str]:
-    """Return every `move` and `answer` of a reply that is one JSON object, or nothing if it is not JSON."""
+def _json_moves(text: str, parse: Callable[[str], int]) -> list[str]:
+    """Return every move that a reply of one JSON object states, or nothing if it is not JSON."""
     start = _JSON_START.match(text)
     if not start:
         return []
@@ -97,10 +98,20 @@ def _json_moves(text: str) -> list[str]:
         pairs = json.loads(source, object_pairs_hook=list, parse_int=str, parse_float=str, strict=False)
     except (ValueError, RecursionError):
         raise FourfoldError("The reply starts as JSON, but is cut off or is not one valid object.") from None
-    moves = [value for key, value in pairs if key.lower() in ("move", "answer")]
+    moves = [value for key, value in pairs if _MOVE_KEY.fullmatch(key)]
     if not moves or not all(isinstance(move, str) for move in moves):
         raise FourfoldError('A reply in JSON needs a "move" that is one move in words.')
-    return moves
+    # A move under "corrected_move" is stated too, so it must agree. Prose under "why_this_move" is not.
+    others = [value for key, value in pairs if key.lower().endswith(("move", "answer"))]
+    return moves + [value for value in others if isinstance(value, str) and _is_move(value, parse)]
+
+
+def _is_move(text: str, parse: Callable[[str], int]) -> bool:
+    try:
+        _read_move(text, parse)
+    except FourfoldError:
+        return False
+    return True
 
 
 def _stated_moves(text: str) -> list[str]:

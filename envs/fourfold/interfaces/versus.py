@@ -1,6 +1,6 @@
 """Games in which a learner holds one seat and agents play the others: the core of every single-agent interface."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 import gymnasium
@@ -89,6 +89,8 @@ class Versus(OwnsArrays):
 
     def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
         """Take names or agents. Each new game draws one by `weights`; games under way keep their index."""
+        if isinstance(opponents, str) or not isinstance(opponents, Collection):
+            raise FourfoldError(f"opponents must be a list, even of one agent, not {quoted(opponents)}")
         shares = np.ones(len(opponents)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(opponents),) or not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
             raise FourfoldError("give at least one opponent, and for each a weight of 0 or more, not all 0")

@@ -63,6 +63,8 @@ PLAYED = {
         "Maybe \\boxed{c1}.\nAnswer: c1\n</think>\n\nAnswer: b3<|im_end|>",
         "<think>c1</think>Hmm.<think>I am in <think> tags.</think>Answer: b3",
         '```json\n{"reasoning": "Answer: c1", "move": "b3"}\n```',
+        '{"Final Answer": "b3"}',
+        '{"move": "b3", "final_answer": "b3", "why_this_move": "c1 loses"}',
         '<think>c1?</think>{"Move": "b3", "answer": "place on b3"}<|eot_id|>',
     ],
     (GIVING, "give 7 (tall dark square solid)"): [
@@ -99,6 +101,7 @@ PLAYED = {
 
 REFUSED = {
     (PLACING, "did not understand"): [
+        '{"answer": "c2", "final_answer": "no, b3 is better"}',
         "b3?",
         "not b3",
         "b3...",
@@ -136,6 +139,8 @@ REFUSED = {
         "Answer: c2 <think>No.</think> Answer: b3",
         '{"move": "c2", "move": "b3"}',
         '{"move": "c2", "answer": "b3"}',
+        '{"answer": "c2", "final_answer": "b3"}',
+        '{"move": "c2", "correctedMove": "b3"}',
     ],
     (PLACING, "cut off"): [
         "<think>With c1 I would lose at once, so I have to look at",

@@ -88,6 +88,14 @@ def test_bad_actions_change_nothing(actions):
     assert env.env_method("position") == ["..../..../..../.... -"] * 2
 
 
+@pytest.mark.parametrize(
+    ("env_id", "name"), [("fourfold/Quarto-v0", "quarto"), ("fourfold:fourfold/UnoQuatro-v0", "uno-quatro")]
+)
+def test_a_gymnasium_id_is_answered_with_the_games_name(env_id, name):
+    with pytest.raises(fourfold.FourfoldError, match=f"name the game '{name}'"):
+        VersusVecEnv(env_id, 1)
+
+
 def test_videos_have_the_other_interfaces_rate():
     assert VersusVecEnv("quarto", 2).metadata["render_fps"] == fourfold.env("quarto").metadata["render_fps"]
 
@@ -99,6 +107,8 @@ def test_videos_have_the_other_interfaces_rate():
         (lambda env: env.env_method("set_opponents", ["random"], indices=1), "applies to all 3 games"),
         (lambda env: env.set_attr("opponent", "random", indices=[0, 1, 1]), "applies to all 3 games"),
         (lambda env: env.set_attr("seat", 1, indices=[0]), "applies to all 3 games"),
+        (lambda env: env.set_opponents("greedy"), "must be a list"),
+        (lambda env: env.set_opponents(fourfold.agent("greedy", "quarto")), "must be a list"),
         (lambda env: env.set_attr("oponent", "random"), "would have no effect"),
         (lambda env: env.set_attr("seed", 1), "would have no effect"),
         (lambda env: env.set_attr("squares", True), "cannot change"),
