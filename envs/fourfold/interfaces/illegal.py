@@ -1,5 +1,6 @@
 """What an environment does about actions that the mask forbids."""
 
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from fourfold.core import Game, State
@@ -15,14 +16,24 @@ _CURES = (
 )
 
 
+@dataclass
+class _Tally:
+    games: int = 0
+    forfeits: int = 0
+
+
 class IllegalActions:
     """Raises, or lets an action forfeit. With `on_illegal=None` it forfeits, until most of many games end so.
 
     Games are counted in rounds, and only a forfeit starts the count. So a learner that heeds the
     masks pays nothing for it, and one that stops heeding them late is not excused by its earlier games.
+
+    A round also takes in what the process's other environments of the game count while it lasts, since a learner may
+    spread its games over many. What they counted before it does not matter, so one checker can follow another.
     """
 
     _has_warned: ClassVar[bool] = False
+    _tallies: ClassVar[dict[Game, _Tally]] = {}
 
     def __init__(self, game: Game, on_illegal: str | None, rows: int) -> None:
         self._game = game
@@ -33,8 +44,9 @@ class IllegalActions:
         self.is_watching = self.mode != "forfeit"
         #: Whether steps must pass the games that end to `count`.
         self.is_counting = False
-        self._games = 0
-        self._forfeits = 0
+        self._shared = self._tallies.setdefault(game, _Tally())
+        #: The shared tally as it was when this round began, or None between rounds.
+        self._start: _Tally | None = None
         #: Says how many games were forfeits, if most were in the last round.
         self._verdict: str | None = None
 
@@ -56,17 +68,24 @@ class IllegalActions:
 
     def count(self, games: int, forfeits: int) -> None:
         """Count some `games` that have just ended, and the `forfeits` among them."""
-        self._games += games
-        self._forfeits += forfeits
-        if self._games < self._round:
+        shared = self._shared
+        if self._start is None:
+            # The forfeit that starts a count is no fair sample of all games, so no other environment hears of it.
+            self._start = _Tally(games=shared.games - games, forfeits=shared.forfeits - forfeits)
+        else:
+            shared.games += games
+            shared.forfeits += forfeits
+        round_games = shared.games - self._start.games
+        round_forfeits = shared.forfeits - self._start.forfeits
+        if round_games < self._round:
             return
-        if 2 * self._forfeits > self._games:
-            self._verdict = f"{self._forfeits:,} of {self._games:,} games ended in a forfeit"
+        if 2 * round_forfeits > round_games:
+            self._verdict = f"{round_forfeits:,} of {round_games:,} games ended in a forfeit"
+            self._start = replace(shared)
         else:
             self._verdict = None
+            self._start = None
             self.is_counting = False
-        self._games = 0
-        self._forfeits = 0
 
     def _describe(self, state: State, action: int, row: int | None) -> str:
         game = self._game

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 
 import fourfold
 from fourfold.core.errors import AgentError, FourfoldError, OrderError
@@ -163,13 +164,58 @@ def test_finished_rows_of_a_batch_are_counted_once():
     assert batch.step([masked(step.action_mask[40])], where=[40]).forfeited.all()
 
 
+def play_side_by_side(learners, steps, choose):
+    for _ in range(steps):
+        for learner in learners:
+            learner.step(choose)
+
+
+@pytest.mark.parametrize("width", [8, 64])
+def test_environments_that_forfeit_side_by_side_count_together(width):
+    learners = [Learner("single") for _ in range(width)]
+    with pytest.raises(FourfoldError, match="games ended in a forfeit"):
+        play_side_by_side(learners, JUDGED_GAMES // width + 4, masked)
+
+
+def test_many_environments_with_a_minority_of_forfeits_go_on(random_actions):
+    learners, rng = [Learner("single") for _ in range(256)], np.random.default_rng(0)
+    for seed, learner in enumerate(learners):
+        learner.env.reset(seed=seed)
+    play_side_by_side(learners, 60, lambda mask: masked(mask) if rng.random() < 0.03 else random_actions(mask))
+
+
+def test_training_with_masks_does_not_excuse_an_evaluation_without(random_actions):
+    training, evaluation = Learner("single"), Learner("single")
+    training.play(1, masked)
+
+    def evaluate_now_and_then():
+        for _ in range(20):
+            training.play(20, random_actions)
+            evaluation.play(5, masked)
+
+    with pytest.raises(FourfoldError, match="games ended in a forfeit"):
+        evaluate_now_and_then()
+
+
+def test_one_checker_may_follow_another_without_end():
+    from stable_baselines3.common.env_checker import check_env as sb3_check_env
+
+    for env in [VersusEnv("quarto") for _ in range(20)]:
+        check_env(env, skip_render_check=True)
+        sb3_check_env(env)
+
+
 @pytest.mark.slow
-def test_stock_ppo_is_stopped():
+def test_stock_ppo_and_its_evaluation_are_stopped():
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
 
+    model = PPO("MlpPolicy", make_vec_env("fourfold/Quarto-v0", 64, seed=0), n_steps=16, seed=0)
     with pytest.raises(FourfoldError, match="MaskablePPO"):
-        PPO("MlpPolicy", make_vec_env("fourfold/Quarto-v0", 4, seed=0), seed=0).learn(2000)
+        model.learn(1024)
+    with pytest.raises(FourfoldError, match="evaluate_policy"):
+        evaluate_policy(model, make_vec_env("fourfold/Quarto-v0", 8, seed=0), n_eval_episodes=100)
 
 
 def test_the_others_share_a_forfeit(game):
