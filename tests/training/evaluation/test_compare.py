@@ -10,9 +10,10 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 
 import fourfold
 from commands import assert_refused, run_here
-from fourfold_lab import VersusVecEnv, compare, evaluate, train
+from fourfold_lab import VersusVecEnv, compare, evaluate, export, train
 from fourfold_lab.evaluation.statistics import seed_margin, t_95
 from fourfold_lab.printing import short_labels
+from paths import FIXTURES
 
 
 @pytest.mark.parametrize(("degrees", "point"), [(1, 12.706), (2, 4.303), (4, 2.776), (30, 2.042), (200, 1.972)])
@@ -146,6 +147,56 @@ def test_the_zips_of_one_sb3_run_are_no_seeds(tmp_path, seed):
     for group in ("callback", "loop0", "loop1"):
         assert_refused(run_here("compare", tmp_path / f"{group}_*", "--games", 4), "not two seeds", "each run")
     assert compare(str(tmp_path / "separate_*"), against="random", games=4).groups[0].interval
+
+
+def test_fine_tunes_are_told_how_to_show_their_seeds(tmp_path):
+    env = VersusVecEnv("quarto", 2, "random")
+    MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=8, seed=1).learn(8).save(base := tmp_path / "base")
+    for seed in (11, 12):
+        model = MaskablePPO.load(base, env)
+        model.set_random_seed(seed)
+        model.learn(8).save(tmp_path / f"hidden_{seed}")
+        MaskablePPO.load(base, env, seed=seed).learn(8).save(tmp_path / f"shown_{seed}")
+    assert_refused(run_here("compare", tmp_path / "hidden_*", "--games", 4), "seed=N", "load()")
+    assert compare(str(tmp_path / "shown_*"), against="random", games=4).groups[0].interval
+
+
+def test_a_stored_export_knows_its_original_and_older_ones_only_their_copies(tmp_path):
+    original, old, new = (FIXTURES / name for name in ("maskable-ppo-0.3.0.zip", "export-v1.onnx", "export-v2.onnx"))
+    with pytest.raises(fourfold.FourfoldError, match="not two seeds"):
+        compare([[original, new]], against="random", games=4)
+    with pytest.raises(fourfold.FourfoldError, match="the same weights"):
+        compare([[old, shutil.copy(old, tmp_path)]], against="random", games=4)
+    assert compare([[old, new]], against="random", games=4).groups[0].interval
+
+
+@pytest.mark.slow
+def test_exports_are_judged_as_their_originals(runs, tmp_path, monkeypatch):
+    def stop(run):
+        run.interrupted = True
+
+    monkeypatch.chdir(tmp_path)
+    model = MaskablePPO("MlpPolicy", VersusVecEnv("quarto", 2, "random"), n_steps=4, batch_size=8)
+    model.learn(32, CheckpointCallback(8, ".", "sb3"))
+    train("quarto", "killed", steps=1000, seed=3, network="mlp", n_envs=4, eval_games=2, progress=stop)
+    originals = {
+        "early": "sb3_16_steps.zip",
+        "late": "sb3_32_steps.zip",
+        "first": runs / "&copy;-0/checkpoints/step-000000000000.safetensors",
+        "last": runs / "&copy;-0/last.safetensors",
+        "other": runs / "&copy;-1",
+        "killed": "killed",
+    }
+    for name, original in originals.items():
+        export(original, f"{name}.onnx")
+    causes = {
+        "early.onnx,late.onnx": "one call of learn()",
+        "first.onnx,last.onnx": "share the seed 0",
+        "killed.onnx,last.onnx": "killed.onnx is an unfinished run",
+    }
+    for group, cause in causes.items():
+        assert_refused(run_here("compare", group, "--games", 4), cause)
+    assert compare("last.onnx,other.onnx,late.onnx", against="random", games=4).groups[0].interval
 
 
 def test_finished_groups_outlast_a_failure(runs):

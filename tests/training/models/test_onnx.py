@@ -94,8 +94,9 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path, name, file
     assert_refused(run_here("export", name, tmp_path / file, "--game", "quarto"), cause)
 
 
-def test_a_stored_export_plays_and_guides_a_search():
-    path = FIXTURES / "export-v1.onnx"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_export_plays_and_guides_a_search(version):
+    path = FIXTURES / f"export-v{version}.onnx"
     assert_same_answers(fourfold.agent(path), fourfold.agent(FIXTURES / "maskable-ppo-0.3.0.zip"))
     assert_same_answers(fourfold.agent(f"{path}@16").guide, fourfold.agent(path))
     assert evaluate(f"{path}@16", against="random", games=2).results[0].games == 2

@@ -22,6 +22,7 @@ from fourfold_lab.models.checkpoints import game_metadata
 from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import answers_agree, in_eval_mode
+from fourfold_lab.models.origins import origin_of
 from fourfold_lab.models.sb3_zip import ZipNetwork
 
 CHECKED_POSITIONS = 512
@@ -64,6 +65,8 @@ def export(
     with in_eval_mode(module):
         model = _traced(name, module, torch.tensor(shown[1::64]).float(), torch.tensor(masks[1::64]))
     about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "uses_masks": json.dumps(original.uses_masks)}
+    if origin := origin_of(spec):
+        about["origin"] = origin.to_json()
     for key, value in (about | game_metadata(game)).items():
         model.metadata_props.add(key=key, value=value)
     data = model.SerializeToString()

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,19 @@ import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError, Message
 
-FORMAT, FORMAT_VERSION = "fourfold-onnx", 1
+FORMAT, FORMAT_VERSION = "fourfold-onnx", 2
+#: Version 1 is the same, without `origin`.
+_READABLE_VERSIONS = ("1", "2")
 INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "value")
+
+
+class Metadata(NamedTuple):
+    #: None unless fourfold wrote the file.
+    game: Game | None
+    #: Whether the model was trained with masks.
+    uses_masks: bool
+    #: The `Origin` of the model that was exported, as JSON, if it had one.
+    origin: str | None
 
 
 class OnnxModel:
@@ -28,10 +39,11 @@ class OnnxModel:
 
     def __init__(self, path: Path, game: Game | str | None, data: bytes) -> None:
         self._path, self._data = path, data
-        trained_on, self.uses_masks = read_metadata(path, data)
+        metadata = read_metadata(path, data)
+        self.uses_masks = metadata.uses_masks
         with prefixed_errors(f"cannot load the ONNX file {path}"):
-            if trained_on:
-                game = playable(trained_on, game, "it")
+            if metadata.game:
+                game = playable(metadata.game, game, "it")
             if game is None:
                 raise FourfoldError("it does not say which game it plays; give --game")
             self.game = find_game(game)
@@ -67,8 +79,7 @@ class OnnxModel:
         return logits, values.reshape(-1)
 
 
-def read_metadata(path: Path, data: bytes) -> tuple[Game | None, bool]:
-    """Return a file's game, if fourfold wrote it, and whether it was trained with masks."""
+def read_metadata(path: Path, data: bytes) -> Metadata:
     with prefixed_errors(f"cannot load the ONNX file {path}"):
         try:
             model = onnx.ModelProto.FromString(data)
@@ -77,10 +88,12 @@ def read_metadata(path: Path, data: bytes) -> tuple[Game | None, bool]:
         if _names_other_files(model):
             raise FourfoldError("it keeps data in other files; export it as one file, as with external_data=False")
         metadata = {entry.key: entry.value for entry in model.metadata_props}
-        is_ours = metadata.get("format") == FORMAT
-        if is_ours and metadata.get("format_version") != str(FORMAT_VERSION):
-            raise FourfoldError(f"this fourfold reads version {FORMAT_VERSION} of its metadata; upgrade fourfold")
-        return game_in(metadata) if is_ours else None, metadata.get("uses_masks") != "false"
+        uses_masks = metadata.get("uses_masks") != "false"
+        if metadata.get("format") != FORMAT:
+            return Metadata(game=None, uses_masks=uses_masks, origin=None)
+        if metadata.get("format_version") not in _READABLE_VERSIONS:
+            raise FourfoldError(f"this fourfold reads its metadata up to version {FORMAT_VERSION}; upgrade fourfold")
+        return Metadata(game=game_in(metadata), uses_masks=uses_masks, origin=metadata.get("origin"))
 
 
 def _names_other_files(part: Message) -> bool:
