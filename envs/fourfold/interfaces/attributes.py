@@ -1,6 +1,9 @@
 """An environment's arguments as attributes. Assigning one takes effect or raises, and is never just stored."""
 
+from dataclasses import replace
 from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
 
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Actor, Game
@@ -52,6 +55,7 @@ class VersusArguments(FixedArguments):
     game: Game
     _versus: Versus
     _renderer: Renderer
+    _spec: EnvSpec | None = None
 
     def set_opponent(self, opponent: AgentLike) -> None:
         """Change the `opponent`, which is any agent, from its next action on."""
@@ -66,6 +70,18 @@ class VersusArguments(FixedArguments):
     @opponent.setter
     def opponent(self, opponent: AgentLike) -> None:
         self.set_opponent(opponent)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """Gymnasium's record of the arguments of `make`. A live SB3 model is kept as the agent made from it."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # Gymnasium copies a spec, and torch cannot copy a model that has learned.
+        if spec is not None and hasattr(spec.kwargs.get("opponent"), "get_vec_normalize_env"):
+            spec = replace(spec, kwargs=spec.kwargs | {"opponent": self.opponent})
+        self._spec = spec
 
     @property
     def seat(self) -> int | None:

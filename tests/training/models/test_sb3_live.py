@@ -1,5 +1,6 @@
 """SB3 models on the other observations, and as agents while they are still in memory."""
 
+import copy
 import pickle
 import random
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
@@ -16,9 +18,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecChec
 
 import fourfold
 from commands import assert_refused, run_here
+from fourfold.core.encodings import Encoder
 from fourfold_lab import BoardPolicy, VersusVecEnv, evaluate, export
 from fourfold_lab.models.network_agent import sample_positions
-from own_wrappers import Halving, Shaping
+from own_wrappers import Halving, Logging, Narrowing, Reseeding, Shaping, without_first
 
 QUICK = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0}
 
@@ -109,7 +112,8 @@ def test_lookahead_values_that_look_raw_are_not_taken_for_it(tmp_path, caplog, a
     model = algorithm("MlpPolicy", env, seed=0, **settings).learn(64)
     model.save(tmp_path / "model")
     env.save(tmp_path / "statistics")
-    assert_refused(run_here("eval", tmp_path / "model"), "--vecnormalize FILE")
+    if normalised or algorithm is PPO:
+        assert_refused(run_here("eval", tmp_path / "model"), "--vecnormalize FILE")
     live, saved = (
         fourfold.agent(model),
         fourfold.agent(tmp_path / "model", vecnormalize=tmp_path / "statistics", trust_code=True),
@@ -117,6 +121,33 @@ def test_lookahead_values_that_look_raw_are_not_taken_for_it(tmp_path, caplog, a
     positions = sample_positions(live.game, 50)
     assert np.array_equal(live.evaluate(*positions)[0], saved.evaluate(*positions)[0])
     assert "ormalize" not in caplog.text
+
+
+def test_a_normalised_dqn_is_never_played_raw_though_its_last_observations_look_raw(tmp_path):
+    env = VecNormalize(VersusVecEnv("quarto", 1, "random", seed=0, observation="lookahead", on_illegal="forfeit"))
+    model = DQN("MlpPolicy", env, buffer_size=1, learning_starts=10**6, seed=0).learn(200)
+    encoder = Encoder(env.game, "lookahead")
+    while not encoder.looks_raw(model._last_obs):
+        assert model.num_timesteps < 1000
+        model.learn(1, reset_num_timesteps=False)
+    model.save(path := tmp_path / "model.zip")
+    env.save(statistics := tmp_path / "statistics")
+    assert_refused(run_here("eval", path), "--vecnormalize FILE")
+    with pytest.raises(fourfold.FourfoldError, match="was trained under VecNormalize"):
+        fourfold.agent(model, vecnormalize="none")
+
+    observations, masks = sample_positions(env.game, 50)
+    seen = torch.tensor(env.normalize_obs(encoder(observations)))
+    values = np.where(masks, model.q_net(seen).detach().numpy(), -np.inf).max(axis=1)
+    for agent in (fourfold.agent(model), fourfold.agent(path, vecnormalize=statistics, trust_code=True)):
+        np.testing.assert_allclose(agent.network.predict(observations, masks)[1], values, atol=1e-5)
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, partial(VecNormalize, norm_obs=False)], ids=["plain", "rewards"])
+def test_the_zip_of_a_dqn_shows_that_its_lookahead_was_raw(tmp_path, wrap):
+    env = wrap(VersusVecEnv("uno-quatro", 8, "random", seed=0, observation="lookahead", on_illegal="forfeit"))
+    DQN("MlpPolicy", env, buffer_size=99, seed=0).learn(64).save(tmp_path / "model")
+    assert run_here("eval", tmp_path / "model", "--against", "random", "--games", 2).returncode == 0
 
 
 def test_a_pickle_given_with_a_live_model_still_needs_trust(tmp_path):
@@ -156,6 +187,8 @@ CHANGING = {
     "own step": lambda: wrapped(Halving),
     "under another": lambda: wrapped(lambda env: Shaping(Halving(env))),
     "actions": lambda: wrapped(lambda env: gymnasium.wrappers.TransformAction(env, lambda action: action ^ 1, None)),
+    "masker": lambda: wrapped(partial(ActionMasker, action_mask_fn=without_first)),
+    "own masks": lambda: wrapped(lambda env: Shaping(Narrowing(env))),
     "vec wrapper": lambda: Negating(wrapped(None)),
 }
 
@@ -181,6 +214,47 @@ def test_other_wrappers_pass_and_are_left_as_they_were(tmp_path):
     assert (env.envs[0].steps, env.env_method("position"), (tmp_path / "0.monitor.csv").read_text()) == before
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda env: ActionMasker(env, lambda inner: inner.unwrapped.action_masks()),
+        lambda env: ActionMasker(env, lambda inner: inner.get_wrapper_attr("action_masks")().astype(int).tolist()),
+        lambda env: ActionMasker(env.unwrapped, lambda inner: inner.action_masks()),
+    ],
+    ids=["usual", "list", "bare"],
+)
+def test_a_masker_that_gives_the_games_own_masks_passes(wrap):
+    model = MaskablePPO("MlpPolicy", wrapped(wrap), **QUICK)
+    assert_plays_as(fourfold.agent(model), model, "lookahead")
+
+
+def test_a_wrapper_logs_no_game_of_the_trial(tmp_path):
+    log = tmp_path / "results"
+    model = MaskablePPO("MlpPolicy", wrapped(partial(Logging, path=log)), **QUICK).learn(64)
+    before = log.read_text()
+    fourfold.agent(model)
+    assert log.read_text() == before
+
+
+def test_training_goes_on_after_a_trial_as_it_would_without():
+    def episodes(between):
+        model = MaskablePPO("MlpPolicy", wrapped(Reseeding), **QUICK).learn(32)
+        between(model)
+        model.learn(64, reset_num_timesteps=False)
+        return [model.env.env_method(name) for name in ("position", "get_episode_lengths", "get_total_steps")]
+
+    assert episodes(fourfold.agent) == episodes(lambda model: None)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("make", [gymnasium.make, partial(gymnasium.make_vec, num_envs=2)], ids=["single", "vector"])
+def test_an_environment_with_a_live_opponent_can_be_copied_and_made_again(make):
+    env = make("fourfold/Quarto-v0", opponent=trained("quarto", "flat"), seat=1)
+    first = env.reset(seed=0)[0]
+    for other in (copy.deepcopy(env), make(env.spec)):
+        assert np.array_equal(other.reset(seed=0)[0], first)
+
+
 @pytest.mark.slow
 def test_wrappers_are_found_in_subprocesses_and_closed_ones_are_not_asked():
     model = MaskablePPO("MlpPolicy", wrapped(Halving, vec_env_cls=SubprocVecEnv), **QUICK)
@@ -188,9 +262,13 @@ def test_wrappers_are_found_in_subprocesses_and_closed_ones_are_not_asked():
         fourfold.agent(model)
     model.env.close()
     model.set_env(wrapped(Shaping, vec_env_cls=SubprocVecEnv))
+    outer = Negating(model.env)
     assert_plays_as(fourfold.agent(model), model, "lookahead")
     model.env.close()
     assert_plays_as(fourfold.agent(model), model, "lookahead")
+    model.env = outer
+    with pytest.raises(fourfold.FourfoldError, match="the wrapper Negating"):
+        fourfold.agent(model)
 
 
 def test_a_model_of_mixed_rules_is_asked_which_to_play():

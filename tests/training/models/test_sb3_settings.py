@@ -234,7 +234,27 @@ def test_a_loaded_model_plays_with_the_statistics_that_it_learned_under(tmp_path
 
     raw = MaskablePPO("MlpPolicy", plain, **QUICK).learn(64)
     raw.save(path)
-    assert_same_priors(fourfold.agent(MaskablePPO.load(path, env=VecNormalize(plain))), fourfold.agent(raw))
+    moved = MaskablePPO.load(path, env=VecNormalize(plain))
+    with pytest.raises(fourfold.FourfoldError, match=r'learned from raw ones.*vecnormalize="none"'):
+        fourfold.agent(moved)
+    assert_same_priors(fourfold.agent(moved, vecnormalize="none"), fourfold.agent(raw))
+
+
+def test_a_model_that_went_on_under_frozen_statistics_is_loaded_with_them(tmp_path):
+    model, env, path, _ = normalised_model(tmp_path, steps=1024)
+    env.training = False
+    model.learn(128, reset_num_timesteps=False).save(path)
+    assert_same_priors(fourfold.agent(MaskablePPO.load(path, env=env)), fourfold.agent(model))
+    trial = normalised_model(tmp_path, "trial")[1]
+    with pytest.raises(fourfold.FourfoldError, match="has not learned under"):
+        fourfold.agent(MaskablePPO.load(path, env=trial))
+
+
+def test_vecnormalize_takes_only_a_file_or_none(tmp_path):
+    model, env, path, _ = normalised_model(tmp_path)
+    for agent, value in ((path, env), (model, True), (path, False)):
+        with pytest.raises(fourfold.FourfoldError, match="vecnormalize takes the file"):
+            evaluate(agent, vecnormalize=value, trust_code=True)
 
 
 def test_a_games_name_leaves_a_zip_its_options_and_other_options_are_pointed_out(tmp_path, caplog):

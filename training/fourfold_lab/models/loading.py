@@ -137,7 +137,7 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
         from fourfold_lab.models.onnx_models import read_metadata
 
         data = read_bytes(path, "ONNX file", limits.MAX_CHECKPOINT_BYTES)
-        return OnnxSpec(data, name=name, options=options, heeds=["sample"], game=read_metadata(path, data)[0])
+        return OnnxSpec(data, name=name, options=options, heeds=["sample"], game=read_metadata(path, data).game)
     checkpoint = replace(read_checkpoint(path, options.trust_code), trainer_state={})
     run = next((folder for folder in path.resolve().parents[:2] if (folder / layout.RUN).is_file()), None)
     if run and path != Path(name) and checkpoint.training.get("steps") == 0 and layout.description(run).get("steps"):
@@ -168,15 +168,15 @@ def live_spec(model: Any, options: LoadOptions) -> ModelSpec:
     with archive.named_in_errors():
         games = sb3_live.games_of(model.env) if sb3_live.is_open(model.env) else set()
         setting = read_setting(archive, next(iter(games), None))
+        sb3_live.require_plain_vec_wrappers(model)
         if games:
-            sb3_live.require_plain_wrappers(model)
+            sb3_live.require_plain_wrappers(model.env.unwrapped)
             setting = sb3_live.with_mixed_options(setting, games)
-        statistics, normaliser = given_statistics(options), model.get_vec_normalize_env()
-        if normaliser is not None and options.vecnormalize is None:
-            # `VecNormalize.load` keeps the stored space, whose tag need not be that of the game inside.
-            statistics = replace(Statistics.of(normaliser, "its environment"), game=None)
-        elif model.env is not None and setting.last_seen is not None and setting.is_normalised is None:
-            setting = replace(setting, is_normalised=False)  # It has last learned in this very environment.
+        setting = sb3_live.with_normalisation(setting, model)
+        if options.vecnormalize is None:
+            statistics = sb3_live.own_statistics(model, setting, archive)
+        else:
+            statistics = given_statistics(options)
         spec = _zip_spec(name, None, archive, setting, options, statistics)
     # The model's own code is running already.
     return replace(spec, label=name, options=replace(options, trust_code=True))

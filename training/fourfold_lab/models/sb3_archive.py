@@ -68,6 +68,11 @@ class Archive:
         return tuple(self.literals("policy_class")) in _OWN_POLICIES
 
     @property
+    def is_off_policy(self) -> bool:
+        """Whether it learns from a replay buffer, as DQN does."""
+        return "buffer_size" in self.attributes
+
+    @property
     def uses_masks(self) -> bool:
         """Whether MaskablePPO trained it."""
         buffer, policy = str(self.attributes.get("rollout_buffer_class")), str(self.literals("policy_class"))

@@ -7,7 +7,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
-from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
@@ -16,12 +15,13 @@ from fourfold.core.encodings import encoder_of_shape
 from fourfold.core.errors import FourfoldError
 from fourfold.core.seeding import OwnGenerators
 from fourfold.interfaces.gymnasium import VersusEnv
+from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_setting import AS_A_PLAYER, Setting
+from fourfold_lab.models.sb3_statistics import Statistics
 
-#: These pass observations and actions on as they are. Some write files, so they must not be tried out.
+#: These pass observations, masks and actions on as they are. Some write files, so they must not be tried out.
 _PLAIN_WRAPPERS = (
     Monitor,
-    ActionMasker,
     wrappers.OrderEnforcing,
     wrappers.PassiveEnvChecker,
     wrappers.RecordEpisodeStatistics,
@@ -30,8 +30,8 @@ _PLAIN_WRAPPERS = (
     wrappers.TimeLimit,
 )
 _PLAIN_VEC_WRAPPERS = (vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder)
-_TRIAL_STEPS = 60
-_CURES = f"{AS_A_PLAYER}. If the wrapper changes neither, save the model, and name its zip"
+_TRIAL_STEPS = 300
+_CURES = f"{AS_A_PLAYER}. If the wrapper changes none of these, save the model, and name its zip"
 
 
 def is_open(env: Any) -> bool:
@@ -52,19 +52,49 @@ def with_mixed_options(setting: Setting, games: set[Game]) -> Setting:
     return replace(setting, missing_options=tuple(sorted(mixed.union(setting.missing_options))))
 
 
-def require_plain_wrappers(model: Any) -> None:
-    """Refuse a model unless it sees and acts as it would in one of fourfold's environments, but for VecNormalize."""
+def with_normalisation(setting: Setting, model: Any) -> Setting:
+    """A model that still has its last observations got them from its environment, which shows what its zip may not."""
+    if setting.is_normalised is not None or setting.last_seen is None or model.env is None:
+        return setting
+    normaliser = model.get_vec_normalize_env()
+    return replace(setting, is_normalised=normaliser is not None and bool(normaliser.norm_obs))
+
+
+def own_statistics(model: Any, setting: Setting, archive: Archive) -> Statistics | None:
+    """Return the statistics of a model's `VecNormalize`, if it has one."""
+    normaliser = model.get_vec_normalize_env()
+    if normaliser is None:
+        return None
+    reads_raw = archive.is_ours or (setting.is_normalised is False and archive.steps > 0)
+    if normaliser.norm_obs and reads_raw:
+        raise FourfoldError(
+            "its environment normalises observations, but it has learned from raw ones. "
+            'To play it on those, give vecnormalize="none"'
+        )
+    # `VecNormalize.load` keeps the stored space, whose tag need not be that of the game inside.
+    return replace(Statistics.of(normaliser, "its environment"), game=None)
+
+
+def require_plain_vec_wrappers(model: Any) -> None:
+    """Refuse a `VecEnv` wrapper that is not known to be plain, but for VecNormalize. These outlast `close()`."""
     env = model.env
     while isinstance(env, vec_env.VecEnvWrapper):
         if env is not model.get_vec_normalize_env() and type(env) not in _PLAIN_VEC_WRAPPERS:
-            raise FourfoldError(f"the wrapper {type(env).__name__} may change its observations or actions. {_CURES}")
+            raise FourfoldError(
+                f"the wrapper {type(env).__name__} may change its observations, masks or actions. {_CURES}"
+            )
         env = env.venv
+
+
+def require_plain_wrappers(env: vec_env.VecEnv) -> None:
+    """Refuse a wrapper of the single environments, unless a model sees and acts through it as it would without."""
     # An environment's text lists its wrappers, so one of each kind is tried.
     index_by_layers = {layers: index for index, layers in enumerate(env.env_method("__str__"))}
     for layers, index in index_by_layers.items():
         if any(env.env_is_wrapped(_ChangingWrapper, indices=index)):
             raise FourfoldError(
-                f"a wrapper changes its observations or actions, or cannot be copied to try that, in {layers}. {_CURES}"
+                "a wrapper changes its observations, masks or actions, or cannot be copied to try that, "
+                f"in {layers}. {_CURES}"
             )
 
 
@@ -80,28 +110,36 @@ class _ByTrial(type):
 
 
 class _ChangingWrapper(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_ByTrial):
-    """Any wrapper that changes observations or actions counts as an instance of this class.
+    """Any wrapper that changes observations, masks or actions counts as an instance of this class.
 
     `env_is_wrapped` is SB3's only way to reach a wrapper that lives in a subprocess, and it calls `isinstance` there.
     """
 
 
-class _Witness(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Notes what the game itself was last given, and what it showed."""
+class _Witness(VersusEnv):
+    """A game that notes what it was last given, and what it showed.
+
+    It hides the end of a game by beginning the next, since many wrappers write each result to a file.
+    """
 
     action: Any
     shown: Array
+    has_hidden_an_end: bool
 
     def reset(self, **arguments: Any) -> Any:
-        result = self.env.reset(**arguments)
-        self.shown = result[0].copy()
-        return result
+        observation, info = super().reset(**arguments)
+        self.shown = observation.copy()
+        self.has_hidden_an_end = False
+        return observation, info
 
     def step(self, action: Any) -> Any:
-        result = self.env.step(action)
+        observation, _, terminated, truncated, info = super().step(action)
+        self.has_hidden_an_end = terminated or truncated
+        if self.has_hidden_an_end:
+            observation, info = super().reset()
         self.action = action
-        self.shown = result[0].copy()
-        return result
+        self.shown = observation.copy()
+        return observation, 0.0, False, False, info
 
 
 def _passes_all_on(outermost: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
@@ -109,19 +147,22 @@ def _passes_all_on(outermost: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
     own: Any = outermost.unwrapped
     encoder = encoder_of_shape(own.game, list(own.observation_space.shape))
     assert encoder is not None
-    game = VersusEnv(own.game, opponent="random", observation=encoder.name)
-    witness = _Witness(wrappers.RecordEpisodeStatistics(game))
-    env, random = _rewrapped(outermost, witness), np.random.default_rng(0)
+    witness = _Witness(own.game, opponent="random", observation=encoder.name)
+    env = _rewrapped(outermost, witness)
+    random = np.random.default_rng(0)
 
     observation = env.reset(seed=0)[0]
     for _ in range(_TRIAL_STEPS):
         if not np.allclose(observation, witness.shown, atol=1e-3):
             return False
-        action = random.choice(np.flatnonzero(game.action_masks()))
+        allowed = np.flatnonzero(env.get_wrapper_attr("action_masks")())
+        if not np.array_equal(allowed, np.flatnonzero(witness.action_masks())):
+            return False
+        action = random.choice(allowed)
         observation, _, terminated, truncated, _ = env.step(action)
         if witness.action != action:
             return False
-        if terminated or truncated:
+        if terminated or truncated or witness.has_hidden_an_end:
             observation = env.reset()[0]
     return True
 
@@ -135,4 +176,4 @@ def _rewrapped(env: gymnasium.Env[Any, Any], core: gymnasium.Env[Any, Any]) -> g
         return inner
     # A wrapper for self-play may hold the model, which cannot be copied and is not changed.
     models = {id(value): value for value in vars(env).values() if hasattr(value, "predict")}
-    return copy.deepcopy(env, models | {id(env.env): inner, id(env.unwrapped): core.unwrapped})
+    return copy.deepcopy(env, models | {id(env.env): inner, id(env.unwrapped): core})

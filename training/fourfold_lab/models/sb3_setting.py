@@ -15,9 +15,6 @@ AS_A_PLAYER = (
     "To score it, write a player whose choose(observation, action_mask) calls the model, "
     "and give that, as an object or as module:factory"
 )
-#: Normalising leaves a number at 0 for as long as it has never been anything else. So a normalised `lookahead` can
-#: look raw, but only in the first steps.
-_STEPS_TO_SHOW = 100
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,8 @@ def read_setting(archive: Archive, game: Game | None = None) -> Setting:
     missing = set() if game else set(encoder.game.declared()) - set(encoder.game.limit_options)
 
     last_seen = archive.rows("_last_obs", encoder.high.size)
-    # SB3 keeps these under VecNormalize, and for an off-policy algorithm such as DQN always.
+    # Under VecNormalize, SB3 keeps those of the last reset, or for an off-policy algorithm those of the last step.
+    # Without it, an off-policy algorithm keeps those of the step before, and any other keeps none.
     originals = archive.rows("_last_original_obs", encoder.high.size)
     is_normalised = _is_normalised(archive, encoder, last_seen, originals)
     raw = last_seen if is_normalised is False else originals
@@ -106,7 +104,17 @@ def _is_normalised(archive: Archive, encoder: Encoder, last_seen: Array | None, 
         return None
     if not encoder.looks_raw(last_seen):
         return True
-    return None if encoder.name == "lookahead" and archive.steps < _STEPS_TO_SHOW else False
+    if encoder.name != "lookahead":  # `_was_changed` goes on to require valid positions, which no scaling gives.
+        return False
+    # A normalised `lookahead` can look raw, so only the originals of the very same step can tell.
+    if not archive.is_off_policy or originals.shape != last_seen.shape:
+        return None
+    if np.array_equal(originals, last_seen):
+        return False
+    # Normalising turns no other number into 0. So these originals are of the step before, as without VecNormalize.
+    if originals[last_seen == 0].any():
+        return False
+    return None
 
 
 def _player_counts(encoder: Encoder, raw: Array | None) -> set[int]:

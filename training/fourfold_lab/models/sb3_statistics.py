@@ -1,5 +1,6 @@
 """The statistics of SB3's `VecNormalize`, and whether a model has learned under them."""
 
+import os
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.encodings import Encoder
-from fourfold.core.errors import FourfoldError, failing_as, require_extra, warn
+from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra, warn
 from fourfold.core.registry import tagged_game
 from fourfold_lab.files import read_bytes
 from fourfold_lab.models.checkpoints import IF_TRUSTED
@@ -67,6 +68,11 @@ def given_statistics(options: LoadOptions) -> Statistics | None:
     """Read the file that `vecnormalize` names, if it names one."""
     if options.vecnormalize is None or says_none(options):
         return None
+    if not isinstance(options.vecnormalize, str | os.PathLike):
+        raise FourfoldError(
+            'vecnormalize takes the file that VecNormalize.save() wrote, or "none", '
+            f"not {quoted(options.vecnormalize)}. A live model brings the statistics of its own environment"
+        )
     data = read_bytes(Path(options.vecnormalize), "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
     if not options.trust_code:
         raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
@@ -96,8 +102,8 @@ def own_scaling(setting: Setting, steps: int, offered: Statistics | None, is_dec
 def _require_own(statistics: Statistics, setting: Setting, steps: int) -> None:
     _require_same_observations(statistics, setting)
     if setting.last_seen is None or statistics.scaling is None:
-        # With nothing to try them on, they must have seen all of its training.
-        _require_count(statistics, steps, at_least=steps)
+        # With nothing to try them on, they must be settled, or have seen all of its training.
+        _require_count(statistics, steps, at_least=min(steps, _SETTLED_COUNT))
         return
     _require_count(statistics, steps, at_least=1)
 
