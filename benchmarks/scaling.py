@@ -19,7 +19,7 @@ from fourfold_lab.evaluation.matches import play_job
 from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.parallel.workers import Workers
-from fourfold_lab.trainers.alphazero.learner import JOB_GAMES, Job, play_games
+from fourfold_lab.trainers.alphazero.self_play import JOB_GAMES, Job, play_games
 from fourfold_lab.trainers.config import TRAINERS, complete_settings
 
 #: Does this many jobs on the workers, and returns how many games that was.

@@ -12,7 +12,8 @@ from fourfold.agents.checks import CheckedAgent
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab import train
 from fourfold_lab.models.symmetric import Encoder
-from fourfold_lab.trainers.ppo.learner import PpoLearner, RolloutCollector
+from fourfold_lab.trainers.ppo.learner import PpoLearner
+from fourfold_lab.trainers.ppo.rollouts import RolloutCollector
 
 #: Time inside a part's functions counts for it, less the time of any other part that they call.
 PARTS = {

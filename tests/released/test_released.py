@@ -170,6 +170,14 @@ def test_stable_baselines3_loads_its_zips_into_todays_environments(release, name
     assert model.learn(16).num_timesteps == 16
 
 
+def as_typed(setting, stored):
+    """Before format 3, a run stored its lists as text with commas, and None as empty text."""
+    if setting in ("against", "eval_against", "baselines", "against_weights"):
+        kind = float if setting == "against_weights" else str
+        return tuple(kind(item) for item in stored.split(",") if item)
+    return None if stored == "" else stored
+
+
 @each("runs")
 def test_its_runs_resume_and_their_settings_train_again(release, name, pinned, in_its_folder):
     loading = loading_options(release, name)
@@ -182,7 +190,7 @@ def test_its_runs_resume_and_their_settings_train_again(release, name, pinned, i
     assert fourfold.agent("again", **loading).game == fourfold.agent(name, **loading).game
 
     renamed = RENAMED[before["algo"]]
-    settings = {renamed.get(setting, setting): value for setting, value in before["settings"].items()}
+    settings = {renamed.get(key, key): as_typed(key, value) for key, value in before["settings"].items()}
     settings["steps"] = before["steps"] + 1
     run = fourfold_lab.train(pinned, name, resume=True, steps=settings["steps"], **loading)
     assert [row["steps"] for row in run.history] == [0, before["steps"], run.steps]

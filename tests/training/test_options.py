@@ -122,7 +122,7 @@ def test_baselines_may_be_objects_and_files_that_need_trust():
     with pytest.raises(ValueError, match="--trust-code"):
         train("quarto", "run", baselines=[counting, "own.safetensors"], **settings)
     run = train("quarto", "run", baselines=[counting, "own.safetensors"], trust_code=True, **settings)
-    assert run.settings.baselines == "<Counting>,own.safetensors"
+    assert run.settings.baselines == ("<Counting>", "own.safetensors")
     assert counting.calls > 0
 
 

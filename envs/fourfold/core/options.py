@@ -28,16 +28,21 @@ class Option:
     allowed: tuple[Any, ...] = ()
     #: Checks and converts a value, in place of `kind` and `allowed`.
     parse: Callable[[Any], Any] | None = None
+    #: Whether its attribute gives a new list each time, in place of the tuple that is kept.
+    as_list: bool = False
 
     def __get__(self, instance: Configurable | None, owner: type) -> Any:
-        """Return a tuple-valued option as a new list. Other options are plain attributes of the instance."""
+        """Give an option that is `as_list`. Python finds any other among the instance's own attributes first."""
         if instance is None:
             return self
-        return list(instance._values[next(name for name, each in instance.declared().items() if each is self)])
+        name = next(name for name, declared in instance.declared().items() if declared is self)
+        return list(instance._values[name])
 
     def checked(self, name: str, value: Any) -> Any:
         if self.parse:
             return self.parse(value)
+        if value is None and self.default is None:
+            return None
         if self.kind is bool:
             if not isinstance(value, bool | np.bool_):
                 raise FourfoldError(f"{name} must be True or False, not {quoted(value)}")
@@ -45,14 +50,22 @@ class Option:
         if self.kind is int:
             return whole_number(name, value, *self.allowed)
         if self.kind is float:
-            low, high = self.allowed
-            if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-                raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}")
-            return float(value)
-        parts = value if isinstance(value, list | tuple) else [value]
-        if not all(isinstance(part, str | Path) for part in parts):
+            return self._checked_number(name, value)
+        return self._checked_text(name, value)
+
+    def _checked_number(self, name: str, value: Any) -> float:
+        low, high = self.allowed
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        if not (is_number and low <= value <= high):
+            raise FourfoldError(f"{name} must be a number from {low:g} to {high:g}, not {quoted(value)}")
+        return float(value)
+
+    def _checked_text(self, name: str, value: Any) -> str | None:
+        if not isinstance(value, str | Path):
             raise FourfoldError(f"{name} must be text, not {quoted(value)}")
-        text = ",".join(map(str, parts)).strip()
+        text = str(value).strip()
+        if not text and self.default is None:  # Neither a flag nor a TOML file has another way to say None.
+            return None
         return one_of(name, text.lower(), self.allowed) if self.allowed else text
 
 
@@ -62,13 +75,18 @@ def option(
     *allowed: Any,
     kind: type | None = None,
     parse: Callable[[Any], Value] | None = None,
+    as_list: bool = False,
 ) -> Value:
     """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`.
 
     After the `default` and the `help` text, `allowed` is a number's least and greatest value, or a text's choices.
-    `kind` is the flag's type, if not the default's. `parse` checks and converts instead.
+    `kind` is the flag's type, if not the default's. `parse` checks and converts instead. With `as_list`, a tuple is
+    read as a new list.
     """
-    return cast(Value, Option(default, help, kind or type(default), allowed, parse))
+    declared = Option(
+        default=default, help=help, kind=kind or type(default), allowed=allowed, parse=parse, as_list=as_list
+    )
+    return cast(Value, declared)
 
 
 class Configurable:
@@ -76,14 +94,21 @@ class Configurable:
 
     #: What errors call one of its options.
     _option_word: ClassVar[str] = "option"
+    #: Every option's checked value, by its name.
+    _values: dict[str, Any]
 
     def __init_subclass__(cls) -> None:
         if cls.__doc__ and (declared := cls.declared()):
             _add_arguments(cls, (f"{name}: {each.help}" for name, each in declared.items()))
 
     def __init__(self, **values: Any) -> None:
-        self._values = {name: each.default for name, each in self.declared().items()} | self.checked(values)
-        self.__dict__.update({name: value for name, value in self._values.items() if not isinstance(value, tuple)})
+        declared = self.declared()
+        defaults = {name: each.default for name, each in declared.items()}
+        # These go past `__setattr__`, which refuses changes.
+        self.__dict__["_values"] = defaults | self.checked(values)
+        for name, value in self._values.items():
+            if not declared[name].as_list:
+                self.__dict__[name] = value
 
     @classmethod
     @functools.cache

@@ -216,7 +216,7 @@ def test_a_run_of_version_1_keeps_its_pretrained_opponent(tmp_path):
             against="pretrained",
             steps=read_checkpoint(out / "last.safetensors").training["steps"] + 1,
         )
-    assert run.settings.against == "pretrained-v0"
+    assert run.settings.against == ("pretrained-v0",)
     assert all("score_pretrained" in row for row in run.history)
     assert len(EventAccumulator(str(out / "tensorboard")).Reload().Scalars("games")) == 4
 
@@ -226,7 +226,7 @@ def test_scores_against_pretrained_keep_their_plain_column(tmp_path):
     settings = SMALL | {"eval_against": "pretrained,pretrained-v0"}
     train("quarto", tmp_path / "run", steps=1, **settings)
     run = train("quarto", tmp_path / "run", resume=True, steps=10_000)
-    assert run.settings.eval_against == "pretrained-v1,pretrained-v0"
+    assert run.settings.eval_against == ("pretrained-v1", "pretrained-v0")
     assert all(row.keys() >= {"score_pretrained", "score_pretrained-v0"} for row in run.history)
     for opponent in ("pretrained-v1", "pretrained-v0"):
         assert len(logged_scores(run.path, opponent)) == len(run.history)

@@ -14,7 +14,7 @@ from fourfold_lab.models.networks import new_network
 from fourfold_lab.trainers.learner import Matchup
 from fourfold_lab.trainers.ppo import PpoSettings
 from fourfold_lab.trainers.ppo import learner as ppo_learner
-from fourfold_lab.trainers.ppo.learner import Decisions, Ended, RolloutCollector, lambda_returns
+from fourfold_lab.trainers.ppo.rollouts import Decisions, Ended, RolloutCollector, lambda_returns
 
 
 def small_network(game):
@@ -40,23 +40,26 @@ def test_with_lambda_one_an_action_is_worth_what_its_own_seat_was_paid(players):
     """In one long rollout of one table, the decisions of a finished game all have rewards as their returns."""
     game = fourfold.game("uno-quatro", players=players)
     games = RolloutCollector(small_network(game), PpoSettings(n_envs=1, n_steps=400, gae_lambda=1), Matchup(), seed=0)
-    decisions, returns, rewards = games.rollout({None: 1.0}, lambda: False)
-    seats, returns, boards = decisions.seats[::-1], returns[::-1], game.views(decisions.encoded[::-1])
+    rollout = games.rollout({None: 1.0}, lambda: False)
+    seats = rollout.decisions.seats[::-1]
+    returns = rollout.returns[::-1]
+    boards = game.views(rollout.decisions.encoded[::-1])
     starts = np.flatnonzero(
         (boards["bag_size"][:, 0] == 44 - 3 * players) & (seats == 0) & (boards["phase"][:, 0] == 1)
     )
     starts = starts[~boards["board"][starts].any(axis=(1, 2, 3))]
-    assert len(rewards) > 3
+    assert len(rollout.rewards) > 3
     for first, last in pairwise(starts[:4]):
         winner = seats[last - 1]
         assert returns[first:last].tolist() == np.where(seats[first:last] == winner, 1, -1 / (players - 1)).tolist()
 
 
 def test_where_nothing_is_hidden_the_other_seats_next_value_counts():
-    decisions, returns, _ = rollouts(fourfold.game("quarto"), {None: 1.0}, count=1, gae_lambda=0)[0]
-    seats, values, returns = (
-        column[decisions.rows == 0][::-1] for column in (decisions.seats, decisions.values, returns)
-    )
+    (rollout,) = rollouts(fourfold.game("quarto"), {None: 1.0}, count=1, gae_lambda=0)
+    in_first_game = np.flatnonzero(rollout.decisions.rows == 0)[::-1]
+    seats = rollout.decisions.seats[in_first_game]
+    values = rollout.decisions.values[in_first_game]
+    returns = rollout.returns[in_first_game]
     assert seats[:4].tolist() == [0, 1, 1, 0]
     np.testing.assert_allclose(returns[:3], values[1:4] * [-1, 1, -1])
 
@@ -70,10 +73,10 @@ def test_returns_discount_and_blend_each_seats_own_values_and_leave_the_history_
     history = [decided(0, 0.1), decided(1, 0.2), decided(0, 0.4), ended, decided(0, 0.3), decided(0, 0.6)]
     arguments = (history, fourfold.game("uno-quatro"), PpoSettings(n_envs=1, gamma=0.9, gae_lambda=0.25))
     for _ in range(2):
-        decisions, returns, known = lambda_returns(*arguments)
-        np.testing.assert_allclose(decisions.values, [0.6, 0.3, 0.4, 0.2, 0.1])
-        assert known.tolist() == [False, True, True, True, True]
-        np.testing.assert_allclose(returns[known], [0.9 * 0.6, 1, -1, 0.9 * (0.75 * 0.4 + 0.25 * 1)], rtol=1e-6)
+        valued = lambda_returns(*arguments)
+        np.testing.assert_allclose(valued.decisions.values, [0.6, 0.3, 0.4, 0.2, 0.1])
+        assert valued.known.tolist() == [False, True, True, True, True]
+        np.testing.assert_allclose(valued.returns[1:], [0.9 * 0.6, 1, -1, 0.9 * (0.75 * 0.4 + 0.25 * 1)], rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["quarto", "uno-quatro"])
@@ -90,8 +93,9 @@ def test_against_an_agent_only_the_learners_actions_count(name):
     for seed in range(6):
         shown.clear()
         collector = RolloutCollector(small_network(game), PpoSettings(n_envs=1, n_steps=4), Matchup(), seed)
-        decisions, _, rewards = collector.rollout(opponents, lambda: False)
-        assert not rewards
+        rollout = collector.rollout(opponents, lambda: False)
+        decisions = rollout.decisions
+        assert not rollout.rewards
         assert shown
         (seat,) = set(decisions.seats.tolist())
         assert len(decisions.seats) == 3  # The fourth action's worth is not known yet.

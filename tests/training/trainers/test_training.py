@@ -76,7 +76,7 @@ def test_a_run_folder_describes_itself(learned, tmp_path, monkeypatch):
     monkeypatch.setattr("fourfold_lab.trainers.metrics.write_picture", write_picture)
     again = train("quarto", tmp_path, config=learned.path / "settings.toml", steps=0)
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    assert again.settings.in_use() == learned.settings.in_use() | {"steps": 0}
+    assert again.settings.stored() == learned.settings.stored() | {"steps": 0}
 
 
 def test_eval_all_scores_every_kept_checkpoint(learned):

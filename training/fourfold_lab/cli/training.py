@@ -1,7 +1,7 @@
 """`fourfold train` and `export`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ import fourfold_lab
 from fourfold_lab.cli import flags, output
 from fourfold_lab.models.run_layout import scores_in
 from fourfold_lab.printing import printable
+
+if TYPE_CHECKING:
+    from fourfold_lab.trainers.runs import Run
 
 
 def train(
@@ -21,7 +24,7 @@ def train(
     """Train an agent in self-play. Defaults are tuned for each game and trainer; a run's settings.toml lists them."""
     with output.progress_bar("train") as show:
 
-        def progress(run: Any) -> None:
+        def progress(run: "Run") -> None:
             show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
 
         run = fourfold_lab.train(game, out, config=config, resume=resume, progress=progress, **flags.given(context))

@@ -80,10 +80,26 @@ def description(folder: Path) -> dict[str, Any]:
 
 
 def settings(folder: Path) -> dict[str, Any]:
-    """Return the game's options and the trainer's settings, as `run.json` has them."""
+    """Return the game's options and the trainer's settings in `run.json`, to be shown and compared.
+
+    A list comes as a flag would give it, with commas, and an empty value is left out. So every format reads alike.
+    """
     about = description(folder)
-    parts = [about[key] for key in ("options", "settings") if isinstance(about.get(key), dict)]
-    return {name: value for part in parts for name, value in part.items()}
+    stored: dict[str, Any] = {}
+    for part in (about.get("options"), about.get("settings")):
+        if isinstance(part, dict):
+            stored |= part
+    shown = {}
+    for name, value in stored.items():
+        if value not in ("", []):
+            shown[name] = _joined(value) if isinstance(value, list) else value
+    return shown
+
+
+def _joined(items: list[Any]) -> str:
+    """An item with a comma of its own is quoted, so that it differs from two items."""
+    texts = [str(item) for item in items]
+    return ",".join(f'"{text}"' if "," in text else text for text in texts)
 
 
 def scores_in(row: dict[str, float]) -> dict[str, float]:

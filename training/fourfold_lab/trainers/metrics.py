@@ -4,7 +4,7 @@ import csv
 import io
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,43 +17,50 @@ from fourfold_lab.files import write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.printing import short_labels
 from fourfold_lab.trainers.runs import Run
-
-#: The event file in a run folder of version 1, and its new name, which TensorBoard sorts before later files.
-_OLD_EVENTS, _OLD_EVENTS_FIRST = "events.out.tfevents.fourfold", "events.out.tfevents.0000000000.fourfold"
+from fourfold_lab.trainers.upgrades import upgrade_events
 
 
 class MetricFiles:
     def __init__(self, run: Run, folder: Path) -> None:
-        self._run, self._folder = run, folder
+        self._run = run
+        self._folder = folder
         #: How many rows of the history have their events.
         self._published = len(run.history)
         self._events: Any = None
 
     def publish(self) -> None:
         """Bring all three up to date. What cannot be written now is tried again next time."""
-        run, history = self._run, self._run.history
         with self._attempt(layout.METRICS) as path:
-            text = io.StringIO()
-            writer = csv.DictWriter(text, list(dict.fromkeys(name for row in history for name in row)))
-            writer.writeheader()
-            writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
-            write_whole(path, text.getvalue())
+            self._write_table(path)
         with self._attempt(layout.CURVE) as path:
-            names = list(layout.scores_in(history[0]))
-            curves = {
-                f"against {label}": [Point(row["steps"], layout.scores_in(row)[name]) for row in history]
-                for name, label in zip(names, short_labels(names), strict=True)
-            }
-            write_picture(path, Chart(f"{run.settings.algo} on {run.game}", curves, mark=1 / run.game.players))
+            self._write_curves(path)
         with self._attempt(layout.TENSORBOARD) as path:
             self._write_events(path)
 
+    def _write_table(self, path: Path) -> None:
+        history = self._run.history
+        columns = dict.fromkeys(name for row in history for name in row)
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(columns))
+        writer.writeheader()
+        for row in history:
+            writer.writerow({name: round(value, 5) for name, value in row.items()})
+        write_whole(path, text.getvalue())
+
+    def _write_curves(self, path: Path) -> None:
+        run = self._run
+        opponents = list(layout.scores_in(run.history[0]))
+        curves = {}
+        for opponent, label in zip(opponents, short_labels(opponents), strict=True):
+            curves[f"against {label}"] = [Point(row["steps"], row[layout.SCORE + opponent]) for row in run.history]
+        write_picture(path, Chart(f"{run.settings.algo} on {run.game}", curves, mark=1 / run.game.players))
+
     def _write_events(self, folder: Path) -> None:
         # A writer that has failed stays broken, so it is kept only after it has written all.
-        writer, self._events = self._events, None
+        writer = self._events
+        self._events = None
         if writer is None:
-            with suppress(FileNotFoundError):
-                (folder / _OLD_EVENTS).rename(folder / _OLD_EVENTS_FIRST)
+            upgrade_events(folder)
             folder.mkdir(exist_ok=True)
             writer = EventFileWriter(str(folder))
         for row in self._run.history[self._published :]:

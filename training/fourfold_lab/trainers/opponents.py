@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse_agent
@@ -13,54 +13,95 @@ from fourfold_lab.models.loading import check_load_options
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
 
+@dataclass(frozen=True)
+class NamedKeywords:
+    """Keywords of `train` in which a name stands for each agent that was given as an object."""
+
+    values: Mapping[str, Any]
+    #: Those objects, by their names.
+    objects: Mapping[str, AgentLike]
+
+
+@dataclass(frozen=True)
 class Opponents:
-    """`take` turns the user's agents into names. `settle` then sets `against`, `baselines` and `scoring` to specs."""
+    """The agents that a run's settings name."""
 
-    def __init__(self, options: LoadOptions) -> None:
-        self._options = options
-        self._objects: dict[str, AgentLike] = {}
+    against: tuple[AgentSpec, ...]
+    baselines: tuple[AgentSpec, ...]
+    #: Those of `eval_against`, by their names.
+    scoring: Mapping[str, AgentSpec]
 
-    def take(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the values as they are stored. `against` may also map agents to weights, or list such pairs."""
-        values = dict(values)
-        against = values.get("against")
-        pairs = list(against.items()) if isinstance(against, Mapping) else against
-        if isinstance(pairs, list | tuple) and any(isinstance(pair, tuple) for pair in pairs):
-            pairs = [pair if isinstance(pair, tuple) and len(pair) == 2 else (pair, 1) for pair in pairs]
-            values["against"], values["against_weights"] = zip(*pairs, strict=True)
-        return values | {key: list(map(self._name, agent_list(values[key]))) for key in AGENT_LISTS if key in values}
 
-    def settle(self, settings: Settings, sample_is_given: bool) -> None:
-        """`sample` is refused for having no effect only if it was given as a keyword, and not by a file."""
-        unused = settings.unused()
-        names = {key: [] if key in unused else agent_list(settings.options.get(key)) for key in AGENT_LISTS}
-        for key, own in names.items():
-            whole_number(f"the number of agents in {key}", len(own), 0, MAX_ENTRANTS)
-        # Those that sample in training do so when checkpoints are scored, too.
-        sampling = names["against"] if settings.options.get("sample") else []
-        specs = {name: self._spec(name, name in sampling) for own in names.values() for name in own}
-        check_load_options(replace(self._options, sample=sample_is_given), list(specs.values()))
-        self.against, self.baselines = ([specs[name] for name in names[key]] for key in ("against", "baselines"))
-        self.scoring = {name: specs[name] for name in names["eval_against"]}
-        self.weights = [float(weight) for weight in settings.options.get("against_weights", "").split(",") if weight]
-        if self.weights and len(self.weights) != len(self.against):
-            raise FourfoldError(
-                f"{len(self.weights)} weights were given for {len(self.against)} opponents in --against"
-            )
-        if not self.scoring:
-            raise FourfoldError("eval_against must name at least one opponent")
+def with_separate_weights(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Where `against` maps agents to weights, or lists such pairs, move the weights to `against_weights`."""
+    against = values.get("against")
+    if isinstance(against, Mapping):
+        pairs = list(against.items())
+    elif isinstance(against, list | tuple) and any(map(_is_pair, against)):
+        pairs = [entry if _is_pair(entry) else (entry, 1) for entry in against]
+    else:
+        return dict(values)
+    if "against_weights" in values:
+        raise FourfoldError("against_weights has no effect here: against holds the weights")
+    agents = [agent for agent, _ in pairs]
+    weights = [weight for _, weight in pairs]
+    return {**values, "against": agents, "against_weights": weights}
 
-    def _name(self, agent: AgentLike) -> str:
+
+def _is_pair(entry: object) -> bool:
+    return isinstance(entry, tuple) and len(entry) == 2
+
+
+def name_objects(keywords: Mapping[str, Any]) -> NamedKeywords:
+    objects: dict[str, AgentLike] = {}
+
+    def name_of(agent: AgentLike) -> str:
         if isinstance(agent, str | os.PathLike):
             return os.fspath(agent)
-        name = f"<{label(agent).replace(',', ' ')}>"
-        while self._objects.setdefault(name, agent) is not agent:
-            name = name[:-1] + "'>"
-        return name
+        # A resumed run finds its objects by these names, so their spelling must not change.
+        stem = label(agent).replace(",", " ")
+        while objects.get(f"<{stem}>", agent) is not agent:
+            stem += "'"
+        objects[f"<{stem}>"] = agent
+        return f"<{stem}>"
 
-    def _spec(self, name: str, sample: bool) -> AgentSpec:
-        if name.startswith("<") and name not in self._objects:
+    values = with_separate_weights(keywords)
+    for key in AGENT_LISTS:
+        if key in values:
+            values[key] = [name_of(agent) for agent in agent_list(values[key])]
+    return NamedKeywords(values=values, objects=objects)
+
+
+def find_opponents(settings: Settings, objects: Mapping[str, AgentLike], loading: LoadOptions) -> Opponents:
+    """Read the agents that the settings name. Each of the `loading` options must have an effect on one of them."""
+    against = _names_in_use(settings, "against")
+    eval_against = _names_in_use(settings, "eval_against")
+    baselines = _names_in_use(settings, "baselines")
+    if not eval_against:
+        raise FourfoldError("eval_against must name at least one opponent")
+
+    # Those that sample in training do so when checkpoints are scored, too.
+    sampling = against if settings.options.get("sample") else []
+    specs = {}
+    for name in dict.fromkeys([*against, *eval_against, *baselines]):
+        if name.startswith("<") and name not in objects:
             raise FourfoldError(
                 f"the opponent {name} was an object, which no file holds; give it again, as in train(against=...)"
             )
-        return parse_agent(self._objects.get(name, name), replace(self._options, sample=sample))
+        specs[name] = parse_agent(objects.get(name, name), replace(loading, sample=name in sampling))
+    check_load_options(loading, list(specs.values()))
+
+    return Opponents(
+        against=tuple(specs[name] for name in against),
+        baselines=tuple(specs[name] for name in baselines),
+        scoring={name: specs[name] for name in eval_against},
+    )
+
+
+def _names_in_use(settings: Settings, key: str) -> list[str]:
+    """Return the agents in a setting, or none if the trainer lacks that setting or has no use for it."""
+    if key in settings.unused():
+        return []
+    names: list[str] = settings.options.get(key, [])
+    whole_number(f"the number of agents in {key}", len(names), 0, MAX_ENTRANTS)
+    return names

@@ -17,18 +17,19 @@ from typing import Any
 
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
-from fourfold.core.errors import FourfoldError, warn
+from fourfold.core.errors import FourfoldError, prefixed_errors, warn
 from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, read_training, write_checkpoint
 from fourfold_lab.models.run_layout import SCORE, scores_in
-from fourfold_lab.trainers.config import Source, complete_settings, read_sources, with_versions
+from fourfold_lab.trainers.config import Source, complete_settings, read_sources
 from fourfold_lab.trainers.settings import Settings
+from fourfold_lab.trainers.upgrades import RUN_FORMAT_VERSION, upgraded_run
 
-#: Version 2 renamed settings, whose old names still read, and names the version of a pretrained opponent.
-RUN_FORMAT_VERSION = 2
 RUNS = Path("runs")
+#: File managers leave these, even in a folder that looks empty.
+_FILE_MANAGERS_NOTES = (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")
 
 
 @dataclass
@@ -61,7 +62,8 @@ class Run:
 
     @property
     def last(self) -> Path:
-        return layout.checkpoint_at(self.path, read_training(layout.state_file(self.path))["steps"], first=layout.LAST)
+        saved_steps = read_training(layout.state_file(self.path))["steps"]
+        return layout.checkpoint_at(self.path, saved_steps, first=layout.LAST)
 
     @property
     def best_row(self) -> dict[str, float]:
@@ -73,27 +75,45 @@ class Run:
         return self.history[-1]["steps"] == self.steps
 
 
+@dataclass(frozen=True)
+class Start:
+    """A run as it stands before training."""
+
+    run: Run
+    #: A resumed run's state, or the weights of a new run's `init`. With None, the weights are fresh.
+    checkpoint: Checkpoint | None
+
+
 def score_columns(run: Run, opponents: Iterable[str]) -> list[str]:
     """Name the columns of the scores. The version of `pretrained` that is newest at the start is plain `pretrained`."""
     if run.history:
         return [SCORE + name for name in scores_in(run.history[0])]
-    return [SCORE + re.sub(rf"^{label('pretrained')}(?=@|$)", "pretrained", name) for name in opponents]
+    newest = label("pretrained")
+    return [SCORE + re.sub(rf"^{newest}(?=@|$)", "pretrained", name) for name in opponents]
 
 
 def default_folder(game: Game, resume: bool) -> Path:
     """Return `runs/GAME-N` with the next free number, or for a resumed run the highest taken."""
-    names = (re.fullmatch(rf"{game.name}-([0-9]+)", path.name) for path in RUNS.glob(f"{game.name}-*"))
-    return RUNS / f"{game.name}-{max(max((int(name[1]) for name in names if name), default=0) + (not resume), 1)}"
+    matches = [re.fullmatch(rf"{game.name}-([0-9]+)", path.name) for path in RUNS.glob(f"{game.name}-*")]
+    highest = max((int(match[1]) for match in matches if match), default=0)
+    number = max(highest, 1) if resume else highest + 1
+    return RUNS / f"{game.name}-{number}"
 
 
 def require_unused(path: Path) -> None:
     if (path / layout.STATE).exists():
         raise FourfoldError(f"{path} already holds a run; continue it with --resume, or choose another --out")
-    leftovers = {path / layout.LOCK, path / layout.LOCK_MARKER, *path.glob(f".*{PARTIAL_SUFFIX}")}
-    # File managers leave these.
-    leftovers |= {path / name for name in (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")}
-    if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
+    if path.exists() and not _is_empty_folder(path):
         raise FourfoldError(f"{path} exists and is not an empty folder; choose another --out")
+
+
+def _is_empty_folder(path: Path) -> bool:
+    """Locks, half-written files and a file manager's notes do not count."""
+    if not path.is_dir():
+        return False
+    leftovers = {path / name for name in (layout.LOCK, layout.LOCK_MARKER, *_FILE_MANAGERS_NOTES)}
+    leftovers.update(path.glob(f".*{PARTIAL_SUFFIX}"))
+    return set(path.iterdir()) <= leftovers
 
 
 class RunFolder(ExitStack):
@@ -101,6 +121,7 @@ class RunFolder(ExitStack):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
+        #: As the user gave it.
         self.name = path
         self.path = path.absolute()  # A user's agent may change the current folder.
 
@@ -143,53 +164,76 @@ class RunFolder(ExitStack):
 
     def write_settings(self, run: Run) -> None:
         """Write all that `--config` needs to train the same run again."""
-        game, settings = run.game, run.settings
-        options = game.options if settings.init else game.changed_options  # One left out would come from `init`.
-        values = {"game": game.id, **options, **settings.in_use()}
-        text = "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
-        write_whole(self.path / layout.SETTINGS, text)
+        import tomli_w  # It comes with the train extra.
 
-    def reopen(self, trust_code: bool = False) -> tuple[Run, Checkpoint]:
+        # With `init`, an option that is left out would come from that checkpoint.
+        options = run.game.options if run.settings.init else run.game.changed_options
+        values = {"game": run.game.id, **options, **run.settings.stored()}
+        document = {name: value for name, value in values.items() if value is not None}  # TOML has no None.
+        write_whole(self.path / layout.SETTINGS, tomli_w.dumps(document))
+
+    def reopen(self, trust_code: bool = False) -> Checkpoint:
+        """Lock the folder of an earlier run, and return the checkpoint that holds its whole state."""
         if not (self.path / layout.STATE).is_file():
             raise FourfoldError(f"there is no run to resume in {self.path}: it has no {layout.STATE}")
         self._lock()
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             partial.unlink()
-        checkpoint = read_checkpoint(layout.state_file(self.path), trust_code)
-        stored = checkpoint.training.get("run")
-        if not isinstance(stored, dict) or stored.get("format_version") not in (1, RUN_FORMAT_VERSION):
-            raise FourfoldError(f"the run in {self.path} has a format that this fourfold cannot resume; upgrade it")
-        if stored["format_version"] == 1:
-            stored["settings"] = with_versions(stored["settings"], {}, version=0)
-        trainer, _, given = read_sources([Source(stored["settings"], checkpoint.path)], checkpoint.game)
-        settings = complete_settings(checkpoint.game, trainer, given)
-        counters = {name: checkpoint.training[name] for name in ("steps", "games", "seconds")}
-        run = Run(self.name, checkpoint.game, settings, history=stored["history"], **counters)
-        run.origin = checkpoint.training.get("init")
+        return read_checkpoint(layout.state_file(self.path), trust_code)
+
+    def stored_run(self, state: Checkpoint) -> Run:
+        """Return the run whose state `reopen` gave."""
+        stored = upgraded_run(state.training.get("run"), self.path)
+        with prefixed_errors(f"in {state.path}"):
+            given = read_sources([Source(stored["settings"])], state.game)
+        settings = complete_settings(state.game, given.trainer, given.settings)
+        positions = None
         if settings.positions:
             text = read_text(self.path / layout.POSITIONS, "run's positions", limits.MAX_POSITIONS_BYTES)
-            run.positions = text.splitlines()
-        return run, checkpoint
+            positions = text.splitlines()
+        return Run(
+            path=self.name,
+            game=state.game,
+            settings=settings,
+            steps=state.training["steps"],
+            games=state.training["games"],
+            seconds=state.training["seconds"],
+            history=stored["history"],
+            origin=state.training.get("init"),
+            positions=positions,
+        )
 
     def save(self, run: Run, checkpoint: Checkpoint) -> None:
         """Bring every file up to date. One that another program holds open is left to the next save."""
-        if self._write(write_checkpoint, self.path / layout.STATE, _with_run(checkpoint, run)):
-            (self.path / layout.SPARE_STATE).unlink(missing_ok=True)
-        else:
-            write_checkpoint(self.path / layout.SPARE_STATE, _with_run(checkpoint, run))
-        plain = replace(checkpoint, training=_training(run), trainer_state={})
-        self._write(write_checkpoint, self.path / layout.LAST, plain)
+        self._save_state(_with_run(checkpoint, run))
+        latest = replace(checkpoint, training=_training(run), trainer_state={})
+        self._write(write_checkpoint, self.path / layout.LAST, latest)
         if run.is_scored:
-            self._write(write_checkpoint, layout.kept_checkpoint(self.path, run.steps), plain)
-        best, best_steps = self.path / layout.BEST, layout.best_steps(run.history, run.steps)
-        kept = layout.kept_checkpoint(self.path, best_steps)
-        if best_steps == run.steps:
-            self._write(write_checkpoint, best, plain)
-        elif kept.exists() and not (best.exists() and best.read_bytes() == kept.read_bytes()):
-            self._write(write_whole, best, kept.read_bytes())
+            self._write(write_checkpoint, layout.kept_checkpoint(self.path, run.steps), latest)
+        self._save_best(run, latest)
         self._write(write_whole, self.path / layout.RUN, json.dumps(_description(run), indent=2) + "\n")
 
+    def _save_state(self, state: Checkpoint) -> None:
+        is_written = self._write(write_checkpoint, self.path / layout.STATE, state)
+        if is_written:
+            (self.path / layout.SPARE_STATE).unlink(missing_ok=True)
+        else:
+            write_checkpoint(self.path / layout.SPARE_STATE, state)
+
+    def _save_best(self, run: Run, latest: Checkpoint) -> None:
+        best = self.path / layout.BEST
+        best_steps = layout.best_steps(run.history, run.steps)
+        kept = layout.kept_checkpoint(self.path, best_steps)
+        if best_steps == run.steps:
+            self._write(write_checkpoint, best, latest)
+        elif kept.exists():
+            contents = kept.read_bytes()
+            is_up_to_date = best.exists() and best.read_bytes() == contents
+            if not is_up_to_date:
+                self._write(write_whole, best, contents)
+
     def _write(self, write: Callable[[Path, Any], None], path: Path, content: object) -> bool:
+        """Write a file, and tell whether that could be done now."""
         try:
             write(path, content)
         except HeldError as error:
@@ -205,18 +249,20 @@ def _write_start(folder: Path, run: Run, checkpoint: Checkpoint) -> None:
 
 
 def _training(run: Run) -> dict[str, Any]:
-    return {
+    training: dict[str, Any] = {
         "algo": run.settings.algo,
         "seed": run.settings.seed,
         "steps": run.steps,
         "games": run.games,
         "seconds": run.seconds,
-        **({"init": run.origin} if run.origin else {}),
     }
+    if run.origin:
+        training["init"] = run.origin
+    return training
 
 
 def _with_run(checkpoint: Checkpoint, run: Run) -> Checkpoint:
-    stored = {"format_version": RUN_FORMAT_VERSION, "settings": run.settings.in_use(), "history": run.history}
+    stored = {"format_version": RUN_FORMAT_VERSION, "settings": run.settings.stored(), "history": run.history}
     return replace(checkpoint, training=_training(run) | {"run": stored})
 
 
@@ -227,7 +273,7 @@ def _description(run: Run) -> dict[str, Any]:
         "game_version": run.game.version,
         "options": run.game.options,
         "architecture": asdict(run.settings.architecture),
-        "settings": run.settings.in_use(),
+        "settings": run.settings.stored(),
         **_training(run),
         "finished": run.progress >= 1,
         "best_steps": layout.best_steps(run.history, run.steps),

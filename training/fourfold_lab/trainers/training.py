@@ -2,30 +2,48 @@
 
 import hashlib
 import os
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import fourfold
-from fourfold.agents.specs import pretrained_version
-from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, find_game
+from fourfold.agents.specs import AgentLike, pretrained_version
+from fourfold.core import AnyPath, Game, LoadOptions, find_game
 from fourfold.core.errors import FourfoldError, collected_warnings, quoted, require_extra
 from fourfold_lab.evaluation.position_files import position_set
+from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.loading import checked_briefly, stored_checkpoint
-from fourfold_lab.models.run_layout import POSITIONS, SETTINGS
-from fourfold_lab.trainers import config as configs
-from fourfold_lab.trainers.config import Source
-from fourfold_lab.trainers.opponents import Opponents
-from fourfold_lab.trainers.runs import Run, RunFolder, default_folder, require_unused
+from fourfold_lab.trainers.config import (
+    Source,
+    complete_settings,
+    overlaid,
+    read_config,
+    read_sources,
+    with_versions,
+)
+from fourfold_lab.trainers.opponents import find_opponents, name_objects
+from fourfold_lab.trainers.runs import Run, RunFolder, Start, default_folder, require_unused
 from fourfold_lab.trainers.settings import Settings
 
 #: What a resumed run may change: its budget, and where it runs.
 CHANGEABLE = ("minutes", "steps", "device", "threads", "workers", "ray")
 
 
-@borrows_arguments(fourfold.agent)
+@dataclass(frozen=True)
+class _Request:
+    """What `train` was given. A stored run, `init` and the tuned defaults fill in the rest."""
+
+    game: Game
+    #: Later ones override earlier ones.
+    sources: tuple[Source, ...]
+    #: The opponents that are Python objects, by the names that the sources have for them.
+    objects: Mapping[str, AgentLike]
+    #: The positions, if they were given as texts and not as a file.
+    position_texts: Iterable[str] | None
+    trust_code: bool
+
+
 def train(
     game: Game | str,
     out: AnyPath | None = None,
@@ -45,91 +63,147 @@ def train(
         config: A TOML file of settings.
         resume: Continue the run in `out`, or the latest one.
         progress: Called with the run as it goes on.
+        trust_code: Let a model's file run code: a pickle, or a network's factory.
+        vecnormalize: The file of statistics for an opponent's SB3 zip that was trained under `VecNormalize`, or "none".
         **settings: `algo`, that trainer's settings, and the game's options. They override those in `config`.
     """
-    require_extra("train", "torch", "tensorboard", "matplotlib", "filelock")
-    named = find_game(game)
-    opponents = Opponents(LoadOptions(trust_code=trust_code, vecnormalize=vecnormalize))
-    settings = {name: value for name, value in settings.items() if value is not None}
-    texts = None if isinstance(settings.get("positions", ""), str | os.PathLike) else settings.pop("positions")
-    sources = [Source(opponents.take(settings))]
-    if config is not None:
-        sources.insert(0, Source(opponents.take(configs.read_config(Path(config), named)), Path(config)))
+    require_extra("train", "torch", "tensorboard", "matplotlib", "filelock", "tomli_w")
+    keywords = {name: value for name, value in settings.items() if value is not None}
+    request = _request(game, keywords, config=config, resume=resume, trust_code=trust_code)
+    path = default_folder(request.game, resume) if out is None else Path(out)
+
+    with collected_warnings(), RunFolder(path) as folder:
+        start = _resumed(request, folder) if resume else _new(request, folder)
+        checked_briefly(start.run.game)
+        _refuse_unused(start.run.settings, keywords)
+        # Like any setting, `sample` is refused for having no effect only if it is a keyword.
+        loading = LoadOptions(sample=bool(keywords.get("sample")), trust_code=trust_code, vecnormalize=vecnormalize)
+        opponents = find_opponents(start.run.settings, request.objects, loading)
+
+        from fourfold_lab.trainers.loop import run_training  # It loads torch.
+
+        run_training(start, folder, opponents, progress)
+    return start.run
+
+
+def _request(
+    game: Game | str, keywords: Mapping[str, Any], *, config: AnyPath | None, resume: bool, trust_code: bool
+) -> _Request:
+    found = find_game(game)
+    named = name_objects(keywords)
+    values = dict(named.values)
+    position_texts = None
+    if "positions" in values and not isinstance(values["positions"], str | os.PathLike):
+        position_texts = values.pop("positions")
+
+    sources = []
     if isinstance(game, Game) and not resume:  # Its options count as given, even those at their defaults.
         options = {name: value for name, value in game.options.items() if name not in Settings.declared()}
-        sources.insert(0, Source(options))
-
-    with collected_warnings(), RunFolder(default_folder(named, resume) if out is None else Path(out)) as folder:
-        run, start = (_resumed if resume else _new)(folder, named, sources, texts, trust_code)
-        checked_briefly(run.game)
-        _refuse_unused(run.settings, settings)
-        opponents.settle(run.settings, sample_is_given=bool(settings.get("sample")))
-        from fourfold_lab.trainers.loop import run_training
-
-        run_training(run, folder, start, opponents, progress or (lambda _: None))
-    return run
+        sources.append(Source(options))
+    if config is not None:
+        sources.append(read_config(Path(config), found))
+    sources.append(Source(values))
+    return _Request(
+        game=found, sources=tuple(sources), objects=named.objects, position_texts=position_texts, trust_code=trust_code
+    )
 
 
-def _refuse_unused(settings: Settings, keywords: dict[str, Any]) -> None:
+def _refuse_unused(settings: Settings, keywords: Collection[str]) -> None:
     """A file may hold settings without effect, since a run's own lists them all."""
     for name, reason in settings.unused().items():
         if name in keywords:
             raise FourfoldError(f"{name} has no effect here: {reason}")
 
 
-def _new(
-    folder: RunFolder, named: Game, sources: list[Source], texts: Any, trust_code: bool
-) -> tuple[Run, Checkpoint | None]:
-    """Return a new run, and the weights that it starts from if they are not fresh."""
-    trainer, options, given = configs.read_sources(sources, named)
-    game, given, start, origin = find_game(named, **options), configs.with_versions(given, {}), None, None
-    if init := given.get("init"):
-        start = stored_checkpoint(init, game, trust_code)
-        game = game if pretrained_version(init) is not None else find_game(start.playable(named.id), **options)
-        start = replace(start, trusted=trust_code or given.get("network") == start.architecture.network)
-        for name, value in asdict(start.architecture).items():
-            if given.setdefault(name, value) != value:
-                raise FourfoldError(f"{init} has {name} = {value!r}, so --init cannot go with {given[name]!r}")
-        origin = {"from": init, "sha256": hashlib.sha256(Path(start.path or "").read_bytes()).hexdigest()}
-        origin |= {key: value for key, value in start.training.items() if key != "run"}
-    starts = position_set(given.get("positions") or None if texts is None else texts, game, given.get("column") or None)
-    if texts is not None:
-        given["positions"] = str(folder.name / POSITIONS)
-    settings = configs.complete_settings(game, trainer, given)
-    run = Run(folder.name, game, settings, origin=origin, positions=starts.texts if starts else None)
+def _new(request: _Request, folder: RunFolder) -> Start:
+    given = read_sources(request.sources, request.game)
+    game = find_game(request.game, **given.game_options)
+    values = with_versions(given.settings, before={})
+
+    checkpoint = None
+    origin = None
+    if init := values.get("init"):
+        checkpoint = stored_checkpoint(init, game, request.trust_code)
+        if pretrained_version(init) is None:  # `pretrained` is chosen to suit the game; any other brings its own rules.
+            game = find_game(checkpoint.playable(request.game.id), **given.game_options)
+        factory_is_named = values.get("network") == checkpoint.architecture.network
+        checkpoint = replace(checkpoint, trusted=request.trust_code or factory_is_named)
+        values = _with_architecture_of(checkpoint, values)
+        origin = _origin(init, checkpoint)
+
+    if request.position_texts is None:
+        positions = position_set(values.get("positions"), game, values.get("column"))
+    else:
+        positions = position_set(request.position_texts, game, values.get("column"))
+        values["positions"] = str(folder.name / layout.POSITIONS)
+
+    run = Run(
+        path=folder.name,
+        game=game,
+        settings=complete_settings(game, given.trainer, values),
+        origin=origin,
+        positions=positions.texts if positions else None,
+    )
     require_unused(folder.name)
-    return run, start
+    return Start(run=run, checkpoint=checkpoint)
 
 
-def _resumed(
-    folder: RunFolder, named: Game, sources: list[Source], texts: Any, trust_code: bool
-) -> tuple[Run, Checkpoint]:
-    """Return a stored run and its state. Edits to its own settings file count as if they were given again."""
-    run, stored = folder.reopen(trust_code)
-    if named.id != run.game.id:
-        raise FourfoldError(f"the run in {run.path} is for {run.game.id}, not {named.id}")
-    if any(values.get("network") == run.settings.network for values, _ in sources):
-        stored = replace(stored, trusted=True)  # The user has named the factory.
-    before = run.game.options | run.settings.in_use()
-    own_file = run.path / SETTINGS
-    in_file = configs.read_config(own_file, named) if own_file.exists() else {}
-    sources = [Source(in_file, own_file), *sources]
-    trainer, options, given = configs.read_sources(sources, named, run.settings.algo)
-    kept = {name: value for name, value in before.items() if name in trainer.declared()}
-    given = configs.with_versions(given, before)
-    settings = configs.complete_settings(run.game, trainer, configs.overlaid(kept, given))
-    for name, value in (find_game(run.game, **named.changed_options | options).options | settings.in_use()).items():
-        if name not in CHANGEABLE and value != before.get(name):
-            raise FourfoldError(
-                f"the run in {run.path} has {name} = {quoted(before.get(name))}, not {quoted(value)}. A resumed run "
-                f"can change only {', '.join(CHANGEABLE)}, by flag or in its {SETTINGS}. To change more, start a new "
-                "run from this one with --init"
-            )
-    if texts is not None and position_set(texts, run.game) != (run.positions, None):
+def _with_architecture_of(checkpoint: Checkpoint, values: dict[str, Any]) -> dict[str, Any]:
+    architecture = asdict(checkpoint.architecture)
+    for name, value in architecture.items():
+        if name in values and values[name] != value:
+            raise FourfoldError(f"{values['init']} has {name} = {value!r}, so --init cannot go with {values[name]!r}")
+    return values | architecture
+
+
+def _origin(init: str, checkpoint: Checkpoint) -> dict[str, Any]:
+    assert checkpoint.path is not None
+    digest = hashlib.sha256(checkpoint.path.read_bytes()).hexdigest()
+    training = {key: value for key, value in checkpoint.training.items() if key != "run"}
+    return {"from": init, "sha256": digest, **training}
+
+
+def _resumed(request: _Request, folder: RunFolder) -> Start:
+    """Open a stored run. Edits to its own settings file count as if they were given again."""
+    checkpoint = folder.reopen(request.trust_code)
+    stored = folder.stored_run(checkpoint)
+    if request.game.id != stored.game.id:
+        raise FourfoldError(f"the run in {stored.path} is for {stored.game.id}, not {request.game.id}")
+    factory_is_named = any(source.values.get("network") == stored.settings.network for source in request.sources)
+    if factory_is_named:
+        checkpoint = replace(checkpoint, trusted=True)
+
+    own_path = stored.path / layout.SETTINGS
+    own_file = read_config(own_path, stored.game) if own_path.exists() else Source({})
+    given = read_sources([own_file, *request.sources], stored.game, default_algo=stored.settings.algo)
+    before = stored.settings.stored()
+    kept = {name: value for name, value in before.items() if name in given.trainer.declared()}
+    values = overlaid(kept, with_versions(given.settings, before))
+    run = replace(stored, settings=complete_settings(stored.game, given.trainer, values))
+
+    asked_game = find_game(stored.game, **(request.game.changed_options | given.game_options))
+    _refuse_changes(run.path, before=stored.game.options, after=asked_game.options)
+    _refuse_changes(run.path, before=before, after=run.settings.stored())
+    positions = position_set(request.position_texts, run.game)
+    if positions is not None and positions.texts != run.positions:
         raise FourfoldError(f"the run in {run.path} has other positions; for new ones, start a new run with --init")
-    run = replace(run, settings=settings)
-    # The file stays as the user wrote it, comments and all, unless it no longer says what the run does.
-    is_version_1 = stored.training["run"]["format_version"] == 1
-    if is_version_1 or any(in_file.get(name) != settings.options.get(name) for name in CHANGEABLE):
+
+    if not _describes(own_file, run):  # Otherwise it stays as the user wrote it, comments and all.
         folder.write_settings(run)
-    return run, stored
+    return Start(run=run, checkpoint=checkpoint)
+
+
+def _refuse_changes(path: Path, *, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    for name in [*before, *after]:
+        if name not in CHANGEABLE and after.get(name) != before.get(name):
+            raise FourfoldError(
+                f"the run in {path} has {name} = {quoted(before.get(name))}, not {quoted(after.get(name))}. A resumed "
+                f"run can change only {', '.join(CHANGEABLE)}, by flag or in its {layout.SETTINGS}. To change more, "
+                "start a new run from this one with --init"
+            )
+
+
+def _describes(file: Source, run: Run) -> bool:
+    """Tell whether a settings file says all that may change, and nothing else than what the run does."""
+    in_file = read_sources([file], run.game, default_algo=run.settings.algo).settings
+    return all(in_file.get(name) == getattr(run.settings, name, None) for name in [*CHANGEABLE, *in_file])

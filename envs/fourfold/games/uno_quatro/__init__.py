@@ -31,6 +31,7 @@ class UnoQuatro(ShippedGame):
         "every tile in the box, as in 'R0,R1s,...', or 'standard'.",
         kind=str,
         parse=layout.tile_names,
+        as_list=True,
     )
     win_before_action: bool = option(False, "the drop itself can win, at once.")
     max_turns: int = option(200, "truncate a game after this many turns.", 1, 10_000)

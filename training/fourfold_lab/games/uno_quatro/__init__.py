@@ -20,7 +20,7 @@ class UnoQuatroKit(Kit):
     pretrained = Path(__file__).with_name("pretrained")
     page = Path(__file__).with_name("play")
     tuned: ClassVar[dict[str, dict[str, Any]]] = {
-        "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": "greedy,careful", "baseline_share": 0.4},
+        "ppo": {"minutes": 4.0, "ent_coef": 0.01, "baselines": ("greedy", "careful"), "baseline_share": 0.4},
         "alphazero": {
             "minutes": 4.0,
             "batch_size": 256,

@@ -1,32 +1,51 @@
-"""Proximal policy optimisation: its settings here, and its rollouts and learning in `learner`."""
+"""Proximal policy optimisation: its settings here, its games in `rollouts`, and its learning in `learner`."""
+
+from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.options import option
-from fourfold_lab.trainers.settings import MAX_POSITIONS, Settings
+from fourfold_lab.trainers.settings import MAX_POSITIONS, Settings, agent_names
+
+if TYPE_CHECKING:
+    from fourfold_lab.models.networks import Network
+    from fourfold_lab.trainers.learner import Learner, Matchup
+
+#: The settings of the pool of earlier selves.
+_POOL = ("pool_size", "pool_every")
+#: The settings that `against` replaces.
+_SELF_PLAY = (*_POOL, "baselines", "baseline_share", "past_share", "opening_actions")
 
 
-def _weights_text(weights: Any) -> str:
+def _weights(given: Any) -> tuple[float, ...]:
+    """Check a list of weights, or one string of them with commas."""
+    refusal = FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {quoted(given)}")
+    parts = [part for part in given.split(",") if part] if isinstance(given, str) else given
     try:
-        numbers = [float(part) for part in (filter(None, weights.split(",")) if isinstance(weights, str) else weights)]
-    except (TypeError, ValueError):
-        numbers = [-1.0]
-    if numbers and not (min(numbers) >= 0 and 0 < sum(numbers) < math.inf):
-        raise FourfoldError(f"the opponents' weights must be numbers of 0 or more, not all 0, unlike {quoted(weights)}")
-    return ",".join(map(str, numbers))
+        weights = tuple(float(part) for part in parts)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal from None
+    if weights and not (min(weights) >= 0 and 0 < sum(weights) < math.inf):
+        raise refusal
+    return weights
 
 
 class PpoSettings(Settings):
     """The settings of `train` for PPO, its default trainer. Each game and network tunes some of the defaults."""
 
-    algo, learner_class = "ppo", f"{__name__}.learner:PpoLearner"
+    algo = "ppo"
 
-    against: str = option("", "Train against just these agents, instead of in self-play.")
-    against_weights: str = option("", "How often each is drawn, as in 1,3.", parse=_weights_text)
+    # A number is declared as option(default, help, least, greatest). Its flag, keyword and TOML key follow from that.
+    against: tuple[str, ...] = option(
+        (), "Train against just these agents, instead of in self-play.", kind=str, parse=agent_names
+    )
+    against_weights: tuple[float, ...] = option((), "How often each is drawn, as in 1,3.", kind=str, parse=_weights)
     sample: bool = option(False, "The networks among them sample their actions, instead of playing their likeliest.")
-    baselines: str = option("greedy", "The baselines in the self-play pool.")
+    baselines: tuple[str, ...] = option(
+        ("greedy",), "The baselines in the self-play pool.", kind=str, parse=agent_names
+    )
     baseline_share: float = option(0.3, "The share of games against them.", 0, 1)
     past_share: float = option(0.0, "Of the other games, the share against earlier selves.", 0, 1)
     pool_size: int = option(16, "How many earlier selves are kept.", 1, 256)
@@ -44,14 +63,27 @@ class PpoSettings(Settings):
         super().__init__(**values)
         if self.n_envs * self.n_steps > MAX_POSITIONS:
             raise FourfoldError(f"n_envs times n_steps must be at most {MAX_POSITIONS:,}")
+        if self.against_weights and len(self.against_weights) != len(self.against):
+            raise FourfoldError(
+                f"{len(self.against_weights)} weights were given for {len(self.against)} opponents in --against"
+            )
+
+    def learner(self, network: Network, matchup: Matchup, seed: int) -> Learner:
+        from fourfold_lab.trainers.ppo.learner import PpoLearner
+
+        return PpoLearner(network, self, matchup, seed)
 
     def unused(self) -> dict[str, str]:
-        pool, self_play = ("pool_size", "pool_every"), ("baselines", "baseline_share", "past_share", "opening_actions")
+        unused = super().unused()
         if self.against:
-            return super().unused() | dict.fromkeys((*pool, *self_play), "--against replaces self-play")
-        unused = super().unused() | {"sample": "it is for the networks in --against"}
-        unused |= dict.fromkeys(() if self.past_share else pool, "past_share is 0")
+            return unused | dict.fromkeys(_SELF_PLAY, "--against replaces self-play")
+        unused["sample"] = "it is for the networks in --against"
+        if self.past_share == 0:
+            unused |= dict.fromkeys(_POOL, "past_share is 0")
         if not self.baselines:
-            return unused | {"baseline_share": "there are no baselines"}
-        idle = {0.0: ("baselines",), 1.0: ("past_share", *pool)}.get(self.baseline_share, ())
-        return unused | dict.fromkeys(idle, f"baseline_share is {self.baseline_share:g}")
+            unused["baseline_share"] = "there are no baselines"
+        elif self.baseline_share == 0:
+            unused["baselines"] = "baseline_share is 0"
+        elif self.baseline_share == 1:
+            unused |= dict.fromkeys(("past_share", *_POOL), "baseline_share is 1")
+        return unused
