@@ -6,6 +6,7 @@ Ray is measured too where it is installed. Run this on a quiet machine: it goes 
 import importlib.util
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -13,10 +14,10 @@ from timing import rounded, table
 
 import fourfold
 from fourfold.agents.specs import parse_agent
-from fourfold.core.agent import LoadOptions
 from fourfold.interfaces.threads import available_cores
+from fourfold_lab.evaluation.contestants import Contestant
+from fourfold_lab.evaluation.match_jobs import JOB_ROUNDS, Pairing, match_jobs
 from fourfold_lab.evaluation.matches import play_job
-from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
 from fourfold_lab.models.loading import stored_checkpoint
 from fourfold_lab.parallel.workers import Workers
 from fourfold_lab.trainers.alphazero.self_play import JOB_GAMES, Job, play_games
@@ -40,13 +41,13 @@ class Measured(NamedTuple):
 
 
 def match(game_name: str, agent: str, opponent: str) -> Workload:
-    referee = Referee(0)
-    players = referee.settle([], LoadOptions(), game_name, {}).players
-    pairing = Pairing(*(referee.contestant(parse_agent(name)) for name in (agent, opponent)), 0)
+    game = fourfold.game(game_name)
+    first, second = (Contestant(parse_agent(name), game, Path.cwd()) for name in (agent, opponent))
 
     def play(workers: Workers, jobs: int) -> int:
-        played = workers.map(play_job, referee.jobs([pairing], jobs * JOB_DEALS * players))
-        return sum(job.outcomes.size for job in played)
+        pairing = Pairing(agent=first, opponent=second, rounds=jobs * JOB_ROUNDS, seed=0)
+        games = workers.stream(play_job, match_jobs([pairing], game, None, JOB_ROUNDS, is_recorded=False))
+        return sum(len(finished.outcomes) for finished in games)
 
     return play
 

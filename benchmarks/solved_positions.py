@@ -21,7 +21,7 @@ from fourfold.core.seeding import child_seed
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
 from fourfold_lab.files import check_outputs, write_whole
-from fourfold_lab.games.quarto.grading import Solved
+from fourfold_lab.games.quarto.solved import Solved
 
 PLAYERS = ("random", "greedy", "careful", "perfect")
 SLIPS = 0.05

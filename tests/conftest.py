@@ -1,5 +1,7 @@
 import os
 import signal
+import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fourfold
+from fourfold.agents import user_code
 from fourfold_lab.files import write_whole
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -30,6 +33,22 @@ def _undrawn_curves():
     """Drawing a run's curve takes longer than a short training. A test of it patches `write_picture` back."""
     with mock.patch("fourfold_lab.trainers.metrics.write_picture", lambda path, chart: write_whole(path, repr(chart))):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _forgotten_user_code(tmp_path_factory):
+    """Each test stands for a program of its own, whose files cannot clash with those of an earlier one."""
+    yield
+    loaded = user_code._loaded
+    if not loaded.codes:
+        return
+    sys.path[:] = [entry for entry in sys.path if entry not in loaded.paths]
+    for name, module in list(sys.modules.items()):
+        places = [vars(module).get("__file__"), *getattr(vars(module).get("__path__"), "_path", ())] if module else []
+        if any(Path(place).is_relative_to(tmp_path_factory.getbasetemp()) for place in places if place):
+            del sys.modules[name]
+    loaded.codes.clear()
+    loaded.paths.clear()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import typer
 import fourfold
 import fourfold_lab
 from fourfold_lab import evaluate
-from fourfold_lab.cli import app
+from fourfold_lab.cli import make_app
 from manual import blocks, commands, run_examples
 from paths import ROOT
 
@@ -79,7 +79,7 @@ def test_the_reference_has_every_public_name():
 
 @each_page
 def test_long_commands_have_real_flags(page):
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(make_app())
     for language, text in blocks(page):
         for name, *arguments in commands(text, "$ ") if language == "console" else ():
             command = group if name.startswith("-") else group.commands[name]
@@ -103,4 +103,4 @@ def test_the_example_of_an_own_agent_runs():
     result = subprocess.run(
         [sys.executable, ROOT / "examples/own_agent.py"], capture_output=True, text=True, check=True
     )
-    assert float(re.search(r"against random: score \S+ \((\S+) to", result.stdout)[1]) > 0.5
+    assert float(re.search(r"(?m)^random .* (\d\.\d+)–\d", result.stdout)[1]) > 0.5

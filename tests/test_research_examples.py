@@ -18,7 +18,7 @@ def lower_bounds(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "path", sys.path.copy())
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
-        return [float(low) for low in re.findall(r"score \S+ \((\S+) to", capsys.readouterr().out)]
+        return [float(low) for low in re.findall(r" (\d\.\d+)–\d\.\d+ ", capsys.readouterr().out)]
 
     return run
 

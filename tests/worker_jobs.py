@@ -96,6 +96,12 @@ def wait_for_release(folder):
     return os.getpid()
 
 
+def yield_and_wait(folder):
+    yield "first"
+    wait_until(Path(folder, "release").exists, 120)
+    yield "second"
+
+
 def wait_until(condition, seconds):
     deadline = time.monotonic() + seconds
     while not condition():

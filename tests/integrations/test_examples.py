@@ -27,6 +27,6 @@ def test_an_example_learns_to_beat_random_with_no_forfeits(tmp_path, example, ga
     environment = {**os.environ, "HOME": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr[-3000:]
-    results = re.findall(r"against (\w+): score ([\d.]+) .* 200 games, 0 forfeits", done.stdout)
+    results = re.findall(r"(?m)^(\w+) +200 +\d+ +\d+ +\d+ +([\d.]+) +\S+ +\d+ +0 +\d+ *$", done.stdout)
     assert [opponent for opponent, _ in results] == ["random", "greedy"]
     assert float(results[0][1]) > 0.7

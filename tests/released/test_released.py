@@ -17,7 +17,7 @@ import typer
 import fourfold
 import fourfold_lab
 from commands import run_here
-from fourfold_lab.cli import app
+from fourfold_lab.cli import make_app
 from fourfold_lab.evaluation.records import read_records
 from manual import run_examples
 from paths import FIXTURES
@@ -99,7 +99,7 @@ def test_the_adapters_in_its_reference_take_their_arguments(release, name, pinne
 
 @each("flags")
 def test_its_flags_exist(release, name, pinned):
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(make_app())
     parameters = (group if name == "fourfold" else group.commands[name]).params
     assert set(pinned.split()) <= {
         flag for parameter in parameters for flag in parameter.opts + parameter.secondary_opts
@@ -199,7 +199,7 @@ def test_its_runs_resume_and_their_settings_train_again(release, name, pinned, i
 
 
 def test_its_solved_positions_with_squares_open():
-    from fourfold_lab.games.quarto.grading import Solved
+    from fourfold_lab.games.quarto.solved import Solved
 
     solved, game = Solved.read(RELEASED / "0.2.0" / "solved-squares.tsv"), fourfold.game("quarto", squares=True)
     assert len(solved.states) == 3

@@ -98,7 +98,7 @@ def test_a_pipe_on_windows_gets_utf_8_unless_the_user_chose(monkeypatch, platfor
     pipes = [io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True) for _ in range(2)]
     with monkeypatch.context() as patch:
         patch.setitem(os.environ, "PYTHONIOENCODING", variable)
-        patch.setattr(cli, "app", lambda **_: [pipe.write("✓") for pipe in pipes])
+        patch.setattr(cli, "make_app", lambda: lambda **_: [pipe.write("✓") for pipe in pipes])
         for name, value in {"platform": platform, "stdout": pipes[0], "stderr": pipes[1]}.items():
             patch.setattr(sys, name, value)
         cli.main()

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from fourfold_lab.adapters.sb3_policy import BoardPolicy as BoardPolicy
     from fourfold_lab.adapters.sb3_policy import load_maskable_ppo as load_maskable_ppo
     from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv as VersusVecEnv
+    from fourfold_lab.adversary import exploit as exploit
     from fourfold_lab.evaluation.comparisons import compare as compare
     from fourfold_lab.evaluation.evaluation import evaluate as evaluate
     from fourfold_lab.evaluation.tournaments import tournament as tournament
     from fourfold_lab.models.custom import network as network
     from fourfold_lab.models.custom import save_checkpoint as save_checkpoint
     from fourfold_lab.models.onnx_export import export as export
-    from fourfold_lab.trainers.exploit import exploit as exploit
     from fourfold_lab.trainers.training import train as train
 
 KITS.update({"quarto": QuartoKit, "uno-quatro": UnoQuatroKit})
@@ -29,7 +29,7 @@ _HOMES = {
     "VersusVecEnv": ("adapters.sb3_vec_env", "torch", "sb3_contrib"),
     "compare": ("evaluation.comparisons",),
     "evaluate": ("evaluation.evaluation",),
-    "exploit": ("trainers.exploit",),
+    "exploit": ("adversary",),
     "export": ("models.onnx_export", "torch"),
     "load_maskable_ppo": ("adapters.sb3_policy", "torch", "sb3_contrib"),
     "network": ("models.custom", "torch"),

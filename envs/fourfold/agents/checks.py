@@ -1,11 +1,10 @@
 """Checks on what goes into an agent and what comes out of it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from fourfold.agents.factories import own_modules
 from fourfold.agents.players import NoActionError, Place, Players
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
@@ -23,6 +22,26 @@ def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Ar
     return observations, masks
 
 
+class SeatedAgent(Protocol):
+    """What a game needs of an agent: a `CheckedAgent`, or one that stands for an agent in another process."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_player(self) -> bool: ...
+
+    @property
+    def masked_choices(self) -> tuple[int, int] | None:
+        """If it was trained without masks: how many of its own choices so far were illegal, and how many it made."""
+
+    def tell(self, method: str, *arguments: Any, position: Callable[[], str]) -> None: ...
+
+    def act(
+        self, observations: Array, action_masks: Array, position: Callable[[int], str], places: Sequence[Place] | None
+    ) -> Array: ...
+
+
 class CheckedAgent:
     """Wraps any agent, so that a fault of its own is an `AgentError` that names it and the position.
 
@@ -38,7 +57,10 @@ class CheckedAgent:
             rules = game.options.keys() - {*game.limit_options, *game.observed_options}
             if own.id != game.id or any(own.options[option] != game.options[option] for option in rules):
                 raise AgentError(f"agent {name} was made for {own}, and would play {game} by the wrong rules")
-        self.agent, self.name, self.game, self._may_forfeit = agent, name, game, may_forfeit
+        self.agent = agent
+        self.name = name
+        self.game = game
+        self._may_forfeit = may_forfeit
 
     @property
     def is_player(self) -> bool:
@@ -55,15 +77,18 @@ class CheckedAgent:
 
     def seed(self, seed: int | None) -> None:
         if callable(getattr(self.agent, "seed", None)):
-            self.tell("seed", seed)
+            try:
+                self.agent.seed(seed)
+            except (Exception, SystemExit) as error:
+                raise AgentError(f"agent {self.name} raised {error_text(error)} when seeded") from error
 
-    def tell(self, method: str, *arguments: Any) -> None:
-        """Call `seed`, or a player's `start` or `watch`."""
+    def tell(self, method: str, *arguments: Any, position: Callable[[], str]) -> None:
+        """Call a player's `start` or `watch`. `position` gives the text for an error."""
         try:
             getattr(self.agent, method)(*arguments)
         except (Exception, SystemExit) as error:
-            when = "when seeded" if method == "seed" else f"(in its {method} method)"
-            raise AgentError(f"agent {self.name} raised {error_text(error)} {when}") from error
+            where = f"in its {method} method, in position {position()!r}"
+            raise AgentError(f"agent {self.name} raised {error_text(error)} {where}") from error
 
     def act(
         self,
@@ -88,9 +113,8 @@ class CheckedAgent:
 
         count = len(observations)
         try:
-            with own_modules(self.agent.act):
-                copies = observations.copy(), action_masks.copy()
-                returned = self.agent.act(*copies, places) if places else self.agent.act(*copies)
+            copies = observations.copy(), action_masks.copy()
+            returned = self.agent.act(*copies, places) if places else self.agent.act(*copies)
             actions = np.asarray(returned)
         except AgentError:  # It asked another agent, whose fault this already names.
             raise
@@ -108,8 +132,8 @@ class CheckedAgent:
             raise fault(f"must return {count} integer actions, one a row, but returned {got}")
         actions = actions.astype(np.int64)
         if not self._may_forfeit:
-            allowed = actions.view(np.uint64) < self.game.action_count
-            allowed &= action_masks[np.arange(count), actions * allowed] != 0
+            in_range = (actions >= 0) & (actions < self.game.action_count)
+            allowed = in_range & (action_masks[np.arange(count), np.where(in_range, actions, 0)] != 0)
             if not allowed.all():
                 row = int(allowed.argmin())
                 raise fault(f"returned the illegal action {actions[row]}", row)

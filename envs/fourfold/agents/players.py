@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.factories import own_modules
 from fourfold.core import Array, Game, child_seed
 from fourfold.core.errors import FourfoldError, failing_as, quoted
 
@@ -28,16 +27,21 @@ class Players:
     """Acts as one agent, through an instance of a player for each place. `make(seed=...)` gives a new instance."""
 
     def __init__(self, make: Callable[..., Any], name: str, game: Game, seed: int | None) -> None:
-        self.make, self.name, self.game, self._read_action = make, name, game, game.read_action
+        self.make = make
+        self.name = name
+        self.game = game
+        self._read_action = game.read_action
         self._instances: dict[Place, Any] = {}
         self.seed(seed)
 
     def seed(self, seed: int | None) -> None:
         """Games to come get new instances, unless the player has a `seed` method of its own."""
-        self._seed, self._stale = seed, set(self._instances)
+        self._seed = seed
+        self._stale = set(self._instances)
 
     def start(self, place: Place) -> None:
-        seed, player = child_seed(self._seed, *place), self._instances.get(place)
+        seed = child_seed(self._seed, *place)
+        player = self._instances.get(place)
         if player is None or place in self._stale:
             if not callable(getattr(player, "seed", None)):
                 player = self.make(seed=seed)
@@ -57,7 +61,8 @@ class Players:
         for row, (observation, mask) in enumerate(zip(observations, action_masks, strict=True)):
             if places is None:
                 self.start((0, 0))
-            answer = _call(self._instances[places[row] if places else (0, 0)], "choose", observation.copy(), mask)
+            place = places[row] if places else (0, 0)
+            answer = self._instances[place].choose(observation.copy(), mask)
             if isinstance(answer, str):
                 try:
                     answer = self._read_action(observation, answer)
@@ -72,8 +77,7 @@ class Players:
 def _call(player: Any, method: str, *arguments: Any) -> Any:
     """Only `choose` is required."""
     if callable(function := getattr(player, method, None)):
-        with own_modules(function):
-            return function(*arguments)
+        return function(*arguments)
     return None
 
 

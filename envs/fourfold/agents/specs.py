@@ -11,7 +11,7 @@ from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.factories import Factory, call_factory, is_factory
@@ -52,6 +52,10 @@ class AgentSpec(ABC):
     missing_options: Collection[str] = ()
     #: Whether it comes with fourfold, so that a referee need not watch it.
     is_ours: bool = False
+    #: The folder of a factory's file or package.
+    code_folder: Path | None = None
+    #: Whether that is also the folder that it runs in, as for a factory that a pattern matched.
+    runs_in_its_folder: bool = False
 
     def build(self, game: Game | None, seed: int | None) -> Agent:
         agent = self._make(game, checked_seed(seed))
@@ -163,12 +167,14 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         game = own if isinstance(own := getattr(agent, "game", None), Game) else None
         name = label(agent)
         return ObjectSpec(cast(Actor, agent), name=name, label=name, game=game)
-    (name, simulations), options = split_simulations(os.fspath(agent)), options or LoadOptions()
+    name, simulations = split_simulations(os.fspath(agent))
+    options = options or LoadOptions()
     spec: AgentSpec
     if name.lower() in NAMES and pretrained_version(name) is None:
         spec = _BuiltinSpec(name=name.lower(), is_ours=True)
     elif is_factory(name):
-        spec = _FactorySpec(Factory(name, "agent").call, name=name)
+        factory = Factory(name, "agent")
+        spec = _FactorySpec(factory.call, name=name, code_folder=factory.own_folder)
     elif (spec := import_module(_MODELS).model_spec(name, options)) is None:
         # A misspelt baseline is the caller's mistake, and must not count as an entrant's fault.
         is_misspelt = bool(get_close_matches(name, NAMES)) and not entry_points(group="fourfold.agents")
@@ -179,7 +185,9 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
 def agent_list(agents: Agents | None) -> list[Any]:
     if isinstance(agents, str) and not os.path.exists(agents):  # noqa: PTH110
         return [name.strip() for name in agents.split(",") if name.strip()]
-    return list(agents) if isinstance(agents, list | tuple) else [] if agents is None else [agents]
+    if agents is None:
+        return []
+    return list(agents) if isinstance(agents, list | tuple) else [agents]
 
 
 def refuse_unused(options: LoadOptions, specs: Collection[AgentSpec]) -> None:
@@ -219,36 +227,60 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
 
 
-def matching_agents(agents: Agents | None) -> list[tuple[AgentLike, str]]:
-    """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it.
+class Entry(NamedTuple):
+    """An agent in a list that may hold patterns."""
 
-    Each comes with its label. That of a matching factory is the part of its path that the pattern leaves open.
-    """
-    found: list[tuple[AgentLike, str]] = []
-    for agent in agent_list(agents):
-        text = os.path.expanduser(agent) if isinstance(agent, str | os.PathLike) else ""  # noqa: PTH111
-        name, simulations = split_simulations(text)
-        pattern = name.rpartition(":")[0] if is_factory(name) else name
-        if not glob.has_magic(pattern) or os.path.exists(pattern):  # noqa: PTH110
-            found.append((agent, label(agent)))
-            continue
-        if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
-            raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
-        search = f"@{simulations}" if simulations else ""
-        for path in paths:
-            own = [part for part, asked in zip(Path(path).parts, Path(pattern).parts, strict=True) if part != asked]
-            short = path if pattern == name else "/".join(own)
-            short += "/" if short in NAMES else ""  # A folder named `careful` must not look like the baseline.
-            found.append((path + name.removeprefix(pattern) + search, short + search))
-    if len(found) > limits.MAX_ENTRANTS:
-        raise FourfoldError(f"at most {limits.MAX_ENTRANTS} agents can take part, not {len(found):,}")
-    return found
+    agent: AgentLike
+    #: For a factory that a pattern matched, the part of its path that the pattern leaves open.
+    label: str
+    is_matched: bool = False
+
+    @classmethod
+    def of(cls, agent: AgentLike) -> "Entry":
+        return cls(agent, label(agent))
 
 
-def distinct_agents(agents: Agents) -> list[AgentLike]:
+def matching_agents(agents: Agents | None) -> list[Entry]:
+    """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it."""
+    entries = [entry for agent in agent_list(agents) for entry in _entries_of(agent)]
+    if len(entries) > limits.MAX_ENTRANTS:
+        raise FourfoldError(f"at most {limits.MAX_ENTRANTS} agents can take part, not {len(entries):,}")
+    return entries
+
+
+def _entries_of(agent: AgentLike) -> list[Entry]:
+    if not isinstance(agent, str | os.PathLike):
+        return [Entry.of(agent)]
+    name, simulations = split_simulations(os.path.expanduser(agent))  # noqa: PTH111
+    pattern = name.rpartition(":")[0] if is_factory(name) else name
+    if not glob.has_magic(pattern) or os.path.exists(pattern):  # noqa: PTH110
+        return [Entry.of(agent)]
+    if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
+        raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
+
+    factory = name.removeprefix(pattern)
+    search = f"@{simulations}" if simulations else ""
+    entries = []
+    for path in paths:
+        short = _open_parts(path, pattern) if factory else path
+        if short in NAMES:  # A folder named `careful` must not look like the baseline.
+            short += "/"
+        entries.append(Entry(path + factory + search, short + search, is_matched=True))
+    return entries
+
+
+def _open_parts(path: str, pattern: str) -> str:
+    pairs = zip(Path(path).parts, Path(pattern).parts, strict=True)
+    return "/".join(part for part, asked in pairs if part != asked)
+
+
+def distinct_agents(agents: Agents) -> list[Entry]:
     """Return all that the agents match, each once however its path is spelt."""
-    found: dict[object, AgentLike] = {}
-    for agent, _ in matching_agents(agents):
-        named = split_simulations(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else None
-        found[(os.path.realpath(named[0]), named[1]) if named else id(agent)] = agent
+    found: dict[object, Entry] = {}
+    for entry in matching_agents(agents):
+        if isinstance(entry.agent, str | os.PathLike):
+            name, simulations = split_simulations(os.fspath(entry.agent))
+            found[os.path.realpath(name), simulations] = entry
+        else:
+            found[id(entry.agent)] = entry
     return list(found.values())

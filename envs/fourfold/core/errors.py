@@ -18,6 +18,9 @@ _collecting: ContextVar[tuple[list[str], ...]] = ContextVar("collecting", defaul
 class FourfoldError(ValueError):
     """A mistake in what the caller gave. The command line prints the message and exits 2."""
 
+    #: If it cut `evaluate` or a like function short, the result of the games that had ended.
+    partial: Any = None
+
 
 class NotIntegerError(FourfoldError, TypeError):
     """A value that had to be a whole number."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
@@ -15,7 +14,6 @@ import numpy as np
 from fourfold.core.errors import FourfoldError, one_of, quoted, unknown, whole_number
 
 Value = TypeVar("Value")
-Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -79,9 +77,13 @@ def option(
 ) -> Value:
     """Declare an option in a class body, as in `players: int = option(2, "The number of players.", 2, 4)`.
 
-    After the `default` and the `help` text, `allowed` is a number's least and greatest value, or a text's choices.
-    `kind` is the flag's type, if not the default's. `parse` checks and converts instead. With `as_list`, a tuple is
-    read as a new list.
+    Args:
+        default: Its value unless another is given.
+        help: One sentence, for its flag and its class's docstring.
+        *allowed: A number's least and greatest value, or a text's choices.
+        kind: The flag's type, if it is not the default's.
+        parse: Checks and converts a value, in place of `allowed`.
+        as_list: Give a new list each time it is read, in place of the tuple that is kept.
     """
     declared = Option(
         default=default, help=help, kind=kind or type(default), allowed=allowed, parse=parse, as_list=as_list
@@ -98,8 +100,10 @@ class Configurable:
     _values: dict[str, Any]
 
     def __init_subclass__(cls) -> None:
+        """List the options in the docstring, so that `help()` shows what each declaration says."""
         if cls.__doc__ and (declared := cls.declared()):
-            _add_arguments(cls, (f"{name}: {each.help}" for name, each in declared.items()))
+            entries = "".join(f"\n    {name}: {each.help}" for name, each in declared.items())
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n\nArgs:{entries}"
 
     def __init__(self, **values: Any) -> None:
         declared = self.declared()
@@ -138,22 +142,3 @@ class Configurable:
         if hasattr(self, name):  # Compiled code trusts the options to be as they were checked.
             raise AttributeError(f"{name} does not change; make another {type(self).__name__} with {name}=...")
         super().__setattr__(name, value)
-
-
-def borrows_arguments(source: object) -> Callable[[Documented], Documented]:
-    """Copy the lines of another docstring's `Args:` for the parameters that a docstring does not name itself."""
-
-    def complete(target: Documented) -> Documented:
-        own = re.findall(r"(?m)(?:`|^    \**)(\w+)[`:]", inspect.getdoc(target) or "")
-        lines = {name: line for line, name in re.findall(r"(?m)^    (\**(\w+): .*)", inspect.getdoc(source) or "")}
-        wanted = [name for name in inspect.signature(target).parameters if name in lines and name not in own]
-        _add_arguments(target, (lines[name] for name in wanted))
-        return target
-
-    return complete
-
-
-def _add_arguments(target: Any, lines: Iterable[str]) -> None:
-    """Append to a docstring's `Args:`, which must be its last section if it has one."""
-    text = inspect.getdoc(target) or ""
-    target.__doc__ = "\n    ".join([text if "\nArgs:" in text else f"{text}\n\nArgs:", *lines])

@@ -1,12 +1,13 @@
 """An array of games, with the checked operations on some of its rows that the interfaces share."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from fourfold.agents.checks import CheckedAgent
+from fourfold.agents.checks import SeatedAgent
 from fourfold.agents.players import Place
 from fourfold.core import Array, Game, limits, streams
 from fourfold.core.checked_arrays import OwnsArrays
@@ -47,7 +48,7 @@ class GameArray(OwnsArrays):
     def _prepare(self) -> None:
         self.loops = loops_for(self.game.rules(), self.game.action_count)
         #: By row and then by seat, the players in the games, each with the place of its instance.
-        self._players: dict[int, dict[int, tuple[CheckedAgent, Place]]] = getattr(self, "_players", {})
+        self._players: dict[int, dict[int, tuple[SeatedAgent, Place]]] = getattr(self, "_players", {})
 
     def seed(self, seed: int | None, rows: Array) -> None:
         self.states["rng"][rows] = streams(seed, self.size)[rows]
@@ -98,14 +99,14 @@ class GameArray(OwnsArrays):
         if self._players:
             self.show_players(rows.tolist())
 
-    def seat_player(self, agent: CheckedAgent | None, row: int, taken: Container[int], slot: int | None = None) -> None:
+    def seat_player(self, agent: SeatedAgent | None, row: int, taken: Container[int], slot: int | None = None) -> None:
         """If an agent is a player, start it in a game's seats that are not `taken`. A `slot` names its instances."""
         if agent and agent.is_player:
             seats = [seat for seat in range(self.game.players) if seat not in taken]
             places = {seat: (agent, (row if slot is None else slot, seat)) for seat in seats}
             self._players.setdefault(row, {}).update(places)
             for _, place in places.values():
-                agent.tell("start", place)
+                agent.tell("start", place, position=partial(self.position, row))
 
     def unseat_players(self, rows: Array) -> None:
         if self._players:
@@ -118,7 +119,7 @@ class GameArray(OwnsArrays):
             for seat, (agent, place) in self._players.get(row, {}).items():
                 seats = np.full(row + 1, seat)  # `look` finds the seat by the row's number.
                 observations, _ = self.look(np.array([row]), seats)
-                agent.tell("watch", place, observations[0])
+                agent.tell("watch", place, observations[0], position=partial(self.position, row))
 
     def look(self, rows: Array, seats: Array | None = None) -> tuple[Array, Array]:
         """Return observations and bool masks for `seats[row]`, by default the seats to act."""
@@ -127,7 +128,7 @@ class GameArray(OwnsArrays):
         self.loops.look(self.states, rows, self._acting_seats if seats is None else seats, observations, masks)
         return observations, masks
 
-    def ask(self, agent: CheckedAgent, rows: Array) -> Array:
+    def ask(self, agent: SeatedAgent, rows: Array) -> Array:
         """Return an agent's actions in some live games."""
         places = [self._acting_place(row) for row in rows] if agent.is_player else None
         observations, masks = self.look(rows)

@@ -15,6 +15,7 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.records import read_records, scan_records
 from fourfold_lab.evaluation.statistics import mean_interval
+from fourfold_lab.views.results import sections_of
 
 POSITIONS = {
     "quarto": ["..02/..e6/d.../.... 1", "6..a/..../.0.b/.... -", "..../..../..../.... -"],
@@ -269,9 +270,9 @@ def test_masking_for_an_agent_is_counted_over_all_its_games_and_shown(tmp_path):
     assert first["masked_choices"] == {"illegal": illegal, "choices": len(own), "illegal_share": illegal / len(own)}
     assert first["opponent_masked_choices"] is None
     assert second["opponent_masked_choices"]["illegal"] > 0
-    assert f"masked for Unmasked, {illegal / len(own):.1%}" in str(evaluation)
+    assert "Masked by evaluation" in str(evaluation)
     for result in (evaluation, tournament([First(), Unmasked()], "quarto", 4)):
-        tables = {section.heading: section.table for section in result.sections()}
+        tables = {section.heading: section.table for section in sections_of(result)}
         assert [row[0] for row in tables["Masked by evaluation"].rows] == ["Unmasked"]
 
 

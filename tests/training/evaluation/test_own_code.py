@@ -1,9 +1,12 @@
 """Two users' files never become one, whatever they are called."""
 
+import builtins
+import contextlib
 import json
 import pickle
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -59,53 +62,99 @@ def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_each_folder_has_its_own_modules(layout):
-    names = [entrant(Path(who), name, layout) for who, name in (("alice", "greedy"), ("bob", "random"))]
-    agents = [fourfold.agent(name, "quarto") for name in names]
+def two_entrants(layout):
+    return [entrant(Path(who), name, layout) for who, name in (("alice", "greedy"), ("bob", "random"))]
+
+
+def lead(names, **settings):
+    """Greedy's score against random, if each plays as itself."""
+    return tournament(names, "quarto", 40, **settings).cross_table[names[0]][names[1]]
+
+
+@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "itself"])
+def test_in_one_process_a_clash_of_helpers_is_refused_by_name(layout):
+    alice, bob = two_entrants(layout)
+    agent = fourfold.agent(alice, "quarto")
+    helper = LAYOUTS[layout][2][0].removeprefix("lib/").removesuffix(".py").partition("/")[0]
+    with pytest.raises(fourfold.FourfoldError, match=f" {helper}\\b.*alice"):
+        fourfold.agent(bob, "quarto")
+    assert agent.name_now() == "greedy"
+
+
+def test_in_one_process_files_of_one_name_stay_two():
+    agents = [fourfold.agent(name, "quarto") for name in two_entrants("itself")]
     assert [agent.name_now() for agent in agents * 2] == ["greedy", "random"] * 2
-    assert tournament(names, "quarto", 40).cross_table[names[0]][names[1]] > 0.85
+    assert vars(sys.modules[type(agents[0]).__module__])["__builtins__"] is vars(builtins)
+
+
+def test_folders_play_in_a_process_each_and_batched_as_they_would_alone(monkeypatch):
+    late = "import pickle; pickle.dumps(Agent); NAME = importlib.import_module('hel' + 'per').NAME"
+    monkeypatch.setitem(LAYOUTS, "dynamic", ("import importlib", late, ["helper.py"]))
+    alice, bob = two_entrants("dynamic")
+    (apart,) = evaluate(alice, "uno-quatro", bob, 300).results
+    assert "helper" not in sys.modules
+    assert replace(apart, opponent="random") == evaluate("greedy", "uno-quatro", "random", 300).results[0]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("as_objects", [False, True])
-def test_each_folder_has_its_own_modules_on_workers(as_objects):
-    agents = [entrant(Path(who), name, "helper") for who, name in (("alice", "greedy"), ("bob", "random"))]
-    agents = [fourfold.agent(name, "quarto") for name in agents] if as_objects else agents
-    alone, spread = (evaluate(agents[0], "quarto", agents[1], 600, workers=count) for count in (1, 2))
+@pytest.mark.parametrize("layout", ["package", "own path"])
+def test_each_folder_has_its_own_modules_on_workers(layout):
+    alice, bob = two_entrants(layout)
+    alone, spread = (evaluate(alice, "quarto", bob, 600, workers=count) for count in (1, 2))
     assert alone == spread
     assert spread.results[0].score > 0.9
 
 
-def test_an_agent_finds_its_own_modules_by_name_in_the_middle_of_a_game(monkeypatch):
-    late = "import pickle; pickle.dumps(Agent); NAME = importlib.import_module('helper').NAME"
-    monkeypatch.setitem(LAYOUTS, "dynamic", ("import importlib", late, ["helper.py"]))
-    names = [entrant(Path(who), name, "dynamic") for who, name in (("alice", "greedy"), ("bob", "random"))]
-    assert tournament(names, "quarto", 40).cross_table[names[0]][names[1]] > 0.85
+@pytest.mark.slow
+def test_objects_from_files_of_one_name_stay_two_on_workers():
+    alice, bob = (fourfold.agent(name, "quarto") for name in two_entrants("itself"))
+    assert evaluate(alice, "quarto", bob, 600, workers=2).results[0].score > 0.9
 
 
+@pytest.mark.slow
 def test_packages_that_extend_the_path_stay_apart(monkeypatch):
     top = "import sys; sys.path.insert(0, __file__[:-8]); from helper import NAME"
     monkeypatch.setitem(LAYOUTS, "dotted", (top, "", ["helper.py"]))
-    for who, name in (("alice", "greedy"), ("bob", "random")):
-        entrant(Path("pupils", who), name, "dotted")
-    agents = [fourfold.agent(f"pupils.{who}.agent:Agent", "quarto") for who in ("alice", "bob")]
-    assert [agent.name_now() for agent in agents] == ["greedy", "random"]
+    two_entrants("dotted")
+    assert lead(["alice.agent:Agent", "bob.agent:Agent"]) > 0.85
 
 
+def test_entrants_that_change_the_folder_play_with_their_own_weights(monkeypatch):
+    top = "import os; os.chdir(os.path.dirname(__file__))"
+    monkeypatch.setitem(LAYOUTS, "moves", (top, "NAME = open('weights.txt').read().split(chr(39))[1]", ["weights.txt"]))
+    alice, bob = two_entrants("moves")
+    assert lead([alice, bob]) > 0.85
+    with contextlib.chdir(Path.cwd()), pytest.raises(fourfold.FourfoldError, match="each change the current folder"):
+        [fourfold.agent(name, "quarto") for name in (Path(alice).absolute(), Path(bob).absolute())]
+
+
+def test_one_that_a_pattern_matched_runs_in_its_own_folder(monkeypatch):
+    top = "NAME = open('weights.json').read().split(chr(39))[1]"
+    monkeypatch.setitem(LAYOUTS, "opens", (top, "", ["weights.json"]))
+    entrant(Path("class/alice"), "greedy", "opens")
+    assert evaluate("random", "quarto", "class/*/agent.py:Agent", 40).results[0].score < 0.15
+
+
+@pytest.mark.slow
 def test_a_missing_helper_is_not_taken_from_another_folder():
     alice, bob = entrant(Path("alice"), "greedy", "helper"), entrant(Path("bob"), "random", "helper", "other.py")
     Path("bob/helper.py").unlink()
+    fourfold.agent(alice, "quarto")
+    with pytest.raises(fourfold.FourfoldError, match="has no module helper"):
+        fourfold.agent(bob, "quarto")
     assert_refused(run_here("tournament", alice, bob, "--game", "quarto"), "other.py", "No module named 'helper'")
 
 
 def test_the_callers_own_module_is_neither_used_nor_replaced(monkeypatch):
-    Path("helper.py").write_text("NAME = 'careful'")
+    Path("helper.py").write_text("NAME = 'random'")
     monkeypatch.syspath_prepend(Path.cwd())
     import helper
 
     try:
-        assert fourfold.agent(entrant(Path("alice"), "greedy", "helper"), "quarto").name_now() == "greedy"
+        alice = entrant(Path("alice"), "greedy", "helper")
+        with pytest.raises(fourfold.FourfoldError, match="takes helper from"):
+            fourfold.agent(alice, "quarto")
+        assert lead([alice, "random"]) > 0.85
         assert sys.modules["helper"] is helper
     finally:
         del sys.modules["helper"]
@@ -124,7 +173,7 @@ def test_an_edited_file_plays_as_it_is_now_and_its_agent_pickles():
         assert pickle.loads(pickle.dumps(agent)).name_now() == name
 
 
-def test_networks_of_one_name_stay_apart():
+def test_networks_whose_helpers_clash_are_refused():
     for who, width in (("alice", 3), ("bob", 5)):
         Path(who).mkdir()
         Path(who, "sizes.py").write_text(f"WIDTH = {width}")
@@ -132,7 +181,9 @@ def test_networks_of_one_name_stay_apart():
             "from own_networks import Net\nimport sizes\n"
             "def make(game):\n    net = Net(game)\n    net.width = sizes.WIDTH\n    return net\n"
         )
-    assert [network(f"{who}/net.py:make", "quarto").module.width for who in ("alice", "bob")] == [3, 5]
+    assert network("alice/net.py:make", "quarto").module.width == 3
+    with pytest.raises(fourfold.FourfoldError, match="takes sizes from"):
+        network("bob/net.py:make", "quarto")
 
 
 @pytest.mark.slow

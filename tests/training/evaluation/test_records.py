@@ -69,11 +69,18 @@ def test_version_1_reads_with_the_openings_of_evaluations_marked(tmp_path):
         assert read_records(path)[0].opening == 0
 
 
-def test_version_2_reads_and_is_written_the_same(tmp_path):
+def test_version_2_reads():
     records = read_records(FIXTURE)
     assert [(record.opening, record.end) for record in records] == [(5, "won"), (5, "forfeited"), (0, "won")]
     assert records[1].actions[-1] == -1
-    assert written(tmp_path / "again.jsonl", records).read_text() == FIXTURE.read_text()
+
+
+def test_version_3_reads_and_is_written_the_same(tmp_path):
+    stored = FIXTURES / "record-v3.jsonl"
+    lost, sound = read_records(stored)
+    assert (lost.fault.kind, sound.fault) == ("died", None)
+    assert "exit code 3" in lost.fault.message
+    assert written(tmp_path / "again.jsonl", [lost, sound]).read_text() == stored.read_text()
 
 
 def test_a_cut_off_line_costs_only_its_game_wherever_it_is(tmp_path, games, caplog):
@@ -139,7 +146,7 @@ def test_a_record_saved_on_windows_reads(tmp_path, games, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "up to version 2, not 3"),
+        ({"version": 4}, "up to version 3, not 4"),
         ({"opening": 99}, "opening must be from 0"),
         ({"game": "quarto-v7"}, "not version 7"),
         ({"game": None}, "unknown game"),
@@ -188,3 +195,11 @@ def test_who_lost(games):
     ends = {"won": [False, True], "forfeited": [True, False], "drawn": [False, False], "truncated": [False, False]}
     for end, losers in ends.items():
         assert [dataclasses.replace(games[0], end=end, seat=0).lost_by(seat) for seat in (0, 1)] == losers
+
+
+@pytest.mark.parametrize("fault", ['{"kind":"sulked","message":""}', '"died"', '{"kind":"died"}'])
+def test_a_fault_that_is_malformed_costs_its_game(tmp_path, fault):
+    line = (FIXTURES / "record-v3.jsonl").read_text().splitlines()[0]
+    (tmp_path / "games").write_text(f'{line.partition(chr(34) + "fault")[0]}"fault":{fault}}}')
+    with pytest.raises(fourfold.FourfoldError, match="fault"):
+        read_records(tmp_path / "games")

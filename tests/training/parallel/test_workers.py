@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import subprocess
@@ -19,14 +20,15 @@ from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.core.limits import MAX_WORKERS
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.matches import Match, play_job
-from fourfold_lab.evaluation.referee import JOB_DEALS, Pairing, Referee
+from fourfold_lab.evaluation.match_jobs import JOB_ROUNDS, Pairing, match_jobs
+from fourfold_lab.evaluation.matches import play_job
+from fourfold_lab.evaluation.scores import Match
 from fourfold_lab.parallel import jobs
 from fourfold_lab.parallel.workers import Workers
 from paths import FIXTURES
 
 QUARTO = fourfold.game("quarto")
-GAMES = 2 * (3 * JOB_DEALS + 5)
+GAMES = 2 * (3 * JOB_ROUNDS + 5)
 ZIP = FIXTURES / "maskable-ppo-0.3.0.zip"
 
 
@@ -51,10 +53,11 @@ def contestant(agent, **options):
 
 
 def match(workers, agent, opponent, games, seed):
-    referee = Referee(seed)
-    referee.settle([], LoadOptions(), QUARTO, {})
-    played = workers.map(play_job, referee.jobs([Pairing(agent, opponent, seed)], games))
-    return Match(list(played), opponent.name, deals_repeat=False).result
+    pairing = Pairing(agent=agent, opponent=opponent, rounds=games // 2, seed=seed)
+    played = Match(pairing, players=2, starts_repeat=False)
+    for finished in workers.stream(play_job, match_jobs([pairing], QUARTO, None, JOB_ROUNDS, is_recorded=False)):
+        played.add(finished)
+    return played.result()
 
 
 def alone_and_spread(workers, agent, opponent):
@@ -111,11 +114,27 @@ def test_workers_must_be_entered():
 
 
 def test_a_worker_with_another_version_refuses_the_job(monkeypatch):
-    request = jobs.pack(abs, -1)
-    assert jobs.result_of(jobs.answer(*request)) == 1
+    request = jobs.pack(range, 2)
+    assert [pickle.loads(reply).result for reply in jobs.replies_to(*request)] == [0, 1]
     monkeypatch.setattr(jobs, "__version__", "0.0.1")
-    with pytest.raises(FourfoldError, match=r"has fourfold 0\.0\.1"):
-        jobs.result_of(jobs.answer(*request))
+    (refusal,) = jobs.replies_to(*request)
+    assert "has fourfold 0.0.1" in str(pickle.loads(refusal).error)
+
+
+def test_a_jobs_results_arrive_while_it_runs(workers, tmp_path):
+    results = workers.stream(worker_jobs.yield_and_wait, [tmp_path])
+    assert next(results) == "first"
+    (tmp_path / "release").touch()
+    assert list(results) == ["second"]
+
+
+def test_starting_workers_never_touches_the_environment(monkeypatch):
+    changes = []
+    monkeypatch.setattr(os, "putenv", lambda *change: changes.append(change))
+    monkeypatch.setattr(os, "unsetenv", changes.append)
+    with Workers(2) as running:
+        assert set(running.map(worker_jobs.thread_limit, range(2))) == {"1"}
+    assert changes == []
 
 
 @pytest.mark.parametrize("factory", ["Noisy", "Costly"])

@@ -1,25 +1,27 @@
 """Real Chromium, found on PATH or in FOURFOLD_CHROMIUM."""
 
 import contextlib
-import dataclasses
 import os
 import shutil
 
 import pytest
 
-from fourfold_lab.play import replay_list
+from fourfold_lab.evaluation.records import RecordWriter
 from fourfold_lab.play.session import Setup
 from pages import DESKTOP, PATIENCE_MS, PHONE, expect, served
 
 
 @pytest.fixture
-def holding(monkeypatch, tmp_path):
-    """Return a function from games to a path, at which replays find just those games."""
+def holding(tmp_path):
+    """Return a function from games to a record that holds just those."""
 
     def hold(*records):
-        numbered = [dataclasses.replace(record, number=number) for number, record in enumerate(records, 1)]
-        monkeypatch.setattr(replay_list, "scan_records", lambda path: numbered)
-        return tmp_path / "games.jsonl"
+        path = tmp_path / "held.jsonl"
+        path.unlink(missing_ok=True)
+        writer = RecordWriter(path)
+        for record in records:
+            writer.write(record)
+        return path
 
     return hold
 

@@ -16,7 +16,7 @@ import fourfold
 from commands import assert_refused, run_here
 from fourfold.agents.specs import parse_agent
 from fourfold_lab import evaluate, load_maskable_ppo, train
-from fourfold_lab.evaluation.curves import write_picture
+from fourfold_lab.charts import write_picture
 from fourfold_lab.files import HeldError, write_whole
 from fourfold_lab.models.checkpoints import read_checkpoint
 from fourfold_lab.models.network_agent import sample_positions

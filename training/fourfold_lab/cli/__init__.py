@@ -4,35 +4,43 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from itertools import pairwise
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import fourfold
-from fourfold.core.errors import FourfoldError
-from fourfold_lab.cli import evaluating, flags, playing, solving, training
+from fourfold.core.errors import FourfoldError, quoted
+from fourfold_lab.cli import evaluating, playing, solving, training
+from fourfold_lab.cli.groups import with_groups
 from fourfold_lab.printing import printable
 from fourfold_lab.signals import handled
 
-#: Each command's function, and the groups of flags that it has besides its own.
-COMMANDS: dict[str, tuple[Callable[..., None], list[flags.Group]]] = {
-    "train": (training.train, [flags.game_options, flags.settings, flags.loading]),
-    "eval": (evaluating.evaluate, [flags.positions, flags.referee, flags.matches]),
-    "tournament": (evaluating.tournament, [flags.positions, flags.referee, flags.matches]),
-    "compare": (evaluating.compare, [flags.positions, flags.matches]),
-    "exploit": (evaluating.exploit, [flags.matches]),
-    "grade": (evaluating.grade, [flags.positions, flags.results, flags.playing]),
-    "solve": (solving.solve, []),
-    "play": (playing.play, [flags.playing, flags.game_options]),
-    "replay": (playing.replay, []),
-    "export": (training.export, [flags.loading, flags.game_options]),
-    "book": (solving.book, []),
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": training.train,
+    "eval": evaluating.evaluate,
+    "tournament": evaluating.tournament,
+    "compare": evaluating.compare,
+    "exploit": evaluating.exploit,
+    "grade": evaluating.grade,
+    "solve": solving.solve,
+    "play": playing.play,
+    "replay": playing.replay,
+    "export": training.export,
+    "book": solving.book,
 }
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+def make_app() -> typer.Typer:
+    """Its flags are those of the games that are registered by now."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_options)
+    for name, function in COMMANDS.items():
+        app.command(name, cls=_StrictCommand)(with_groups(function))
+    return app
 
 
-@app.callback(invoke_without_command=True)
 def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
     """Train, evaluate and play agents for Quarto and UNO Quatro."""
     if version:
@@ -40,8 +48,20 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
         raise typer.Exit
 
 
-for _name, (_function, _groups) in COMMANDS.items():
-    app.command(_name, cls=flags.with_flags(*_groups))(_function)
+class _StrictCommand(TyperCommand):
+    """Typer would keep only the last value of a repeated flag, and take the next flag for a missing value."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        valued = {flag for each in self.params if not getattr(each, "is_flag", True) for flag in each.opts}
+        given = [word.partition("=")[0] for word in args]
+        for flag in valued:
+            if given.count(flag) > 1:
+                advice = "Give it once; where it takes several values, join them: a,b"
+                raise FourfoldError(f"{flag} is given twice. {advice}")
+        for flag, value in pairwise(args):
+            if flag in valued and value.startswith("--"):
+                raise FourfoldError(f"{flag} needs a value, but is followed by the flag {quoted(value)}")
+        return super().parse_args(context, args)
 
 
 def _interrupt(*_: object) -> None:
@@ -58,6 +78,7 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="replace")
     try:
         with handled(_interrupt, signal.SIGTERM):
+            app = make_app()
             app(prog_name="fourfold", windows_expand_args=False)  # It would expand quoted patterns too.
     except (FourfoldError, OSError) as error:
         print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)

@@ -7,81 +7,106 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, nullcontext, redirect_stdout, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
-from rich.text import Text
 
 from fourfold.core.errors import FourfoldError, one_of, require_extra
-from fourfold_lab.cli import flags
-from fourfold_lab.evaluation.curves import write_picture
-from fourfold_lab.evaluation.reports import Section, write_report
+from fourfold_lab.charts import write_picture
 from fourfold_lab.files import check_outputs
 from fourfold_lab.printing import printable
+from fourfold_lab.views.page import write_report
+from fourfold_lab.views.sections import Section
+from fourfold_lab.views.terminal import rendered
+
+if TYPE_CHECKING:
+    from fourfold_lab.evaluation.results import Result
 
 #: Without a terminal, progress is a line at most this often.
 _QUIET_SECONDS = 10
 
 
-def run_and_report(
-    context: typer.Context, title: str, work: Callable[..., Any], plot: Path | None = None, **outputs: Path | None
-) -> None:
-    """Call `work` with the shared flags and its `outputs`. Then draw the result's charts, write the report, and print.
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """The forms in which a result is wanted."""
 
-    If `work` fails, that is done with its error's `partial` result. Every output is tried before any failure is raised.
+    as_json: bool = False
+    report: Path | None = None
+
+    def check(self, positions: Path | None = None, **other_outputs: Path | None) -> None:
+        """Refuse, before the work, a file that cannot be written or would destroy something."""
+        check_outputs([positions], report=self.report, **other_outputs)
+        if plot := other_outputs.get("plot"):
+            one_of("picture format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
+            require_extra("train", "matplotlib")
+
+
+def run_and_show(
+    name: str, title: str, run: Callable[[Callable[..., None]], "Result"], output: Output, plot: Path | None = None
+) -> None:
+    """Call `run(progress)` under a bar of that `name`. Then draw the result, write its report, and print it.
+
+    If `run` fails, that is done with its error's `partial` result. Every output is tried before any failure is raised.
     """
-    given = flags.given(context)
-    as_json, report = given.pop("as_json", False), given.pop("report", None)
-    check_outputs([given.get("positions")], report=report, plot=plot, **outputs)
-    if plot:  # Refused now, before the work that it is to show.
-        one_of("picture format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
-        require_extra("train", "matplotlib")
-    failures: list[BaseException] = []
+    from fourfold_lab.views.results import charts_of, sections_of
+
+    failures = _Failures()
     try:
-        with progress_bar(context.info_name or "") as progress:
-            result = work(progress=progress, **given, **outputs)
+        with progress_bar(name) as progress:
+            result = run(progress)
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt):
             typer.echo(printable(" ".join(["Interrupted.", *getattr(error, "__notes__", [])])), err=True)
-        if (result := getattr(error, "partial", None)) is None:
+        if getattr(error, "partial", None) is None:
             raise
-        failures.append(error)
+        result = vars(error)["partial"]
+        failures.errors.append(error)
 
-    def messages() -> list[str]:
-        return ["interrupted" if isinstance(error, KeyboardInterrupt) else str(error) for error in failures]
+    if picture := plot or getattr(result, "plot", None):
+        with failures.noted():
+            check_outputs(plot=picture, report=output.report)
+            write_picture(picture, *charts_of(result))
+            typer.echo(printable(f"The curve is in {picture}"), err=True)
+    if output.report:
+        with failures.noted():  # A page is read from its top, and a terminal from its last line.
+            write_report(output.report, title, failures.sections() + sections_of(result), result.seed)
+    with failures.noted():  # Last, since a pager may hold it up for ever.
+        if output.as_json:
+            print_json(result.to_json() | failures.to_json())
+        else:
+            print_sections(sections_of(result) + failures.sections())
+    failures.raise_any()
 
-    def failure_sections() -> list[Section]:
-        return [Section("Failure", note=text) for text in messages()]
+
+class _Failures:
+    def __init__(self) -> None:
+        self.errors: list[BaseException] = []
 
     @contextmanager
-    def attempt() -> Iterator[None]:
+    def noted(self) -> Iterator[None]:
         try:
             yield
         except (Exception, KeyboardInterrupt) as error:
-            failures.append(error)
+            self.errors.append(error)
 
-    with attempt():
-        if picture := plot or getattr(result, "plot", None):
-            check_outputs([], plot=picture, report=report, **outputs)
-            write_picture(picture, *result.charts())
-            typer.echo(printable(f"The curve is in {picture}"), err=True)
-    with attempt():
-        if report:  # A page is read from its top, and a terminal from its last line.
-            write_report(report, title, failure_sections() + result.sections(), result.seed)
-    with attempt():  # Last, since a pager may hold it up for ever.
-        if as_json:
-            print_json(result.to_json() | ({"failures": messages()} if failures else {}))
-        else:
-            print_sections(result.sections() + failure_sections())
-    if len(failures) > 1 and all(isinstance(error, FourfoldError | OSError) for error in failures):
-        raise FourfoldError("\n".join(messages()))
-    if failures:
-        raise failures[0]
+    def _messages(self) -> list[str]:
+        return ["interrupted" if isinstance(error, KeyboardInterrupt) else str(error) for error in self.errors]
+
+    def sections(self) -> list[Section]:
+        return [Section("Failure", note=text) for text in self._messages()]
+
+    def to_json(self) -> dict[str, list[str]]:
+        return {"failures": self._messages()} if self.errors else {}
+
+    def raise_any(self) -> None:
+        if len(self.errors) > 1 and all(isinstance(error, FourfoldError | OSError) for error in self.errors):
+            raise FourfoldError("\n".join(self._messages()))
+        if self.errors:
+            raise self.errors[0]
 
 
 def print_json(value: Any) -> None:
@@ -96,22 +121,7 @@ def _print_result(text: str) -> None:
 
 
 def print_sections(sections: Sequence[Section]) -> None:
-    """Print each section's heading, table and note. No cell is ever wrapped or cut, so rows can be pasted."""
-    console = Console(width=10_000, highlight=False)
-    console.begin_capture()
-    for index, section in enumerate(sections):
-        console.print(Text(("\n" if index else "") + printable(section.heading), "bold"))
-        if section.table:
-            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-            for column, name in enumerate(section.table.header):
-                is_number = column > 0 and not section.table.is_text
-                table.add_column(Text(printable(name)), justify="right" if is_number else "left")
-            for row in section.table.rows:
-                table.add_row(*(Text(printable(cell)) for cell in row))
-            console.print(table)
-        if section.note:
-            console.print(Text(printable(section.note), "dim"))
-    _print_result(console.end_capture())
+    _print_result(rendered(sections, is_styled=True))
 
 
 @contextmanager
@@ -121,7 +131,8 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     Meanwhile all that is printed goes to stderr too, so that a talkative agent cannot spoil the results. Afterwards
     the current folder is restored, in case an agent has changed it.
     """
-    stderr, last = Console(stderr=True, force_terminal=sys.stderr.isatty()), time.monotonic()
+    stderr = Console(stderr=True, force_terminal=sys.stderr.isatty())
+    last = time.monotonic()
     columns = (
         BarColumn(20),
         TaskProgressColumn(),
@@ -137,7 +148,8 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         nonlocal last
         bar.update(task, completed=done, total=total, description=printable(status))
         if bar.disable and time.monotonic() - last >= _QUIET_SECONDS:
-            last, share = time.monotonic(), f" {min(done / total, 1):4.0%}" if total else ""
+            last = time.monotonic()
+            share = f" {min(done / total, 1):4.0%}" if total else ""
             with suppress(OSError):  # A closed pipe must not end the work.
                 print(printable(f"{label}{share} {status}".rstrip()), file=sys.stderr, flush=True)
 

@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import parse_agent
-from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError, one_of, require_extra
 from fourfold_lab.cli import flags
 from fourfold_lab.files import check_outputs, write_whole
@@ -27,8 +25,8 @@ Colour = Annotated[
 
 
 def play(
-    context: typer.Context,
     game: flags.GameName,
+    *,
     against: Annotated[
         str, typer.Option(metavar="AGENT", help=f"Takes every other seat: {flags.AGENT_HELP}")
     ] = "careful",
@@ -40,28 +38,23 @@ def play(
     position: Annotated[str | None, typer.Option(metavar="TEXT", help="Start from this position.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same deals. Default: fresh ones.")] = None,
     colour: Colour = None,
+    loading: flags.Loading,
+    options: flags.GameOptions,
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
-    from fourfold.core.conformance import checked_briefly
-    from fourfold_lab.evaluation.records import RecordWriter
-    from fourfold_lab.models.load_options import check_load_options
+    from fourfold_lab.evaluation.lineup import game_of
     from fourfold_lab.play.console import Console
     from fourfold_lab.play.session import Setup
     from fourfold_lab.play.terminal_game import TerminalGame
 
     _check_web_flags(web, port, open_browser, colour)
-    given = flags.given(context)
-    named = {name: given.pop(name) for name in ("sample", "trust_code", "device", "vecnormalize") if name in given}
-    loading = LoadOptions(**named)
     check_outputs(record=record)
     spec = parse_agent(against, loading)
-    check_load_options(loading, [spec])
-    chosen = checked_briefly(settle_game([spec], game, given))
+    chosen = game_of([spec], game, options, loading)
     kit_for(chosen).require_display(web)
     seat = one_of("seat", seat.strip().lower(), [*map(str, range(chosen.players)), "random"])
-    setup = Setup(chosen, spec, seat=None if seat == "random" else int(seat), seed=seed, position=position)
-    if record is not None:
-        setup.tally.write = RecordWriter(record).write
+    own_seat = None if seat == "random" else int(seat)
+    setup = Setup(chosen, spec, seat=own_seat, seed=seed, position=position, record=record)
     try:
         if web:
             from fourfold_lab.play.web import routes, server

@@ -10,8 +10,8 @@ from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_THREADS
 from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.cli import flags, output
-from fourfold_lab.evaluation.reports import Section, Table
 from fourfold_lab.files import check_outputs, write_whole
+from fourfold_lab.views.sections import Section, Table
 
 _MEMORY_MB = 256
 MemoryMb = Annotated[int, typer.Option("--memory-mb", help="The most memory for a solver's table.")]

@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 
 
 def train(
-    context: typer.Context,
     game: flags.GameName,
+    *,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/GAME-N.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings; flags override them.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or the latest one.")] = False,
+    options: flags.GameOptions,
+    settings: flags.Settings,
+    reading: flags.Reading,
 ) -> None:
     """Train an agent in self-play. Defaults are tuned for each game and trainer; a run's settings.toml lists them."""
     with output.progress_bar("train") as show:
@@ -27,7 +30,17 @@ def train(
         def progress(run: "Run") -> None:
             show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
 
-        run = fourfold_lab.train(game, out, config=config, resume=resume, progress=progress, **flags.given(context))
+        run = fourfold_lab.train(
+            game,
+            out,
+            config=config,
+            resume=resume,
+            progress=progress,
+            trust_code=reading.trust_code,
+            vecnormalize=reading.vecnormalize,
+            **options,
+            **settings,
+        )
     print(printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
     print(printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
     if run.interrupted:
@@ -40,11 +53,13 @@ def _scores(row: dict[str, float]) -> str:
 
 
 def export(
-    context: typer.Context,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="A checkpoint, a run folder or an SB3 .zip.")],
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
+    *,
     game: flags.Game = None,
+    reading: flags.Reading,
+    options: flags.GameOptions,
 ) -> None:
     """Write a network as one ONNX file, which plays anywhere without torch."""
-    fourfold_lab.export(agent, file, game, **flags.given(context))
+    fourfold_lab.export(agent, file, game, trust_code=reading.trust_code, vecnormalize=reading.vecnormalize, **options)
     print(printable(f"{file} answers as {agent} does in all the positions tried"))

@@ -2,34 +2,35 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fourfold.agents.specs import AgentLike, Agents, AgentSpec, agent_list, distinct_agents, label, parse_agent
-from fourfold.core import AnyPath, Array, Game, LoadOptions, borrows_arguments, limits
-from fourfold.core.errors import FourfoldError, quoted, warn
-from fourfold_lab.evaluation import results as views
-from fourfold_lab.evaluation.curves import Chart, Point
-from fourfold_lab.evaluation.evaluation import evaluate
-from fourfold_lab.evaluation.matches import Match, distinct_deals
-from fourfold_lab.evaluation.position_files import Positions, PositionSet
-from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
-from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
-from fourfold_lab.evaluation.results import MatchResult, Result
+from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, agent_list, distinct_agents, label, parse_agent
+from fourfold.core import AnyPath, Array, Game, LoadOptions, limits
+from fourfold.core.errors import FourfoldError, quoted
+from fourfold_lab.charts import Point
+from fourfold_lab.evaluation.commands import Outcome, Progress, command
+from fourfold_lab.evaluation.lineup import read_entry, read_opponents
+from fourfold_lab.evaluation.match_jobs import Pairing
+from fourfold_lab.evaluation.plan import MatchPlan
+from fourfold_lab.evaluation.position_files import Positions
+from fourfold_lab.evaluation.referee import Referee
+from fourfold_lab.evaluation.results import MatchResult, PlayedResult
+from fourfold_lab.evaluation.run_logs import differing_settings, mean_curve
+from fourfold_lab.evaluation.scores import Match, Scoresheet, distinct_rounds
 from fourfold_lab.evaluation.seeds import require_separate_seeds
-from fourfold_lab.evaluation.statistics import Z_95, padded_moments, seed_margin, t_95
-from fourfold_lab.models import run_layout as layout
+from fourfold_lab.evaluation.statistics import seed_margin
 from fourfold_lab.models.model_specs import CheckpointSpec
-from fourfold_lab.printing import decimal
+from fourfold_lab.printing import unused
 
 #: By their names, or in a list. A group is a pattern such as `runs/a-*`, or several agents.
 Groups = Mapping[str, Agents] | Sequence[Agents] | AgentLike
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scored:
     """The checkpoint that played for a run."""
 
@@ -37,7 +38,7 @@ class Scored:
     steps: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Group:
     name: str
     runs: tuple[str, ...]
@@ -48,10 +49,10 @@ class Group:
     #: Each run's match.
     results: tuple[MatchResult, ...]
     #: Each run's, or None for an agent of another kind.
-    checkpoints: tuple[Scored | None, ...] = ()
+    checkpoints: tuple[Scored | None, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Difference:
     """Group `a`'s score minus group `b`'s. If either has just one run, nothing can be said about noise."""
 
@@ -62,109 +63,24 @@ class Difference:
     within_noise: bool | None
 
 
-@dataclass(frozen=True)
-class Comparison(Result):
-    game: Game
+@dataclass(frozen=True, kw_only=True)
+class Comparison(PlayedResult):
     opponent: str
-    seed: int
     groups: tuple[Group, ...]
     differences: tuple[Difference, ...]
-    positions: PositionSet | None = None
     #: For each setting in which run folders differ, each group's values.
-    settings: Mapping[str, Mapping[str, list[str]]] | None = None
+    settings: Mapping[str, Mapping[str, list[str]]]
     #: Each group's mean of the scores that its runs logged against the opponent, if it plays without search.
-    curves: Mapping[str, list[Point]] | None = None
+    curves: Mapping[str, list[Point]]
 
-    def _json(self) -> dict[str, Any]:
+    def _own_json(self) -> dict[str, Any]:
         return {
-            **views.setup_json(self.game, self.seed, self.positions),
             "against": self.opponent,
             "groups": [asdict(group) for group in self.groups],
             "differences": [asdict(difference) for difference in self.differences],
         }
 
-    def _sections(self) -> list[Section]:
-        game, groups = self.game, self.groups
-        labels, full_names = views.labelled([*(group.name for group in groups), self.opponent])
-        rows = [
-            (
-                labels[group.name],
-                str(len(group.runs)),
-                decimal(group.score),
-                "–".join(map(decimal, group.interval)) if group.interval else "none",
-                " ".join(decimal(result.score) for result in group.results),
-            )
-            for group in groups
-        ]
-        note = f"{groups[0].results[0].games:,} games a run. {views.method_note(game, self.seed, self.positions)}"
-        note += " Intervals cover both training seeds and games."
-        if not all(group.interval for group in groups):
-            note += " One run gives no interval over seeds: train more, and name them in one quoted pattern."
-        estimates = [Estimate(labels[each.name], each.score, each.interval or (each.score,) * 2) for each in groups]
-        table = Table(("group", "runs", "score", "95% interval", "each run"), rows)
-        runs = [
-            (
-                labels[group.name],
-                run,
-                *((own.file, f"{own.steps or 0:,}") if own else ("-", "-")),
-                decimal(result.score),
-            )
-            for group in groups
-            for run, own, result in zip(group.runs, group.checkpoints, group.results, strict=False)
-        ]
-        differences = [_difference_row(difference, labels) for difference in self.differences]
-        settings = [
-            (name, *(" | ".join(own[group.name]) for group in groups)) for name, own in (self.settings or {}).items()
-        ]
-        chart = Chart("", {labels[name]: curve for name, curve in (self.curves or {}).items()}, mark=1 / game.players)
-        logged = (
-            f"With --report: each group's mean of the scores against {labels[self.opponent]} that its runs logged, "
-            "with a 95% band over seeds. Runs log no scores with search, so a group that searches has no curve."
-        )
-        return [
-            Section(f"Against {labels[self.opponent]} in {game}", table, note, Plot(estimates, 0, 1, mark=chart.mark)),
-            Section("Differences", Table(("a", "b", "a - b", "95% interval", "verdict"), differences)),
-            Section("Runs", Table(("group", "run", "checkpoint", "steps", "score"), runs, is_text=True)),
-            Section("Settings that differ", Table(("setting", *(labels[group.name] for group in groups)), settings)),
-            *([Section("Learning curves", note=logged, chart=chart)] if chart.curves else []),
-            views.masked_section(
-                (labels[each.name], result.masked_choices) for each in groups for result in each.results
-            ),
-            full_names,
-        ]
 
-
-def _difference_row(gap: Difference, labels: dict[str, str]) -> tuple[str, ...]:
-    a, b = labels[gap.a], labels[gap.b]
-    verdicts = {
-        None: "unknown: one run gives no interval over seeds",
-        True: "within noise",
-        False: f"{a if gap.difference > 0 else b} is better",
-    }
-    interval = " to ".join(decimal(end, sign="+") for end in gap.interval) if gap.interval else "none"
-    return a, b, decimal(gap.difference, sign="+"), interval, verdicts[gap.within_noise]
-
-
-def _named_groups(groups: Groups) -> dict[str, list[AgentLike]]:
-    if isinstance(groups, Mapping):
-        named = {str(name): _members(group) for name, group in groups.items()}
-    else:
-        listed: list[Any] = list(groups) if isinstance(groups, list | tuple) else [groups]
-        named = {",".join(map(label, agent_list(group))): _members(group) for group in listed}
-        if len(named) < len(listed):
-            raise FourfoldError("two groups have the same name; give each group once")
-    if not named or sum(map(len, named.values())) > limits.MAX_ENTRANTS:
-        raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
-    return named
-
-
-def _members(group: Agents) -> list[AgentLike]:
-    if not (members := distinct_agents(group)):  # A run that is named twice is still one seed.
-        raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
-    return members
-
-
-@borrows_arguments(evaluate)
 def compare(
     groups: Groups,
     game: Game | str | None = None,
@@ -183,85 +99,142 @@ def compare(
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
-    """Compare `groups` of runs: patterns or lists of agents, or a dict of these by name. The result has `differences`.
+    """Compare groups of runs. The result has `groups`, `differences`, `warnings` and `to_json()`.
 
-    Every run plays the same `games` against one opponent: `against`, or else the game's strongest baseline.
+    An error or Ctrl-C has the result of the finished matches as its `partial`, or None.
+
+    Args:
+        groups: Patterns or lists of agents that differ in their seed, or a dict of these by name.
+        game: A `Game` or its name. A model's file knows its own.
+        against: The one opponent, by default the game's strongest baseline.
+        games: The games for each run, rounded up so that it has every seat equally often.
+        seed: Fixes the deals and every agent's choices.
+        positions: Texts of positions, or a file of them, to start from in place of the game's own deals.
+        column: The heading or number of the positions' column in that file.
+        sample: The runs' networks draw their actions, instead of playing their likeliest. The opponent never does.
+        trust_code: Let a model's file run code: a pickle, or a network's factory.
+        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`, or "none".
+        device: Where networks run: cpu, cuda, cuda:1, mps or auto.
+        workers: How many processes play. The result is the same for any number.
+        ray: The address of a Ray cluster to play on, or "local".
+        progress: Called now and then as `progress(done, total)`.
+        **options: The game's options, such as `players=3`.
     """
-    named = _named_groups(groups)
-    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
-    if against is not None and len(agent_list(against)) != 1:
+    plan = MatchPlan(
+        game=game,
+        options=options,
+        games=games,
+        seed=seed,
+        positions=positions,
+        column=column,
+        loading=LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize),
+        workers=workers,
+        ray=ray,
+    )
+    return run_comparison(groups, against, plan, progress)
+
+
+@command
+def run_comparison(
+    groups: Groups, against: Agents | None, plan: MatchPlan, progress: Progress | None
+) -> Outcome[Comparison]:
+    specs = {name: [read_entry(entry, plan) for entry in entries] for name, entries in _named_groups(groups).items()}
+    runs = list(itertools.chain(*specs.values()))
+    opponents = read_opponents(against, plan)
+    if len(opponents) > 1:
         raise FourfoldError("compare takes one opponent; run it once for each")
-    with Referee(seed, workers, ray, None, progress) as referee:
-        specs = {name: [parse_agent(member, loading) for member in members] for name, members in named.items()}
-        runs = list(itertools.chain(*specs.values()))
-        opponents = [parse_agent(each, replace(loading, sample=False)) for each in agent_list(against)]
-        game = referee.settle([*runs, *opponents], loading, game, options, positions, column)
-        if (games := referee.whole_deals(games)) < 2 * game.players:
-            raise FourfoldError(f"compare needs at least {2 * game.players} games")
-        rival = referee.contestant(opponents[0] if opponents else parse_agent(game.baselines[-1]))
+    with Referee(plan, [*runs, *opponents]) as referee:
+        rounds = referee.rounds_for(plan.games)
+        if rounds < 2:
+            raise FourfoldError(f"compare needs at least {2 * referee.game.players} games")
+        rival = referee.admit(opponents[0] if opponents else parse_agent(referee.game.baselines[-1]))
         require_separate_seeds(specs)
-        stored = {name: [run for run in own if isinstance(run, CheckpointSpec)] for name, own in specs.items()}
-        settings = _differing_settings({name: [run.run for run in own if run.run] for name, own in stored.items()})
-        curves = {name: curve for name, own in stored.items() if (curve := _mean_curve(own, rival.name))}
+        settings = differing_settings({name: _folders(members) for name, members in specs.items()})
+        unsearched = {name: [run for run in members if not run.simulations] for name, members in specs.items()}
+        curves = {name: mean_curve(_folders(members), rival.name) for name, members in unsearched.items()}
+        pairings = [Pairing(agent=referee.admit(run), opponent=rival, rounds=rounds, seed=referee.seed) for run in runs]
+        sheet = Scoresheet(referee, pairings)
+        sheet.fill(referee.play(pairings), progress)
 
-        def summarise(matches: list[Match]) -> Comparison:
-            waiting = iter(matches)
-            played = {name: own for name in specs if (own := list(itertools.islice(waiting, len(specs[name]))))}
-            done = tuple(_group(name, specs[name][: len(own)], own) for name, own in played.items())
-            gaps = tuple(_difference(a, b, played[a], played[b]) for a, b in itertools.combinations(played, 2))
-            drawn = {name: curve for name, curve in curves.items() if name in played}
-            return Comparison(game, rival.name, referee.seed, done, gaps, referee.positions, settings, drawn)
+    # Runs are compared round by round, so only whole matches count.
+    whole = {run: match for run, match in zip(runs, sheet.matches, strict=True) if match.is_over}
+    played = {name: {run: whole[run] for run in members if run in whole} for name, members in specs.items()}
+    played = {name: matches for name, matches in played.items() if matches}
+    if not played:
+        return Outcome(None, sheet.error)
+    pairs = itertools.combinations(played, 2)
+    comparison = Comparison(
+        game=sheet.game,
+        seed=sheet.seed,
+        positions=sheet.positions,
+        opponent=rival.name,
+        groups=tuple(_group(name, matches) for name, matches in played.items()),
+        differences=tuple(_difference(a, b, [*played[a].values()], [*played[b].values()]) for a, b in pairs),
+        settings=settings,
+        curves={name: curves[name] for name in played if curves[name]},
+    )
+    return Outcome(comparison, sheet.error)
 
-        return referee.run([Pairing(referee.contestant(run), rival, referee.seed) for run in runs], games, summarise)
+
+def _named_groups(groups: Groups) -> dict[str, list[Entry]]:
+    named: dict[str, list[Entry]] = {}
+    if isinstance(groups, Mapping):
+        named = {str(name): _members(group) for name, group in groups.items()}
+    else:
+        listed: list[Any] = list(groups) if isinstance(groups, list | tuple) else [groups]
+        for group in listed:
+            name = ",".join(map(label, agent_list(group)))
+            if listed.count(group) > 1:
+                raise FourfoldError(f"the group {name} is given twice")
+            named[unused(name, " #{}", named)] = _members(group)
+    if not named or sum(map(len, named.values())) > limits.MAX_ENTRANTS:
+        raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
+    return named
 
 
-def _table(matches: list[Match]) -> Array:
-    return np.array([match.deal_scores for match in matches])
+def _members(group: Agents) -> list[Entry]:
+    """Each is called by its whole name, since the patterns of two groups may leave the same part open."""
+    entries = distinct_agents(group)  # A run that is named twice is still one seed.
+    if not entries:
+        raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
+    return [entry._replace(label=label(entry.agent)) for entry in entries]
 
 
-def _group(name: str, runs: list[AgentSpec], matches: list[Match]) -> Group:
-    mean, margin = float(_table(matches).mean()), seed_margin(_table(matches), None, distinct_deals(matches))
-    interval = None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0))
-    files = [run.checkpoint if isinstance(run, CheckpointSpec) else None for run in runs]
-    scored = tuple(Scored(str(file.path), file.training.get("steps")) if file else None for file in files)
-    return Group(name, tuple(map(label, runs)), mean, interval, tuple(match.result for match in matches), scored)
+def _folders(runs: list[AgentSpec]) -> list[Path]:
+    return [run.run for run in runs if isinstance(run, CheckpointSpec) and run.run]
+
+
+def _scores(matches: Sequence[Match]) -> Array:
+    """Return a table `[run, round]`."""
+    return np.array([match.round_scores() for match in matches])
+
+
+def _group(name: str, played: Mapping[AgentSpec, Match]) -> Group:
+    matches = list(played.values())
+    mean = float(_scores(matches).mean())
+    margin = seed_margin(_scores(matches), distinct=distinct_rounds(matches))
+    return Group(
+        name=name,
+        runs=tuple(run.label for run in played),
+        score=mean,
+        interval=None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0)),
+        results=tuple(match.result() for match in matches),
+        checkpoints=tuple(map(_checkpoint_of, played)),
+    )
+
+
+def _checkpoint_of(run: AgentSpec) -> Scored | None:
+    if not isinstance(run, CheckpointSpec):
+        return None
+    return Scored(file=str(run.checkpoint.path), steps=run.checkpoint.training.get("steps"))
 
 
 def _difference(a: str, b: str, a_matches: list[Match], b_matches: list[Match]) -> Difference:
-    a_scores, b_scores, distinct = _table(a_matches), _table(b_matches), distinct_deals(a_matches + b_matches)
-    gap, margin = float(a_scores.mean() - b_scores.mean()), seed_margin(a_scores, b_scores, distinct)
+    a_scores = _scores(a_matches)
+    b_scores = _scores(b_matches)
+    gap = float(a_scores.mean() - b_scores.mean())
+    margin = seed_margin(a_scores, minus=b_scores, distinct=distinct_rounds(a_matches + b_matches))
     if margin is None:
-        return Difference(a, b, gap, None, None)
-    return Difference(a, b, gap, (max(gap - margin, -1.0), min(gap + margin, 1.0)), abs(gap) <= margin)
-
-
-def _differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
-    """Find the settings in which run folders differ. Within one group, the seed should be the only one."""
-    known = {group: list(filter(None, map(layout.settings, own))) for group, own in folders.items()}
-    differing = {}
-    for name in dict.fromkeys(name for runs in known.values() for settings in runs for name in settings):
-        values = {group: list(dict.fromkeys(str(run.get(name, "-")) for run in runs)) for group, runs in known.items()}
-        if name != "seed" and len(set(itertools.chain(*values.values()))) > 1:
-            differing[name] = values
-        for group, own in values.items():
-            if name != "seed" and len(own) > 1:
-                warn(f"Runs in {group} differ in {name} too.")
-    return differing
-
-
-def _mean_curve(runs: list[CheckpointSpec], opponent: str) -> list[Point]:
-    logs = {run.run: layout.logged_scores(run.run, opponent) for run in runs if run.run and not run.simulations}
-    if not (curves := [np.array(log).T for log in logs.values() if len(log) > 1]):
-        return []
-    steps = np.linspace(0, min(curve[0, -1] for curve in curves), 61)
-    scores = np.array([np.interp(steps, *curve) for curve in curves])
-    means = scores.mean(axis=0)
-    if len(curves) == 1:
-        return list(map(Point, steps, means))
-    # Curves that cross have no spread there. So it is averaged over nearby steps, and is never below the games' own.
-    nearby = np.abs(steps[:, None] - steps) <= steps[-1] / 5
-    spread = nearby @ scores.var(axis=0, ddof=1) / nearby.sum(axis=1)
-    games = sum(layout.settings(folder).get("eval_games", 1) for folder in logs)
-    by_games = [Z_95 * padded_moments(games, mean * games, mean * games)[1] ** 0.5 for mean in means]
-    margins = np.maximum(t_95(len(curves) - 1) * np.sqrt(spread / len(curves)), by_games)
-    return [Point(x, y, (y - margin, y + margin)) for x, y, margin in zip(steps, means, margins, strict=True)]
+        return Difference(a=a, b=b, difference=gap, interval=None, within_noise=None)
+    interval = max(gap - margin, -1.0), min(gap + margin, 1.0)
+    return Difference(a=a, b=b, difference=gap, interval=interval, within_noise=abs(gap) <= margin)

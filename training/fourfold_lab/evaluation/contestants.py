@@ -4,6 +4,7 @@ import copy
 import pickle
 from collections.abc import Callable
 from contextlib import chdir, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,13 +18,14 @@ from fourfold.core.seeding import OwnGenerators
 from fourfold_lab.parallel.jobs import SharedBytes
 
 #: The agents that this process has built as a worker, the latest used last.
-_built: dict[tuple[str, int], CheckedAgent] = {}
+_built: dict[tuple[str, str, int], CheckedAgent] = {}
 _MOST_BUILT = 16
 
 
-def sent(name: str, *parts: object) -> SharedBytes:
+def sent(name: str, value: object) -> SharedBytes:
+    """Pickle something that the agent of this name needs in another process."""
     with failing_as(f"agent {name} cannot be sent to workers or a referee:", AgentError, "name it as module:factory"):
-        return SharedBytes(cloudpickle.dumps(parts))
+        return SharedBytes(cloudpickle.dumps(value))
 
 
 class Contestant:
@@ -34,20 +36,29 @@ class Contestant:
     """
 
     def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
-        self.name, self.game, self.folder, self._may_forfeit = spec.label, game, folder, may_forfeit
+        self.name = spec.label
+        self.game = game
+        self.folder = folder
+        self._may_forfeit = may_forfeit
         self.spec: AgentSpec | None = spec
         self._sent: SharedBytes | None = None
         self._agent: CheckedAgent | None = self._build(0)
+        # Two objects with the same pickle stay two on a worker, and one object in both seats stays one.
         self._identity = id(self._agent.agent)
         # An agent without a `seed` method can take a seed only through its factory, which is called for each job.
         self._is_rebuilt = not isinstance(spec, ObjectSpec) and not hasattr(self._agent.agent, "seed")
 
     def __getstate__(self) -> dict[str, Any]:
-        self._sent = self._sent or sent(self.name, self.spec, self.game)
+        self._sent = self._sent or sent(self.name, self.spec)
         return {**vars(self), "spec": None, "_agent": None}
 
     def seeded(self, seed: int) -> CheckedAgent:
-        built = self._build(seed) if self._is_rebuilt else self._agent or self._cached()
+        if self._is_rebuilt:
+            built = self._build(seed)
+        elif self._agent is not None:
+            built = self._agent
+        else:
+            built = self._built_on_this_worker()
         agent = CheckedAgent(built.agent, self.name, self.game, self._may_forfeit)
         agent.seed(seed)
         return agent
@@ -60,11 +71,11 @@ class Contestant:
     def _received(self) -> AgentSpec:
         assert self._sent
         with failing_as(f"a worker could not load agent {self.name}:", AgentError):
-            return cast(AgentSpec, pickle.loads(self._sent.data)[0])
+            return cast(AgentSpec, pickle.loads(self._sent.data))
 
-    def _cached(self) -> CheckedAgent:
+    def _built_on_this_worker(self) -> CheckedAgent:
         assert self._sent
-        key = self._sent.digest, self._identity
+        key = self._sent.digest, str(self.game), self._identity
         _built[key] = _built.pop(key) if key in _built else self._build(0)
         if len(_built) > _MOST_BUILT:
             del _built[next(iter(_built))]
@@ -75,7 +86,8 @@ class AgentCopy:
     """Can be asked about positions with no effect on the agent that plays, even through the global generators."""
 
     def __init__(self, contestant: Contestant, seed: int) -> None:
-        self.name, self._generators = contestant.name, OwnGenerators(seed)
+        self.name = contestant.name
+        self._generators = OwnGenerators(seed)
         with self._generators:
             self._agent = contestant.seeded(seed)
 
@@ -95,6 +107,5 @@ def copies_of(playing: Contestant) -> Callable[[int], AgentCopy]:
         advice = "name a module:factory that makes a new one"
         with failing_as(f"agent {playing.name} cannot be copied:", AgentError, advice):
             twin = copy.deepcopy(instance)
-        second = Contestant(parse_agent(twin), playing.game, playing.folder)
-    second.name = playing.name
+        second = Contestant(replace(parse_agent(twin), label=playing.name), playing.game, playing.folder)
     return lambda seed: AgentCopy(second, seed)

@@ -1,218 +1,205 @@
-"""A user's agent in a process of its own, on a clock, so that its faults can cost only its own games."""
+"""A user's agent in a process of its own, seen from the referee's side. None of the agent's code runs here."""
 
 from __future__ import annotations
 
-import ctypes
-import os
-import pickle
-import random
-import signal
-import sys
-import sysconfig
+import functools
 import time
-import traceback
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
-from numba.core import event
-
-import fourfold
 from fourfold.agents.players import Place
-from fourfold.agents.specs import AgentSpec
-from fourfold.core import Array, Game, child_seed
-from fourfold.core.errors import AgentError, error_text
-from fourfold_lab.evaluation.contestants import Contestant, sent
-from fourfold_lab.evaluation.results import Fault
-from fourfold_lab.parallel.processes import Helper
+from fourfold.agents.user_code import added_paths
+from fourfold.core import Array
+from fourfold.core.errors import AgentError, warn
+from fourfold_lab.evaluation.clock import Clock
+from fourfold_lab.evaluation.hosting import host_entrant
+from fourfold_lab.evaluation.messages import POSITION, Act, Done, Failed, Load, Request, Seed, Tell, WarmUp
+from fourfold_lab.parallel.children import Child, ChildEndedError
+from fourfold_lab.parallel.jobs import SharedBytes
 
-#: With a clock, the limit for loading an agent, for starting a game, and for compiling.
+#: Under a move time, the limit for loading an agent, for making a player, and for compiling.
 START_SECONDS = 60.0
-#: An entrant is given up for a match after this many faults in a row, and one more for every ten sound games. A
-#: timeout or a death counts 1.5, since it costs a new process.
-_MOST_FAULTS, _RESTART_WEIGHT = 3, 1.5
-#: Stands for the position in an entrant's messages, since its process must not learn the hidden tiles.
-_POSITION = "<position>"
-#: The seconds for a decision, if there is a limit, and whether a fault forfeits the game instead of being raised.
-Clock = tuple[float | None, bool]
-#: By entrant, the latest used last. The key None has a spare, so that a restart need not wait for Python to start.
-_processes: dict[str | None, Helper] = {}
+#: Each takes 100 MB or more, so those that have been idle longest are ended.
 _MOST_PROCESSES = 32
-#: The entrants that cannot be loaded, each with its fault.
-_hopeless: dict[str, AgentError] = {}
+#: How long the processes have to exit by themselves, as they must to close their files.
+_EXIT_SECONDS = 1.0
 
 
+@dataclass(frozen=True, kw_only=True)
 class Entrant:
-    """Used in place of a `Contestant`, so that none of the agent's code runs in this process."""
+    """Used in place of a `Contestant`. The fields that it shares with `Load` are explained there."""
 
-    def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool, clock: Clock) -> None:
-        self.name, self.key, (self.move_time, self.forfeits) = spec.label, uuid.uuid4().hex, clock
-        self.arguments = sent(self.name, spec, game, folder, may_forfeit and not self.forfeits)
+    name: str
+    pickled: SharedBytes
+    pickled_game: SharedBytes
+    folder: Path
+    code_folder: Path | None
+    #: None if it needs all of `sys.path`, as an object does that a user's factory has made.
+    foreign_paths: Sequence[str] | None
+    may_forfeit: bool
+    is_refereed: bool
+    move_time: float | None
+    faults_forfeit: bool
+    processes: EntrantProcesses
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def seeded(self, seed: int) -> Refereed:
-        return Refereed(self, seed)
+    def seeded(self, seed: int) -> SeatedEntrant:
+        return SeatedEntrant(self.processes.of(self), seed)
+
+
+class EntrantProcesses:
+    """Owns the processes of one command's entrants. On a worker, it stands for the worker's own."""
+
+    def __init__(self) -> None:
+        #: By the entrant's key, the latest used last.
+        self._processes: dict[str, EntrantProcess] = {}
+
+    def __reduce__(self) -> tuple[Callable[[], EntrantProcesses], tuple[()]]:
+        return _processes_of_this_worker, ()
+
+    def of(self, entrant: Entrant) -> EntrantProcess:
+        """Return an entrant's process, with the agent loaded."""
+        process = self._processes.pop(entrant.key, None) or EntrantProcess(entrant)
+        self._processes[entrant.key] = process
+        if process.child is None:
+            running = [each for each in self._processes.values() if each.child is not None]
+            if len(running) >= _MOST_PROCESSES:
+                _end_gently(running[:1])
+            process.start()
+        return process
 
     def close(self) -> None:
-        _hopeless.pop(self.key, None)
-        for key in _processes.keys() & {self.key, None}:
-            _processes.pop(key).kill()
+        _end_gently(list(self._processes.values()))
 
 
-def _process_of(key: str) -> Helper:
-    if (process := _processes.pop(key, None)) is None:
-        process, _processes[None] = _processes.pop(None, None) or Helper(_serve), Helper(_serve)
-    _processes[key] = process
-    if len(_processes) > _MOST_PROCESSES:
-        _processes.pop(next(iter(_processes))).kill()
-    return process
+@functools.cache
+def _processes_of_this_worker() -> EntrantProcesses:
+    return EntrantProcesses()
 
 
-class Refereed:
-    """An entrant during one match, with a `CheckedAgent`'s methods. After a fault it forfeits at its next turn."""
+def _end_gently(processes: list[EntrantProcess]) -> None:
+    deadline = time.monotonic() + _EXIT_SECONDS
+    for process in processes:
+        if process.child is not None:
+            process.child.hang_up()
+    for process in processes:
+        process.end(seconds=max(deadline - time.monotonic(), 0))
 
-    def __init__(self, entrant: Entrant, seed: int) -> None:
-        self.name, self.is_player, self.faults = entrant.name, False, list[Fault]()
-        self._entrant, self._seed, self._is_loaded = entrant, seed, False
-        self._fault: AgentError | None = None
-        self._in_a_row, self._sound_games, self._has_moved = 0.0, 0, False
-        self._position: Callable[[int], str] = str
-        #: The places that have an instance.
-        self._started = set[Place]()
-        self.is_given_up = False
 
-    def begin_game(self) -> None:
-        if self._has_moved and not self._fault:  # A game that ended before its turn does not count as sound.
-            self._in_a_row, self._sound_games = 0, self._sound_games + 1
-        self.is_given_up = self._in_a_row >= _MOST_FAULTS + self._sound_games // 10
-        if not self.is_given_up:
-            self._fault, self._has_moved = None, False
-            if not self._is_loaded:
-                seed = child_seed(self._seed, len(self.faults))  # With the same seed, a restart could repeat the fault.
-                self.is_player = bool(self.tell("load", self._entrant.arguments.data, self.name, seed))
-                self._is_loaded, self._started = self._fault is None, set()
+class EntrantProcess:
+    """Turns whatever goes wrong in an entrant's process into an `AgentError`. After it has ended, it can start anew."""
 
-    def act(self, observations: Array, masks: Array, position: Callable[[int], str], places: Any = None) -> Array:
-        self._position = position
-        actions: Array = self.tell("act", observations, masks, places)
-        if self._fault is None:
-            self._has_moved = True
-            return actions
-        self.faults.append(Fault(self.name, self._fault.kind, 1, str(self._fault)))
-        return np.array([-1])
+    def __init__(self, entrant: Entrant) -> None:
+        self.entrant = entrant
+        self.child: Child | None = None
+        self._has_moved = False
+        #: Why it could not begin to play. Each further try might take as long again, so there is none.
+        self._lasting_fault: Failed | None = None
+
+    def start(self) -> None:
+        if self._lasting_fault is not None:
+            raise AgentError(self._lasting_fault.message, self._lasting_fault.kind)
+        entrant = self.entrant
+        self.child = Child(host_entrant, is_quiet=entrant.is_refereed)
+        if entrant.move_time is not None:
+            self.load(WarmUp(entrant.pickled_game.data), seconds=None)
+        request = Load(
+            pickled=entrant.pickled.data,
+            folder=entrant.folder,
+            code_folder=entrant.code_folder,
+            foreign_paths=() if entrant.foreign_paths is None else [*entrant.foreign_paths, *added_paths()],
+            may_forfeit=entrant.may_forfeit,
+        )
+        for text in self.load(request, self.start_seconds).warnings:
+            warn(text)
+
+    def end(self, seconds: float = 0) -> None:
+        if self.child is not None:
+            self.child.end(seconds)
+            self.child = None
 
     @property
-    def masked_choices(self) -> Any:
-        return self.tell("count") if self._is_loaded else None
+    def start_seconds(self) -> float | None:
+        return None if self.entrant.move_time is None else START_SECONDS
 
-    def tell(self, method: str, *arguments: Any) -> Any:
-        if self._fault:
-            return None
+    def load(self, request: WarmUp | Load | Seed, seconds: float | None) -> Done:
+        """Do a step of loading. If that fails, in whatever way, the process is ended."""
+        reply = self._exchange(request, seconds, "while it was loading")
+        if isinstance(reply, Done):
+            return reply
+        self.end()
+        self._note_failure_to_begin(Failed(kind="load", message=reply.message))
+        raise AgentError(reply.message, "load")
+
+    def call(self, request: Tell | Act, where: str, position: Callable[[int], str], is_starting: bool = False) -> Done:
+        """Call a method of the agent. `where` names it for a fault's message, and `position` gives a row's text."""
+        reply = self._exchange(request, self.start_seconds if is_starting else self.entrant.move_time, where)
+        if isinstance(reply, Done):
+            self._has_moved |= isinstance(request, Act)
+            return reply
+        message = reply.message
+        if POSITION in message:
+            message = message.replace(POSITION, position(reply.row))
+        if is_starting and reply.kind == "timeout":
+            self._note_failure_to_begin(Failed(kind=reply.kind, message=message))
+        raise AgentError(message, reply.kind)
+
+    def _note_failure_to_begin(self, fault: Failed) -> None:
+        if not self._has_moved:
+            self._lasting_fault = fault
+
+    def _exchange(self, request: Request, seconds: float | None, where: str) -> Done | Failed:
+        assert self.child is not None
+        name = self.entrant.name
+        clock = Clock() if seconds is None else Clock(thinking=seconds, compiling=START_SECONDS)
         try:
-            return self._ask(method, arguments)
+            self.child.send(request)
+            return clock.wait_for_reply(self.child)
+        except TimeoutError:
+            limit = f"{START_SECONDS:g} s to compile" if clock.is_compiling else f"{seconds:g} s"
+            failure = Failed(kind="timeout", message=f"agent {name} took more than {limit} {where}")
+        except ChildEndedError as ending:
+            failure = Failed(kind="died", message=f"agent {name} ended its process with {ending} {where}")
         except KeyboardInterrupt as stop:
-            stop.add_note(f"{self.name} was thinking.")
+            stop.add_note(f"{name} was thinking.")
+            self.end()
             raise
-        except AgentError as error:
-            if not self._entrant.forfeits:
-                raise
-            self._fault, needs_restart = error, error.kind in ("timeout", "died")
-            self._in_a_row += _RESTART_WEIGHT if needs_restart else 1
-            self._is_loaded &= not needs_restart
-            self.faults.append(Fault(self.name, error.kind, 0, str(error)))
-            return None
-
-    def _ask(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        key, seconds = self._entrant.key, self._entrant.move_time
-        is_starting = method == "load" or (method == "start" and arguments[0] not in self._started)
-        self._started.update(arguments if method == "start" else ())
-        if key in _hopeless:
-            raise _hopeless[key]
-        process = _process_of(key)
-        seconds = seconds and (START_SECONDS if is_starting else seconds)
-        try:
-            process.connection.send((method, arguments))
-            kind, value = _reply(process.connection, seconds)
-        except (EOFError, OSError):
-            kind, value = "died", f"agent {self.name} ended its process"
-        if kind == "done":
-            return value
-        if method == "act" and value:
-            value = value.replace(_POSITION, self._position(0))
-        value = value or f"agent {self.name} took more than {seconds:g} s"
-        error = AgentError(value, "load" if method == "load" else kind)
-        if kind in ("timeout", "died") or method == "load":
-            _processes.pop(key).kill()
-        if method == "load" or (is_starting and kind == "timeout"):  # Trying again could take as long each time.
-            _hopeless[key] = error
-        raise error
+        self.end()
+        return failure
 
 
-def _reply(connection: Connection, seconds: float | None) -> tuple[str, Any]:
-    """Wait for an answer. The clock stops while the process says that it is compiling."""
-    left, paused = seconds, seconds and START_SECONDS
-    while True:
-        started = time.monotonic()
-        if not connection.poll(left and max(left, 0)):
-            return "timeout", None
-        if (reply := connection.recv())[0] != "compiling":
-            return cast(tuple[str, Any], reply)
-        # Compiling has begun or ended, so the other allowance runs from here.
-        left, paused = paused, left and left - (time.monotonic() - started)
+class SeatedEntrant:
+    """An entrant from its seeding on, as a `SeatedAgent`."""
 
+    def __init__(self, process: EntrantProcess, seed: int) -> None:
+        seeded = process.load(Seed(seed), process.start_seconds)
+        self.name = process.entrant.name
+        self.is_player = seeded.is_player
+        self.masked_choices = seeded.masked_choices
+        self._process = process
+        self._places_with_a_player: set[Place] = set()
 
-def _serve(connection: Connection) -> None:
-    """Be the entrant's process. What it prints is dropped, since it may print without end."""
-    for descriptor in range(3):
-        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    if sys.platform == "linux":  # PR_SET_PDEATHSIG ends it with its parent, even inside a C loop that holds the GIL.
-        ctypes.CDLL(None).prctl(1, signal.SIGKILL)
-    event.register("numba:compiler_lock", _CompileReporter(connection))
-    contestant = None
-    agent: Any = None
-    with suppress(EOFError, OSError):
-        while True:
-            method, arguments = connection.recv()
-            try:
-                if method == "load":
-                    contestant = contestant or Contestant(*pickle.loads(arguments[0]))
-                    contestant.name, seed = arguments[1:]
-                    random.seed(seed)
-                    np.random.seed(seed)
-                    answer: Any = (agent := contestant.seeded(seed)).is_player
-                elif method == "count":
-                    answer = agent.masked_choices
-                elif method == "act":
-                    answer = agent.act(*arguments[:2], lambda row: _POSITION, arguments[2])
-                else:
-                    answer = agent.tell(method, *arguments)
-                connection.send(("done", answer))
-            except Exception as error:
-                text = str(error) if isinstance(error, fourfold.FourfoldError) else error_text(error)
-                connection.send((getattr(error, "kind", "error"), text + _file_and_line(error.__cause__)))
+    @property
+    def has_ended(self) -> bool:
+        return self._process.child is None
 
+    def tell(self, method: str, *arguments: Any, position: Callable[[], str]) -> None:
+        place = arguments[0]
+        where = f"in its {method} method, in position {POSITION!r}"
+        makes_a_player = place not in self._places_with_a_player
+        self._process.call(Tell(method, arguments), where, lambda row: position(), is_starting=makes_a_player)
+        self._places_with_a_player.add(place)
 
-def _file_and_line(error: BaseException | None) -> str:
-    """Name the last line of the user's own code that led to an error."""
-    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__ if error else None)]
-    frames += [(str(error.filename), error.lineno)] if isinstance(error, SyntaxError) else []
-    libraries = ("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), *fourfold.__path__)
-    return next((f" ({file}, line {line})" for file, line in reversed(frames) if not file.startswith(libraries)), "")
-
-
-class _CompileReporter(event.Listener):  # type: ignore[misc]
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._depth = connection, 0  # The compiler's lock is re-entrant.
-
-    def on_start(self, _: object) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._connection.send(("compiling", None))
-
-    def on_end(self, _: object) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._connection.send(("compiling", None))
+    def act(
+        self, observations: Array, action_masks: Array, position: Callable[[int], str], places: Sequence[Place] | None
+    ) -> Array:
+        method = "choose" if self.is_player else "act"
+        count = len(observations)
+        given = f"in position {POSITION!r}" if count == 1 else f"for a batch of {count:,} positions"
+        done = self._process.call(Act(observations, action_masks, places), f"in its {method} method, {given}", position)
+        self.masked_choices = done.masked_choices
+        assert done.actions is not None
+        return done.actions

@@ -1,211 +1,206 @@
-"""Plays one agent against copies of another, with seats rotated on the same deals, here or on any worker."""
+"""Plays the games of one job, here or on any worker."""
 
-import functools
-import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from fourfold.agents.scripted import ScriptedAgent
-from fourfold.core import Array, Game, child_seed, streams
-from fourfold.core.status import FORFEITED, TRUNCATED, WON
+from fourfold.core import Array, child_seed, streams
+from fourfold.core.errors import AgentError
+from fourfold.core.status import FORFEITED, WON
 from fourfold.interfaces.game_array import GameArray
-from fourfold_lab.evaluation.contestants import Contestant
-from fourfold_lab.evaluation.entrants import Entrant, Refereed
-from fourfold_lab.evaluation.records import ENDS, GameRecord
-from fourfold_lab.evaluation.results import Fault, MaskedChoices, MatchResult, SeatResult
-from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
+from fourfold_lab.evaluation.match_jobs import DRAW, LOSS, WIN, Finished, MatchJob, Subject
+from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordedFault
+from fourfold_lab.evaluation.results import Fault
+from fourfold_lab.evaluation.sides import Side
+from fourfold_lab.parallel.threads import threads
 
-WIN, DRAW, LOSS = range(3)
-_DEALS, _OPENINGS, _AGENT, _OPPONENT = range(4)
-_thread_pools = functools.cache(ThreadpoolController)
-
-
-class MatchJob(NamedTuple):
-    game: Game
-    agent: Contestant | Entrant
-    opponent: Contestant | Entrant
-    seed: int
-    deals: int
-    #: A position for each deal, or none for the game's own deals and random openings.
-    starts: list[str]
-    recorded: bool
+#: The purposes of a job's random streams.
+_DEALS, _OPENINGS, _AGENT, _OPPONENT, _FRESH_DEALS = range(5)
 
 
-class Played(NamedTuple):
-    """A job's games. Arrays are `[the agent's seat, deal]`."""
-
-    outcomes: Array
-    statuses: Array
-    fingerprints: Array
-    #: The agent's and the opponent's (illegal, all), where they have such counts.
-    masked_choices: list[tuple[int, int] | None]
-    records: list[GameRecord]
-    faults: list[Fault]
-    given_up: list[str]
-    #: The agent's and the opponent's (seconds, moves).
-    times: Array
-
-
-class Match:
-    """The games of one pairing. With `deals_repeat`, a deal that is played again move for move is no new evidence."""
-
-    def __init__(self, jobs: Sequence[Played], opponent: str, deals_repeat: bool) -> None:
-        outcomes, statuses, fingerprints = (np.concatenate([job[part] for job in jobs], axis=1) for part in range(3))
-        players, deals = outcomes.shape
-        #: Each deal's mean over the seats.
-        self.deal_scores: Array = np.array([1, 1 / players, 0])[outcomes].mean(axis=0)
-        #: `[seat, deal]`, if deals may repeat.
-        self.fingerprints: Array | None = fingerprints if deals_repeat else None
-        counts = (outcomes[:, :, None] == np.arange(3)).sum(axis=1)
-        wins, draws, losses = counts.sum(axis=0).tolist()
-        score = (wins + draws / players) / outcomes.size
-        units = distinct_deals([self])
-        moments = (units, score * units, float(np.square(self.deal_scores).sum()) * (units / deals))
-        sides = zip(*(job.masked_choices for job in jobs), strict=True)
-        masked = [None if None in side else MaskedChoices.of(*np.sum(side, axis=0)) for side in sides]
-        self.result = MatchResult(
-            opponent=opponent,
-            games=outcomes.size,
-            wins=wins,
-            draws=draws,
-            losses=losses,
-            score=score,
-            interval=mean_interval(*moments),
-            standard_error=padded_moments(*moments)[1] ** 0.5,
-            by_seat=tuple(
-                SeatResult(seat, deals, won, drawn, lost, (won + drawn / players) / deals)
-                for seat, (won, drawn, lost) in enumerate(counts.tolist())
-            ),
-            distinct_games=len(np.unique(fingerprints)),
-            forfeits=int(((statuses == FORFEITED) & (outcomes == LOSS)).sum()),
-            truncated=int((statuses == TRUNCATED).sum()),
-            masked_choices=masked[0],
-            opponent_masked_choices=masked[1],
-        )
-
-
-def distinct_deals(matches: Sequence[Match]) -> int:
-    """Count the deals of some matches, without those that repeat another deal in every one of them."""
-    if not (fingerprints := [match.fingerprints for match in matches if match.fingerprints is not None]):
-        return len(matches[0].deal_scores)
-    return int(np.unique(np.concatenate(fingerprints), axis=1).shape[1])
-
-
-@contextmanager
-def threads(count: int) -> Iterator[None]:
-    """Set the threads of NumPy's BLAS and of torch for a block."""
-    with _thread_pools().limit(limits=count, user_api="blas"), ExitStack() as stack:
-        if torch := sys.modules.get("torch"):
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(count)
-        yield
-
-
-@threads(1)  # Sums round differently on more threads, which could tip a network's choice. A worker has just one.
-def play_job(job: MatchJob) -> Played:
-    games = _JobGames(job)
-    sides = [job.agent.seeded(child_seed(job.seed, _AGENT)), job.opponent.seeded(child_seed(job.seed, _OPPONENT))]
-    if any(isinstance(side, Refereed) or side.is_player for side in sides):
-        for row in games.all_rows.reshape(-1, job.deals).T.ravel().tolist():
-            games.play_alone(row, sides)
-    else:
-        games.play_out(games.all_rows, sides)
-
-    # A forfeit by one of the other seats is a win.
-    statuses, acted_last = games.states["status"], games.states["seat"] == games.own_seats
-    decided = (statuses == WON) | (statuses == FORFEITED)
-    outcomes = np.where(decided, np.where((statuses == WON) == acted_last, WIN, LOSS), DRAW)
-    shape = (job.game.players, job.deals)
-    return Played(
-        outcomes.astype(np.int8).reshape(shape),
-        statuses.reshape(shape).copy(),
-        games.fingerprints().reshape(shape),
-        [side.masked_choices for side in sides],
-        games.records(),
-        [fault for side in sides if isinstance(side, Refereed) for fault in side.faults],
-        [side.name for side in sides if isinstance(side, Refereed) and side.is_given_up],
-        games.times,
-    )
+def play_job(job: MatchJob) -> Iterator[Finished]:
+    """Yield the games as they end: all at once between batched agents, and otherwise one by one."""
+    with threads(1):  # Sums round differently on more threads, which could tip a network's choice.
+        agent = Side(job.pairing.agent, child_seed(job.seed, _AGENT))
+        opponent = Side(job.pairing.opponent, child_seed(job.seed, _OPPONENT))
+        one_by_one = agent.needs_single_games or opponent.needs_single_games
+        # Whoever plays the games of one deal in turn could remember the hand that its opponent now holds.
+        fresh_deals = one_by_one and not job.game.perfect_information
+        games = _JobGames(job, agent, opponent, fresh_deals)
+        if not one_by_one:
+            yield games.play_together()
+            return
+        for row in np.argsort(games.rounds, kind="stable").tolist():
+            yield games.play_alone(row)
+            if agent.so_far.is_hopeless or opponent.so_far.is_hopeless:
+                return
 
 
 class _JobGames(GameArray):
     """A job's games from their openings on, with a running hash of each, and its full record if that is wanted."""
 
-    def __init__(self, job: MatchJob) -> None:
-        game, self._job = job.game, job
-        self.own_seats = np.repeat(np.arange(game.players), job.deals)
-        super().__init__(game, job.deals * game.players, 0, "forfeit")
-        self.states["rng"] = np.tile(streams(job.seed, job.deals, _DEALS), game.players)
-        starts = np.tile(game.load_positions(job.starts), game.players) if job.starts else None
-        self.start(self.all_rows, starts)
-        self._hashes = self._view_hashes()
+    def __init__(self, job: MatchJob, agent: Side, opponent: Side, fresh_deals: bool) -> None:
+        game = job.game
+        super().__init__(game, len(job.rounds) * game.players, 0, "forfeit")
+        self._job = job
+        self._agent = agent
+        self._opponent = opponent
+        self._fresh_deals = fresh_deals
+        #: Each row's round, and the agent's seat in it.
+        self.rounds = np.tile(job.rounds, game.players)
+        self._seats = np.repeat(np.arange(game.players), len(job.rounds))
+        self._deal()
+        self._view_weights = streams(0, game.observation_size)
+        self._hashes = self._view_hashes(self.all_rows)
         self._actions: list[list[int]] = [[] for _ in range(self.size)]
-        self._texts = [[self.position(row)] for row in range(self.size) if job.recorded]
-        self._opening = 0 if job.starts else game.opening_actions
-        self._openings: list[Array] = []
-        self.times = np.zeros((2, 2))
-        opener = ScriptedAgent("random", game, child_seed(job.seed, _OPENINGS))
+        self._texts = [[self.position(row)] for row in range(self.size)] if job.is_recorded else []
+        self._opening_length = 0 if job.starts else game.opening_actions
+        #: All states after each action of the opening, for players to watch.
+        self._opening_states: list[Array] = []
+        self._play_openings()
+
+    def _deal(self) -> None:
+        job, players = self._job, self.game.players
+        if self._fresh_deals:
+            self.states["rng"] = streams(job.seed, self.size, _FRESH_DEALS, job.earlier_matches)
+        else:
+            self.states["rng"] = np.tile(streams(job.seed, len(job.rounds), _DEALS), players)
+        starts = np.tile(self.game.load_positions(job.starts), players) if job.starts else None
+        self.start(self.all_rows, starts)
+
+    def _play_openings(self) -> None:
+        opener = ScriptedAgent("random", self.game, child_seed(self._job.seed, _OPENINGS))
 
         def same_for_every_seat(observations: Array, masks: Array) -> Array:
-            self._openings.append(self.states.copy())
-            deals = len(masks) // game.players
-            return np.tile(opener.act(observations[:deals], masks[:deals]), game.players)
+            deals = len(masks) // self.game.players
+            return np.tile(opener.act(observations[:deals], masks[:deals]), self.game.players)
 
-        self.play_opening(self.all_rows, self._opening, same_for_every_seat)
+        for _ in range(self._opening_length):
+            self.play_opening(self.all_rows, 1, opener.act if self._fresh_deals else same_for_every_seat)
+            self._opening_states.append(self.states.copy())
 
-    def play_out(self, rows: Array, sides: Sequence[Any]) -> None:
+    def play_together(self) -> Finished:
+        self._play_out(self.all_rows)
+        return self._finished(self.all_rows)
+
+    def play_alone(self, row: int) -> Finished:
+        rows = self.all_rows[row : row + 1]
+        try:
+            self._seat_sides(row)
+            self._play_out(rows)
+        except AgentError as error:
+            raise AgentError(self._with_game(error, row), error.kind) from error.__cause__
+        ending_fault = None
+        for side in (self._agent, self._opponent):
+            fault = self._fault_of(side, row)
+            side.end_game(fault)
+            if fault is not None and fault.games:
+                ending_fault = RecordedFault(fault.kind, fault.message)
+        return self._finished(rows, ending_fault)
+
+    def _seat_sides(self, row: int) -> None:
+        """Start the players of a game, and show them its opening."""
+        agents_seat = int(self._seats[row])
+        other_seats = set(range(self.game.players)) - {agents_seat}
+        self._agent.begin_game()
+        self.seat_player(self._agent.agent, row, taken=other_seats, slot=0)
+        self._opponent.begin_game()
+        self.seat_player(self._opponent.agent, row, taken={agents_seat}, slot=0)
+        for states in self._opening_states:
+            self.states[row] = states[row]
+            self.show_players([row])
+
+    def _play_out(self, rows: Array) -> None:
         for _ in self.game.steps_allowed():
-            for index, side in enumerate(sides):
+            for side in (self._agent, self._opponent):
                 rows = rows[self.states["legal"][rows] != 0]
-                if len(own := rows[(self.states["seat"][rows] == self.own_seats[rows]) != index]):
-                    started = time.perf_counter()
-                    actions = self.ask(side, own)
-                    self.times[index] += time.perf_counter() - started, (actions >= 0).sum()
-                    self.play(own, actions)
+                if len(own_rows := rows[self._is_turn_of(side, rows)]):
+                    self.play(own_rows, side.choose(self, own_rows))
             if not len(rows):
                 return
 
-    def play_alone(self, row: int, sides: Sequence[Any]) -> None:
-        """Play one game by itself, so that a player needs one instance a seat, and a fault belongs to this game."""
-        opened, others = self.states[row].copy(), set(range(self.game.players)) - {self.own_seats[row]}
-        for side, taken in zip(sides, (others, [self.own_seats[row]]), strict=True):
-            if isinstance(side, Refereed):
-                side.begin_game()
-            self.seat_player(side, row, taken, slot=0)
-        for state in [*(states[row] for states in self._openings), opened][1:]:
-            self.states[row] = state
-            self.show_players([row])
-        self.play_out(self.all_rows[row : row + 1], sides)
+    def _is_turn_of(self, side: Side, rows: Array | int) -> Array:
+        """In a finished game, the turn stays with the side that acted last."""
+        is_agents: Array = self.states["seat"][rows] == self._seats[rows]
+        return is_agents if side is self._agent else ~is_agents
 
     def play(self, rows: Array, actions: Array) -> None:
         super().play(rows, actions)
         self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
-        if self._job.recorded:
+        if self._job.is_recorded:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._actions[row].append(action)
                 self._texts[row].append(self.position(row))
 
-    def _view_hashes(self) -> Array:
-        observations = self.look(self.all_rows)[0].view(np.uint8)
-        hashes: Array = observations @ streams(0, observations.shape[1])
+    def _view_hashes(self, rows: Array) -> Array:
+        observations, _ = self.look(rows)
+        hashes: Array = observations.view(np.uint8) @ self._view_weights
         return hashes
 
-    def fingerprints(self) -> Array:
-        """Hash each game by how it began, its actions and how it ended, but not by who sat where."""
-        fingerprints: Array = self._hashes + self._view_hashes()
-        return fingerprints
+    def _fault_of(self, side: Side, row: int) -> Fault | None:
+        """A fault in `start` or `watch` costs nothing if the game ends before the side's next turn."""
+        if side.fault is None:
+            return None
+        has_forfeited = self.states["status"][row] == FORFEITED and self._is_turn_of(side, row)
+        message = self._with_game(side.fault, row)
+        return Fault(agent=side.agent.name, kind=side.fault.kind, games=int(has_forfeited), message=message)
 
-    def records(self) -> list[GameRecord]:
-        job, records = self._job, []
-        for row, positions in enumerate(self._texts):
-            own, state, actions = int(self.own_seats[row]), self.states[row], tuple(self._actions[row])
-            names = tuple((job.agent if seat == own else job.opponent).name for seat in range(job.game.players))
-            end, seat, opening = ENDS[int(state["status"])], int(state["seat"]), min(self._opening, len(actions))
-            records.append(GameRecord(job.game, names, actions, tuple(positions), end, seat, own, opening))
-        return records
+    def _with_game(self, error: AgentError, row: int) -> str:
+        if error.kind == "load":
+            return str(error)
+        number = self.rounds[row] * self.game.players + self._seats[row] + 1
+        return f"{error}, in game {number} of {self._job.pairing}"
+
+    def _finished(self, rows: Array, fault: RecordedFault | None = None) -> Finished:
+        return Finished(
+            match=self._job.match,
+            rounds=self.rounds[rows],
+            seats=self._seats[rows],
+            outcomes=self._outcomes(rows),
+            statuses=self.states["status"][rows],
+            fingerprints=self._hashes[rows] + self._view_hashes(rows),
+            fresh_deals=self._fresh_deals,
+            records=[self._record(row, fault) for row in rows.tolist()] if self._job.is_recorded else [],
+            agent=self._agent.hand_on(),
+            opponent=self._opponent.hand_on(),
+        )
+
+    def _outcomes(self, rows: Array) -> Array:
+        is_won = self.states["status"][rows] == WON
+        is_forfeited = self.states["status"][rows] == FORFEITED
+        agent_acted_last = self._is_turn_of(self._agent, rows)
+        outcomes = np.full(len(rows), DRAW, np.int8)
+        outcomes[is_won & agent_acted_last] = WIN
+        outcomes[is_won & ~agent_acted_last] = LOSS
+        outcomes[is_forfeited & agent_acted_last] = LOSS
+        outcomes[is_forfeited & ~agent_acted_last] = WIN
+        return outcomes
+
+    def _record(self, row: int, fault: RecordedFault | None) -> GameRecord:
+        pairing, state = self._job.pairing, self.states[row]
+        names = [pairing.opponent.name] * self.game.players
+        names[self._seats[row]] = pairing.agent.name
+        return GameRecord(
+            game=self.game,
+            agents=tuple(names),
+            actions=tuple(self._actions[row]),
+            positions=tuple(self._texts[row]),
+            end=ENDS[int(state["status"])],
+            seat=int(state["seat"]),
+            subject=self._subjects_seat(row),
+            opening=min(self._opening_length, len(self._actions[row])),
+            fault=fault,
+        )
+
+    def _subjects_seat(self, row: int) -> int | None:
+        agents_seat, last_seat = int(self._seats[row]), int(self.states["seat"][row])
+        match self._job.pairing.subject:
+            case Subject.AGENT:
+                return agents_seat
+            case Subject.OPPONENT:
+                # The winner's if it can be, so that the subject's losses are just the other side's wins.
+                return last_seat if last_seat != agents_seat else (agents_seat + 1) % self.game.players
+            case Subject.NEITHER:
+                return None

@@ -5,7 +5,7 @@ import operator
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,11 @@ from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
 
-FORMAT, VERSION = "fourfold-game", 2
+FORMAT = "fourfold-game"
+VERSION = 3
 #: What a record's `end` calls each status of a finished game.
 ENDS = {WON: "won", DRAWN: "drawn", TRUNCATED: "truncated", FORFEITED: "forfeited"}
+FAULT_KINDS = ("load", "error", "illegal", "timeout", "died")
 #: The fields that are stored just as a `GameRecord` has them, in the order of a line.
 _PLAIN_FIELDS = ("agents", "subject", "end", "seat", "opening", "actions", "positions")
 #: Above the longest game that the options allow.
@@ -66,17 +68,22 @@ class GameRecord:
     number: int = field(default=0, compare=False, kw_only=True)
 
     def lost_by(self, seat: int) -> bool:
-        return self.seat != seat if self.end == "won" else self.end == "forfeited" and self.seat == seat
+        if self.end == "won":
+            return self.seat != seat
+        return self.end == "forfeited" and self.seat == seat
 
     def states(self) -> Array:
         """Replay the game by the rules, and return the state at every position. Raise if it cannot have happened."""
         from fourfold.interfaces.loops import loops_for
 
-        game, row = self.game, np.zeros(1, np.int64)
-        play, kit = loops_for(game.rules(), game.action_count).play, kit_for(game)
+        game = self.game
+        kit = kit_for(game)
+        play = loops_for(game.rules(), game.action_count).play
+        row = np.zeros(1, np.int64)
         states = game.load(self.positions[0], allow_finished=not self.actions).repeat(len(self.positions))
         for step, (action, recorded) in enumerate(zip(self.actions, self.positions[1:], strict=True), 1):
-            before, played = states[step - 1], states[step - 1 : step].copy()
+            before = states[step - 1]
+            played = states[step - 1 : step].copy()
             if before["status"] != LIVE:
                 raise FourfoldError(f"step {step} comes after the end of the game")
             is_action = 0 <= action < game.action_count
@@ -93,7 +100,11 @@ class GameRecord:
 
 
 class RecordWriter:
-    """Appends games to the record at `path`. It is opened for each game, so it may be moved or deleted in between."""
+    """Appends games to a record. It is opened for each game, so it may be moved or deleted in between.
+
+    Args:
+        path: The record's file, which need not exist yet.
+    """
 
     def __init__(self, path: AnyPath) -> None:
         self.path = Path(path).absolute()
@@ -101,9 +112,15 @@ class RecordWriter:
         self._append(b"")
 
     def write(self, record: GameRecord) -> None:
-        """Append one `record`."""
+        """Append one game.
+
+        Args:
+            record: The finished game.
+        """
         entry = {"format": FORMAT, "version": VERSION, "game": record.game.id, "options": record.game.options}
         entry |= {name: getattr(record, name) for name in _PLAIN_FIELDS}
+        if record.fault is not None:
+            entry["fault"] = asdict(record.fault)
         text = json.dumps(entry, separators=(",", ":"), default=lambda numpy_value: numpy_value.tolist())
         self._append(f"{text}\n".encode())
 
@@ -115,7 +132,8 @@ class RecordWriter:
                 check_outputs(record=self.path)
                 self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a+b", buffering=0) as file:
-                file.seek(max(0, (size := file.seek(0, os.SEEK_END)) - 1))
+                size = file.seek(0, os.SEEK_END)
+                file.seek(max(0, size - 1))
                 if line and file.read(1) not in b"\n":  # The last line was cut off.
                     line = b"\n" + line
                 try:
@@ -130,17 +148,23 @@ class RecordWriter:
 
 
 def read_records(path: AnyPath) -> list[GameRecord]:
-    """Read the games at `path`, and verify each against the rules. A bad one is left out, with a warning."""
+    """Read a record's games, and verify each against the rules. A bad one is left out, with a warning.
+
+    Args:
+        path: The record's file.
+    """
     return list(scan_records(path, GameRecord.states))
 
 
 def scan_records(path: AnyPath, check: Callable[[GameRecord], object] = lambda record: None) -> Iterator[GameRecord]:
     """Yield the games that are well formed and pass `check`, and warn of the others. Raise if all are bad."""
-    name, found = quoted(str(path), 200), False
+    name = quoted(str(path), 200)
+    found = False
     problems: list[str] = []
     for line, number, text in _game_texts(Path(path)):
         try:
-            check(record := _record(text, number))
+            record = _record(text, number)
+            check(record)
         except FourfoldError as error:
             problems.append(f"{name}, line {line}: {error}")
             if not found and len(problems) == _MAX_BAD_START:
@@ -169,14 +193,23 @@ def _game_texts(path: Path) -> Iterator[tuple[int, int, str]]:
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
-            line, number, last = 1, 0, "}"
+            line = 1
+            number = 0
+            previous = "}"
             while read := file.readline(MAX_LINE_BYTES):
                 # Records that were joined into one may each begin with a byte order mark.
                 for text in filter(None, (text.strip("\ufeff \t\r\n") for text in _GAME_START.split(read))):
-                    # The two halves of a line that was broken are one game.
-                    number += last.endswith("}") or text.startswith("{") or not text.endswith('"]}')
-                    yield line, number, (last := text.strip("\0"))
-                line += read.endswith("\n")
+                    if not _is_second_half(text, previous):
+                        number += 1
+                    previous = text.strip("\0")
+                    yield line, number, previous
+                if read.endswith("\n"):
+                    line += 1
+
+
+def _is_second_half(text: str, previous: str) -> bool:
+    """The two halves of a line that was broken are one game."""
+    return not previous.endswith("}") and not text.startswith("{") and text.endswith(('"]}', '"}}'))
 
 
 def _record(text: str, number: int) -> GameRecord:
@@ -186,7 +219,7 @@ def _record(text: str, number: int) -> GameRecord:
         raise FourfoldError("it is cut off, or not a game record, which has one JSON object on each line") from None
     if not isinstance(entry, dict) or entry.get("format") != FORMAT:
         raise FourfoldError(f'it is not a game record, whose lines have "format": "{FORMAT}"')
-    if (version := entry.get("version")) not in (1, VERSION):
+    if (version := entry.get("version")) not in range(1, VERSION + 1):
         raise FourfoldError(f"this fourfold reads the record format up to version {VERSION}, not {quoted(version)}")
 
     def listed(key: str, kind: type) -> tuple[Any, ...]:
@@ -203,12 +236,30 @@ def _record(text: str, number: int) -> GameRecord:
         raise FourfoldError(f"expected {game.players} agents, found {len(agents)}")
     if len(positions) != len(actions) + 1:
         raise FourfoldError(f"{len(actions)} actions need {len(actions) + 1} positions, not {len(positions)}")
-    end, subject, last_seat = one_of("end", entry.get("end"), ENDS.values()), entry.get("subject"), game.players - 1
-    seat = whole_number("seat", entry.get("seat"), 0, last_seat)
-    subject = None if subject is None else whole_number("subject", subject, 0, last_seat)
+    last_seat = game.players - 1
+    subject = entry.get("subject")
     opening = entry.get("opening", 0)
     if version == 1 and subject is not None and "human" not in agents:
         # Of the commands that wrote version 1, `play` always had a human, and the others always a random opening.
         opening = min(game.opening_actions, len(actions))
-    opening = whole_number("opening", opening, 0, len(actions))
-    return GameRecord(game, agents, actions, positions, end, seat, subject, opening, number=number)
+    return GameRecord(
+        game=game,
+        agents=agents,
+        actions=actions,
+        positions=positions,
+        end=one_of("end", entry.get("end"), ENDS.values()),
+        seat=whole_number("seat", entry.get("seat"), 0, last_seat),
+        subject=None if subject is None else whole_number("subject", subject, 0, last_seat),
+        opening=whole_number("opening", opening, 0, len(actions)),
+        fault=_fault(entry.get("fault")),
+        number=number,
+    )
+
+
+def _fault(stored: object) -> RecordedFault | None:
+    match stored:
+        case None:
+            return None
+        case {"kind": str(kind), "message": str(message)}:
+            return RecordedFault(one_of("kind of fault", kind, FAULT_KINDS), message)
+    raise FourfoldError(f"fault must be an object with a kind and a message, not {quoted(stored)}")

@@ -3,24 +3,24 @@
 import itertools
 import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from fourfold.agents.specs import Agents, matching_agents
-from fourfold.core import AnyPath, Game, LoadOptions, borrows_arguments, child_seed, limits
+from fourfold.agents.specs import Agents, AgentSpec, matching_agents
+from fourfold.core import AnyPath, Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
-from fourfold_lab.evaluation import results as views
-from fourfold_lab.evaluation.evaluation import evaluate
-from fourfold_lab.evaluation.matches import Match
-from fourfold_lab.evaluation.position_files import Positions, PositionSet
-from fourfold_lab.evaluation.referee import Pairing, Progress, Referee
-from fourfold_lab.evaluation.reports import Estimate, Plot, Section, Table
-from fourfold_lab.evaluation.results import MatchResult
-from fourfold_lab.evaluation.statistics import MEAN_ELO, fit_ratings
-from fourfold_lab.printing import decimal, unused
-
-#: A cross table whose labels are longer than this in all numbers its columns instead.
-_WIDEST_HEADER = 80
+from fourfold_lab.evaluation.commands import Outcome, Progress, command
+from fourfold_lab.evaluation.lineup import read_entry
+from fourfold_lab.evaluation.match_jobs import Pairing, Subject
+from fourfold_lab.evaluation.plan import MatchPlan
+from fourfold_lab.evaluation.position_files import Positions
+from fourfold_lab.evaluation.referee import Referee
+from fourfold_lab.evaluation.results import MatchResult, RefereedResult
+from fourfold_lab.evaluation.scores import Scoresheet
+from fourfold_lab.evaluation.sides import Competitor
+from fourfold_lab.evaluation.statistics import fit_ratings
+from fourfold_lab.printing import unused
 
 
 @dataclass(frozen=True)
@@ -30,66 +30,37 @@ class Rating:
     interval: tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Tournament(views.RefereedResult):
-    game: Game
-    seed: int
-    #: Best first.
+class Meeting(NamedTuple):
+    #: The one from whose side the result is told.
+    agent: str
+    result: MatchResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tournament(RefereedResult):
+    #: Best first. Those that have `failed` are not rated, and their matches count for nobody.
     ratings: tuple[Rating, ...]
-    #: Each match, with the agent from whose side it is told.
-    matches: tuple[tuple[str, MatchResult], ...]
-    positions: PositionSet | None = None
+    matches: tuple[Meeting, ...]
 
     @property
     def cross_table(self) -> dict[str, dict[str, float]]:
-        """Each agent's score against each other one."""
+        """Each rated agent's score against each other one."""
         table: dict[str, dict[str, float]] = {rating.agent: {} for rating in self.ratings}
         for agent, result in self.matches:
-            table[agent][result.opponent] = result.score
-            if self.game.players == 2:
-                table[result.opponent][agent] = 1 - result.score
+            if agent in table and result.opponent in table:
+                table[agent][result.opponent] = result.score
+                if self.game.players == 2:
+                    table[result.opponent][agent] = 1 - result.score
         return table
 
-    def _json(self) -> dict[str, Any]:
+    def _own_json(self) -> dict[str, Any]:
         return {
-            **views.setup_json(self.game, self.seed, self.positions),
             "ratings": [asdict(rating) for rating in self.ratings],
             "cross_table": self.cross_table,
             "results": [{"agent": agent, **asdict(result)} for agent, result in self.matches],
         }
 
-    def _sections(self) -> list[Section]:
-        game, ratings, cross = self.game, self.ratings, self.cross_table
-        labels, full_names = views.labelled(rating.agent for rating in ratings)
-        reach = 200 * math.ceil(max(abs(end - MEAN_ELO) for rating in ratings for end in rating.interval) / 200)
-        estimates = [Estimate(labels[rating.agent], rating.elo, rating.interval) for rating in ratings]
-        rated = [(label, f"{elo:z.0f}", f"{low:z.0f} to {high:z.0f}") for label, elo, (low, high) in estimates]
-        rows = columns = list(labels.values())
-        if len("".join(columns)) > _WIDEST_HEADER:
-            columns = [str(rank) for rank in range(1, len(rows) + 1)]
-            rows = [f"{rank} {label}" for rank, label in zip(columns, rows, strict=True)]
-        scores = [
-            (row, *(decimal(cross[name][other]) if other in cross[name] else "-" for other in labels))
-            for row, name in zip(rows, labels, strict=True)
-        ]
-        matches = [(labels[agent], result) for agent, result in self.matches]
-        match_rows = [(agent, labels[result.opponent], *views.match_cells(result)) for agent, result in matches]
-        method = views.method_note(game, self.seed, self.positions)
-        return [
-            Section(
-                f"Ratings in {game}",
-                Table(("agent", "Elo", "95% interval"), rated),
-                f"Ratings and intervals are relative to this field, whose mean is {MEAN_ELO}.",
-                Plot(estimates, MEAN_ELO - reach, MEAN_ELO + reach, ".0f", MEAN_ELO),
-            ),
-            views.both_sides_masked(matches, labels),
-            Section("Cross table", Table(("agent", *columns), scores), "Each row's score against each column."),
-            Section("Matches", Table(("agent", "opponent", *views.MATCH_COLUMNS), match_rows), method),
-            full_names,
-        ]
 
-
-@borrows_arguments(evaluate)
 def tournament(
     agents: Agents,
     game: Game | str | None = None,
@@ -110,37 +81,127 @@ def tournament(
     progress: Progress | None = None,
     **options: Any,
 ) -> Tournament:
-    """Play `games` for each pair of `agents`, which may hold patterns. The result has `ratings` and `cross_table`.
+    """Play a round robin. The result has `ratings`, `cross_table`, `faults`, `failed`, `warnings` and `to_json()`.
 
-    With 3 or 4 players, each of the two sits alone in half of them. An error has a `partial` as in `evaluate`.
+    An error or Ctrl-C has the result of the finished games as its `partial`, or None.
+
+    Args:
+        agents: Names, paths, patterns such as "runs/*", SB3 models, or objects with `act` or `choose`.
+        game: A `Game` or its name. A model's file knows its own.
+        games: The games for each pair. With 3 or 4 players, each of the two sits alone in half of them.
+        seed: Fixes the deals and every agent's choices.
+        positions: Texts of positions, or a file of them, to start from in place of the game's own deals.
+        column: The heading or number of the positions' column in that file.
+        sample: Networks draw their actions, instead of playing their likeliest.
+        trust_code: Let a model's file run code: a pickle, or a network's factory.
+        vecnormalize: The file of statistics for an SB3 zip that was trained under `VecNormalize`, or "none".
+        device: Where networks run: cpu, cuda, cuda:1, mps or auto.
+        on_fault: What any fault of a user's agent does: "raise", or "forfeit" the game, which gives each a process.
+        move_time: The seconds that a user's agent has for each decision, in a process of its own.
+        workers: How many processes play. The result is the same for any number.
+        ray: The address of a Ray cluster to play on, or "local".
+        record: A file to which the games are added, for `fourfold replay`.
+        progress: Called now and then as `progress(done, total)`.
+        **options: The game's options, such as `players=3`.
     """
-    named = matching_agents(agents)
-    loading = LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize)
-    if not 2 <= len(named) <= limits.MAX_ENTRANTS:
-        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(named)}")
-    with Referee(seed, workers, ray, record, progress, on_fault, move_time) as referee:
-        specs = [replace(referee.parse(agent, loading), label=name) for agent, name in named]
-        game, referee.subject_of = referee.settle(specs, loading, game, options, positions, column), lambda _: None
-        games, pairs = referee.whole_deals(games), list(itertools.combinations(range(len(specs)), 2))
-        if game.players > 2:
-            pairs += [(second, first) for first, second in pairs]
-            games = referee.whole_deals(math.ceil(games / 2))
-        entrants = [referee.contestant(spec) for spec in specs]
-        for index, entrant in enumerate(entrants):
-            entrant.name = unused(entrant.name, " #{}", [earlier.name for earlier in entrants[:index]])
+    plan = MatchPlan(
+        game=game,
+        options=options,
+        games=games,
+        seed=seed,
+        positions=positions,
+        column=column,
+        loading=LoadOptions(sample=sample, trust_code=trust_code, device=device, vecnormalize=vecnormalize),
+        on_fault=on_fault,
+        move_time=move_time,
+        workers=workers,
+        ray=ray,
+        record=record,
+    )
+    return run_tournament(agents, plan, progress)
 
-        def summarise(matches: list[Match]) -> Tournament:
-            # The first entrant's matches come first, so those who have played are always linked.
-            played = [(pair, match.result) for pair, match in zip(pairs, matches, strict=False)]
-            names = [entrant.name for entrant in entrants[: len(matches) + 1]]
-            results = tuple((names[pair[0]], result) for pair, result in played)
-            elos, margins = (values.tolist() for values in fit_ratings(len(names), game.players, played))
-            intervals = [(elo - margin, elo + margin) for elo, margin in zip(elos, margins, strict=True)]
-            ratings = sorted(map(Rating, names, elos, intervals), key=lambda rating: -rating.elo)
-            return Tournament(game, referee.seed, tuple(ratings), results, referee.positions)
 
-        # Each match has deals of its own, since the ratings' intervals take matches to be independent.
-        # Under a referee they follow from the names, so that a match is the same whoever else has entered.
-        keys = [zlib.crc32(ascii(each.name).encode()) for each in entrants] if referee.clock else range(len(specs))
-        pairings = [Pairing(entrants[a], entrants[b], child_seed(referee.seed, keys[a], keys[b])) for a, b in pairs]
-        return referee.run(pairings, games, summarise)
+@command
+def run_tournament(agents: Agents, plan: MatchPlan, progress: Progress | None) -> Outcome[Tournament]:
+    specs = _read_field(agents, plan)
+    with Referee(plan, specs) as referee:
+        rounds = referee.rounds_for(plan.games)
+        field = [referee.admit(spec) for spec in specs]
+        pairings = _pairings(referee, field, rounds)
+        sheet = Scoresheet(referee, pairings)
+        sheet.fill(referee.play(pairings), progress)
+
+    meetings = tuple(Meeting(match.pairing.agent.name, match.result()) for match in sheet.matches if match.games)
+    if not meetings:
+        return Outcome(None, sheet.error)
+    failed = sheet.failed()
+    counted = [each for each in meetings if each.agent not in failed and each.result.opponent not in failed]
+    result = Tournament(
+        game=sheet.game,
+        seed=sheet.seed,
+        positions=sheet.positions,
+        faults=sheet.faults(),
+        failed=failed,
+        move_seconds=sheet.move_seconds(),
+        ratings=_ratings(counted, sheet.game.players),
+        matches=meetings,
+    )
+    return Outcome(result, sheet.error)
+
+
+def _read_field(agents: Agents, plan: MatchPlan) -> list[AgentSpec]:
+    """Read the agents, and number those that have the same name."""
+    entries = matching_agents(agents)
+    if len(entries) < 2:
+        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(entries)}")
+    specs: list[AgentSpec] = []
+    for entry in entries:
+        label = unused(entry.label, " #{}", [spec.label for spec in specs])
+        specs.append(replace(read_entry(entry, plan), label=label))
+    return specs
+
+
+def _pairings(referee: Referee, field: list[Competitor], rounds: int) -> list[Pairing]:
+    pairs = list(itertools.combinations(range(len(field)), 2))
+    if referee.game.players > 2:  # Each of the two sits alone in half of their games.
+        pairs += [(second, first) for first, second in pairs]
+        rounds = referee.rounds_for(math.ceil(rounds * referee.game.players / 2))
+    # Each match has deals of its own, since the ratings' intervals take matches to be independent.
+    # Under a referee they follow from the names, so that a match is the same whoever else has entered.
+    if referee.plan.is_refereed:
+        keys = [zlib.crc32(ascii(each.name).encode()) for each in field]
+    else:
+        keys = list(range(len(field)))
+    return [
+        Pairing(
+            agent=field[first],
+            opponent=field[second],
+            rounds=rounds,
+            seed=child_seed(referee.seed, keys[first], keys[second]),
+            subject=Subject.NEITHER,
+        )
+        for first, second in pairs
+    ]
+
+
+def _ratings(meetings: Sequence[Meeting], players: int) -> tuple[Rating, ...]:
+    if not meetings:
+        return ()
+    names = _linked_agents(meetings)
+    indexed = [((names.index(agent), names.index(each.opponent)), each) for agent, each in meetings if agent in names]
+    elos, margins = fit_ratings(len(names), players, indexed)
+    ratings = [
+        Rating(agent=name, elo=elo, interval=(elo - margin, elo + margin))
+        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
+    ]
+    return tuple(sorted(ratings, key=lambda rating: -rating.elo))
+
+
+def _linked_agents(meetings: Sequence[Meeting]) -> list[str]:
+    """Return the agents that a chain of matches joins to the first. In a tournament that was cut short, not all are."""
+    linked = [meetings[0].agent]
+    for name in linked:  # The list grows as it is read.
+        for agent, result in meetings:
+            if name in (agent, result.opponent):
+                linked += [each for each in (agent, result.opponent) if each not in linked]
+    return linked

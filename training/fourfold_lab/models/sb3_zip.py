@@ -19,7 +19,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fourfold.agents.factories import user_folder
+from fourfold.agents.clashes import UserCode
+from fourfold.agents.user_code import importing
 from fourfold.core import Array, Game, LoadOptions, limits
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra
@@ -241,7 +242,8 @@ def _unpickled_policy(archive: Archive, weights: dict[str, Tensor]) -> nn.Module
         value = archive.fields(name)
         return pickle.loads(base64.b64decode(value[":serialized:"])) if ":serialized:" in value else value
 
-    with failing_as("its custom policy could not be rebuilt:"), OwnGenerators(0), user_folder(Path.cwd()).entered():
+    code = UserCode("its custom policy", Path.cwd().resolve())
+    with importing(code), failing_as("its custom policy could not be rebuilt:"), OwnGenerators(0):
         spaces = setting("observation_space"), setting("action_space")
         policy = setting("policy_class")(*spaces, lambda _: 0.0, **setting("policy_kwargs"))
         policy.load_state_dict(weights)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import pickle
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
@@ -32,6 +32,13 @@ class Request(NamedTuple):
     shared: dict[str, bytes]
 
 
+class Reply(NamedTuple):
+    """One of a job's results, or else the error that ended the job."""
+
+    result: Any = None
+    error: BaseException | None = None
+
+
 class WorkerLostError(Exception):
     """A worker ended without a reply, so its job may be tried again."""
 
@@ -39,8 +46,8 @@ class WorkerLostError(Exception):
 class Pool(Protocol):
     slots: int
 
-    def run(self, request: Request) -> bytes:
-        """Wait for one job's reply. Up to `slots` threads call this at once."""
+    def run(self, request: Request) -> Iterator[bytes]:
+        """Yield one job's replies. Up to `slots` threads call this at once."""
 
     def stop(self) -> None:
         """End all jobs now, so that every `run` returns or raises."""
@@ -49,7 +56,7 @@ class Pool(Protocol):
         """Free what is left, once no thread is in `run`."""
 
 
-def pack(function: Callable[[Any], Any], job: Any) -> Request:
+def pack(function: Callable[[Any], Iterable[Any]], job: Any) -> Request:
     body, shared = io.BytesIO(), {}
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -64,20 +71,14 @@ def pack(function: Callable[[Any], Any], job: Any) -> Request:
     return Request(body.getvalue(), shared)
 
 
-def answer(body: bytes, shared: Mapping[str, bytes]) -> bytes:
-    """Do a job, on the worker. An error is a reply like any other."""
+def replies_to(body: bytes, shared: Mapping[str, bytes]) -> Iterator[bytes]:
+    """Do a job, on the worker, and yield each pickled `Reply`."""
     try:
         function, job = _unpack(body, shared)
-        return bytes(cloudpickle.dumps((function(job), None)))
-    except Exception as error:
-        return pickle.dumps((None, _portable(error)))
-
-
-def result_of(reply: bytes) -> Any:
-    result, error = pickle.loads(reply)
-    if error is not None:
-        raise error
-    return result
+        for result in function(job):
+            yield cloudpickle.dumps(Reply(result=result))
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
+        yield pickle.dumps(Reply(error=_portable(error)))
 
 
 def _unpack(body: bytes, shared: Mapping[str, bytes]) -> Any:
@@ -92,10 +93,10 @@ def _unpack(body: bytes, shared: Mapping[str, bytes]) -> Any:
         return Unpacker(stream).load()
 
 
-def _portable(error: Exception) -> Exception:
+def _portable(error: BaseException) -> BaseException:
     """Return the error in a form that survives pickling, with the worker's traceback as a note."""
     try:
-        copy: Exception = pickle.loads(pickle.dumps(error))
+        copy: BaseException = pickle.loads(pickle.dumps(error))
     except Exception:
         copy = (FourfoldError if isinstance(error, FourfoldError) else RuntimeError)(error_text(error))
     copy.add_note("On a worker:\n" + "".join(traceback.format_exception(error)).rstrip())

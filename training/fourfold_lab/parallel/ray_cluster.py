@@ -8,14 +8,14 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, cast
+from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
 from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra
 from fourfold.core.limits import MAX_WORKERS
 from fourfold.interfaces.threads import available_cores
-from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, answer
+from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, replies_to
 
 _CONNECT_SECONDS = 5
 _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
@@ -50,7 +50,8 @@ class RayPool:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
-    def run(self, request: Request) -> bytes:
+    def run(self, request: Request) -> Iterator[bytes]:
+        """Ray's client cannot stream, so a job's replies come together."""
         import ray
         from ray import exceptions
 
@@ -65,7 +66,7 @@ class RayPool:
                 ray.cancel(reply, force=True)
                 raise WorkerLostError("stopped")
         try:
-            return cast(bytes, ray.get(reply))
+            yield from ray.get(reply)
         except (exceptions.RayTaskError, exceptions.RaySystemError) as error:
             cause = str(error).strip().splitlines()[-1]
             raise FourfoldError(f"a Ray worker could not run its job ({cause}); is fourfold on every node?") from None
@@ -80,8 +81,8 @@ class RayPool:
         self._session.close()
 
 
-def _answer(body: bytes, **shared: bytes) -> bytes:
-    return answer(body, {name.removeprefix("_"): data for name, data in shared.items()})
+def _answer(body: bytes, **shared: bytes) -> list[bytes]:
+    return list(replies_to(body, {name.removeprefix("_"): data for name, data in shared.items()}))
 
 
 @contextmanager
@@ -90,7 +91,7 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
     require_extra("ray", "ray")
     search_path = os.pathsep.join(os.fspath(folder) or os.curdir for folder in sys.path)
     with ExitStack() as session:
-        with mock.patch.dict(os.environ, {**_LOCAL, **ONE_THREAD, "PYTHONPATH": search_path}):
+        with _environment_with({**_LOCAL, **ONE_THREAD, "PYTHONPATH": search_path}):
             import ray
             from ray._private import node, ray_constants
 
@@ -104,6 +105,19 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
                     settings = {"num_cpus": cpus or available_cores(), "resources": {"TPU": 0}}
                     session.enter_context(_session("local", include_dashboard=False, **settings))
         yield
+
+
+@contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    """Ray's processes take their settings only from this one's environment."""
+    earlier = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables.keys() - earlier.keys():
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
 
 
 def _no_api_server(node: Any, **_: Any) -> None:

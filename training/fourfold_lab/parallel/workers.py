@@ -1,16 +1,22 @@
 """Runs independent jobs: here, on other processes, or on a Ray cluster."""
 
+import itertools
 import math
+import pickle
+import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar, cast
 
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.limits import MAX_WORKERS
-from fourfold_lab.parallel.jobs import Pool, Request, WorkerLostError, pack, result_of
+from fourfold_lab.parallel.children import WAIT_SECONDS
+from fourfold_lab.parallel.jobs import Pool, Reply, Request, WorkerLostError, pack
+from fourfold_lab.parallel.processes import ProcessPool
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,6 +25,15 @@ Result = TypeVar("Result")
 ATTEMPTS = 4
 #: Jobs in hand for each worker: enough that a slow one does not idle the others.
 _AHEAD = 4
+#: Where replies arrive. None follows each job's last.
+_Inbox = queue.SimpleQueue[Reply | None]
+
+
+@dataclass
+class _Cutoff:
+    """Jobs after a failed one are not started: nobody wants their results, and calling an agent may be costly."""
+
+    last_wanted: float = math.inf
 
 
 @dataclass
@@ -32,9 +47,14 @@ class Traffic:
 
 
 class Workers:
-    """A context manager for `count` processes, or for the Ray cluster at the address `ray`.
+    """A context manager for processes on this machine, or for a Ray cluster.
 
     With a count of 1, jobs run in this process, or under Ray on every CPU. Entering it sets `count` to match.
+    Workers never import the user's main script.
+
+    Args:
+        count: How many jobs run at once.
+        ray: The address of a Ray cluster, or "local".
     """
 
     def __init__(self, count: int = 1, ray: str | None = None) -> None:
@@ -54,8 +74,6 @@ class Workers:
 
             pool = RayPool(self.ray, self._asked if self._asked > 1 else None)
         elif self.count > 1:
-            from fourfold_lab.parallel.processes import ProcessPool
-
             pool = ProcessPool(self.count)
         else:
             return self
@@ -70,58 +88,106 @@ class Workers:
         self._pool = None
         self._stack.close()
 
+    @property
+    def are_elsewhere(self) -> bool:
+        """Whether jobs leave this process."""
+        return self.count > 1 or self.ray is not None
+
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        """Yield `function(job)` for each of `jobs`, in order. The result must depend on the job alone."""
-        if self.count == 1 and not self.ray:
-            yield from map(function, jobs)
+        """Yield `function(job)` for each job, in order.
+
+        Args:
+            function: Does one job. Its result must depend on the job alone.
+            jobs: Any values that cloudpickle can send.
+        """
+        return self.stream(partial(_only_result, function), jobs)
+
+    def stream(
+        self, function: Callable[[Job], Iterable[Result]], jobs: Iterable[Job], in_order: bool = True
+    ) -> Iterator[Result]:
+        """Yield all that `function(job)` yields, as it comes. If not `in_order`, no job waits for earlier ones."""
+        if not self.are_elsewhere:
+            for job in jobs:
+                yield from function(job)
             return
-        pending: deque[Future[tuple[Any, int]]] = deque()
-        first_failed = math.inf
-
-        def run(pool: Pool, request: Request, number: int) -> tuple[Any, int]:
-            nonlocal first_failed
-            if number > first_failed:  # Its result will never be asked for, and calling an agent may be costly.
-                return None, 0
-            try:
-                reply = _run_with_retries(pool, request)
-                return result_of(reply), len(reply)
-            except Exception:
-                first_failed = min(first_failed, number)
-                raise
-
+        common_inbox: _Inbox = queue.SimpleQueue()
+        inboxes: deque[_Inbox] = deque()
+        cutoff = _Cutoff()
         try:
             for number, job in enumerate(jobs):
                 if self._pool is None:
                     raise OrderError("these workers are not running; use them in a `with` block")
                 request = pack(function, job)
-                pending.append(self._threads.submit(run, self._pool, request, number))
-                self.traffic.jobs += 1
-                self.traffic.sent += len(request.body)
-                self._shared.update({digest: len(data) for digest, data in request.shared.items()})
-                self.traffic.shared = sum(self._shared.values())
-                if len(pending) >= _AHEAD * self.count:
-                    yield self._receive(pending.popleft())
-            while pending:
-                yield self._receive(pending.popleft())
+                self._count_sent(request)
+                inboxes.append(queue.SimpleQueue() if in_order else common_inbox)
+                self._threads.submit(self._run, self._pool, request, number, cutoff, inboxes[-1])
+                if len(inboxes) >= _AHEAD * self.count:
+                    yield from _until_a_job_ends(inboxes.popleft())
+            while inboxes:
+                yield from _until_a_job_ends(inboxes.popleft())
         finally:
-            for future in pending:
-                future.cancel()
+            cutoff.last_wanted = -1
 
-    def _receive(self, future: Future[tuple[Any, int]]) -> Any:
-        while not future.done():  # On Windows, Ctrl-C cannot interrupt a wait.
-            wait([future], timeout=0.1)
-        result, size = future.result()
-        self.traffic.received += size
-        return result
+    def _count_sent(self, request: Request) -> None:
+        self.traffic.jobs += 1
+        self.traffic.sent += len(request.body)
+        self._shared.update({digest: len(data) for digest, data in request.shared.items()})
+        self.traffic.shared = sum(self._shared.values())
+
+    def _run(self, pool: Pool, request: Request, number: int, cutoff: _Cutoff, inbox: _Inbox) -> None:
+        """Have a worker do a job, and pass its replies on. This runs in one of the threads."""
+        try:
+            if number <= cutoff.last_wanted:
+                for data in _replies_with_retries(pool, request):
+                    self.traffic.received += len(data)
+                    reply = _read_reply(data)
+                    if reply.error is not None:
+                        cutoff.last_wanted = min(cutoff.last_wanted, number)
+                    inbox.put(reply)
+        except Exception as error:
+            cutoff.last_wanted = min(cutoff.last_wanted, number)
+            inbox.put(Reply(error=error))
+        finally:
+            inbox.put(None)
 
 
-def _run_with_retries(pool: Pool, request: Request) -> bytes:
+def _only_result(function: Callable[[Job], Result], job: Job) -> list[Result]:
+    return [function(job)]
+
+
+def _read_reply(data: bytes) -> Reply:
+    try:
+        return cast(Reply, pickle.loads(data))
+    except Exception as error:  # The worker's other replies must still be read.
+        return Reply(error=error)
+
+
+def _replies_with_retries(pool: Pool, request: Request) -> Iterator[bytes]:
+    """A job that is tried again gives the same replies, so those that have come already are passed over."""
+    received = 0
     for _ in range(ATTEMPTS):
         try:
-            return pool.run(request)
+            for reply in itertools.islice(pool.run(request), received, None):
+                received += 1
+                yield reply
         except WorkerLostError as error:
             cause = str(error)
+        else:
+            return
     raise FourfoldError(
         f"{ATTEMPTS} workers in a row died on the same job (the last with {cause}); it may crash them or need more "
         "memory than there is, so try fewer workers"
     )
+
+
+def _until_a_job_ends(inbox: _Inbox) -> Iterator[Any]:
+    while True:
+        try:
+            reply = inbox.get(timeout=WAIT_SECONDS)
+        except queue.Empty:
+            continue
+        if reply is None:
+            return
+        if reply.error is not None:
+            raise reply.error
+        yield reply.result

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import Game, State, checked_seed, child_seed, streams
+from fourfold.core import AnyPath, Game, State, checked_seed, child_seed, streams
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.status import LIVE, is_legal, legal_actions
 from fourfold.interfaces.game_array import GameArray
-from fourfold_lab.evaluation.records import ENDS, GameRecord
+from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
 from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
 from fourfold_lab.play.narration import Narrator, seat_names
 
@@ -33,6 +33,7 @@ class Setup:
         seat: int | None = 0,
         seed: int | None = None,
         position: str | None = None,
+        record: AnyPath | None = None,
     ) -> None:
         self.game = game
         self._seed = checked_seed(seed)
@@ -43,7 +44,7 @@ class Setup:
         with self.opponents.lend(child_seed(seed)) as agent:  # A wrong name fails here, before any game.
             self.player = spec if agent.is_player else None
         self.adviser = Adviser(game, spec)
-        self.tally = Tally()
+        self.tally = Tally(record)
         self._dealt = 0
 
     def deal(self, seat: int | None) -> Session:
@@ -197,12 +198,12 @@ class Session:
 class Tally:
     """Counts a game once `write` has taken it. A game that could not be written waits for the next `flush`."""
 
-    def __init__(self) -> None:
+    def __init__(self, record: AnyPath | None) -> None:
         self.counts = {"won": 0, "drawn": 0, "lost": 0}
         #: Why games are waiting, if any are.
         self.error = ""
         #: Called with each finished game.
-        self.write: Callable[[GameRecord], None] = lambda record: None
+        self.write: Callable[[GameRecord], None] = RecordWriter(record).write if record else lambda game: None
         self._lock = threading.Lock()
         self._waiting: list[GameRecord] = []
 

@@ -14,10 +14,10 @@ from fourfold.agents.specs import AgentSpec
 from fourfold.core import Game, child_seed
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold_lab.evaluation.evaluation import evaluate
-from fourfold_lab.evaluation.matches import threads
 from fourfold_lab.models import networks
 from fourfold_lab.models.checkpoints import Checkpoint
 from fourfold_lab.models.network_agent import NetworkAgent, NotFiniteError
+from fourfold_lab.parallel.threads import threads
 from fourfold_lab.signals import handled
 from fourfold_lab.trainers.learner import Learner, Matchup, Metrics, mean_metrics
 from fourfold_lab.trainers.metrics import MetricFiles

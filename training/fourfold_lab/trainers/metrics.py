@@ -12,7 +12,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from fourfold.core.errors import FourfoldError, warn
-from fourfold_lab.evaluation.curves import Chart, Point, write_picture
+from fourfold_lab.charts import Chart, Point, write_picture
 from fourfold_lab.files import write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.printing import short_labels

@@ -9,7 +9,6 @@ from fourfold.agents.specs import AgentLike, AgentSpec, agent_list, label, parse
 from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError, whole_number
 from fourfold.core.limits import MAX_ENTRANTS
-from fourfold_lab.models.load_options import check_load_options
 from fourfold_lab.trainers.settings import AGENT_LISTS, Settings
 
 
@@ -74,6 +73,8 @@ def name_objects(keywords: Mapping[str, Any]) -> NamedKeywords:
 
 def find_opponents(settings: Settings, objects: Mapping[str, AgentLike], loading: LoadOptions) -> Opponents:
     """Read the agents that the settings name. Each of the `loading` options must have an effect on one of them."""
+    from fourfold_lab.models.load_options import check_load_options  # It loads numba, which `--help` does not need.
+
     against = _names_in_use(settings, "against")
     eval_against = _names_in_use(settings, "eval_against")
     baselines = _names_in_use(settings, "baselines")

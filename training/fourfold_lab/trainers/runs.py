@@ -18,7 +18,6 @@ from typing import Any
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, warn
-from fourfold_lab.evaluation.reports import installed_versions
 from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, read_training, write_checkpoint
@@ -26,6 +25,7 @@ from fourfold_lab.models.run_layout import SCORE, scores_in
 from fourfold_lab.trainers.config import Source, complete_settings, read_sources
 from fourfold_lab.trainers.settings import Settings
 from fourfold_lab.trainers.upgrades import RUN_FORMAT_VERSION, upgraded_run
+from fourfold_lab.versions import installed_versions
 
 RUNS = Path("runs")
 #: File managers leave these, even in a folder that looks empty.

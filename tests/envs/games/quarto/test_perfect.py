@@ -11,7 +11,7 @@ from fourfold.core.errors import FourfoldError
 from fourfold.core.status import legal_actions
 from fourfold.games.quarto.solver.book import shipped_book
 from fourfold.games.quarto.solver.solver import Solver, after, last_placements, placed
-from fourfold_lab.games.quarto.grading import Solved
+from fourfold_lab.games.quarto.solved import Solved
 
 GAME = fourfold.game("quarto")
 

@@ -20,7 +20,7 @@ from fourfold.games.quarto.solver import proof
 from fourfold.games.quarto.solver import solver as solver_module
 from fourfold.games.quarto.solver.solver import Solver
 from fourfold.games.quarto.symmetry import BOARD_SYMMETRIES, board_symmetries, canonical, distinct_positions
-from fourfold_lab.cli import app
+from fourfold_lab.cli import make_app
 from paths import FIXTURES
 from reference import quarto as reference
 
@@ -226,7 +226,7 @@ def test_ctrl_c_stops_a_long_search_in_a_new_process():
 
 def test_the_command_gives_values_as_text_and_json():
     def run(*words):
-        return CliRunner().invoke(app, ["solve", *words], catch_exceptions=False).stdout
+        return CliRunner().invoke(make_app(), ["solve", *words], catch_exceptions=False).stdout
 
     assert run("..02/..E6/d.../...b", "-").strip() == "..02/..e6/d.../...b -: loss (-1) for player_0, who is to give"
     document = json.loads(run("..02/..e6/d.../.... 1", "--actions", "--json", "--no-book", "--memory-mb", "8"))

@@ -10,7 +10,7 @@ import fourfold
 from fourfold.core.errors import FourfoldError
 from fourfold.games.quarto.solver.book import MAX_PLACED, Book, shipped_book
 from fourfold.games.quarto.solver.solver import Solver
-from fourfold_lab.cli import app
+from fourfold_lab.cli import make_app
 from fourfold_lab.games.quarto import book_building
 from fourfold_lab.games.quarto.book_building import build_book, count_values, live_positions
 from paths import FIXTURES
@@ -19,7 +19,7 @@ FIXTURE = FIXTURES / "book-v1.npz"
 
 
 def run(*words):
-    return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), [str(word) for word in words], catch_exceptions=False).stdout
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,10 @@ import fourfold
 from fourfold.core.errors import AgentError, FourfoldError
 from fourfold.games.quarto.solver.solver import placed
 from fourfold.games.quarto.symmetry import canonical
-from fourfold_lab.cli import app
-from fourfold_lab.games.quarto.grading import SHIPPED, SHIPPED_SQUARES, Solved, grade
+from fourfold_lab.cli import make_app
+from fourfold_lab.games.quarto.grading import grade
+from fourfold_lab.games.quarto.solved import SHIPPED, SHIPPED_SQUARES, Solved
+from fourfold_lab.views.results import sections_of
 from paths import FIXTURES, ROOT
 
 GAME = fourfold.game("quarto")
@@ -40,7 +42,7 @@ def cases(tmp_path):
 
 
 def run(*words):
-    return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), [str(word) for word in words], catch_exceptions=False).stdout
 
 
 def test_shipped_positions_are_distinct_spread_out_and_allow_mistakes(shipped):
@@ -127,7 +129,7 @@ def test_a_rare_mistake_and_masking_both_show():
     class Unmasked(Lowest):
         masked_choices = (1, 4000)
 
-    sections = grade(Unmasked(), ["..../012./..../.... 3"] + [".012/..../..../.... 3"] * 199).sections()
+    sections = sections_of(grade(Unmasked(), ["..../012./..../.... 3"] + [".012/..../..../.... 3"] * 199))
     assert sections[1].table.rows == [("Unmasked", "4,000", "1", "0.03%")]
     assert sections[2].table.rows[0][2].startswith("0.5% ")
 

@@ -1,20 +1,17 @@
-"""The sections in which a result is shown, and the self-contained page that holds them."""
+"""Sections as one self-contained page."""
 
 import datetime
-import platform
 import shlex
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from html import escape
-from importlib import metadata
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
-from fourfold_lab.evaluation.curves import Chart, inline_svg
+from fourfold_lab.charts import inline_svg
 from fourfold_lab.files import write_whole
+from fourfold_lab.versions import installed_versions
+from fourfold_lab.views.sections import Plot, Section, Table
 
 _STYLE = Path(__file__).with_name("report.css")
 #: Paper cannot scroll, and a phone hides that it can. So with less room than it needs, a table's rows become blocks.
@@ -23,52 +20,10 @@ _BLOCKS = """<style media="print, (max-width: 60rem)">@container (width < {0}ch)
 .w{0} td:first-child {{ flex-basis: 100%; font-weight: 700 }} .w{0} td::before {{ display: block }} }}</style>"""
 #: A longer cell may wrap, as `.long` in the style sheet.
 _LONG = 12
-_WIDTH, _LABELS, _ROW = 760, 240, 28
-_PACKAGES = ("fourfold", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    #: Text is set flush left, unlike numbers.
-    is_text: bool = False
-
-
-class Estimate(NamedTuple):
-    label: str
-    value: float
-    interval: tuple[float, float]
-
-
-class Plot(NamedTuple):
-    """Estimates with their intervals, one under another, on an axis from `low` to `high`."""
-
-    estimates: Sequence[Estimate]
-    low: float
-    high: float
-    #: Formats a tick, as in `format(value, ticks)`.
-    ticks: str = ".2f"
-    #: Where a dashed line is drawn, such as at the even share.
-    mark: float | None = None
-
-
-@dataclass(frozen=True)
-class Section:
-    """All its strings are plain text. The terminal leaves out the plot and the chart."""
-
-    heading: str
-    table: Table | None = None
-    note: str = ""
-    plot: Plot | None = None
-    chart: Chart | None = None
-
-
-def installed_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for package in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return versions
+#: A plot's width, the part of it that is for labels, and the height of a row.
+_WIDTH = 760
+_LABELS = 240
+_ROW = 28
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section], seed: int) -> None:
@@ -102,17 +57,19 @@ def _section(section: Section) -> str:
 
 def _table(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
-        parts = (
-            f'<{tag} data-name="{escape(name)}"{" class=long" * (len(cell) > _LONG)}>{escape(cell)}</{tag}>'
-            for name, cell in zip_longest(table.header, cells, fillvalue="")
-        )
+        parts = []
+        for name, cell in zip_longest(table.header, cells, fillvalue=""):
+            style = " class=long" if len(cell) > _LONG else ""
+            parts.append(f'<{tag} data-name="{escape(name)}"{style}>{escape(cell)}</{tag}>')
         return f"<tr>{''.join(parts)}</tr>\n"
 
     # A column needs its widest cell, its padding, and some slack for letters that are wider than digits.
-    width = sum(min(max(map(len, cells)), _LONG) + 2 for cells in zip_longest(table.header, *table.rows, fillvalue=""))
+    columns = zip_longest(table.header, *table.rows, fillvalue="")
+    width = sum(min(max(map(len, cells)), _LONG) + 2 for cells in columns)
     header = f"<thead>{row('th', table.header)}</thead>" if table.header else ""
-    rows = header + "".join(row("td", cells) for cells in table.rows)
-    return f'{_BLOCKS.format(width)}<div class="table w{width}{" text" * table.is_text}"><table>{rows}</table></div>'
+    rows = "".join(row("td", cells) for cells in table.rows)
+    classes = f"table w{width} text" if table.is_text else f"table w{width}"
+    return f'{_BLOCKS.format(width)}<div class="{classes}"><table>{header}{rows}</table></div>'
 
 
 def _plot(plot: Plot, title: str) -> str:

@@ -47,7 +47,7 @@ def _drawn(charts: Sequence[Chart], picture_format: str) -> bytes:
     from matplotlib.ticker import EngFormatter, MaxNLocator
 
     with matplotlib.rc_context(_STYLE):
-        figure, picture = Figure((3 + 4 * len(charts), 4), dpi=110, layout="constrained"), io.BytesIO()
+        figure = Figure((3 + 4 * len(charts), 4), dpi=110, layout="constrained")
         for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
             if chart.mark is not None:
                 axes.axhline(chart.mark, color="0.6", linestyle="--", linewidth=1)
@@ -60,5 +60,6 @@ def _drawn(charts: Sequence[Chart], picture_format: str) -> bytes:
             axes.xaxis.set(major_locator=MaxNLocator("auto", integer=True), major_formatter=EngFormatter(sep=""))
             axes.grid(alpha=0.25)
             axes.legend(lines, chart.curves, frameon=False)
+        picture = io.BytesIO()
         figure.savefig(picture, format=picture_format)
     return picture.getvalue()

@@ -1,0 +1,43 @@
+"""The parts in which a result is shown, in the terminal and on a page alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fourfold_lab.charts import Chart
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    #: Text is set flush left, unlike numbers.
+    is_text: bool = False
+
+
+class Estimate(NamedTuple):
+    label: str
+    value: float
+    interval: tuple[float, float]
+
+
+class Plot(NamedTuple):
+    """Estimates with their intervals, one under another, on an axis from `low` to `high`."""
+
+    estimates: Sequence[Estimate]
+    low: float
+    high: float
+    #: Formats a tick, as in `format(value, ticks)`.
+    ticks: str = ".2f"
+    #: Where a dashed line is drawn, such as at the even share.
+    mark: float | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """All its strings are plain text. The terminal leaves out the plot and the chart."""
+
+    heading: str
+    table: Table | None = None
+    note: str = ""
+    plot: Plot | None = None
+    chart: Chart | None = None
