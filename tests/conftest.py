@@ -42,13 +42,12 @@ def _forgotten_user_code(tmp_path_factory):
     loaded = user_code._loaded
     if not loaded.codes:
         return
-    sys.path[:] = [entry for entry in sys.path if entry not in loaded.paths]
+    sys.path[:] = [entry for entry in sys.path if entry not in user_code.added_paths()]
     for name, module in list(sys.modules.items()):
         places = [vars(module).get("__file__"), *getattr(vars(module).get("__path__"), "_path", ())] if module else []
         if any(Path(place).is_relative_to(tmp_path_factory.getbasetemp()) for place in places if place):
             del sys.modules[name]
-    loaded.codes.clear()
-    loaded.paths.clear()
+    user_code._loaded = user_code._Loaded(modules=loaded.modules)
 
 
 @pytest.fixture

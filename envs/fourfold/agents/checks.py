@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.agents.players import NoActionError, Place, Players
 from fourfold.core import Array, Game, streams
 from fourfold.core.checked_arrays import OwnsArrays, small_integers
-from fourfold.core.errors import AgentError, FourfoldError, error_text, quoted
+from fourfold.core.errors import AgentError, FaultKind, FourfoldError, error_text, quoted
 
 
 def checked_inputs(game: Game, observations: Any, action_masks: Any) -> tuple[Array, Array]:
@@ -102,7 +102,7 @@ class CheckedAgent:
         `places` tells a player's instances apart.
         """
 
-        def fault(what: str, row: int | None = None, kind: str = "illegal") -> AgentError:
+        def fault(what: str, row: int | None = None, kind: FaultKind = "illegal") -> AgentError:
             # Only the agent knows which row of a batch made it fail, and asking it again could be costly.
             if row is None and count > 1:
                 return AgentError(f"agent {self.name} {what} for a batch of {count:,} positions", kind)

@@ -7,12 +7,10 @@ import pkgutil
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fourfold.core.errors import AgentError
-
-_APART = "Rename one, or use `fourfold eval` or `fourfold tournament`, which give each folder a process"
 
 
 class ClashError(AgentError):
@@ -22,44 +20,55 @@ class ClashError(AgentError):
 @dataclass(frozen=True)
 class UserCode:
     #: What errors call it.
-    name: str
+    name: str = field(compare=False)
     #: Where its helpers lie.
     folder: Path
     #: The top-level modules that it asks for by name.
     imports: frozenset[str] = frozenset()
     #: The name of its own file, which is no helper.
     stem: str = ""
+    #: The entries that it has added to Python's path.
+    paths: tuple[str, ...] = field(default=(), compare=False)
 
 
 def refuse_clashes(codes: Sequence[UserCode]) -> None:
     """Raise unless a plain `import` gives each of these its own helpers, now and in the middle of a game."""
     for code in codes:
         for helper in sorted(helpers_of(code)):
-            own, given = location(helper, _own_path(code)), imported_location(helper)
+            own = location(helper, _own_path(code))
+            given = imported_location(helper)
             if given is None or given == own:
                 continue
             if own is not None:
                 raise ClashError(
-                    f"{code.name} has its own {own}, but this process takes {helper} from {given}. {_APART}"
+                    f"{code.name} has its own {own}, but this process takes {helper} from {given}. Rename one of them"
                 )
             if any(_holds(other, given) and not _holds(other, code.folder) for other in codes):
-                raise ClashError(f"{code.name} has no module {helper}, and would get another's, {given}")
+                raise ClashError(f"{code.name} has no module {helper} beside it, and would get another's, {given}")
 
 
 def helpers_of(code: UserCode) -> set[str]:
-    """Return the modules that some code may import, itself or through its helpers, but no libraries."""
+    """Return the modules that some code may import, itself or through its helpers. Libraries are left out."""
     # A pickle names its modules where no reading can find them, so any that are loaded count too.
     loaded = {module.name for module in pkgutil.iter_modules([str(code.folder)]) if module.name in sys.modules}
-    waiting = set(code.imports) | (loaded - {code.stem})
+    waiting = set(code.imports) | {name for name in loaded - {code.stem} if not is_library(name)}
     found: set[str] = set()
     while waiting:
         name = waiting.pop()
-        if name in found or is_library(name):
+        if name in found or (is_library(name) and not _hides_library(code, name)):
             continue
         found.add(name)
         for file in _files_at(location(name, _own_path(code))):
             waiting |= imports_in(file.read_bytes())
     return found
+
+
+def _hides_library(code: UserCode, name: str) -> bool:
+    """Tell whether the code, run as a script, would get a module of its own for this name."""
+    own = location(name, [str(code.folder)])
+    if own is None or name == code.stem or name in sys.builtin_module_names or is_installed(own):
+        return False
+    return own.is_file() or (own / "__init__.py").is_file()
 
 
 @functools.cache
@@ -117,8 +126,9 @@ def location(name: str, search_path: Sequence[str]) -> Path | None:
 
 
 def _own_path(code: UserCode) -> list[str]:
-    """Return the code's folder, and those inside it that it has put on Python's path."""
-    return [str(code.folder), *(entry for entry in sys.path if _holds(code, Path(entry).resolve()))]
+    """Return the code's folder, those that it has put on Python's path, and others on that path that lie inside it."""
+    inside = [entry for entry in sys.path if _holds(code, Path(entry).resolve())]
+    return [str(code.folder), *code.paths, *inside]
 
 
 def _holds(code: UserCode, path: Path) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from fourfold.agents.clashes import UserCode, imports_in, is_library, location
-from fourfold.agents.user_code import added_paths, importing, known_by_its_stem, module_of
+from fourfold.agents.clashes import UserCode, imported_location, imports_in, is_library, location
+from fourfold.agents.user_code import added_paths, importing, known_by_its_stem, module_of, running
 from fourfold.core.errors import AgentError, failing_as, unknown
 
 _FACTORY = re.compile(r"([^\W\d][\w.]*|.+\.py):[^\W\d][\w.]*")
@@ -45,12 +45,20 @@ class Factory:
             return module
         return module.parent if module.with_suffix(".py").is_file() else None
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether this process has its module, which the caller may then have changed."""
+        if self._file is None:
+            return self._module in sys.modules
+        return self._file.stem in sys.modules and imported_location(self._file.stem) == self._file
+
     def call(self, **arguments: object) -> Any:
         """Call it with the arguments in order. Their names are for errors."""
         with importing(self.code), self._import_errors():
             module = module_of(self._file, self._source) if self._file else importlib.import_module(self._module)
         factory = self._found_in(module)
-        with failing_as(f"{self._subject} was called with ({', '.join(arguments)}), and raised", AgentError):
+        problem = f"{self._subject} was called with ({', '.join(arguments)}), and raised"
+        with running(self.code), failing_as(problem, AgentError):
             if self._file is None:
                 return call_factory(factory, **arguments)
             with known_by_its_stem(module):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
-from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, cast
@@ -23,8 +22,6 @@ from fourfold.core.errors import FourfoldError, quoted, unknown, whole_number
 NAMES = (*BASELINES, "mcts", "perfect", "pretrained")
 #: What `pretrained` stands for. Earlier versions keep their weights, since scores against them may be published.
 PRETRAINED_VERSION = 1
-#: The lab reads models. It is imported only when one is given.
-_MODELS = "fourfold_lab.models.loading"
 #: The load options that only some agents use, each with the words for those agents.
 _USED_BY = {
     "sample": "a network that plays without search",
@@ -56,6 +53,10 @@ class AgentSpec(ABC):
     code_folder: Path | None = None
     #: Whether that is also the folder that it runs in, as for a factory that a pattern matched.
     runs_in_its_folder: bool = False
+    #: The folder from which a factory's module is imported: that of its file, or the one that holds its package.
+    import_root: Path | None = None
+    #: Whether that module was imported in the caller's process before.
+    is_imported: bool = False
 
     def build(self, game: Game | None, seed: int | None) -> Agent:
         agent = self._make(game, checked_seed(seed))
@@ -159,7 +160,9 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         if isinstance(agent, type) and (hasattr(agent, "act") or hasattr(agent, "choose")):
             return _FactorySpec(partial(call_factory, agent), name=agent.__name__, label=agent.__name__)
         if not hasattr(agent, "act") and hasattr(agent, "get_vec_normalize_env") and not isinstance(agent, type):
-            return cast(AgentSpec, import_module(_MODELS).live_spec(agent, options or LoadOptions()))
+            from fourfold_lab.models.loading import live_spec
+
+            return live_spec(agent, options or LoadOptions())
         if not (callable(getattr(agent, "act", None)) or is_player(agent)):
             raise FourfoldError(
                 f"an agent is a name, an SB3 model or an object with act or choose, not {quoted(agent)}"
@@ -174,12 +177,24 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         spec = _BuiltinSpec(name=name.lower(), is_ours=True)
     elif is_factory(name):
         factory = Factory(name, "agent")
-        spec = _FactorySpec(factory.call, name=name, code_folder=factory.own_folder)
-    elif (spec := import_module(_MODELS).model_spec(name, options)) is None:
-        # A misspelt baseline is the caller's mistake, and must not count as an entrant's fault.
-        is_misspelt = bool(get_close_matches(name, NAMES)) and not entry_points(group="fourfold.agents")
-        spec = _PluginSpec(name=name, heeds=tuple(_USED_BY), is_ours=is_misspelt)
+        spec = _FactorySpec(
+            factory.call,
+            name=name,
+            code_folder=factory.own_folder,
+            import_root=factory.code.folder,
+            is_imported=factory.is_imported,
+        )
+    else:
+        from fourfold_lab.models.loading import model_spec
+
+        spec = model_spec(name, options) or _plugin_spec(name)
     return replace(spec, label=label(agent), simulations=simulations, options=options)
+
+
+def _plugin_spec(name: str) -> AgentSpec:
+    # A misspelt baseline is the caller's mistake, and must not count as an entrant's fault.
+    is_misspelt = bool(get_close_matches(name, NAMES)) and not entry_points(group="fourfold.agents")
+    return _PluginSpec(name=name, heeds=tuple(_USED_BY), is_ours=is_misspelt)
 
 
 def agent_list(agents: Agents | None) -> list[Any]:

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 
@@ -21,12 +21,13 @@ from fourfold.agents.clashes import ClashError, UserCode, helpers_of, imported_l
 class _Loaded:
     """What users' code has done to this process."""
 
-    #: Each code that has run, with the folder that it made the current one, if it did.
-    codes: dict[UserCode, Path | None] = field(default_factory=dict)
+    #: Each code that has run, and the same with the paths that it has added since.
+    codes: dict[UserCode, UserCode] = field(default_factory=dict)
+    #: The folder that a code has made the current one: at any time, and while it was imported.
+    moved_to: dict[UserCode, Path] = field(default_factory=dict)
+    imported_in: dict[UserCode, Path] = field(default_factory=dict)
     #: Each file's module, by the file and its text.
     modules: dict[tuple[Path, bytes], ModuleType] = field(default_factory=dict)
-    #: What `sys.path` has gained.
-    paths: list[str] = field(default_factory=list)
 
 
 _loaded = _Loaded()
@@ -35,53 +36,69 @@ _lock = threading.RLock()
 
 def added_paths() -> list[str]:
     """Return the entries of `sys.path` that are there for users' code alone."""
-    return _loaded.paths.copy()
+    return [entry for code in list(_loaded.codes.values()) for entry in code.paths]
 
 
 @contextmanager
 def importing(code: UserCode) -> Iterator[None]:
-    """Let a block import some code and its helpers. If that clashes with other code, it is refused and undone.
+    """As `running`. Code that changed the current folder on its first import is taken there again."""
+    with running(code):
+        if code in _loaded.imported_in:
+            os.chdir(_loaded.imported_in[code])
+        before = Path.cwd()
+        yield
+        if Path.cwd() != before:
+            _loaded.imported_in[code] = Path.cwd()
 
-    Code that changed the current folder on its first import is taken there again.
-    """
+
+@contextmanager
+def running(code: UserCode) -> Iterator[None]:
+    """Let a block run some code, which may import its helpers. If that clashes with other code, it is undone."""
     with _lock:
-        if code in _loaded.codes and str(code.folder) in sys.path:
-            if moved_to := _loaded.codes[code]:
-                os.chdir(moved_to)
-            yield
-            return
-        search_path, modules, folder = sys.path.copy(), set(sys.modules), Path.cwd()
-        importlib.invalidate_caches()
+        search_path = sys.path.copy()
+        modules = set(sys.modules)
+        folder = Path.cwd()
+        is_new = code not in _loaded.codes
+        code = _loaded.codes.get(code, code)
+        others = [other for other in _loaded.codes.values() if other != code]
         if str(code.folder) not in sys.path:
             sys.path.append(str(code.folder))  # Last, so that no file of a user's takes the place of a library.
         try:
-            refuse_clashes([code, *_loaded.codes])
+            if is_new:
+                importlib.invalidate_caches()
+                refuse_clashes([code, *others])
             try:
                 yield
             finally:  # It may have added to the path, and have failed only for a helper that is not its own.
-                refuse_clashes([code, *_loaded.codes])
-            _loaded.codes[code] = _claim_current_folder(code, folder)
+                added = [entry for entry in sys.path if entry not in search_path]
+                code = replace(code, paths=(*code.paths, *added))
+                if is_new or added:
+                    refuse_clashes([code, *others])
+            if Path.cwd() != folder:
+                _claim_current_folder(code)
         except BaseException:
-            helpers = helpers_of(code)
-            for name in sys.modules.keys() - modules:
-                if name.partition(".")[0] in helpers:
-                    del sys.modules[name]
+            _forget_helpers(code, sys.modules.keys() - modules)
             sys.path[:] = search_path
             os.chdir(folder)
             raise
-        _loaded.paths += [entry for entry in sys.path if entry not in search_path]
+        _loaded.codes[code] = code
 
 
-def _claim_current_folder(code: UserCode, before: Path) -> Path | None:
-    if (now := Path.cwd()) == before:
-        return None
-    for other, theirs in _loaded.codes.items():
-        if theirs not in (None, now):
+def _forget_helpers(code: UserCode, new_modules: set[str]) -> None:
+    helpers = helpers_of(code)
+    for name in new_modules:
+        if name.partition(".")[0] in helpers:
+            del sys.modules[name]
+
+
+def _claim_current_folder(code: UserCode) -> None:
+    for other, theirs in _loaded.moved_to.items():
+        if other != code and theirs != Path.cwd():
             raise ClashError(
                 f"{code.name} and {other.name} each change the current folder, and a process has only one. "
                 "Open files relative to __file__"
             )
-    return now
+    _loaded.moved_to[code] = Path.cwd()
 
 
 def module_of(file: Path, source: bytes) -> ModuleType:

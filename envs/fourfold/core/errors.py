@@ -7,10 +7,12 @@ import operator
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+#: How an agent can fail. Only one in a process of its own has a "load", "timeout" or "died".
+FaultKind = Literal["load", "error", "illegal", "timeout", "died"]
 #: The lists that are collecting warnings, the innermost last.
 _collecting: ContextVar[tuple[list[str], ...]] = ContextVar("collecting", default=())
 
@@ -33,9 +35,8 @@ class OrderError(FourfoldError, RuntimeError):
 class AgentError(FourfoldError):
     """An agent raised, or returned something other than legal actions."""
 
-    def __init__(self, message: str = "", kind: str = "error") -> None:
+    def __init__(self, message: str = "", kind: FaultKind = "error") -> None:
         super().__init__(message)
-        #: "error" or "illegal"; under a referee, also "load", "timeout" or "died".
         self.kind = kind
 
 

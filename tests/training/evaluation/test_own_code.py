@@ -160,6 +160,44 @@ def test_the_callers_own_module_is_neither_used_nor_replaced(monkeypatch):
         del sys.modules["helper"]
 
 
+def test_helpers_outside_the_agents_folders_clash_too(monkeypatch):
+    top = "import os, sys; sys.path.insert(0, os.path.dirname(__file__) + '/../lib'); from far import NAME"
+    monkeypatch.setitem(LAYOUTS, "outside", (top, "", ["../lib/far.py"]))
+    fourfold.agent(entrant(Path("alice/src"), "random", "outside"), "quarto")
+    bob = entrant(Path("bob/src"), "greedy", "outside")
+    with pytest.raises(fourfold.FourfoldError, match=r"takes far from .*alice"):
+        fourfold.agent(bob, "quarto")
+    assert lead([bob, "random"]) > 0.85
+
+
+def test_a_helper_with_a_librarys_name_is_never_passed_over(monkeypatch):
+    monkeypatch.setitem(LAYOUTS, "library", ("from sched import NAME", "", ["sched.py"]))
+    alice = entrant(Path("alice"), "greedy", "library")
+    with pytest.raises(fourfold.FourfoldError, match="takes sched from"):
+        fourfold.agent(alice, "quarto")
+    assert lead([alice, "random"]) > 0.85
+
+
+def test_a_module_that_the_caller_has_changed_plays_as_it_is(monkeypatch):
+    entrant(Path(), "random", "itself", "tuned.py")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr("tuned.NAME", "greedy")
+    assert lead(["tuned:Agent", entrant(Path("bob"), "random", "itself")]) > 0.85
+
+
+def test_factories_that_change_the_folder_clash_too():
+    for who in ("alice", "bob"):
+        Path(who).mkdir()
+        Path(who, "agent.py").write_text(
+            "import os, fourfold\n"
+            "def make(game, seed):\n    os.chdir(os.path.dirname(__file__))\n    return fourfold.agent('random', game)"
+        )
+    alice, bob = (f"{Path(who).absolute()}/agent.py:make" for who in ("alice", "bob"))
+    fourfold.agent(alice, "quarto")
+    with pytest.raises(fourfold.FourfoldError, match="each change the current folder"):
+        fourfold.agent(bob, "quarto")
+
+
 def test_a_file_named_as_a_library_plays_and_leaves_the_library_alone():
     import random
 

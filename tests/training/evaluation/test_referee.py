@@ -1,5 +1,6 @@
 """Entrants that fail, under `--on-fault forfeit` and `--move-time`."""
 
+import contextlib
 import json
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from fourfold import FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation import entrants
 from fourfold_lab.evaluation.records import read_records
+from worker_jobs import wait_until
 
 PLAYER = """import ctypes, os, random, subprocess, sys, time
 class make:
@@ -167,6 +169,12 @@ def test_a_failed_entrant_changes_no_rating(entrant):
     assert "opponent's forfeits" not in str(without)
 
 
+def test_outlasting_a_broken_entrant_earns_no_rating(entrant):
+    late = entrant("late", "assert action_mask.sum() > 11")
+    field = tournament([entrant("early", "1 / 0"), late, "random", "careful"], "quarto", 10, on_fault="forfeit")
+    assert [rating.agent for rating in field.ratings] == ["careful", "random"]
+
+
 def test_an_entrant_that_often_fails_plays_every_game_and_both_sides_forfeits_are_shown(entrant):
     names = [entrant(name, "assert self.random.random() > 0.1") for name in "ab"]
     field = tournament(names, "quarto", 100, on_fault="forfeit")
@@ -184,6 +192,43 @@ def test_no_hidden_hand_is_dealt_twice(entrant, settings):
     assert "a deal for each game" in str(result)
 
 
+def test_positions_are_no_fresh_deals(entrant):
+    result = evaluate(
+        entrant("a"), "uno-quatro", "random", 2, positions=["R0/-/G2s/-/-/-/- R4,G1,B0/Y0s,Y3,B1 1 place"]
+    )
+    assert not result.results[0].fresh_deals
+
+
+def test_a_module_in_a_package_is_imported_from_the_packages_root(entrant, tmp_path):
+    entrant("agent", folder=".")
+    (tmp_path / "agent/__init__.py").touch()
+    assert evaluate("agent.agent:make", "quarto", "random", 2, on_fault="forfeit").faults == ()
+
+
+def test_entrants_of_one_name_have_an_account_each():
+    class Same:
+        def __init__(self, divisor):
+            self.divisor = divisor
+
+        def choose(self, observation, action_mask):
+            return int(action_mask.argmax()) // self.divisor
+
+    assert evaluate(Same(1), "quarto", Same(0), 6, on_fault="forfeit").failed == ("Same #2",)
+
+
+def test_our_own_agents_play_as_they_do_without_a_referee():
+    refereed = evaluate("greedy", "quarto", "random", 600, on_fault="forfeit")
+    assert refereed.results == evaluate("greedy", "quarto", "random", 600).results
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_entrants_open_files_are_closed_at_the_end(entrant, tmp_path, workers):
+    name = entrant("a", "make.log = getattr(make, 'log', None) or open('log', 'a'); make.log.write('x')")
+    evaluate(name, "quarto", "random", 2, on_fault="forfeit", workers=workers)
+    assert (tmp_path / "log").read_text().startswith("x")
+
+
 def test_players_share_their_openings_where_nothing_is_hidden(entrant):
     evaluate(entrant("a"), "quarto", "random", 20, record="games")
     assert len({record.positions[5] for record in read_records("games")}) == 10
@@ -196,6 +241,16 @@ def test_an_entrant_starts_processes_as_any_script_does(tmp_path, settings):
     (tmp_path / "engine.py").write_text("import sibling")
     (tmp_path / "agent.py").write_text(STARTS_PROCESSES)
     assert evaluate(f"{tmp_path}/agent.py:Agent", "quarto", "random", 2, **settings).results[0].games == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sessions")
+def test_a_process_that_an_entrant_detached_ends_too(entrant, tmp_path):
+    start = "subprocess.Popen(['sleep', '99'], start_new_session=True)"
+    name = entrant("a", f"os.path.exists('pid') or open('pid', 'w').write(str({start}.pid))")
+    evaluate(name, "quarto", "random", 2, on_fault="forfeit")
+    with contextlib.suppress(psutil.NoSuchProcess):
+        detached = psutil.Process(int((tmp_path / "pid").read_text()))
+        wait_until(lambda: detached.status() == psutil.STATUS_ZOMBIE, 5)
 
 
 @pytest.mark.slow

@@ -40,7 +40,7 @@ def evaluate(
 ) -> None:
     """Score an agent against opponents, from every seat in turn."""
     from fourfold_lab.evaluation.evaluation import run_evaluation
-    from fourfold_lab.evaluation.history import run_history
+    from fourfold_lab.evaluation.history import default_plot, run_history
 
     if plot and not every_checkpoint:
         raise typer.BadParameter("--plot goes with --all")
@@ -62,7 +62,8 @@ def evaluate(
     )
     title = f"Evaluation of {agent}"
     if every_checkpoint:
-        run_and_show("eval", title, partial(run_history, agent, against, plan, plot), output)
+        plot = plot or default_plot(agent)
+        run_and_show("eval", title, partial(run_history, agent, against, plan, plot), output, plot)
     else:
         run_and_show("eval", title, partial(run_evaluation, agent, against, plan), output)
 

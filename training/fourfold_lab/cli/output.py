@@ -61,16 +61,17 @@ def run_and_show(
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt):
             typer.echo(printable(" ".join(["Interrupted.", *getattr(error, "__notes__", [])])), err=True)
-        if getattr(error, "partial", None) is None:
+        partial: Result | None = getattr(error, "partial", None)
+        if partial is None:
             raise
-        result = vars(error)["partial"]
+        result = partial
         failures.errors.append(error)
 
-    if picture := plot or getattr(result, "plot", None):
+    if plot:
         with failures.noted():
-            check_outputs(plot=picture, report=output.report)
-            write_picture(picture, *charts_of(result))
-            typer.echo(printable(f"The curve is in {picture}"), err=True)
+            check_outputs(plot=plot, report=output.report)
+            write_picture(plot, *charts_of(result))
+            typer.echo(printable(f"The curve is in {plot}"), err=True)
     if output.report:
         with failures.noted():  # A page is read from its top, and a terminal from its last line.
             write_report(output.report, title, failures.sections() + sections_of(result), result.seed)

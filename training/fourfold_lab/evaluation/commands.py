@@ -37,9 +37,9 @@ def command(run: Callable[Arguments, Outcome[AnyResult]]) -> Callable[Arguments,
                 outcome = run(*arguments, **keywords)
             except BaseException as error:
                 outcome = Outcome(None, error)
-        result = outcome.result and replace(outcome.result, warnings=tuple(warnings))
+        result = None if outcome.result is None else replace(outcome.result, warnings=tuple(warnings))
         if outcome.error is not None:
-            vars(outcome.error)["partial"] = result
+            vars(outcome.error)["partial"] = result  # Any error gets one, though only a `FourfoldError` declares it.
             raise outcome.error
         assert result is not None
         return result

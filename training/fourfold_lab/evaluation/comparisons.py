@@ -1,4 +1,4 @@
-"""Compares groups of runs that differ in their seed. All play the same deals."""
+"""Compares groups of runs that differ in their seed. All play with the same seed."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -150,16 +150,11 @@ def run_comparison(
         rival = referee.admit(opponents[0] if opponents else parse_agent(referee.game.baselines[-1]))
         require_separate_seeds(specs)
         settings = differing_settings({name: _folders(members) for name, members in specs.items()})
-        unsearched = {name: [run for run in members if not run.simulations] for name, members in specs.items()}
-        curves = {name: mean_curve(_folders(members), rival.name) for name, members in unsearched.items()}
         pairings = [Pairing(agent=referee.admit(run), opponent=rival, rounds=rounds, seed=referee.seed) for run in runs]
         sheet = Scoresheet(referee, pairings)
         sheet.fill(referee.play(pairings), progress)
 
-    # Runs are compared round by round, so only whole matches count.
-    whole = {run: match for run, match in zip(runs, sheet.matches, strict=True) if match.is_over}
-    played = {name: {run: whole[run] for run in members if run in whole} for name, members in specs.items()}
-    played = {name: matches for name, matches in played.items() if matches}
+    played = _whole_matches(specs, sheet)
     if not played:
         return Outcome(None, sheet.error)
     pairs = itertools.combinations(played, 2)
@@ -171,7 +166,7 @@ def run_comparison(
         groups=tuple(_group(name, matches) for name, matches in played.items()),
         differences=tuple(_difference(a, b, [*played[a].values()], [*played[b].values()]) for a, b in pairs),
         settings=settings,
-        curves={name: curves[name] for name in played if curves[name]},
+        curves={name: curve for name in played if (curve := _curve(specs[name], rival.name))},
     )
     return Outcome(comparison, sheet.error)
 
@@ -198,6 +193,23 @@ def _members(group: Agents) -> list[Entry]:
     if not entries:
         raise FourfoldError(f"the group {quoted(group, 200)} matches no run")
     return [entry._replace(label=label(entry.agent)) for entry in entries]
+
+
+def _whole_matches(specs: dict[str, list[AgentSpec]], sheet: Scoresheet) -> dict[str, dict[AgentSpec, Match]]:
+    """Return each group's matches by run. Runs are compared round by round, so one that was cut short is left out."""
+    matches = iter(sheet.matches)
+    played: dict[str, dict[AgentSpec, Match]] = {}
+    for name, runs in specs.items():
+        for run in runs:
+            match = next(matches)
+            if match.is_over:
+                played.setdefault(name, {})[run] = match
+    return played
+
+
+def _curve(runs: list[AgentSpec], opponent: str) -> list[Point]:
+    """A run's log has no scores with search."""
+    return mean_curve(_folders([run for run in runs if not run.simulations]), opponent)
 
 
 def _folders(runs: list[AgentSpec]) -> list[Path]:

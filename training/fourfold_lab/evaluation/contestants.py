@@ -35,6 +35,8 @@ class Contestant:
     `folder` is where relative paths start, even if another agent has changed directory since.
     """
 
+    is_refereed = False
+
     def __init__(self, spec: AgentSpec, game: Game, folder: Path, may_forfeit: bool = False) -> None:
         self.name = spec.label
         self.game = game

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import time
 import uuid
@@ -33,18 +34,21 @@ class Entrant:
     """Used in place of a `Contestant`. The fields that it shares with `Load` are explained there."""
 
     name: str
-    pickled: SharedBytes
+    pickled_spec: SharedBytes
     pickled_game: SharedBytes
     folder: Path
-    code_folder: Path | None
+    import_root: Path | None
     #: None if it needs all of `sys.path`, as an object does that a user's factory has made.
     foreign_paths: Sequence[str] | None
     may_forfeit: bool
-    is_refereed: bool
     move_time: float | None
     faults_forfeit: bool
     processes: EntrantProcesses
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def is_refereed(self) -> bool:
+        return self.faults_forfeit or self.move_time is not None
 
     def seeded(self, seed: int) -> SeatedEntrant:
         return SeatedEntrant(self.processes.of(self), seed)
@@ -77,7 +81,9 @@ class EntrantProcesses:
 
 @functools.cache
 def _processes_of_this_worker() -> EntrantProcesses:
-    return EntrantProcesses()
+    processes = EntrantProcesses()
+    atexit.register(processes.close)
+    return processes
 
 
 def _end_gently(processes: list[EntrantProcess]) -> None:
@@ -107,9 +113,10 @@ class EntrantProcess:
         if entrant.move_time is not None:
             self.load(WarmUp(entrant.pickled_game.data), seconds=None)
         request = Load(
-            pickled=entrant.pickled.data,
+            pickled_spec=entrant.pickled_spec.data,
+            pickled_game=entrant.pickled_game.data,
             folder=entrant.folder,
-            code_folder=entrant.code_folder,
+            import_root=entrant.import_root,
             foreign_paths=() if entrant.foreign_paths is None else [*entrant.foreign_paths, *added_paths()],
             may_forfeit=entrant.may_forfeit,
         )

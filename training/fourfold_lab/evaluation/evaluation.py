@@ -6,7 +6,7 @@ from typing import Any
 from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import read_entry, read_opponents
+from fourfold_lab.evaluation.lineup import numbered, read_entry, read_opponents
 from fourfold_lab.evaluation.match_jobs import Pairing
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
@@ -99,17 +99,7 @@ def run_evaluation(
     results = tuple(match.result() for match in sheet.matches if match.games)
     if not results:
         return Outcome(None, sheet.error)
-    evaluation = Evaluation(
-        game=sheet.game,
-        seed=sheet.seed,
-        positions=sheet.positions,
-        faults=sheet.faults(),
-        failed=sheet.failed(),
-        move_seconds=sheet.move_seconds(),
-        agent=spec.label,
-        results=results,
-    )
-    return Outcome(evaluation, sheet.error)
+    return Outcome(Evaluation(**sheet.refereed_fields(), agent=spec.label, results=results), sheet.error)
 
 
 def score_agents(
@@ -119,8 +109,12 @@ def score_agents(
     opponents = read_opponents(against, plan)
     with Referee(plan, [*specs, *opponents]) as referee:
         rounds = referee.rounds_for(plan.games)
+        if not opponents:
+            opponents = [parse_agent(name) for name in referee.game.baselines]
+        if plan.is_refereed:  # Faults are kept by name.
+            opponents = numbered(opponents, taken=[spec.label for spec in specs if not spec.is_ours])
         agents = [referee.admit(spec, may_forfeit=plan.on_illegal == "forfeit") for spec in specs]
-        rivals = [referee.admit(spec) for spec in opponents or map(parse_agent, referee.game.baselines)]
+        rivals = [referee.admit(spec) for spec in opponents]
         pairings = [
             Pairing(agent=agent, opponent=rival, rounds=rounds, seed=referee.seed)
             for agent in agents

@@ -37,9 +37,14 @@ class History(RefereedResult):
         return {"agent": self.run, "plot": str(self.plot), "checkpoints": checkpoints}
 
 
+def default_plot(run: str) -> Path:
+    folder, _ = split_simulations(run)
+    return Path(folder) / "eval.png"
+
+
 @command
 def run_history(
-    run: str, against: Agents | None, plan: MatchPlan, plot: Path | None, progress: Progress | None
+    run: str, against: Agents | None, plan: MatchPlan, plot: Path, progress: Progress | None
 ) -> Outcome[History]:
     """`RUN@N` searches. A damaged checkpoint is passed over, and its error is raised once the others are scored."""
     folder, simulations = split_simulations(run)
@@ -68,14 +73,9 @@ def run_history(
     if not stages:
         return Outcome(None, sheet.error)
     history = History(
-        game=sheet.game,
-        seed=sheet.seed,
-        positions=sheet.positions,
-        faults=sheet.faults(),
-        failed=sheet.failed(),
-        move_seconds=sheet.move_seconds(),
+        **sheet.refereed_fields(),
         run=run,
         checkpoints=tuple(stages),
-        plot=plot or Path(folder) / "eval.png",
+        plot=plot,
     )
     return Outcome(history, sheet.error or damage)

@@ -59,8 +59,7 @@ class _Host:
                     self._load(request)
                 return Done(warnings=warnings)
             case Seed(seed):
-                random.seed(seed)
-                np.random.seed(seed)
+                _seed_global_generators(seed)
                 self._agent = self._contestant.seeded(seed)
                 return Done(is_player=self._agent.is_player, masked_choices=self._agent.masked_choices)
             case Tell(method, arguments):
@@ -73,17 +72,25 @@ class _Host:
     def _load(self, request: Load) -> None:
         """Set the path and the current folder as for a script, and make the agent."""
         sys.path[:] = [entry for entry in sys.path if entry not in request.foreign_paths]
-        if request.code_folder is not None:
-            sys.path.insert(0, str(request.code_folder))
+        if request.import_root is not None:
+            sys.path.insert(0, str(request.import_root))
         if request.folder.is_dir():  # A node of a cluster may lack it.
             os.chdir(request.folder)
-        spec, game = pickle.loads(request.pickled)
+        game = pickle.loads(request.pickled_game)
+        spec = pickle.loads(request.pickled_spec)
         self._contestant = Contestant(spec, game, request.folder, request.may_forfeit)
         self._for_life.enter_context(threads(1))  # As in every match.
 
     def _position(self, row: int) -> str:
         self._faulty_row = row
         return POSITION
+
+
+def _seed_global_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def _use_once(game: Game) -> None:

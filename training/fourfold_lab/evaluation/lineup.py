@@ -11,6 +11,7 @@ from fourfold.core.conformance import checked_briefly
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.models.load_options import check_load_options
+from fourfold_lab.printing import unused
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,16 @@ def read_opponents(against: Agents | None, plan: MatchPlan) -> list[AgentSpec]:
         raise FourfoldError("name at least one opponent")
     unsampled = replace(plan, loading=replace(plan.loading, sample=False))
     return [read_entry(entry, unsampled) for entry in entries]
+
+
+def numbered(specs: Sequence[AgentSpec], taken: Sequence[str] = ()) -> list[AgentSpec]:
+    """Give a number to each label that is `taken`, or that an earlier spec has."""
+    labels = list(taken)
+    distinct = []
+    for spec in specs:
+        labels.append(unused(spec.label, " #{}", labels))
+        distinct.append(replace(spec, label=labels[-1]))
+    return distinct
 
 
 def game_of(

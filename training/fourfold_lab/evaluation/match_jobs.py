@@ -86,8 +86,10 @@ def match_jobs(
     """Cut all matches into one stream of jobs, so that no worker waits for the end of a match."""
     seeds = Counter[int]()
     for match, pairing in enumerate(pairings):
-        for first in range(0, pairing.rounds, job_rounds):
-            rounds = range(first, min(first + job_rounds, pairing.rounds))
+        # Whether a refereed match goes on depends on all its games so far, so it is one job.
+        size = pairing.rounds if pairing.agent.is_refereed or pairing.opponent.is_refereed else job_rounds
+        for first in range(0, pairing.rounds, size):
+            rounds = range(first, min(first + size, pairing.rounds))
             starts = [positions.texts[number % len(positions.texts)] for number in rounds] if positions else []
             yield MatchJob(
                 game=game,

@@ -37,12 +37,18 @@ def play_job(job: MatchJob) -> Iterator[Finished]:
                 return
 
 
+def _mixed(hashes: Array, actions: Array) -> Array:
+    """Add an action to each running hash, by one round of multiplying and shifting."""
+    products = (hashes ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(products ^ (products >> np.uint64(29)))
+
+
 class _JobGames(GameArray):
     """A job's games from their openings on, with a running hash of each, and its full record if that is wanted."""
 
     def __init__(self, job: MatchJob, agent: Side, opponent: Side, fresh_deals: bool) -> None:
         game = job.game
-        super().__init__(game, len(job.rounds) * game.players, 0, "forfeit")
+        super().__init__(game, size=len(job.rounds) * game.players, seed=0, on_illegal="forfeit")
         self._job = job
         self._agent = agent
         self._opponent = opponent
@@ -94,8 +100,8 @@ class _JobGames(GameArray):
         ending_fault = None
         for side in (self._agent, self._opponent):
             fault = self._fault_of(side, row)
-            side.end_game(fault)
-            if fault is not None and fault.games:
+            side.end_game(fault, was_forfeited=self.states["status"][row] == FORFEITED)
+            if fault is not None and self._has_forfeited(side, row):
                 ending_fault = RecordedFault(fault.kind, fault.message)
         return self._finished(rows, ending_fault)
 
@@ -127,8 +133,7 @@ class _JobGames(GameArray):
 
     def play(self, rows: Array, actions: Array) -> None:
         super().play(rows, actions)
-        self._hashes[rows] = (self._hashes[rows] ^ actions.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        self._hashes[rows] ^= self._hashes[rows] >> np.uint64(29)
+        self._hashes[rows] = _mixed(self._hashes[rows], actions)
         if self._job.is_recorded:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 self._actions[row].append(action)
@@ -143,9 +148,11 @@ class _JobGames(GameArray):
         """A fault in `start` or `watch` costs nothing if the game ends before the side's next turn."""
         if side.fault is None:
             return None
-        has_forfeited = self.states["status"][row] == FORFEITED and self._is_turn_of(side, row)
-        message = self._with_game(side.fault, row)
-        return Fault(agent=side.agent.name, kind=side.fault.kind, games=int(has_forfeited), message=message)
+        games = 1 if self._has_forfeited(side, row) else 0
+        return Fault(agent=side.agent.name, kind=side.fault.kind, games=games, message=self._with_game(side.fault, row))
+
+    def _has_forfeited(self, side: Side, row: int) -> bool:
+        return bool(self.states["status"][row] == FORFEITED and self._is_turn_of(side, row))
 
     def _with_game(self, error: AgentError, row: int) -> str:
         if error.kind == "load":
@@ -161,7 +168,7 @@ class _JobGames(GameArray):
             outcomes=self._outcomes(rows),
             statuses=self.states["status"][rows],
             fingerprints=self._hashes[rows] + self._view_hashes(rows),
-            fresh_deals=self._fresh_deals,
+            fresh_deals=self._fresh_deals and not self._job.starts,  # A position fixes the hands.
             records=[self._record(row, fault) for row in rows.tolist()] if self._job.is_recorded else [],
             agent=self._agent.hand_on(),
             opponent=self._opponent.hand_on(),

@@ -7,6 +7,7 @@ from typing import Any
 
 from fourfold.agents.players import Place
 from fourfold.core import Array
+from fourfold.core.errors import FaultKind
 
 #: Stands for the position in the message of a fault, since an entrant's process must not learn the hidden tiles.
 POSITION = "<position>"
@@ -21,12 +22,12 @@ class WarmUp:
 
 @dataclass(frozen=True, kw_only=True)
 class Load:
-    #: The agent's spec, and its game.
-    pickled: bytes
+    pickled_spec: bytes
+    pickled_game: bytes
     #: Where its relative paths start.
     folder: Path
-    #: Where its helpers lie, if it is a factory.
-    code_folder: Path | None
+    #: Where its module is imported from, if it is a factory.
+    import_root: Path | None
     #: The entries of `sys.path` that are there for other users' code.
     foreign_paths: Sequence[str]
     #: Whether an illegal action is handed on, for the game to count as a forfeit.
@@ -70,8 +71,7 @@ class Done:
 
 @dataclass(frozen=True, kw_only=True)
 class Failed:
-    #: An `AgentError`'s kind.
-    kind: str
+    kind: FaultKind
     message: str
     #: The row of a batch whose position `POSITION` stands for.
     row: int = 0

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from fourfold.core import AnyPath, Array, Game, find_game, limits
-from fourfold.core.errors import FourfoldError, one_of, prefixed_errors, quoted, warn, whole_number
+from fourfold.core.errors import FaultKind, FourfoldError, one_of, prefixed_errors, quoted, warn, whole_number
 from fourfold.core.status import DRAWN, FORFEITED, LIVE, TRUNCATED, WON
 from fourfold_lab.files import check_outputs
 from fourfold_lab.kits import kit_for
@@ -21,7 +21,6 @@ FORMAT = "fourfold-game"
 VERSION = 3
 #: What a record's `end` calls each status of a finished game.
 ENDS = {WON: "won", DRAWN: "drawn", TRUNCATED: "truncated", FORFEITED: "forfeited"}
-FAULT_KINDS = ("load", "error", "illegal", "timeout", "died")
 #: The fields that are stored just as a `GameRecord` has them, in the order of a line.
 _PLAIN_FIELDS = ("agents", "subject", "end", "seat", "opening", "actions", "positions")
 #: Above the longest game that the options allow.
@@ -37,8 +36,7 @@ _file_id = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 class RecordedFault:
     """Why an agent forfeited a game."""
 
-    #: "load", "error", "illegal", "timeout" or "died".
-    kind: str
+    kind: FaultKind
     #: A user's text. It may name hidden tiles.
     message: str
 
@@ -261,5 +259,5 @@ def _fault(stored: object) -> RecordedFault | None:
         case None:
             return None
         case {"kind": str(kind), "message": str(message)}:
-            return RecordedFault(one_of("kind of fault", kind, FAULT_KINDS), message)
+            return RecordedFault(cast(FaultKind, one_of("kind of fault", kind, get_args(FaultKind))), message)
     raise FourfoldError(f"fault must be an object with a kind and a message, not {quoted(stored)}")

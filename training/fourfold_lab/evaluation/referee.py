@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -53,8 +52,10 @@ class Referee:
     def admit(self, spec: AgentSpec, may_forfeit: bool = False) -> Competitor:
         """Load an agent, here if it may be. With `may_forfeit`, an illegal action costs it only the game."""
         if not self._needs_a_process(spec):
-            with suppress(ClashError):
+            try:
                 return Contestant(spec, self.game, self.folder, may_forfeit)
+            except ClashError:
+                pass  # It clashes with code that is loaded here, and so gets a process after all.
         entrant = self._entrant(spec, may_forfeit)
         try:
             self._processes.of(entrant)
@@ -66,20 +67,22 @@ class Referee:
     def _needs_a_process(self, spec: AgentSpec) -> bool:
         if self.plan.is_refereed:
             return not spec.is_ours
-        is_among_other_folders = spec.code_folder is not None and len(self._code_folders) > 1
-        return is_among_other_folders or spec.runs_in_its_folder
+        if spec.runs_in_its_folder:
+            return True
+        if spec.is_imported:  # A new process would lack whatever the caller has set in its module.
+            return False
+        return spec.code_folder is not None and len(self._code_folders) > 1
 
     def _entrant(self, spec: AgentSpec, may_forfeit: bool) -> Entrant:
         return Entrant(
             name=spec.label,
-            pickled=sent(spec.label, (spec, self.game)),
+            pickled_spec=sent(spec.label, spec),
             pickled_game=sent(spec.label, self.game),
             folder=spec.code_folder if spec.runs_in_its_folder and spec.code_folder else self.folder,
-            code_folder=spec.code_folder,
+            import_root=spec.import_root,
             foreign_paths=None if isinstance(spec, ObjectSpec) else added_paths(),
             # Where faults forfeit, an illegal action is reported as one of them.
             may_forfeit=may_forfeit and not self.plan.faults_forfeit,
-            is_refereed=self.plan.is_refereed,
             move_time=self.plan.move_time,
             faults_forfeit=self.plan.faults_forfeit,
             processes=self._processes,
@@ -90,8 +93,6 @@ class Referee:
     ) -> Generator[Finished, None, None]:
         """Yield the games as they end, once they are in the plan's record. Other `job_rounds` give other games."""
         record = self.plan.record
-        if self.plan.is_refereed:  # Whether a match goes on depends on all its games so far.
-            job_rounds = limits.MAX_GAMES
         jobs = match_jobs(pairings, self.game, self.positions, job_rounds, with_records or record is not None)
         if self._workers.are_elsewhere:
             pack(play_job, pairings)  # An agent that cannot be sent is refused before any game.

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypedDict
 
 from fourfold.core import Game
+from fourfold.core.errors import FaultKind
 from fourfold_lab.evaluation.position_files import PositionSet, starts_note
 
 
@@ -63,8 +64,7 @@ class Fault(NamedTuple):
     """An agent's faults of one kind."""
 
     agent: str
-    #: "load", "error", "illegal", "timeout" or "died".
-    kind: str
+    kind: FaultKind
     #: The games that it forfeited through them.
     games: int
     #: The first one's message.
@@ -103,6 +103,17 @@ class PlayedResult(Result):
             "openings": starts_note(self.game, self.positions),
             "positions": self.positions and self.positions.to_json(),
         }
+
+
+class RefereedFields(TypedDict):
+    """The keywords that every `RefereedResult` takes from its scoresheet."""
+
+    game: Game
+    seed: int
+    positions: PositionSet | None
+    faults: tuple[Fault, ...]
+    failed: tuple[str, ...]
+    move_seconds: dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from fourfold.core.status import FORFEITED, TRUNCATED
 from fourfold_lab.evaluation.commands import Progress
 from fourfold_lab.evaluation.match_jobs import DRAW, LOSS, WIN, Finished, Pairing
 from fourfold_lab.evaluation.referee import Referee
-from fourfold_lab.evaluation.results import Fault, MatchResult, SeatResult
+from fourfold_lab.evaluation.results import MatchResult, RefereedFields, SeatResult
 from fourfold_lab.evaluation.sides import HOPELESS_GAMES, Conduct
 from fourfold_lab.evaluation.statistics import mean_interval, padded_moments
 
@@ -154,7 +154,8 @@ class Scoresheet:
 
     def _name_the_interrupted_match(self, error: BaseException) -> None:
         waiting = [match for match in self.matches if not match.is_over]
-        if waiting and isinstance(error, KeyboardInterrupt) and not hasattr(error, "__notes__"):
+        names_a_thinker = hasattr(error, "__notes__")
+        if waiting and isinstance(error, KeyboardInterrupt) and not names_a_thinker:
             error.add_note(f"{waiting[0].pairing} was being played.")
 
     def _warn_of_short_matches(self) -> None:
@@ -165,21 +166,17 @@ class Scoresheet:
             elif match.games and not match.is_over:
                 warn(f"{match.pairing} was cut short after {match.games:,} of {match.planned_games:,} games.")
 
-    def faults(self) -> tuple[Fault, ...]:
-        return tuple(fault for conduct in self._conduct().values() for fault in conduct.faults.values())
-
-    def failed(self) -> tuple[str, ...]:
-        return tuple(name for name, conduct in self._conduct().items() if conduct.has_failed)
-
-    def move_seconds(self) -> dict[str, float]:
-        """Only under a referee is each move timed by itself."""
-        timed = self._conduct() if self._is_refereed else {}
-        return {name: conduct.seconds / conduct.moves for name, conduct in timed.items() if conduct.moves}
-
-    def _conduct(self) -> dict[str, Conduct]:
-        """Return each agent's conduct in all its matches."""
+    def refereed_fields(self) -> RefereedFields:
         totals = defaultdict[str, Conduct](Conduct)
         for match in self.matches:
             totals[match.pairing.agent.name].add(match.agent)
             totals[match.pairing.opponent.name].add(match.opponent)
-        return totals
+        timed = totals if self._is_refereed else {}
+        return RefereedFields(
+            game=self.game,
+            seed=self.seed,
+            positions=self.positions,
+            faults=tuple(fault for conduct in totals.values() for fault in conduct.faults.values()),
+            failed=tuple(name for name, conduct in totals.items() if conduct.has_failed),
+            move_seconds={name: conduct.seconds / conduct.moves for name, conduct in timed.items() if conduct.moves},
+        )

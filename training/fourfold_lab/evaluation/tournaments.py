@@ -4,14 +4,14 @@ import itertools
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from fourfold.agents.specs import Agents, AgentSpec, matching_agents
+from fourfold.agents.specs import Agents, matching_agents
 from fourfold.core import AnyPath, Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import read_entry
+from fourfold_lab.evaluation.lineup import numbered, read_entry
 from fourfold_lab.evaluation.match_jobs import Pairing, Subject
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
@@ -20,7 +20,6 @@ from fourfold_lab.evaluation.results import MatchResult, RefereedResult
 from fourfold_lab.evaluation.scores import Scoresheet
 from fourfold_lab.evaluation.sides import Competitor
 from fourfold_lab.evaluation.statistics import fit_ratings
-from fourfold_lab.printing import unused
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,9 @@ def tournament(
 
 @command
 def run_tournament(agents: Agents, plan: MatchPlan, progress: Progress | None) -> Outcome[Tournament]:
-    specs = _read_field(agents, plan)
+    specs = numbered([read_entry(entry, plan) for entry in matching_agents(agents)])
+    if len(specs) < 2:
+        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(specs)}")
     with Referee(plan, specs) as referee:
         rounds = referee.rounds_for(plan.games)
         field = [referee.admit(spec) for spec in specs]
@@ -134,31 +135,10 @@ def run_tournament(agents: Agents, plan: MatchPlan, progress: Progress | None) -
     meetings = tuple(Meeting(match.pairing.agent.name, match.result()) for match in sheet.matches if match.games)
     if not meetings:
         return Outcome(None, sheet.error)
-    failed = sheet.failed()
+    fields = sheet.refereed_fields()
+    failed = fields["failed"]
     counted = [each for each in meetings if each.agent not in failed and each.result.opponent not in failed]
-    result = Tournament(
-        game=sheet.game,
-        seed=sheet.seed,
-        positions=sheet.positions,
-        faults=sheet.faults(),
-        failed=failed,
-        move_seconds=sheet.move_seconds(),
-        ratings=_ratings(counted, sheet.game.players),
-        matches=meetings,
-    )
-    return Outcome(result, sheet.error)
-
-
-def _read_field(agents: Agents, plan: MatchPlan) -> list[AgentSpec]:
-    """Read the agents, and number those that have the same name."""
-    entries = matching_agents(agents)
-    if len(entries) < 2:
-        raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(entries)}")
-    specs: list[AgentSpec] = []
-    for entry in entries:
-        label = unused(entry.label, " #{}", [spec.label for spec in specs])
-        specs.append(replace(read_entry(entry, plan), label=label))
-    return specs
+    return Outcome(Tournament(**fields, ratings=_ratings(counted, sheet.game.players), matches=meetings), sheet.error)
 
 
 def _pairings(referee: Referee, field: list[Competitor], rounds: int) -> list[Pairing]:
@@ -188,7 +168,11 @@ def _ratings(meetings: Sequence[Meeting], players: int) -> tuple[Rating, ...]:
     if not meetings:
         return ()
     names = _linked_agents(meetings)
-    indexed = [((names.index(agent), names.index(each.opponent)), each) for agent, each in meetings if agent in names]
+    indexed = []
+    for agent, result in meetings:
+        if agent in names:
+            pair = names.index(agent), names.index(result.opponent)
+            indexed.append((pair, result))
     elos, margins = fit_ratings(len(names), players, indexed)
     ratings = [
         Rating(agent=name, elo=elo, interval=(elo - margin, elo + margin))

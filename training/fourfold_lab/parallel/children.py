@@ -55,7 +55,9 @@ class Child:
         )
         assert self._process.stdin and self._process.stdout
         self._guard = _guard(self._process.pid)
-        self._outgoing, self._incoming = self._process.stdin, self._process.stdout
+        self._descendants: list[psutil.Process] = []
+        self._outgoing = self._process.stdin
+        self._incoming = self._process.stdout
         self._channel = Channel(self._incoming, self._outgoing)
         self._inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         threading.Thread(target=self._listen, name="fourfold-child", daemon=True).start()
@@ -98,15 +100,25 @@ class Child:
 
     def hang_up(self) -> None:
         """Tell it that no more messages will come, so that it exits once it is idle."""
+        self._note_descendants()
         with contextlib.suppress(OSError):
             self._outgoing.close()
+
+    def _note_descendants(self) -> None:
+        """Once it has exited, nothing leads to those that have left its group."""
+        if self._process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                self._descendants += psutil.Process(self._process.pid).children(recursive=True)
 
     def end(self, seconds: float = 0) -> None:
         """Give it some `seconds` to exit. Then kill it, and all that it has started."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
-        if self._process.returncode is None:
-            _kill_tree(self._process.pid)
+        self._note_descendants()
+        self._process.kill()
+        for descendant in self._descendants:
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
         self._process.wait()
         self.hang_up()
         if self._guard is not None and self._guard.stdin is not None:
@@ -125,15 +137,6 @@ def _guard(group: int) -> subprocess.Popen[bytes] | None:
         return None
     command = f"read line; kill -9 -{group}"
     return subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, **_OWN_GROUP)
-
-
-def _kill_tree(root: int) -> None:
-    """This also reaches the descendants that have left its group."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        process = psutil.Process(root)
-        for member in [*process.children(recursive=True), process]:
-            with contextlib.suppress(psutil.Error):
-                member.kill()
 
 
 def _signal_name(number: int) -> str:

@@ -8,12 +8,16 @@ from fourfold_lab.parallel.channel import Channel
 from fourfold_lab.parallel.children import Child, ChildEndedError
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, replies_to
 
+#: How long an idle worker has to exit by itself, as it must to close the files that users' code has open.
+_EXIT_SECONDS = 3.0
+
 
 @dataclass
 class _Worker:
     process: Child
     #: The digests of the shared bytes that it has been sent.
     holds: set[str] = field(default_factory=set)
+    is_busy: bool = False
 
 
 class ProcessPool:
@@ -29,6 +33,7 @@ class ProcessPool:
         worker = self._own_worker()
         unsent = {digest: data for digest, data in request.shared.items() if digest not in worker.holds}
         worker.holds.update(unsent)
+        worker.is_busy = True
         worker.process.send(Request(request.body, unsent))
         try:
             while (reply := worker.process.receive()) is not None:
@@ -37,6 +42,7 @@ class ProcessPool:
             with self._lock:
                 self._workers.pop(threading.get_ident(), None)
             raise WorkerLostError(str(ending)) from None
+        worker.is_busy = False
 
     def _own_worker(self) -> _Worker:
         thread = threading.get_ident()
@@ -51,7 +57,9 @@ class ProcessPool:
         with self._lock:
             self._is_stopped = True
             for worker in self._workers.values():
-                worker.process.end()
+                worker.process.hang_up()
+            for worker in self._workers.values():
+                worker.process.end(seconds=0 if worker.is_busy else _EXIT_SECONDS)
 
     def close(self) -> None:
         self._workers.clear()

@@ -163,7 +163,7 @@ def _read_reply(data: bytes) -> Reply:
 
 
 def _replies_with_retries(pool: Pool, request: Request) -> Iterator[bytes]:
-    """A job that is tried again gives the same replies, so those that have come already are passed over."""
+    """A job that is tried again is taken to give the same replies, so those that have come already are passed over."""
     received = 0
     for _ in range(ATTEMPTS):
         try:

@@ -17,12 +17,15 @@ from fourfold_lab.files import read_text
 SHIPPED = Path(__file__).with_name("solved.tsv")
 SHIPPED_SQUARES = Path(__file__).with_name("solved-squares.tsv")
 ILLEGAL = -2
-#: Without and with squares, since values do not carry over from one game to the other.
-_HEADERS = [
-    [f"# fourfold solved Quarto positions{rules}, format 1", "position\tvalues"] for rules in ("", " with squares")
-]
-#: The sign of a value, from ILLEGAL up. A row has one for each cell, or for each piece if a give is due.
-_SIGNS = ".-=+"
+#: A row has a sign for each cell, or for each piece if a give is due.
+_SIGNS = {ILLEGAL: ".", -1: "-", 0: "=", 1: "+"}
+_VALUES = {sign: value for value, sign in _SIGNS.items()}
+
+
+def _header(squares: bool) -> list[str]:
+    """It names the rules, since values do not carry over from one game to the other."""
+    rules = " with squares" if squares else ""
+    return [f"# fourfold solved Quarto positions{rules}, format 1", "position\tvalues"]
 
 
 class Solved(NamedTuple):
@@ -45,22 +48,23 @@ class Solved(NamedTuple):
     @classmethod
     def read(cls, path: Path = SHIPPED) -> Self:
         lines = read_text(path, "solved positions", limits.MAX_POSITIONS_BYTES).splitlines()
-        if lines[:2] not in _HEADERS:
-            raise FourfoldError(f"{path} does not begin with {_HEADERS[0][0]!r}")
-        game = Quarto(squares=lines[:2] == _HEADERS[True])
+        squares = lines[:2] == _header(squares=True)
+        if lines[:2] != _header(squares):
+            raise FourfoldError(f"{path} does not begin with {_header(squares=False)[0]!r}")
+        game = Quarto(squares=squares)
         rows = [line.split("\t") for line in lines[2:]]
         states = game.load_positions(position for position, _ in rows)
         values = np.full((len(rows), game.action_count), ILLEGAL, np.int8)
         for row, (_, signs) in enumerate(rows):
             for action in legal_actions(states[row]):
-                values[row, action] = _SIGNS.index(signs[action % 16]) + ILLEGAL
+                values[row, action] = _VALUES[signs[action % 16]]
         return cls(states, values)
 
     def to_text(self) -> str:
         values = self.values.reshape(-1, 2, 16).max(axis=1)
-        signs = ("".join(_SIGNS[value - ILLEGAL] for value in row) for row in values)
+        signs = ("".join(_SIGNS[value] for value in row) for row in values)
         rows = (f"{Quarto().position(state)}\t{text}" for state, text in zip(self.states, signs, strict=True))
-        return "\n".join([*_HEADERS[bool(self.states["squares"].any())], *rows, ""])
+        return "\n".join([*_header(bool(self.states["squares"].any())), *rows, ""])
 
     @property
     def mistakes(self) -> Array:
