@@ -77,17 +77,18 @@ def running(code: UserCode) -> Iterator[None]:
             if Path.cwd() != folder:
                 _claim_current_folder(code)
         except BaseException:
-            _forget_helpers(code, sys.modules.keys() - modules)
+            _forget(code, sys.modules.keys() - modules)
             sys.path[:] = search_path
             os.chdir(folder)
             raise
         _loaded.codes[code] = code
 
 
-def _forget_helpers(code: UserCode, new_modules: set[str]) -> None:
+def _forget(code: UserCode, new_modules: set[str]) -> None:
+    """Drop the code's own module and its helpers, which may hold what they took from another's."""
     helpers = helpers_of(code)
     for name in new_modules:
-        if name.partition(".")[0] in helpers:
+        if name.partition(".")[0] in helpers or sys.modules[name] in _loaded.modules.values():
             del sys.modules[name]
 
 
