@@ -5,8 +5,8 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints
 # The tests import a small part of what they install, so bytecode is made on first use. It must then be kept.
 DEV_INSTALL := $(PIP_INSTALL) --no-compile
 unexport PYTHONDONTWRITEBYTECODE
-# Two test processes, with one thread each.
-PYTEST_FLAGS := -q -n 2 --dist loadgroup --durations=15
+# Two test processes, with one thread each. They keep the tests' order, so a clean install finds the games compiled.
+PYTEST_FLAGS := -q -n 2 --dist loadgroup --no-loadscope-reorder --durations=15
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST_FLAGS)
 EVAL := $(BIN)/fourfold eval --games 1000 --seed 1
 

@@ -14,6 +14,10 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def runnable_blocks(page):
+    return [(language, text) for language, text in blocks(page) if language != "console"]
+
+
 def commands(text, prompt=""):
     lines = text.replace("\\\n", " ").splitlines()
     return [
@@ -29,7 +33,7 @@ def run_examples(page, folder, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     shutil.copytree(EXAMPLES, folder / "examples")
     namespace, count = {"__name__": "__main__"}, 0
-    for language, text in blocks(page):
+    for language, text in runnable_blocks(page):
         if name := re.match(r"# (\S+\.(?:toml|py|txt))\n", text):
             Path(name[1]).write_text(text, encoding="utf-8")
         elif language == "python":

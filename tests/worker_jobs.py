@@ -149,7 +149,7 @@ def check_a_death_loses_nothing(workers, folder):
 
 
 def check_a_deadly_job_is_given_up(workers, folder):
-    with pytest.raises(FourfoldError, match=f"{ATTEMPTS} workers in a row died.*(SIGKILL|Crashed)"):
+    with pytest.raises(FourfoldError, match=f"{ATTEMPTS} workers in a row died.*(SIGKILL|exit code|Crashed)"):
         list(workers.map(die, [(folder, 100, "deadly")]))
     assert len(list(folder.glob("deadly-*"))) == ATTEMPTS
     assert list(workers.map(square_late, [3])) == [9]

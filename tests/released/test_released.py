@@ -19,8 +19,8 @@ import fourfold_lab
 from commands import run_here
 from fourfold_lab.cli import make_app
 from fourfold_lab.evaluation.records import read_records
-from manual import run_examples
-from paths import FIXTURES
+from manual import run_examples, runnable_blocks
+from paths import FIXTURES, ROOT
 from released import outputs, seeded_games
 
 RELEASED = FIXTURES / "released"
@@ -69,8 +69,14 @@ def in_its_folder(release, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
+def has_changed(page):
+    """Where today's page has just the same examples, test_docs.py runs them."""
+    today = ROOT / "README.md" if page.stem == "README" else ROOT / "docs" / f"{page.stem}.md"
+    return not today.exists() or runnable_blocks(today) != runnable_blocks(page)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", sorted(RELEASED.glob("*/manual/*")), ids=lambda page: f"{page.parts[-3]} {page.stem}")
+@pytest.mark.parametrize("page", list(filter(has_changed, sorted(RELEASED.glob("*/manual/*")))), ids=lambda p: p.stem)
 def test_the_examples_of_its_manual_run(page, tmp_path, monkeypatch):
     assert run_examples(page, tmp_path, monkeypatch) > 0
 

@@ -225,6 +225,7 @@ def test_networks_whose_helpers_clash_are_refused():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not Path(sys.executable).with_name("fourfold").exists(), reason="needs the installed script")
 def test_a_random_py_in_the_current_folder_leaves_the_workers_alone(monkeypatch):
     for name in ("random", "signal"):
         Path(f"{name}.py").write_text("raise SystemExit('not the library')")

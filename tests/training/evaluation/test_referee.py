@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -47,6 +48,7 @@ class Agent:
         assert helper.exitcode == 0
         return masks.argmax(axis=1)
 """
+KILLED = "exit code 9" if sys.platform == "win32" else "signal SIGKILL"
 #: Each entrant's slip, and the kind of fault that it is.
 FAULTS = {
     "syntax": ("def", "load"),
@@ -90,7 +92,7 @@ def test_a_field_plays_on_and_the_sound_ones_games_are_unchanged(entrant, tmp_pa
     assert forfeits == sum(fault["games"] for fault in faults.values())
     assert forfeits == sum(record.fault is not None for record in read_records("games"))
     for name in ("syntax", "raises"):
-        assert f"{name}/agent.py, line 5" in faults[name]["message"]
+        assert f"{Path(name, 'agent.py')}, line 5" in faults[name]["message"]
     assert 0 < field["move_seconds"]["alice"] < 1
     assert "ZeroDivisionError" in (tmp_path / "field.html").read_text("utf-8")
     assert "forfeit" in run_here("replay", "games", "--list").stdout
@@ -106,7 +108,7 @@ def test_a_field_plays_on_and_the_sound_ones_games_are_unchanged(entrant, tmp_pa
     ("line", "kind", "cause", "replayed"),
     [
         ("os._exit(3)", "died", "ended its process with exit code 3", "ended its process"),
-        ("os.kill(os.getpid(), 9)", "died", "ended its process with signal SIGKILL", "ended its process"),
+        ("os.kill(os.getpid(), 9)", "died", f"ended its process with {KILLED}", "ended its process"),
         ("sum(range(10**18))", "timeout", "took more than 0.5 s", "ran out of time"),
     ],
 )
