@@ -4,6 +4,7 @@ Each release wrote its own folder in fixtures/released, and left out what an ear
 last has a manual, names and flags.
 """
 
+import functools
 import inspect
 import json
 import pkgutil
@@ -86,6 +87,8 @@ def assert_takes(name, pinned):
     found = pkgutil.resolve_name(name)
     if not pinned:
         return
+    if inspect.isclass(found) and "__init__" in vars(found):  # A metaclass, as TorchRL's, hides the signature.
+        found = functools.partial(found.__init__, None)
     positional = [word for word in pinned.split() if not word.startswith("*")]
     keywords = [word.lstrip("*") for word in pinned.split() if word.startswith("*")]
     bound = inspect.signature(found).bind(*positional, **dict.fromkeys(keywords))

@@ -85,7 +85,7 @@ def tournament(
     An error or Ctrl-C has the result of the finished games as its `partial`, or None.
 
     Args:
-        agents: Names, paths, patterns such as "runs/*", SB3 models, or objects with `act` or `choose`.
+        agents: Names, paths, patterns such as `runs/*`, SB3 models, or objects with `act` or `choose`.
         game: A `Game` or its name. A model's file knows its own.
         games: The games for each pair. With 3 or 4 players, each of the two sits alone in half of them.
         seed: Fixes the deals and every agent's choices.
