@@ -5,7 +5,6 @@ All but `step_all` keep the GIL, so threads that share an environment by mistake
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 from fourfold.core import Array, Rules, State
 from fourfold.core.limits import MAX_GAME_STEPS
@@ -183,24 +182,27 @@ class Loops:
 loops_for = functools.cache(Loops)
 
 
-class ReplyLoops(NamedTuple):
-    """Each lets the opponent play until `seat` is to act, writes that seat's view, and returns LIVE or ENDED."""
-
-    begin_and_reply: Callable[..., int]
-    #: It returns ILLEGAL for an action that it did not play.
-    play_and_reply: Callable[..., int]
-
-
 @functools.cache
-def reply_loops(rules: Rules, action_count: int, choose: Callable[[State], int]) -> ReplyLoops:
+def reply_loop(rules: Rules, action_count: int, choose: Callable[[State], int]) -> Callable[..., int]:
     """Compile whole steps against a scripted opponent. As through `act`, the opponent sees only its observation."""
     begin = rules.start
     apply = rules.apply
     observe = rules.observe
     restore = rules.restore
 
-    @inlined
-    def reply(state: State, blank: Array, seen: Array, observation: Array, mask: Array, seat: int) -> int:
+    # One function does both, since a second would compile the opponent all over again.
+    @atomic
+    def advance(
+        states: Array, blank: Array, seen: Array, observation: Array, mask: Array, is_new: bool, seat: int, action: int
+    ) -> int:
+        """Begin a game if it `is_new`, or else play the learner's action. Then reply. Return LIVE, ENDED or ILLEGAL."""
+        state = states[0]
+        if is_new:
+            begin(state)
+        elif state.legal >> action & 1:
+            apply(state, action)
+        else:
+            return ILLEGAL
         for _ in range(MAX_GAME_STEPS + 1):
             if state.status != LIVE or state.seat == seat:
                 observe(state, seat, observation)
@@ -213,18 +215,4 @@ def reply_loops(rules: Rules, action_count: int, choose: Callable[[State], int])
             apply(state, choose(view))
         raise RuntimeError("the game neither ends nor comes back to the learner")
 
-    @atomic
-    def begin_and_reply(states: Array, blank: Array, seen: Array, observation: Array, mask: Array, seat: int) -> int:
-        begin(states[0])
-        return reply(states[0], blank, seen, observation, mask, seat)
-
-    @atomic
-    def play_and_reply(
-        states: Array, blank: Array, seen: Array, observation: Array, mask: Array, seat: int, action: int
-    ) -> int:
-        if not states[0].legal >> action & 1:
-            return ILLEGAL
-        apply(states[0], action)
-        return reply(states[0], blank, seen, observation, mask, seat)
-
-    return ReplyLoops(begin_and_reply=begin_and_reply, play_and_reply=play_and_reply)
+    return advance

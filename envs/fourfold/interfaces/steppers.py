@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.core import Array
 from fourfold.core.status import LIVE
-from fourfold.interfaces.loops import ENDED, ILLEGAL, reply_loops
+from fourfold.interfaces.loops import ENDED, ILLEGAL, reply_loop
 from fourfold.interfaces.versus import Versus
 from fourfold.jit.decorators import direct_call
 
@@ -116,10 +116,12 @@ class ScriptedStepper(Stepper):
         super().__init__(versus, observation, mask)
         game = versus.game
         opponent = versus.opponents[0].agent
-        loops = reply_loops(game.rules(), game.action_count, opponent.choose)
+        loop = reply_loop(game.rules(), game.action_count, opponent.choose)
         arrays = self._games.states, opponent.reader.blank, game.new_states(1), observation, mask
-        self._begin_and_reply = partial(direct_call(loops.begin_and_reply, *arrays, 0), *arrays)
-        self.play = partial(direct_call(loops.play_and_reply, *arrays, 0, 0), *arrays)
+        advance = direct_call(loop, *arrays, True, 0, 0)
+        # Compiled code takes no keywords. The flag after the arrays is `is_new`.
+        self._begin_and_reply = partial(advance, *arrays, True)
+        self.play = partial(advance, *arrays, False)
         self._has_positions = len(self._games.positions) > 0
 
     def begin(self) -> None:
@@ -127,7 +129,8 @@ class ScriptedStepper(Stepper):
             self.restart()
             return
         self._games.started = True
-        if self._begin_and_reply(self._versus.draw_seat()) == ENDED:
+        unused_action = 0
+        if self._begin_and_reply(self._versus.draw_seat(), unused_action) == ENDED:
             self.restart()
 
 
