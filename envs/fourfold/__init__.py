@@ -21,6 +21,7 @@ from fourfold.games.quarto import Quarto
 from fourfold.games.uno_quatro import UnoQuatro
 
 if TYPE_CHECKING:
+    from fourfold import quarto_v0, uno_quatro_v0
     from fourfold.core.conformance import check_game
     from fourfold.games.quarto.solver.solver import Solution
     from fourfold.interfaces.aec import TurnEnv as env
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = ["Agent", "FourfoldError", "Game", "Player", "agent", "batch", "env", "errors", "game", "register", "solve"]
+#: Modules in the manner of PettingZoo's games.
+__all__ += ["quarto_v0", "uno_quatro_v0"]
 #: For writing a game.
 __all__ += ["DRAWN", "LIVE", "TRUNCATED", "WON", "Field", "Tactics", "check_game", "compiled", "option", "random_below"]
 #: These load numba, so they are imported on first use.
@@ -38,7 +41,9 @@ _LAZY = {
     "check_game": "core.conformance:check_game",
     "compiled": "jit.decorators:compiled",
     "env": "interfaces.aec:TurnEnv",
+    "quarto_v0": "quarto_v0:",
     "random_below": "jit.bits:random_below",
+    "uno_quatro_v0": "uno_quatro_v0:",
 }
 
 register(Quarto)
@@ -52,7 +57,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_LAZY]
+    return list({*globals(), *_LAZY})
 
 
 def agent(
