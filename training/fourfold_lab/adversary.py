@@ -60,7 +60,7 @@ class Trap(NamedTuple):
         return self.steps + 1
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Exploit(PlayedResult):
     agent: str
     #: How the adversary was made.

@@ -28,6 +28,7 @@ KINDS = {
     "report": FileKind("an HTML page", rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)"),
     "record": FileKind("a game record in UTF-8", rb'(?s).*"format": ?"fourfold-game"|\{("f[a-z":-]{0,20}|")?\Z'),
     "plot": FileKind("a picture", rb"(?s)\x89PNG|%PDF|(<\?xml.*)?<svg"),
+    "csv": FileKind("a table that --csv wrote", rb'(\xef\xbb\xbf)?("\w+",)+"positions","failures","warnings"\r?\n'),
     "gif": FileKind("a GIF", rb"GIF8"),
     "book": FileKind("an opening book", rb"(?s)PK\x03\x04.{26}\w+\.npy"),
     "solved": FileKind("a file of solved positions", rb"# fourfold solved"),

@@ -11,7 +11,8 @@ from fourfold.agents.specs import NAMES
 MAX_LABEL = 28
 #: File names that say nothing without their folder, or that would pass for one of fourfold's own players.
 _NEEDS_FOLDER = re.compile(
-    rf"(?i)(best|last|resume|final|model|best_model|step-\d+)(\.\w+)?|({'|'.join(NAMES)}|human|you|adversary)(-v\d+)?"
+    r"(?i)(best|last|resume|final|model|best_model|step-\d+|rl_model_\d+_steps)(\.\w+)?"
+    rf"|({'|'.join(NAMES)}|human|you|adversary)(-v\d+)?"
 )
 #: A name, and then its number of simulations and its number among equal entrants.
 _NAME_AND_TAIL = re.compile(r"(?s)(.*?)((?:@\d{1,9})?(?: #\d{1,3})?)$")

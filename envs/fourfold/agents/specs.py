@@ -145,8 +145,8 @@ class _PluginSpec(AgentSpec):
         for loader in entry_points(group="fourfold.agents"):
             if (agent := loader.load()(name, game, seed, self.options)) is not None:
                 return cast(Agent, agent)
-        if re.search(r"\\|^.:/|^[^:]*[/.][^:]+$", name):
-            raise FourfoldError(f"there is no checkpoint or run folder at {name}")
+        if is_url(name) or re.search(r"\\|^.:/|^[^:]*[/.][^:]+$", name):
+            raise no_such_model(name)
         raise FourfoldError(
             f"{unknown('agent', name, NAMES)} A model's file, a run folder or module:factory works too."
         )
@@ -175,6 +175,8 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
     spec: AgentSpec
     if name.lower() in NAMES and pretrained_version(name) is None:
         spec = _BuiltinSpec(name=name.lower(), is_ours=True)
+    elif is_url(name):
+        spec = _plugin_spec(name)
     elif is_factory(name):
         factory = Factory(name, "agent")
         spec = _FactorySpec(
@@ -188,7 +190,21 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         from fourfold_lab.models.loading import model_spec
 
         spec = model_spec(name, options) or _plugin_spec(name)
-    return replace(spec, label=label(agent), simulations=simulations, options=options)
+    # A folder of SB3 zips comes with the label of the one that plays.
+    search = f"@{simulations}" if simulations else ""
+    own_label = spec.label + search if spec.label else label(agent)
+    return replace(spec, label=own_label, simulations=simulations, options=options)
+
+
+def is_url(name: str) -> bool:
+    """A `Path` keeps only one of a URL's two slashes. One letter before the colon is a drive."""
+    return re.match(r"(?i)[a-z][a-z0-9+.-]+:/", name) is not None and not os.path.exists(name)  # noqa: PTH110
+
+
+def no_such_model(name: str) -> FourfoldError:
+    if is_url(name):
+        return FourfoldError(f"{name} is a URL, and fourfold fetches nothing: download it first, and name the file")
+    return FourfoldError(f"there is no checkpoint or run folder at {name}")
 
 
 def _plugin_spec(name: str) -> AgentSpec:
@@ -238,6 +254,8 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     if not at or is_file or re.search(r"[/\\]|\.[a-z]", number):
         return name.strip(), None
     if not re.fullmatch(r"-?[0-9]{1,18}", number):
+        if is_url(name):
+            return name.strip(), None
         raise FourfoldError(f"in {quoted(name)}, '@' must be followed by a number of simulations, as in mcts@1000")
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
 
@@ -268,7 +286,7 @@ def _entries_of(agent: AgentLike) -> list[Entry]:
         return [Entry.of(agent)]
     name, simulations = split_simulations(os.path.expanduser(agent))  # noqa: PTH111
     pattern = name.rpartition(":")[0] if is_factory(name) else name
-    if not glob.has_magic(pattern) or os.path.exists(pattern):  # noqa: PTH110
+    if not glob.has_magic(pattern) or is_url(name) or os.path.exists(pattern):  # noqa: PTH110
         return [Entry.of(agent)]
     if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
         raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")

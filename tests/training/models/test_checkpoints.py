@@ -1,6 +1,9 @@
 import json
 import pickle
+import shlex
 import shutil
+import socket
+from pathlib import PurePosixPath
 
 import gymnasium
 import numpy as np
@@ -119,6 +122,49 @@ def architecture(**changes):
 def test_a_bad_checkpoint_exits_2_with_the_cause(tmp_path, write, cause):
     write(tmp_path / "bad.safetensors")
     assert_refused(run_here("eval", tmp_path / "bad.safetensors", "--games", 2), "bad.safetensors", cause)
+
+
+def test_the_way_to_another_number_of_players_is_named_and_works(tmp_path):
+    run = shutil.copytree(RELEASED / "run-ppo", tmp_path / "my run")
+    assert_refused(refusal := run_here("eval", run, "--players", 4), "fourfold train uno-quatro --init")
+    command = shlex.split(refusal.stderr.rpartition("fourfold ")[2])
+    assert (
+        run_here(*command, "--steps", 1, "--n-envs", 4, "--eval-games", 4, "--out", tmp_path / "four").returncode == 0
+    )
+    assert evaluate(tmp_path / "four", against="random", games=4).game.players == 4
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://models.invalid/model.zip",
+        "https://models.invalid/model.zip?download=true",
+        "https://models.invalid/agent.py:make",
+        "hf://someone/model@main",
+        "s3://bucket/run@100",
+    ],
+)
+def test_a_url_is_to_be_downloaded_first(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("getaddrinfo", "socket"):
+        monkeypatch.setattr(socket, name, lambda *_, **__: pytest.fail("the network was used"))
+    for command in (
+        ("eval", url),
+        ("eval", url, "--all"),
+        ("eval", "greedy", "--game", "quarto", "--against", url),
+        ("tournament", url, "random"),
+        ("compare", url),
+        ("train", "quarto", "--init", url),
+    ):
+        assert_refused(run_here(*command), "is a URL", "download it first")
+    with pytest.raises(fourfold.FourfoldError, match="download it first"):
+        fourfold.agent(PurePosixPath(url))
+
+
+def test_an_agent_takes_the_games_options():
+    assert fourfold.agent("pretrained", "uno-quatro", players=3).game == fourfold.game("uno-quatro", players=3)
+    with pytest.raises(fourfold.FourfoldError, match="Did you mean 'players'"):
+        fourfold.agent("greedy", "uno-quatro", player=3)
 
 
 def test_a_checkpoint_plays_only_its_own_game_and_table_size():

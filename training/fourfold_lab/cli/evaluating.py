@@ -20,7 +20,7 @@ def evaluate(
     ] = None,
     games: Annotated[int, typer.Option(help="Games for each opponent, rounded up to whole rounds.")] = 2000,
     every_checkpoint: Annotated[
-        bool, typer.Option("--all", help="Score every checkpoint that a run folder kept, and plot the curve.")
+        bool, typer.Option("--all", help="Score every checkpoint or SB3 zip in a run's folder, and plot the curve.")
     ] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where --all draws the curve. Default: RUN/eval.png.")
@@ -34,7 +34,7 @@ def evaluate(
     workers: flags.Workers = 1,
     ray: flags.Ray = None,
     record: flags.Record = None,
-    output: flags.Output,
+    output: flags.OutputWithCsv,
     loading: flags.Loading,
     options: flags.GameOptions,
 ) -> None:
@@ -81,7 +81,7 @@ def tournament(
     workers: flags.Workers = 1,
     ray: flags.Ray = None,
     record: flags.Record = None,
-    output: flags.Output,
+    output: flags.OutputWithCsv,
     loading: flags.Loading,
     options: flags.GameOptions,
 ) -> None:
@@ -119,7 +119,7 @@ def compare(
     column: flags.Column = None,
     workers: flags.Workers = 1,
     ray: flags.Ray = None,
-    output: flags.Output,
+    output: flags.OutputWithCsv,
     loading: flags.Loading,
     options: flags.GameOptions,
 ) -> None:

@@ -14,8 +14,8 @@ from fourfold_lab.cli.groups import Group, flag
 from fourfold_lab.trainers.config import TRAINERS
 
 AGENT_HELP = (
-    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip, an .onnx file or "
-    "module:factory for an agent or a player of your own. NAME@N searches with N simulations."
+    "random, greedy, careful, mcts, perfect, pretrained, a checkpoint, a run folder, an SB3 .zip or a folder of them, "
+    "an .onnx file or module:factory for an agent or a player of your own. NAME@N searches with N simulations."
 )
 
 Agent = Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)]
@@ -71,6 +71,11 @@ def _output() -> Iterator[Parameter]:
     yield flag("report", Path, "Also write one self-contained page.", metavar="FILE.html")
 
 
+def _output_with_csv() -> Iterator[Parameter]:
+    yield from _output()
+    yield flag("csv", Path, "Also write a row for each agent and opponent.", "--csv", metavar="FILE")
+
+
 #: These two hold only what was given, since the rest comes from a model or a file.
 GameOptions = Annotated[dict[str, Any], Group(dict, _game_options)]
 Settings = Annotated[dict[str, Any], Group(dict, _settings)]
@@ -78,3 +83,4 @@ Settings = Annotated[dict[str, Any], Group(dict, _settings)]
 Loading = Annotated[LoadOptions, Group(LoadOptions, _loading)]
 Reading = Annotated[LoadOptions, Group(LoadOptions, _reading)]
 Output = Annotated[output.Output, Group(output.Output, _output)]
+OutputWithCsv = Annotated[output.Output, Group(output.Output, _output_with_csv)]

@@ -36,10 +36,11 @@ class Output:
 
     as_json: bool = False
     report: Path | None = None
+    csv: Path | None = None
 
     def check(self, positions: Path | None = None, **other_outputs: Path | None) -> None:
         """Refuse, before the work, a file that cannot be written or would destroy something."""
-        check_outputs([positions], report=self.report, **other_outputs)
+        check_outputs([positions], report=self.report, csv=self.csv, **other_outputs)
         if plot := other_outputs.get("plot"):
             one_of("picture format", plot.suffix.lower(), (".png", ".svg", ".pdf"))
             require_extra("train", "matplotlib")
@@ -48,11 +49,12 @@ class Output:
 def run_and_show(
     name: str, title: str, run: Callable[[Callable[..., None]], "Result"], output: Output, plot: Path | None = None
 ) -> None:
-    """Call `run(progress)` under a bar of that `name`. Then draw the result, write its report, and print it.
+    """Call `run(progress)` under a bar of that `name`. Then write the result's files, and print it.
 
     If `run` fails, that is done with its error's `partial` result. Every output is tried before any failure is raised.
     """
     from fourfold_lab.views.results import charts_of, sections_of
+    from fourfold_lab.views.spreadsheet import write_csv
 
     failures = _Failures()
     try:
@@ -67,6 +69,10 @@ def run_and_show(
         result = partial
         failures.errors.append(error)
 
+    if output.csv:
+        with failures.noted():
+            check_outputs(csv=output.csv)  # Another file may have taken its place meanwhile.
+            write_csv(output.csv, result, failures.messages())
     if plot:
         with failures.noted():
             check_outputs(plot=plot, report=output.report)
@@ -94,18 +100,18 @@ class _Failures:
         except (Exception, KeyboardInterrupt) as error:
             self.errors.append(error)
 
-    def _messages(self) -> list[str]:
+    def messages(self) -> list[str]:
         return ["interrupted" if isinstance(error, KeyboardInterrupt) else str(error) for error in self.errors]
 
     def sections(self) -> list[Section]:
-        return [Section("Failure", note=text) for text in self._messages()]
+        return [Section("Failure", note=text) for text in self.messages()]
 
     def to_json(self) -> dict[str, list[str]]:
-        return {"failures": self._messages()} if self.errors else {}
+        return {"failures": self.messages()} if self.errors else {}
 
     def raise_any(self) -> None:
         if len(self.errors) > 1 and all(isinstance(error, FourfoldError | OSError) for error in self.errors):
-            raise FourfoldError("\n".join(self._messages()))
+            raise FourfoldError("\n".join(self.messages()))
         if self.errors:
             raise self.errors[0]
 

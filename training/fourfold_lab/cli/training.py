@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import fourfold_lab
+from fourfold.agents.specs import parse_agent
 from fourfold_lab.cli import flags, output
-from fourfold_lab.models.run_layout import scores_in
 from fourfold_lab.printing import printable
 
 if TYPE_CHECKING:
@@ -20,15 +20,19 @@ def train(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/GAME-N.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="TOML settings; flags override them.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or the latest one.")] = False,
+    as_json: flags.Json = False,
     options: flags.GameOptions,
     settings: flags.Settings,
     reading: flags.Reading,
 ) -> None:
     """Train an agent in self-play. Defaults are tuned for each game and trainer; a run's settings.toml lists them."""
+    from fourfold_lab.views.results import sections_of
+    from fourfold_lab.views.training import scores_in_words
+
     with output.progress_bar("train") as show:
 
         def progress(run: "Run") -> None:
-            show(run.progress, 1, f"{run.steps:,} steps; {_scores(run.history[-1])}")
+            show(run.progress, 1, f"{run.steps:,} steps; {scores_in_words(run.history[-1])}")
 
         run = fourfold_lab.train(
             game,
@@ -41,15 +45,13 @@ def train(
             **options,
             **settings,
         )
-    print(printable(f"{run.path}: {run.steps:,} steps and {run.games:,} games in {run.seconds:.0f} s"))
-    print(printable(f"best, at step {run.best_row['steps']:,}: {_scores(run.best_row)}"))
+    if as_json:
+        output.print_json(run.to_json())
+    else:
+        output.print_sections(sections_of(run))
     if run.interrupted:
         typer.echo("Interrupted and saved. Continue with --resume.", err=True)
         raise typer.Exit(130)
-
-
-def _scores(row: dict[str, float]) -> str:
-    return ", ".join(f"{opponent} {score:.2f}" for opponent, score in scores_in(row).items())
 
 
 def export(
@@ -61,5 +63,6 @@ def export(
     options: flags.GameOptions,
 ) -> None:
     """Write a network as one ONNX file, which plays anywhere without torch."""
-    fourfold_lab.export(agent, file, game, trust_code=reading.trust_code, vecnormalize=reading.vecnormalize, **options)
-    print(printable(f"{file} answers as {agent} does in all the positions tried"))
+    spec = parse_agent(agent, reading)
+    fourfold_lab.export(spec, file, game, trust_code=reading.trust_code, vecnormalize=reading.vecnormalize, **options)
+    print(printable(f"{file} answers as {spec.label} does in all the positions tried"))

@@ -13,12 +13,12 @@ from fourfold.core import AnyPath, Array, Game, LoadOptions, limits
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold_lab.charts import Point
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import read_entry, read_opponents
+from fourfold_lab.evaluation.lineup import checkpoint_of, read_entry, read_opponents
 from fourfold_lab.evaluation.match_jobs import Pairing
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
-from fourfold_lab.evaluation.results import MatchResult, PlayedResult
+from fourfold_lab.evaluation.results import MatchResult, PlayedResult, Scored
 from fourfold_lab.evaluation.run_logs import differing_settings, mean_curve
 from fourfold_lab.evaluation.scores import Match, Scoresheet, distinct_rounds
 from fourfold_lab.evaluation.seeds import require_separate_seeds
@@ -28,14 +28,6 @@ from fourfold_lab.printing import unused
 
 #: By their names, or in a list. A group is a pattern such as `runs/a-*`, or several agents.
 Groups = Mapping[str, Agents] | Sequence[Agents] | AgentLike
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scored:
-    """The checkpoint that played for a run."""
-
-    file: str
-    steps: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +55,7 @@ class Difference:
     within_noise: bool | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(PlayedResult):
     opponent: str
     groups: tuple[Group, ...]
@@ -231,14 +223,8 @@ def _group(name: str, played: Mapping[AgentSpec, Match]) -> Group:
         score=mean,
         interval=None if margin is None else (max(mean - margin, 0.0), min(mean + margin, 1.0)),
         results=tuple(match.result() for match in matches),
-        checkpoints=tuple(map(_checkpoint_of, played)),
+        checkpoints=tuple(map(checkpoint_of, played)),
     )
-
-
-def _checkpoint_of(run: AgentSpec) -> Scored | None:
-    if not isinstance(run, CheckpointSpec):
-        return None
-    return Scored(file=str(run.checkpoint.path), steps=run.checkpoint.training.get("steps"))
 
 
 def _difference(a: str, b: str, a_matches: list[Match], b_matches: list[Match]) -> Difference:

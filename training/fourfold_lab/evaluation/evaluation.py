@@ -6,23 +6,29 @@ from typing import Any
 from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import numbered, read_entry, read_opponents
+from fourfold_lab.evaluation.lineup import checkpoint_of, numbered, read_entry, read_opponents
 from fourfold_lab.evaluation.match_jobs import Pairing
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
-from fourfold_lab.evaluation.results import MatchResult, RefereedResult
+from fourfold_lab.evaluation.results import MatchResult, RefereedResult, Scored
 from fourfold_lab.evaluation.scores import Scoresheet
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Evaluation(RefereedResult):
     agent: str
+    #: None for an agent of another kind.
+    checkpoint: Scored | None
     #: One for each opponent.
     results: tuple[MatchResult, ...]
 
     def _own_json(self) -> dict[str, Any]:
-        return {"agent": self.agent, "results": [asdict(result) for result in self.results]}
+        return {
+            "agent": self.agent,
+            "checkpoint": self.checkpoint and asdict(self.checkpoint),
+            "results": [asdict(result) for result in self.results],
+        }
 
 
 def evaluate(
@@ -99,7 +105,8 @@ def run_evaluation(
     results = tuple(match.result() for match in sheet.matches if match.games)
     if not results:
         return Outcome(None, sheet.error)
-    return Outcome(Evaluation(**sheet.refereed_fields(), agent=spec.label, results=results), sheet.error)
+    fields = sheet.refereed_fields()
+    return Outcome(Evaluation(**fields, agent=spec.label, checkpoint=checkpoint_of(spec), results=results), sheet.error)
 
 
 def score_agents(

@@ -10,7 +10,9 @@ from fourfold.core import Game, LoadOptions
 from fourfold.core.conformance import checked_briefly
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.plan import MatchPlan
+from fourfold_lab.evaluation.results import Scored
 from fourfold_lab.models.load_options import check_load_options
+from fourfold_lab.models.model_specs import CheckpointSpec, ZipSpec
 from fourfold_lab.printing import unused
 
 
@@ -32,7 +34,9 @@ def read_entry(entry: Entry, plan: MatchPlan) -> AgentSpec:
             raise
         return _UnreadableSpec(error, name=entry.label, label=entry.label)
     runs_in_its_folder = entry.is_matched and spec.code_folder is not None
-    return replace(spec, label=entry.label, runs_in_its_folder=runs_in_its_folder)
+    is_stored_zip = isinstance(spec, ZipSpec) and spec.path is not None
+    label = spec.label if is_stored_zip else entry.label  # For a folder, it names the zip that plays.
+    return replace(spec, label=label, runs_in_its_folder=runs_in_its_folder)
 
 
 def read_opponents(against: Agents | None, plan: MatchPlan) -> list[AgentSpec]:
@@ -52,6 +56,15 @@ def numbered(specs: Sequence[AgentSpec], taken: Sequence[str] = ()) -> list[Agen
         labels.append(unused(spec.label, " #{}", labels))
         distinct.append(replace(spec, label=labels[-1]))
     return distinct
+
+
+def checkpoint_of(spec: AgentSpec) -> Scored | None:
+    """Return the file that plays for an agent, if that is a checkpoint or a zip."""
+    if isinstance(spec, CheckpointSpec):
+        return Scored(file=str(spec.checkpoint.path), steps=spec.checkpoint.training.get("steps"))
+    if isinstance(spec, ZipSpec) and spec.path:
+        return Scored(file=str(spec.path), steps=spec.archive.steps)
+    return None
 
 
 def game_of(

@@ -72,8 +72,32 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(ABC):
-    """What a command returns. It prints as the command's tables."""
+class Scored:
+    """The checkpoint or zip that played for an agent."""
+
+    file: str
+    steps: int | None
+
+
+class Shown:
+    """Shows as its command's tables: in `print`, at the prompt and in a notebook. A dataclass needs `repr=False`."""
+
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        from fourfold_lab.views.results import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from fourfold_lab.views.results import as_html
+
+        return as_html(self)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Shown, ABC):
+    """What a command returns."""
 
     game: Game
     seed: int
@@ -86,13 +110,8 @@ class Result(ABC):
     @abstractmethod
     def _own_json(self) -> dict[str, Any]: ...
 
-    def __str__(self) -> str:
-        from fourfold_lab.views.results import as_text
 
-        return as_text(self)
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class PlayedResult(Result):
     """The result of a command that plays matches."""
 
@@ -116,7 +135,7 @@ class RefereedFields(TypedDict):
     move_seconds: dict[str, float]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RefereedResult(PlayedResult):
     """The result of a command that takes `on_fault` and `move_time`. Without those, these fields are empty."""
 

@@ -7,9 +7,13 @@ from pathlib import Path
 from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import FourfoldError, quoted, warn
 from fourfold_lab.models import run_layout as layout
-from fourfold_lab.models.model_specs import CheckpointSpec
+from fourfold_lab.models.model_specs import CheckpointSpec, ZipSpec
 from fourfold_lab.models.origins import SB3, Origin, origin_of
 
+_FINISH = (
+    f"Finish it with `fourfold train --resume`, leave it out, or name the same step in every run's {layout.KEPT} folder"
+)
+_FINISH_SB3 = "Leave it out, or name one zip of each run in place of its folder"
 _ONE_RUN = "Name one checkpoint of each run"
 _OWN_SEED = "Train each run with a seed of its own, as with --seed"
 _OWN_SB3_SEED = (
@@ -27,7 +31,8 @@ def require_separate_seeds(groups: Mapping[str, Sequence[AgentSpec]]) -> None:
 
 
 def _run_folders(members: Sequence[AgentSpec]) -> set[Path]:
-    return {member.run for member in members if isinstance(member, CheckpointSpec) and member.run}
+    ours = {member.run for member in members if isinstance(member, CheckpointSpec) and member.run}
+    return ours | {member.run.folder.resolve() for member in members if isinstance(member, ZipSpec) and member.run}
 
 
 def _require_seeds(group: str, members: Sequence[AgentSpec]) -> None:
@@ -42,8 +47,7 @@ def _require_seeds(group: str, members: Sequence[AgentSpec]) -> None:
         if origin.unfinished_at is not None:
             raise FourfoldError(
                 f"{member.label} is an unfinished run, at step {quoted(origin.unfinished_at)}, and is no full seed. "
-                "Finish it with `fourfold train --resume`, leave it out, "
-                f"or name the same step in every run's {layout.KEPT} folder"
+                f"{_FINISH_SB3 if origin.trainer == SB3 else _FINISH}"
             )
 
 

@@ -35,7 +35,7 @@ class Meeting(NamedTuple):
     result: MatchResult
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Tournament(RefereedResult):
     #: Best first. Those that have `failed` are not rated, and their matches count for nobody.
     ratings: tuple[Rating, ...]

@@ -1,6 +1,7 @@
 """The checkpoint file: safetensors, with text metadata. Reading one runs no code and needs no torch."""
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -44,7 +45,14 @@ class Checkpoint:
     trusted: bool = True
 
     def playable(self, game: Game | str | None) -> Game:
-        return playable(self.game, game, f"the checkpoint {self.path}")
+        subject = f"the checkpoint {self.path}"
+        if isinstance(game, Game) and game.id == self.game.id and game.players != self.game.players:
+            file = shlex.quote(str(self.path)) if self.path and self.path.is_file() else "FILE"
+            raise FourfoldError(
+                f"{subject} is for {self.game.players} players, not {game.players}. To carry it over, train on from "
+                f"it: fourfold train {game.name} --init {file} --players {game.players}"
+            )
+        return playable(self.game, game, subject)
 
     def named_in_errors(self) -> AbstractContextManager[None]:
         return prefixed_errors(f"cannot use the checkpoint {self.path}")

@@ -6,14 +6,22 @@ from fourfold.agents.specs import AgentSpec, refuse_unused
 from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.models.model_specs import ZipSpec
+from fourfold_lab.models.sb3_statistics import SEVERAL_MODELS
 
 
 def check_load_options(options: LoadOptions, specs: Sequence[AgentSpec]) -> None:
     normalised = [spec for spec in specs if isinstance(spec, ZipSpec) and spec.scaling and spec.uses("vecnormalize")]
-    takers = {spec.path or id(spec): spec.name for spec in normalised}
+    takers = {_owner(spec): spec.name for spec in normalised}
     if len(takers) > 1:
         raise FourfoldError(
             f"{' and '.join(takers.values())} may each need statistics of their own, and --vecnormalize takes "
-            "one file; join each with its own: fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+            f"one file. {SEVERAL_MODELS}"
         )
     refuse_unused(options, specs)
+
+
+def _owner(spec: ZipSpec) -> object:
+    """The zips of one run may share their statistics."""
+    if spec.run:
+        return spec.run.folder
+    return spec.path or id(spec)

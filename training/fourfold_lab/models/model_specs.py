@@ -1,6 +1,6 @@
 """A spec for each kind of model. Each builds its agent, and imports torch only if that needs it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from fourfold_lab.kits import kit_for
 from fourfold_lab.models.checkpoints import Checkpoint, playable, read_checkpoint
 from fourfold_lab.models.network_agent import Model, NetworkAgent
 from fourfold_lab.models.sb3_archive import Archive
+from fourfold_lab.models.sb3_folders import Sb3Run
 from fourfold_lab.models.sb3_setting import Setting
 from fourfold_lab.models.sb3_statistics import Scaling
 from fourfold_lab.models.symmetric import NumpySymmetricNetwork
@@ -77,6 +78,8 @@ class ZipSpec(ModelSpec):
     scaling: Scaling | None
     #: The zip, or None for a live model.
     path: Path | None
+    #: The run that it was chosen from, if the user named a folder.
+    run: Sb3Run | None = field(default=None, kw_only=True)
 
     def weights(self, game: Game | None) -> Checkpoint:
         require_extra("train", "torch")

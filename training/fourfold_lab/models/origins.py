@@ -10,7 +10,6 @@ from fourfold.agents.specs import AgentSpec
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.model_specs import CheckpointSpec, OnnxSpec, ZipSpec
-from fourfold_lab.models.sb3_archive import Archive
 
 FOURFOLD = "fourfold"
 SB3 = "stable-baselines3"
@@ -53,7 +52,7 @@ def origin_of(spec: AgentSpec) -> Origin | None:
     if isinstance(spec, CheckpointSpec):
         return _of_checkpoint(spec)
     if isinstance(spec, ZipSpec):
-        return _of_zip(spec.archive)
+        return _of_zip(spec)
     if isinstance(spec, OnnxSpec):
         return _of_onnx(spec)
     return None
@@ -81,12 +80,14 @@ def _unfinished_at(spec: CheckpointSpec) -> int | None:
     return about.get("steps", 0) if about.get("finished") is False else None
 
 
-def _of_zip(archive: Archive) -> Origin:
+def _of_zip(spec: ZipSpec) -> Origin:
+    archive = spec.archive
     attributes = archive.attributes
     return Origin(
         weights=hashlib.sha256(archive.weights).hexdigest(),
         trainer=SB3,
         seed=attributes.get("seed"),
+        unfinished_at=spec.run.unfinished_at() if spec.run else None,
         started=attributes.get("start_time") if archive.steps else None,
         planned_steps=attributes.get("_total_timesteps"),
         steps=archive.steps,

@@ -20,6 +20,10 @@ _GIVE_THE_FILE = (
     "Give the file that VecNormalize.save() wrote for it: --vecnormalize FILE --trust-code "
     "(in Python, vecnormalize=FILE, trust_code=True)"
 )
+SEVERAL_MODELS = (
+    "To play several normalised models, give each zip a folder with its own statistics as vecnormalize.pkl, "
+    "and leave out --vecnormalize; or export each with its own"
+)
 #: From about this many observations on, the statistics of any step of a run give the same scores.
 _SETTLED_COUNT = 1000
 #: Those of another step miss a model's last observations by a few hundredths of a standard deviation.
@@ -73,12 +77,16 @@ def given_statistics(options: LoadOptions) -> Statistics | None:
             'vecnormalize takes the file that VecNormalize.save() wrote, or "none", '
             f"not {quoted(options.vecnormalize)}. A live model brings the statistics of its own environment"
         )
-    data = read_bytes(Path(options.vecnormalize), "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
-    if not options.trust_code:
-        raise FourfoldError(f"--vecnormalize {options.vecnormalize} is a pickle, which can run code; {IF_TRUSTED}")
+    return read_statistics(Path(options.vecnormalize), options.trust_code)
+
+
+def read_statistics(path: Path, trust_code: bool) -> Statistics:
+    data = read_bytes(path, "VecNormalize file", limits.MAX_CHECKPOINT_BYTES)
+    if not trust_code:
+        raise FourfoldError(f"the VecNormalize file {path} is a pickle, which can run code; {IF_TRUSTED}")
     require_extra("train", "stable_baselines3")
-    with failing_as(f"{options.vecnormalize} is not what VecNormalize.save() writes:"):
-        return Statistics.of(pickle.loads(data), str(options.vecnormalize))
+    with failing_as(f"{path} is not what VecNormalize.save() writes:"):
+        return Statistics.of(pickle.loads(data), str(path))
 
 
 def own_scaling(setting: Setting, steps: int, offered: Statistics | None, is_declared_raw: bool) -> Scaling | None:
@@ -116,13 +124,13 @@ def _require_own(statistics: Statistics, setting: Setting, steps: int) -> None:
     is_same_step = abs(statistics.count - steps) <= 2 * one_step  # They count the first reset too.
     if is_same_step or miss > _LARGEST_MISS:
         raise FourfoldError(
-            f"the statistics in {statistics.source} are another run's: they do not give its last observations. To "
-            "play several normalised models, export each with its own: "
-            "fourfold export MODEL.zip MODEL.onnx --vecnormalize FILE --trust-code"
+            f"the statistics in {statistics.source} are another run's, or of a far step: they do not give its last "
+            f"observations. {SEVERAL_MODELS}"
         )
+    # It names no model, so that it is said once for all the checkpoints of a run.
     warn(
-        f"The statistics in {statistics.source} are close to the model's own, but of another step or run: "
-        f"{_counts(statistics, steps)}."
+        f"The statistics in {statistics.source}, which count {statistics.count:,.0f} steps, serve a model of another "
+        "step or run. They are close to its own."
     )
 
 

@@ -6,6 +6,7 @@ written after it and again on resuming, so a kill at any moment loses only the w
 
 import errno
 import json
+import math
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from typing import Any
 from fourfold.agents.specs import label
 from fourfold.core import Game, limits
 from fourfold.core.errors import FourfoldError, prefixed_errors, warn
+from fourfold_lab.evaluation.results import Shown
 from fourfold_lab.files import PARTIAL_SUFFIX, HeldError, read_text, write_whole
 from fourfold_lab.models import run_layout as layout
 from fourfold_lab.models.checkpoints import Checkpoint, read_checkpoint, read_training, write_checkpoint
@@ -32,8 +34,8 @@ RUNS = Path("runs")
 _FILE_MANAGERS_NOTES = (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")
 
 
-@dataclass
-class Run:
+@dataclass(repr=False)
+class Run(Shown):
     """A run's settings and counters. `history` has a row of metrics for each checkpoint that it kept."""
 
     path: Path
@@ -48,6 +50,8 @@ class Run:
     origin: dict[str, Any] | None = None
     #: The position texts that its games start from.
     positions: list[str] | None = None
+    #: Those of the call of `train` that returned it.
+    warnings: tuple[str, ...] = ()
 
     @property
     def progress(self) -> float:
@@ -73,6 +77,29 @@ class Run:
     def is_scored(self) -> bool:
         """Whether the latest weights have their row in `history`."""
         return self.history[-1]["steps"] == self.steps
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "game": self.game.name,
+            "version": self.game.version,
+            "options": self.game.options,
+            "settings": self.settings.stored(),
+            "path": str(self.path),
+            "best": str(self.best),
+            "last": str(self.last),
+            "best_steps": layout.best_steps(self.history, self.steps),
+            "steps": self.steps,
+            "games": self.games,
+            "seconds": self.seconds,
+            "interrupted": self.interrupted,
+            "history": [_without_nan(row) for row in self.history],
+            "warnings": list(self.warnings),
+        }
+
+
+def _without_nan(row: dict[str, float]) -> dict[str, float | None]:
+    """JSON has no NaN, which is what a metric may be where it is undefined."""
+    return {name: value if math.isfinite(value) else None for name, value in row.items()}
 
 
 @dataclass(frozen=True)

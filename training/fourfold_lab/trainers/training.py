@@ -56,7 +56,7 @@ def train(
     vecnormalize: AnyPath | None = None,
     **settings: Any,
 ) -> Run:
-    """Train an agent, and return the run, with its `path`, `best`, `last`, `steps`, `history` and `interrupted`.
+    """Train an agent. The run has `path`, `best`, `last`, `steps`, `history`, `interrupted` and `to_json()`.
 
     Args:
         game: A `Game` or its name.
@@ -73,7 +73,7 @@ def train(
     request = _request(game, keywords, config=config, resume=resume, trust_code=trust_code)
     path = default_folder(request.game, resume) if out is None else Path(out)
 
-    with collected_warnings(), RunFolder(path) as folder:
+    with collected_warnings() as warnings, RunFolder(path) as folder:
         start = _resumed(request, folder) if resume else _new(request, folder)
         checked_briefly(start.run.game)
         _refuse_unused(start.run.settings, keywords)
@@ -84,7 +84,7 @@ def train(
         from fourfold_lab.trainers.loop import run_training  # It loads torch.
 
         run_training(start, folder, opponents, progress)
-    return start.run
+    return replace(start.run, warnings=tuple(warnings))
 
 
 def _request(

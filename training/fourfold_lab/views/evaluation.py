@@ -12,6 +12,8 @@ def sections(evaluation: Evaluation) -> list[Section]:
     rows = [(labels[result.opponent], result) for result in evaluation.results]
     by_seat = [(name, str(seat.seat), *common.count_cells(seat)) for name, result in rows for seat in result.by_seat]
     note = common.method_note(evaluation, evaluation.results)
+    if (checkpoint := evaluation.checkpoint) and checkpoint.steps is not None:
+        note = f"The model is {checkpoint.file}, of step {checkpoint.steps:,}. {note}"
     return [
         common.scores_section(f"{agent} in {game}", "opponent", rows, game, note),
         *common.fault_sections(evaluation),

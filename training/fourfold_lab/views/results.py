@@ -5,20 +5,21 @@ from fourfold_lab.charts import Chart
 from fourfold_lab.evaluation.comparisons import Comparison
 from fourfold_lab.evaluation.evaluation import Evaluation
 from fourfold_lab.evaluation.history import History
-from fourfold_lab.evaluation.results import Result
+from fourfold_lab.evaluation.results import Result, Shown
 from fourfold_lab.evaluation.tournaments import Tournament
 from fourfold_lab.games.quarto.grades import Grade
-from fourfold_lab.views import comparison, evaluation, exploit, grade, history, terminal, tournament
+from fourfold_lab.trainers.runs import Run
+from fourfold_lab.views import comparison, evaluation, exploit, grade, history, notebook, terminal, tournament, training
 from fourfold_lab.views.sections import Section
 
 
-def sections_of(result: Result) -> list[Section]:
+def sections_of(result: Shown) -> list[Section]:
     """Return a result's sections, without those whose table is empty, and then its warnings."""
     shown = [section for section in _own_sections(result) if section.table is None or section.table.rows]
     return [*shown, *(Section("Warning", note=text) for text in result.warnings)]
 
 
-def _own_sections(result: Result) -> list[Section]:
+def _own_sections(result: Shown) -> list[Section]:
     match result:
         case Evaluation():
             return evaluation.sections(result)
@@ -32,6 +33,8 @@ def _own_sections(result: Result) -> list[Section]:
             return exploit.sections(result)
         case Grade():
             return grade.sections(result)
+        case Run():
+            return training.sections(result)
     raise TypeError(f"{type(result).__name__} has no view")
 
 
@@ -45,5 +48,9 @@ def charts_of(result: Result) -> list[Chart]:
     raise TypeError(f"{type(result).__name__} has no chart")
 
 
-def as_text(result: Result) -> str:
+def as_text(result: Shown) -> str:
     return terminal.rendered(sections_of(result), is_styled=False).rstrip()
+
+
+def as_html(result: Shown) -> str:
+    return notebook.rendered(sections_of(result))

@@ -29,7 +29,7 @@ class Example:
     best_actions: list[int]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Grade(Result):
     agent: str
     #: The file of positions, "the list given", or None for the shipped ones.
