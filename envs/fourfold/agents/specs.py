@@ -280,6 +280,8 @@ def _entries_of(agent: AgentLike) -> list[Entry]:
         short = _open_parts(path, pattern) if factory else path
         if short in NAMES:  # A folder named `careful` must not look like the baseline.
             short += "/"
+        if not factory and (path.lower() in NAMES or pretrained_version(path) is not None):
+            path = f"./{path}"  # Nor may it play as the baseline.
         entries.append(Entry(path + factory + search, short + search, is_matched=True))
     return entries
 

@@ -68,3 +68,10 @@ def test_one_agent_is_no_tournament():
 def test_a_pattern_enters_all_that_match():
     field = tournament([f"{FIXTURES}/checkpoint-v1-[q]*", "random"], games=2)
     assert {rating.agent for rating in field.ratings} == {str(FIXTURES / "checkpoint-v1-quarto.safetensors"), "random"}
+
+
+def test_a_matched_file_with_a_baselines_name_plays_as_itself(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "careful").write_bytes((FIXTURES / "checkpoint-v1-quarto.safetensors").read_bytes())
+    matched, named = (tournament([name, "greedy"], "quarto", 40).matches[0].result for name in ("c*", "./careful"))
+    assert matched == named
