@@ -16,6 +16,7 @@ from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
 from fourfold.interfaces.loops import ILLEGAL
 from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
+from fourfold.interfaces.scores import best_legal, checked_scores
 from fourfold.interfaces.steppers import stepper_for
 from fourfold.interfaces.versus import ASSIGNED_GENERATOR, Versus, seed_of
 
@@ -29,22 +30,26 @@ class _Turn(OwnsArrays):
         self.seat = 0
         #: Whether the game waits for the learner.
         self.is_due = False
+        self.is_replaced = False
 
 
-class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
+class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, Any]):
     """What `gymnasium.make` gives: one game against an opponent. A step returns when the learner is to act again.
 
-    Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none).
+    Infos hold `action_mask`, the learner's `seat`, `forfeit` and `winner` (-1 if none). Under
+    `on_illegal="replace"`, they also say whether the action was `replaced`.
 
     Args:
         game: A `Game` or its name.
         opponent: The agent in all other seats, by default `greedy`.
         seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
         render_mode: "ansi", "rgb_array" or "human".
-        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        on_illegal: What a masked action does: "forfeit" the game, "raise", or "replace" it by a random legal one. None
+            forfeits until most games do.
         positions: Texts of positions. Every game then starts from one of them.
         observation: "flat", "lookahead" or "planes".
         random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
+        action: "index", or "scores" for a number for each move, of which the highest legal one is played.
         **options: The game's options, such as `players=3`.
     """
 
@@ -61,6 +66,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         positions: Iterable[str] | None = None,
         observation: str = "flat",
         random_openings: bool | None = None,
+        action: str = "index",
         **options: Any,
     ) -> None:
         game = find_game(game, **options)
@@ -68,7 +74,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         encoder = Encoder(game, observation)
         self._encode: Callable[[Array], Array] = np.ndarray.copy if observation == "flat" else encoder
         self.observation_space = encoder.space()
-        self.action_space = gymnasium.spaces.Discrete(game.action_count)
+        self.state_space = Encoder(game, "flat").space(copies=game.players)
         self._versus = Versus(
             game,
             size=1,
@@ -77,11 +83,16 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
             on_illegal=on_illegal,
             random_openings=random_openings,
             positions=positions,
+            action=action,
         )
+        self.action_space = self._versus.action_space()
         self._action_count = game.action_count
+        self._takes_scores = self._versus.takes_scores
+        self._replaces = self._versus.replaces
         self._turn = _Turn(game)
         self._prepare()
-        self._fix(game, on_illegal=on_illegal, positions=self._versus.games.position_texts, observation=observation)
+        texts = self._versus.games.position_texts
+        self._fix(game, on_illegal=on_illegal, positions=texts, observation=observation, action=action)
 
     def _prepare(self) -> None:
         self._stepper = stepper_for(self._versus, self._turn.observation, self._turn.mask)
@@ -105,6 +116,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         else:
             self._stepper.restart(loaded)
         turn.seat = versus.seats.item()
+        turn.is_replaced = False
         turn.is_due = True
         return self._view(forfeit=False, winner=-1)
 
@@ -113,16 +125,23 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         if not turn.is_due:
             self._versus.games.require_started()
             raise OrderError("the game is over; call reset()")
-        if type(action) is np.int64:
+        if self._takes_scores:
+            action = int(best_legal(checked_scores(action, turn.mask.shape), turn.mask))
+        elif type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._action_count:
             action = whole_number("an action", action, 0, self._action_count - 1)
+        if self._replaces:
+            turn.is_replaced = not turn.mask[action]
+            if turn.is_replaced:
+                action = int(self._versus.random_legal(turn.mask))
         turn.is_due = False  # If the opponent fails or is interrupted, the learner must not act for it.
         answer = self._stepper.play(turn.seat, action)
         if answer == LIVE:
             turn.is_due = True
-            if self._renderer.mode == "human":
-                self.render()
+            if self._replaces or self._renderer.mode == "human":
+                observation, info = self._view(forfeit=False, winner=-1)
+                return observation, 0.0, False, False, info
             # This is `_view` for the usual case, without the cost of a call.
             info = {"action_mask": turn.mask.copy(), "seat": turn.seat, "forfeit": False, "winner": -1}
             return self._encode(turn.observation), 0.0, False, False, info
@@ -152,6 +171,8 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         if self._renderer.mode == "human":
             self.render()
         info = {"action_mask": turn.mask.copy(), "seat": turn.seat, "forfeit": forfeit, "winner": winner}
+        if self._replaces:
+            info["replaced"] = turn.is_replaced
         return self._encode(turn.observation), info
 
     def action_masks(self) -> Array:
@@ -167,6 +188,11 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
         """
         super().set_opponent(opponent)
         self._prepare()
+
+    def state(self) -> Array:
+        """Return every seat's flat observation end to end, the learner's first, for a centralised critic."""
+        state: Array = self._versus.seat_views(self._versus.games.all_rows)[0]
+        return state
 
     def position(self) -> str:
         """Return the position text, which shows every hand."""

@@ -12,7 +12,8 @@ _CURES = (
     'Choose among the actions that the mask allows: see info["action_mask"], action_masks(), or the action_mask that '
     "comes with the observation. In Stable-Baselines3, train with sb3-contrib's MaskablePPO, give predict() the "
     "action_masks, and use evaluate_policy and MaskableEvalCallback from sb3_contrib.common.maskable, since SB3's own "
-    'ignore masks. If the forfeits are meant, pass on_illegal="forfeit".'
+    'ignore masks. For an algorithm without masks, make a single-seat environment with action="scores", as for PPO, '
+    'or with on_illegal="replace", as for DQN. If the forfeits are meant, pass on_illegal="forfeit".'
 )
 
 

@@ -83,7 +83,7 @@ class AgentStepper(Stepper):
         acting = self._begin_one(games.states, games.positions, True, self._observation, self._mask)
         for _ in range(versus.opening_actions()):
             if acting != ENDED:
-                action = int(versus.random_actions(self._observation, self._mask))
+                action = int(versus.random_legal(self._mask))
                 acting = self._play_one(games.states, action, self._observation, self._mask)
         if self._reply(versus.draw_seat(), acting) == ENDED:
             self.restart()

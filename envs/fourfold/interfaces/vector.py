@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, checked_seed, child_seed, find_game
-from fourfold.core.checked_arrays import given_array, integer_array
+from fourfold.core.checked_arrays import given_array
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.interfaces.attributes import VersusArguments
@@ -28,11 +27,13 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         opponent: The agent in all other seats, by default `greedy`.
         seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
         render_mode: "ansi", "rgb_array" or "human".
-        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        on_illegal: What a masked action does: "forfeit" the game, "raise", or "replace" it by a random legal one. None
+            forfeits until most games do.
         autoreset_mode: Gymnasium's mode. By default a finished game restarts on the next step, and ignores its action.
         positions: Texts of positions. Every game then starts from one of them.
         observation: "flat", "lookahead" or "planes".
         random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
+        action: "index", or "scores" for a number for each move, of which the highest legal one is played.
         **options: The game's options, such as `players=3`.
     """
 
@@ -50,6 +51,7 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         positions: Iterable[str] | None = None,
         observation: str = "flat",
         random_openings: bool | None = None,
+        action: str = "index",
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
@@ -66,11 +68,14 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
             on_illegal=on_illegal,
             random_openings=random_openings,
             positions=positions,
+            action=action,
         )
         self.num_envs = self._versus.games.size
         self._encode = Encoder(self.game, observation)
         self.single_observation_space = self._encode.space()
-        self.single_action_space = Discrete(self.game.action_count)
+        self.single_action_space = self._versus.action_space()
+        self.single_state_space = Encoder(self.game, "flat").space(copies=self.game.players)
+        self.state_space = batch_space(self.single_state_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._fix(
@@ -80,6 +85,7 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
             autoreset_mode=self._mode,
             positions=self._versus.games.position_texts,
             observation=observation,
+            action=action,
         )
 
     def reset(
@@ -112,9 +118,7 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         versus = self._versus
-        actions = integer_array("actions", actions)
-        if len(actions) != versus.games.size:
-            raise FourfoldError(f"expected {versus.games.size} actions, got {len(actions)}")
+        actions = versus.checked_actions(actions)
         if self._mode is AutoresetMode.NEXT_STEP:
             over = versus.games.states["legal"] == 0
             rows = np.flatnonzero(~over)
@@ -139,6 +143,8 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
             "forfeit": results.forfeited,
             "winner": results.winners,
         }
+        if self._versus.replaces:
+            infos["replaced"] = self._versus.replaced.copy()
         return self._encode(observations), infos | {f"_{key}": present.copy() for key in infos}
 
     def _render_and_view(self, results: Results) -> tuple[Array, dict[str, Any]]:
@@ -156,6 +162,10 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[n, A]`; none in a row that waits for its reset."""
         return self._versus.look()[1]
+
+    def state(self) -> Array:
+        """Return, for each game, every seat's flat observation end to end, the learner's first."""
+        return self._versus.seat_views(self._versus.games.all_rows)
 
     def position(self, row: int = 0) -> str:
         return self._versus.games.position(row)

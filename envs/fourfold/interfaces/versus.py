@@ -10,12 +10,13 @@ from gymnasium.vector import VectorEnv
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import AgentLike, parse_agent
 from fourfold.core import Array, Game, child_seed, streams
-from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.errors import FourfoldError, quoted, whole_number
+from fourfold.core.checked_arrays import OwnsArrays, integer_array
+from fourfold.core.errors import FourfoldError, one_of, quoted, whole_number
 from fourfold.core.seeding import drawn_seed
 from fourfold.core.status import FORFEITED
 from fourfold.interfaces.game_array import GameArray
 from fourfold.interfaces.rendering import Renderer
+from fourfold.interfaces.scores import best_legal, checked_scores, scores_space
 
 #: The purposes of the random streams that come from one seed.
 _SEATING = 1
@@ -58,9 +59,19 @@ class Versus(OwnsArrays):
         on_illegal: str | None,
         random_openings: bool | None,
         positions: Iterable[str] | None,
+        action: str = "index",
     ) -> None:
         self.game = game
-        self.games = GameArray(game, size, None, on_illegal, positions)
+        self.takes_scores = one_of("action", action, ("index", "scores")) == "scores"
+        if on_illegal is not None:
+            one_of("on_illegal value", on_illegal, ("forfeit", "raise", "replace"))
+            if self.takes_scores:
+                raise FourfoldError('on_illegal has no effect with action="scores", where no action is illegal')
+        #: Whether an illegal action is replaced here, so that the games never see one.
+        self.replaces = on_illegal == "replace"
+        self.games = GameArray(game, size, None, "forfeit" if self.replaces else on_illegal, positions)
+        #: Marks the rows whose last action was replaced.
+        self.replaced = np.zeros(self.games.size, np.bool_)
         self.set_seat(seat)
         self.set_random_openings(random_openings)
         #: Whether every stream comes from one seed.
@@ -70,6 +81,20 @@ class Versus(OwnsArrays):
         self.opponent_of = np.zeros(self.games.size, np.int64)
         self._random = np.random.default_rng()
         self.set_opponents([game.default_opponent if opponent is None else opponent])
+
+    def action_space(self) -> gymnasium.Space[Any]:
+        """Return the space of one game."""
+        return scores_space(self.game) if self.takes_scores else gymnasium.spaces.Discrete(self.game.action_count)
+
+    def checked_actions(self, actions: Any) -> Array:
+        """Check the form of the learner's actions for all rows."""
+        size = self.games.size
+        if self.takes_scores:
+            return checked_scores(actions, (size, self.game.action_count))
+        indices = integer_array("actions", actions)
+        if len(indices) != size:
+            raise FourfoldError(f"expected {size} actions, got {len(indices)}")
+        return indices
 
     def set_seat(self, seat: int | None) -> None:
         self.fixed_seat = None if seat is None else whole_number("seat", seat, 0, self.game.players - 1)
@@ -131,6 +156,7 @@ class Versus(OwnsArrays):
     def restart(self, rows: Array, loaded: Array | None = None) -> None:
         """Begin games. In a position that was given, a learner without a fixed seat takes the seat to act."""
         games = self.games
+        self.replaced[rows] = False
         opening_actions = self.opening_actions() if loaded is None else 0
         for _ in range(_REDEALS):
             games.start(rows, loaded)
@@ -155,12 +181,30 @@ class Versus(OwnsArrays):
     def step(self, rows: Array, actions: Array) -> None:
         """Check the learner's actions, and play them as `on_illegal` allows."""
         games = self.games
+        if self.takes_scores:
+            actions = best_legal(actions, self._masks(rows))
         games.check(rows, actions)
+        if self.replaces:
+            actions = self._with_replacements(rows, actions)
         self.play(rows, actions)
         if games.illegal.is_counting:
             ended = np.count_nonzero(games.states["legal"][rows] == 0)
             forfeits = np.count_nonzero(games.states["status"][rows] == FORFEITED)
             games.illegal.count(games=int(ended), forfeits=int(forfeits))
+
+    def _masks(self, rows: Array) -> Array:
+        """Read the masks from the states' bits, which is quicker than `look`."""
+        bits = self.games.states["legal"][rows, None].astype(np.uint64)
+        masks: Array = (bits >> np.arange(self.game.action_count, dtype=np.uint64)) & np.uint64(1) != 0
+        return masks
+
+    def _with_replacements(self, rows: Array, actions: Array) -> Array:
+        masks = self._masks(rows)
+        is_illegal = ~masks[np.arange(len(rows)), actions]
+        self.replaced[rows] = is_illegal
+        legal_actions = actions.copy()
+        legal_actions[is_illegal] = self.random_legal(masks[is_illegal])
+        return legal_actions
 
     def play(self, rows: Array, actions: Array) -> None:
         """Play the learner's actions, of which an illegal one forfeits, and then the opponents' replies."""
@@ -188,7 +232,17 @@ class Versus(OwnsArrays):
         self.games.loops.results(self.games.states, self.seats, self.game.players, rewards, flags, winners)
         return Results(rewards=rewards, terminated=flags[0], truncated=flags[1], forfeited=flags[2], winners=winners)
 
+    def seat_views(self, rows: Array) -> Array:
+        """Return every seat's flat observation end to end, the learner's first and then in turn."""
+        self.games.require_started()
+        players = self.game.players
+        views = [self.games.look(rows, (self.seats + offset) % players)[0] for offset in range(players)]
+        return np.concatenate(views, axis=1)
+
     def random_actions(self, _observations: Array, masks: Array) -> Array:
+        return self.random_legal(masks)
+
+    def random_legal(self, masks: Array) -> Array:
         actions: Array = (masks + self._random.random(masks.shape)).argmax(axis=-1)
         return actions
 

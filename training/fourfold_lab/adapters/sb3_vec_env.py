@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Actor, Array, Game, find_game
-from fourfold.core.checked_arrays import OwnsArrays, integer_array
+from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.interfaces.attributes import VersusArguments
@@ -19,7 +18,7 @@ from fourfold.interfaces.rendering import RENDER_METADATA, Renderer
 from fourfold.interfaces.versus import Results, Versus
 
 #: These answer for each game by itself.
-_ROW_METHODS = ("action_masks", "position", "render")
+_ROW_METHODS = ("action_masks", "position", "render", "state")
 #: These take or give values for all games at once, which is not what `env_method` means.
 _BATCH_METHODS = ("reset", "step", "step_async", "step_wait", "get_images")
 
@@ -28,7 +27,8 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
     """An SB3 `VecEnv`. Its games share their settings, so `set_attr` cannot change only some.
 
     The info of a finished game holds `terminal_observation`, `TimeLimit.truncated`, `forfeit`, `winner`, the learner's
-    seat, the index of its opponent, and `episode` as from SB3's Monitor. Other infos are empty.
+    seat, the index of its opponent, and `episode` as from SB3's Monitor. Other infos are empty, but under
+    `on_illegal="replace"` each says whether its action was `replaced`.
 
     Args:
         game: A `Game` or its name.
@@ -36,11 +36,13 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         opponent: The agent in all other seats, by default `greedy`.
         seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
         seed: Fixes the games.
-        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        on_illegal: What a masked action does: "forfeit" the game, "raise", or "replace" it by a random legal one. None
+            forfeits until most games do.
         render_mode: "ansi", "rgb_array" or "human".
         random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
         positions: Texts of positions. Every game then starts from one of them.
         observation: "flat", "lookahead" or "planes".
+        action: "index", or "scores" for a number for each move, of which the highest legal one is played.
         **options: The game's options, such as `players=3`.
     """
 
@@ -56,6 +58,7 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         random_openings: bool | None = None,
         positions: Iterable[str] | None = None,
         observation: str = "flat",
+        action: str = "index",
         **options: Any,
     ) -> None:
         self.game = find_game(game, **options)
@@ -68,16 +71,19 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
             on_illegal=on_illegal,
             random_openings=random_openings,
             positions=positions,
+            action=action,
         )
         self._encode = Encoder(self.game, observation)
         self._actions: Array | None = None
         self._masks: Array | None = None
         size = self._versus.games.size
         self._lengths = np.zeros(size, np.int64)
-        super().__init__(size, self._encode.space(), Discrete(self.game.action_count))
+        super().__init__(size, self._encode.space(), self._versus.action_space())
+        #: Of one game, as SB3's other spaces are.
+        self.state_space = Encoder(self.game, "flat").space(copies=self.game.players)
         self.metadata = dict(RENDER_METADATA)
         texts = self._versus.games.position_texts
-        self._fix(self.game, num_envs=size, on_illegal=on_illegal, positions=texts, observation=observation)
+        self._fix(self.game, num_envs=size, on_illegal=on_illegal, positions=texts, observation=observation, action=action)
         if seed is not None:
             self.seed(seed)
 
@@ -105,6 +111,10 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
             raise OrderError("call reset() first")
         return self._masks.copy()
 
+    def state(self) -> Array:
+        """Return, for each game, every seat's flat observation end to end, the learner's first."""
+        return self._versus.seat_views(self._versus.games.all_rows)
+
     def position(self, row: int = 0) -> str:
         return self._versus.games.position(row)
 
@@ -126,7 +136,7 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         return self._encode(observations)
 
     def step_async(self, actions: Array) -> None:
-        self._actions = integer_array("actions", actions)
+        self._actions = self._versus.checked_actions(actions)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         versus = self._versus
@@ -139,10 +149,12 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         results = versus.results()
         dones = results.terminated | results.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if versus.replaces:
+            infos = [{"replaced": is_replaced} for is_replaced in versus.replaced.tolist()]
         rows = np.flatnonzero(dones)
         if len(rows):
             for row, info in zip(rows.tolist(), self._final_infos(rows, results), strict=True):
-                infos[row] = info
+                infos[row] |= info
             self._lengths[rows] = 0
             versus.restart(rows)
         observations, self._masks = versus.look()
@@ -235,6 +247,8 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
     def _call_row(self, method_name: str, row: int) -> Any:
         if method_name == "action_masks":
             return self.action_masks()[row]
+        if method_name == "state":
+            return self._versus.seat_views(np.array([row]))[0]
         if method_name == "render":
             return self._versus.render(self._renderer, row)
         return self.position(row)
