@@ -119,7 +119,8 @@ class ObjectSpec(AgentSpec):
     def _make(self, game: Game | None, seed: int | None) -> Agent:
         if is_player(self.agent) or isinstance(self.agent, Players):  # Each match gets its own instances.
             make = self.agent.make if isinstance(self.agent, Players) else partial(copy_of, self.agent)
-            players = Players(make, self.name, self._needed(game), seed)
+            kind = type(self.agent) if isinstance(self.agent, Players) else Players
+            players = kind(make, self.name, self._needed(game), seed)
             players.game = self.game or players.game  # `CheckedAgent` refuses one that was made for other rules.
             return cast(Agent, players)
         return cast(Agent, self.agent)

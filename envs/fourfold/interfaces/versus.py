@@ -195,7 +195,8 @@ class Versus(OwnsArrays):
     def _masks(self, rows: Array) -> Array:
         """Read the masks from the states' bits, which is quicker than `look`."""
         bits = self.games.states["legal"][rows, None].astype(np.uint64)
-        masks: Array = (bits >> np.arange(self.game.action_count, dtype=np.uint64)) & np.uint64(1) != 0
+        shifted = bits >> np.arange(self.game.action_count, dtype=np.uint64)
+        masks: Array = (shifted & np.uint64(1)).astype(np.bool_)
         return masks
 
     def _with_replacements(self, rows: Array, actions: Array) -> Array:

@@ -117,7 +117,7 @@ def test_only_illegal_actions_are_replaced_and_the_seed_decides_how(interface, g
 
 @each_interface
 def test_replacements_are_uniform_and_an_action_out_of_range_still_raises(interface):
-    games = interface(QUARTO, on_illegal="replace", positions=["012./..../..../.... -"], seat=0)
+    games = interface(QUARTO, on_illegal="replace", positions=["012./..../..../.... -"])
     before = games.positions()
     with pytest.raises(FourfoldError, match="from 0 to 31"):
         games.step(np.full(games.size, 32))

@@ -8,7 +8,7 @@ import pytest
 import torch
 from gymnasium.wrappers import DtypeObservation, FlattenObservation
 from safetensors.torch import save_file
-from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import VecNormalize
@@ -154,11 +154,10 @@ def test_a_zip_keeps_its_games_options(tmp_path):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda env: RecurrentPPO("MlpLstmPolicy", env, policy_kwargs={"lstm_hidden_size": 4}), "recurrent"),
         (lambda env: ARS("LinearPolicy", env), "ARS"),
         (lambda env: PPO("MlpPolicy", gymnasium.wrappers.NormalizeObservation(env), **QUICK), "wrapper"),
     ],
-    ids=["recurrent", "ars", "wrapper"],
+    ids=["ars", "wrapper"],
 )
 def test_what_no_flag_can_mend_is_not_sent_to_a_flag(tmp_path, make, cause):
     make(gymnasium.make("fourfold/Quarto-v0")).save(tmp_path / "model.zip")

@@ -83,7 +83,9 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         self.state_space = Encoder(self.game, "flat").space(copies=self.game.players)
         self.metadata = dict(RENDER_METADATA)
         texts = self._versus.games.position_texts
-        self._fix(self.game, num_envs=size, on_illegal=on_illegal, positions=texts, observation=observation, action=action)
+        self._fix(
+            self.game, num_envs=size, on_illegal=on_illegal, positions=texts, observation=observation, action=action
+        )
         if seed is not None:
             self.seed(seed)
 

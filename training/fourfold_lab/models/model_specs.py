@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from fourfold.agents.specs import PRETRAINED_VERSION, AgentSpec, pinned
-from fourfold.core import Game, find_game
+from fourfold.core import Agent, Game, find_game
 from fourfold.core.encodings import Encoder
 from fourfold.core.errors import FourfoldError, quoted, require_extra, warn
 from fourfold_lab.kits import kit_for
@@ -14,6 +14,7 @@ from fourfold_lab.models.network_agent import Model, NetworkAgent
 from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_setting import Setting
 from fourfold_lab.models.sb3_statistics import Scaling
+from fourfold_lab.models.scores_agent import model_agent
 from fourfold_lab.models.symmetric import NumpySymmetricNetwork
 
 
@@ -22,7 +23,7 @@ class ModelSpec(AgentSpec):
         """Return the weights of one of fourfold's networks."""
         raise FourfoldError(f"{self.name} can play but not learn; name the checkpoint that it was exported from")
 
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
         checkpoint = self.weights(game)
         game = checkpoint.playable(game)
         model: Model
@@ -34,12 +35,12 @@ class ModelSpec(AgentSpec):
             from fourfold_lab.models.networks import restored_network, torch_device
 
             model = restored_network(checkpoint, game).to(torch_device(self.options.device))
-        return self._agent(model, checkpoint.game, seed)
+        self._warn_of_other_rules(checkpoint.game, model.game)
+        return NetworkAgent(model, seed, self.options.sample)
 
-    def _agent(self, model: Any, trained_on: Game | None, seed: int | None, uses_masks: bool = True) -> NetworkAgent:
-        if trained_on and trained_on.without_limits() != model.game.without_limits():
-            warn(f"{quoted(pinned(self.name), 200)} was trained on {trained_on}, and now plays {model.game}.")
-        return NetworkAgent(model, seed, self.options.sample, uses_masks)
+    def _warn_of_other_rules(self, trained_on: Game | None, game: Game) -> None:
+        if trained_on and trained_on.without_limits() != game.without_limits():
+            warn(f"{quoted(pinned(self.name), 200)} was trained on {trained_on}, and now plays {game}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,26 +87,33 @@ class ZipSpec(ModelSpec):
             checkpoint = zip_checkpoint(self.archive, self.setting.game, self.options.trust_code)
         return replace(checkpoint, path=self.path or Path(self.name))
 
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
         if self.archive.is_ours:
             return super()._make(game, seed)
         require_extra("train", "torch")
+        from fourfold_lab.models.sb3_recurrent import RecurrentFactory, RecurrentPlayers
         from fourfold_lab.models.sb3_zip import zip_network
 
         game = self._needed(game)
         with self.archive.named_in_errors():
             playable(self.setting.game, game.id, "it")  # Unlike a checkpoint, it fits any number of players.
-            model = zip_network(self.archive, Encoder(game, self.setting.form), self.scaling, self.options)
+            encoder = Encoder(game, self.setting.form)
+            network = zip_network(self.archive, encoder, self.setting.action, self.scaling, self.options)
         stated = {name: game.options[name] for name in self.missing_options}
-        return self._agent(model, find_game(self.setting.game, **stated), seed, self.archive.uses_masks)
+        self._warn_of_other_rules(find_game(self.setting.game, **stated), game)
+        if self.archive.is_recurrent:
+            factory = RecurrentFactory(network=network, sample=self.options.sample, uses_masks=self.archive.uses_masks)
+            return cast(Agent, RecurrentPlayers(factory, self.label or self.name, game, seed))
+        return model_agent(network, network.bounding, seed, self.options.sample, self.archive.uses_masks)
 
 
 @dataclass(frozen=True, eq=False)
 class OnnxSpec(ModelSpec):
     data: bytes
 
-    def _make(self, game: Game | None, seed: int | None) -> NetworkAgent:
+    def _make(self, game: Game | None, seed: int | None) -> Agent:
         from fourfold_lab.models.onnx_models import OnnxModel
 
         model = OnnxModel(Path(self.name), game, self.data)
-        return self._agent(model, self.game, seed, model.uses_masks)
+        self._warn_of_other_rules(self.game, model.game)
+        return model_agent(model, model.bounding, seed, self.options.sample, model.uses_masks)

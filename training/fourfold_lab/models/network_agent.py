@@ -1,6 +1,6 @@
 """Any model as an agent, whether it runs on torch, NumPy or ONNX Runtime."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,11 +19,26 @@ class NotFiniteError(FourfoldError):
     """A network's weights, outputs or loss are NaN or infinite."""
 
 
+class Prediction(NamedTuple):
+    #: `[n, A]`. A model that was trained on scores gives those, as its environment would get them.
+    logits: Array
+    #: `[n]`, or `[n, players]` for each seat in turn from the acting one.
+    values: Array
+    #: `[n, A]` each, from a model that was trained on scores: the Gaussian that it drew them from.
+    means: Array | None = None
+    deviations: Array | None = None
+
+    def gaussian(self) -> tuple[Array, Array]:
+        assert self.means is not None
+        assert self.deviations is not None
+        return self.means, self.deviations
+
+
 class Model(Protocol):
     game: Game
 
-    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """Return logits `[n, A]`, and values `[n]`, or `[n, players]` for each seat in turn from the acting one."""
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, ...]:
+        """Return the fields of a `Prediction`."""
 
 
 class NetworkAgent:
@@ -48,7 +63,8 @@ class NetworkAgent:
         self.masked_choices = None if self.uses_masks else (0, 0)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        logits, _, masks = self._predict(observations, action_masks)
+        prediction, masks = self._predict(observations, action_masks)
+        logits = prediction.logits
         if self.sample:
             logits = logits + self._random.gumbel(size=logits.shape)
         actions: Array = np.where(masks, logits, -np.inf).argmax(axis=1)
@@ -68,24 +84,30 @@ class NetworkAgent:
         return -1
 
     def evaluate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        logits, values, masks = self._predict(observations, action_masks)
-        logits = np.where(masks, logits, -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True), values.clip(-1, 1)
+        prediction, masks = self._predict(observations, action_masks)
+        return legal_softmax(prediction.logits, masks), prediction.values.clip(-1, 1)
 
-    def _predict(self, observations: Any, action_masks: Any) -> tuple[Array, Array, Array]:
+    def _predict(self, observations: Any, action_masks: Any) -> tuple[Prediction, Array]:
         observations, masks = checked_inputs(self.game, observations, action_masks)
         if not len(masks):
-            return np.zeros(masks.shape, np.float32), np.zeros((0, self.game.players), np.float32), masks
+            empty = np.zeros(masks.shape, np.float32)
+            no_values = np.zeros((0, self.game.players), np.float32)
+            return Prediction(logits=empty, values=no_values, means=empty, deviations=empty), masks
         parts = [
             self.network.predict(observations[first : first + _CHUNK], masks[first : first + _CHUNK])
             for first in range(0, len(masks), _CHUNK)
         ]
-        logits = np.concatenate([logits for logits, _ in parts])
-        values = np.concatenate([values for _, values in parts])
-        if not (np.isfinite(logits[masks]).all() and np.isfinite(values).all()):
+        prediction = Prediction(*(np.concatenate(chunks) for chunks in zip(*parts, strict=True)))
+        if not (np.isfinite(prediction.logits[masks]).all() and np.isfinite(prediction.values).all()):
             raise NotFiniteError("the network's outputs are NaN or infinite")
-        return logits, values, masks
+        return prediction, masks
+
+
+def legal_softmax(logits: Array, masks: Array) -> Array:
+    logits = np.where(masks, logits, -np.inf)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    priors: Array = weights / weights.sum(axis=1, keepdims=True)
+    return priors
 
 
 def learned_values(values: Array, players: int, seat_values: bool) -> Array:

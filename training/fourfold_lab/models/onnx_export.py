@@ -13,7 +13,7 @@ from torch.distributions import Distribution
 
 from fourfold.agents.settling import settle_game
 from fourfold.agents.specs import AgentLike, parse_agent
-from fourfold.core import AnyPath, Game, LoadOptions
+from fourfold.core import AnyPath, Array, Game, LoadOptions
 from fourfold.core.errors import FourfoldError, error_text, require_extra
 from fourfold_lab.files import check_outputs, write_whole
 from fourfold_lab.models.checkpoints import game_metadata
@@ -21,10 +21,14 @@ from fourfold_lab.models.load_options import check_load_options
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
 from fourfold_lab.models.networks import SymmetricNetwork, answers_agree, in_eval_mode
 from fourfold_lab.models.origins import origin_of
+from fourfold_lab.models.sb3_recurrent import RecurrentPlayers
 from fourfold_lab.models.sb3_zip import ZipNetwork
+from fourfold_lab.models.scores_agent import ScoresAgent, model_agent
 from fourfold_lab.models.symmetric import NumpySymmetricNetwork
 
 CHECKED_POSITIONS = 512
+#: Another runtime's rounding may turn a near tie between two scores.
+_LEAST_SHARE_OF_SAME_MOVES = 0.99
 
 
 def export(
@@ -51,13 +55,18 @@ def export(
     if path.suffix.lower() != ".onnx":
         raise FourfoldError(f"the file's name must end in .onnx, unlike {path}")
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
-    from fourfold_lab.models.onnx_models import FORMAT, FORMAT_VERSION, OnnxModel
+    from fourfold_lab.models.onnx_models import FORMAT, FORMAT_VERSION, OUTPUTS, SCORES_OUTPUTS, OnnxModel
 
     check_outputs(onnx=path)
     spec = parse_agent(agent, loading)
     check_load_options(loading, [spec])
     name, game = spec.label, settle_game([spec], game, options)
     original = spec.build(game, 0)
+    if isinstance(original, RecurrentPlayers):
+        raise FourfoldError(
+            f"{name} is recurrent, and an ONNX agent is shown one position at a time, with no memory. "
+            "It plays as it is, wherever an agent is named"
+        )
     module = original.network if isinstance(original, NetworkAgent) else None
     if isinstance(module, SymmetricNetwork | NumpySymmetricNetwork):
         raise FourfoldError(
@@ -69,25 +78,40 @@ def export(
 
     observations, masks = sample_positions(game, CHECKED_POSITIONS)
     shown = module.encoder(observations) if isinstance(module, ZipNetwork) else observations
+    bounding = original.bounding if isinstance(original, ScoresAgent) else None
+    outputs = SCORES_OUTPUTS if bounding else OUTPUTS
     with in_eval_mode(module):
-        model = _traced(name, module, torch.tensor(shown[1::64]).float(), torch.tensor(masks[1::64]))
+        model = _traced(name, module, outputs, torch.tensor(shown[1::64]).float(), torch.tensor(masks[1::64]))
     about = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "uses_masks": json.dumps(original.uses_masks)}
+    if bounding:
+        about["scores"] = bounding
     if origin := origin_of(spec):
         about["origin"] = origin.to_json()
     for key, value in (about | game_metadata(game)).items():
         model.metadata_props.add(key=key, value=value)
     data = model.SerializeToString()
 
-    exported = NetworkAgent(OnnxModel(path, game, data))
-    (priors, values), (own_priors, own_values) = (each.evaluate(observations, masks) for each in (exported, original))
-    acting_values = np.reshape(own_values, (len(masks), -1))[:, 0]
-    if not (answers_agree(priors, own_priors) and answers_agree(values, acting_values)):
+    exported = model_agent(OnnxModel(path, game, data), bounding, seed=0, sample=False, uses_masks=True)
+    if not _answer_alike(exported, original, observations, masks):
         raise FourfoldError(f"as ONNX, {name} answers differently from the original, so {path} is not written")
     write_whole(path, data)
 
 
-def _traced(name: str, module: torch.nn.Module, *example: torch.Tensor) -> Any:
-    from fourfold_lab.models.onnx_models import INPUTS, OUTPUTS
+def _answer_alike(exported: NetworkAgent, original: NetworkAgent, observations: Array, masks: Array) -> bool:
+    priors, values = exported.evaluate(observations, masks)
+    own_priors, own_values = original.evaluate(observations, masks)
+    acting_values = np.reshape(own_values, (len(masks), -1))[:, 0]
+    if not (answers_agree(priors, own_priors) and answers_agree(values, acting_values)):
+        return False
+    if not isinstance(original, ScoresAgent):
+        return True
+    # Scores tie at their bounds, which the priors do not show.
+    is_same = exported.act(observations, masks) == original.act(observations, masks)
+    return bool(is_same.mean() >= _LEAST_SHARE_OF_SAME_MOVES)
+
+
+def _traced(name: str, module: torch.nn.Module, outputs: tuple[str, ...], *example: torch.Tensor) -> Any:
+    from fourfold_lab.models.onnx_models import INPUTS
 
     rows = {0: torch.export.Dim.DYNAMIC}
     level = logging.root.manager.disable
@@ -99,7 +123,7 @@ def _traced(name: str, module: torch.nn.Module, *example: torch.Tensor) -> Any:
                 module,
                 example,
                 input_names=INPUTS,
-                output_names=OUTPUTS,
+                output_names=outputs,
                 dynamic_shapes=(rows, rows),
                 dynamo=True,
                 verbose=False,

@@ -11,6 +11,7 @@ from fourfold.core.encodings import Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, error_text, failing_as, prefixed_errors, quoted
 from fourfold_lab.models.checkpoints import game_in, playable
 from fourfold_lab.models.network_agent import NetworkAgent, sample_positions
+from fourfold_lab.models.scores_agent import CLIPPED, SQUASHED
 
 # ONNX Runtime reports to its maker unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -20,9 +21,11 @@ import onnxruntime
 from google.protobuf.message import DecodeError, Message
 
 FORMAT, FORMAT_VERSION = "fourfold-onnx", 2
-#: Version 1 is the same, without `origin`.
+#: Version 1 is the same, without `origin` and `scores`.
 _READABLE_VERSIONS = ("1", "2")
 INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "value")
+#: A model that was trained on scores gives those as its logits, and the Gaussian that it drew them from.
+SCORES_OUTPUTS = (*OUTPUTS, "mean", "deviation")
 
 
 class Metadata(NamedTuple):
@@ -32,6 +35,8 @@ class Metadata(NamedTuple):
     uses_masks: bool
     #: The `Origin` of the model that was exported, as JSON, if it had one.
     origin: str | None
+    #: How its scores are kept within their bounds. None if it gives none.
+    bounding: str | None
 
 
 class OnnxModel:
@@ -41,6 +46,8 @@ class OnnxModel:
         self._path, self._data = path, data
         metadata = read_metadata(path, data)
         self.uses_masks = metadata.uses_masks
+        self.bounding = metadata.bounding
+        self._outputs = SCORES_OUTPUTS if self.bounding else OUTPUTS
         with prefixed_errors(f"cannot load the ONNX file {path}"):
             if metadata.game:
                 game = playable(metadata.game, game, "it")
@@ -51,9 +58,9 @@ class OnnxModel:
             self._inputs = [each.name for each in self._session.get_inputs()]
             outputs = [each.name for each in self._session.get_outputs()]
             # An exporter drops an input that the model does not read, so the mask may be missing.
-            if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(OUTPUTS) - set(outputs):
+            if INPUTS[0] not in self._inputs or set(self._inputs) - set(INPUTS) or set(self._outputs) - set(outputs):
                 found = f"{quoted(self._inputs)} to {quoted(outputs)}"
-                raise FourfoldError(f"it must map {INPUTS} to {OUTPUTS}, not {found}")
+                raise FourfoldError(f"it must map {INPUTS} to {self._outputs}, not {found}")
             shape = self._session.get_inputs()[self._inputs.index(INPUTS[0])].shape[1:]
             self._encoder = encoder_of_shape(self.game, shape) or Encoder(self.game, "flat")
             for count in (1, 3):
@@ -62,10 +69,11 @@ class OnnxModel:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._path, self.game, self._data)
 
-    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, ...]:
         given = dict(zip(INPUTS, (self._encoder.checked(observations).astype(np.float32), masks), strict=True))
+        inputs = {name: given[name] for name in self._inputs}
         try:
-            logits, values = self._session.run(list(OUTPUTS), {name: given[name] for name in self._inputs})
+            logits, values, *gaussian = self._session.run(list(self._outputs), inputs)
         except Exception as error:  # ONNX Runtime's errors have no common class.
             raise FourfoldError(
                 f"it must run on float32 observations [n, {observations.shape[1]}] and bool masks "
@@ -76,7 +84,9 @@ class OnnxModel:
         fit = np.shape(logits) == masks.shape and np.shape(values) in ((len(masks),), (len(masks), 1))
         if not (are_floats and fit):
             raise FourfoldError(f"it must give float logits {list(masks.shape)} and values [{len(masks)}], not {found}")
-        return logits, values.reshape(-1)
+        if any(np.shape(part) != masks.shape for part in gaussian):
+            raise FourfoldError(f"it must give means and deviations {list(masks.shape)}")
+        return logits, values.reshape(-1), *gaussian
 
 
 def read_metadata(path: Path, data: bytes) -> Metadata:
@@ -90,10 +100,13 @@ def read_metadata(path: Path, data: bytes) -> Metadata:
         metadata = {entry.key: entry.value for entry in model.metadata_props}
         uses_masks = metadata.get("uses_masks") != "false"
         if metadata.get("format") != FORMAT:
-            return Metadata(game=None, uses_masks=uses_masks, origin=None)
+            return Metadata(game=None, uses_masks=uses_masks, origin=None, bounding=None)
         if metadata.get("format_version") not in _READABLE_VERSIONS:
             raise FourfoldError(f"this fourfold reads its metadata up to version {FORMAT_VERSION}; upgrade fourfold")
-        return Metadata(game=game_in(metadata), uses_masks=uses_masks, origin=metadata.get("origin"))
+        bounding = metadata.get("scores")
+        if bounding not in (None, CLIPPED, SQUASHED):
+            raise FourfoldError(f"its scores must be {CLIPPED} or {SQUASHED}, not {quoted(bounding)}")
+        return Metadata(game=game_in(metadata), uses_masks=uses_masks, origin=metadata.get("origin"), bounding=bounding)
 
 
 def _names_other_files(part: Message) -> bool:

@@ -73,6 +73,11 @@ class Archive:
         return "buffer_size" in self.attributes
 
     @property
+    def is_recurrent(self) -> bool:
+        """Whether its policy has an LSTM, as RecurrentPPO's does."""
+        return b"lstm_actor." in self.weights  # The name of a tensor.
+
+    @property
     def uses_masks(self) -> bool:
         """Whether MaskablePPO trained it."""
         buffer, policy = str(self.attributes.get("rollout_buffer_class")), str(self.literals("policy_class"))

@@ -15,6 +15,7 @@ from fourfold.core.encodings import encoder_of_shape
 from fourfold.core.errors import FourfoldError
 from fourfold.core.seeding import OwnGenerators
 from fourfold.interfaces.gymnasium import VersusEnv
+from fourfold.interfaces.scores import SCORE_LIMIT
 from fourfold_lab.models.sb3_archive import Archive
 from fourfold_lab.models.sb3_setting import AS_A_PLAYER, Setting
 from fourfold_lab.models.sb3_statistics import Statistics
@@ -122,7 +123,7 @@ class _Witness(VersusEnv):
     It hides the end of a game by beginning the next, since many wrappers write each result to a file.
     """
 
-    action: Any
+    given: Any
     shown: Array
     has_hidden_an_end: bool
 
@@ -137,7 +138,7 @@ class _Witness(VersusEnv):
         self.has_hidden_an_end = terminated or truncated
         if self.has_hidden_an_end:
             observation, info = super().reset()
-        self.action = action
+        self.given = action
         self.shown = observation.copy()
         return observation, 0.0, False, False, info
 
@@ -147,7 +148,9 @@ def _passes_all_on(outermost: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
     own: Any = outermost.unwrapped
     encoder = encoder_of_shape(own.game, list(own.observation_space.shape))
     assert encoder is not None
-    witness = _Witness(own.game, opponent="random", observation=encoder.name)
+    # A wrapper may read `info["replaced"]`, which only a game that replaces has.
+    on_illegal = "replace" if own.on_illegal == "replace" else None
+    witness = _Witness(own.game, opponent="random", on_illegal=on_illegal, observation=encoder.name, action=own.action)
     env = _rewrapped(outermost, witness)
     random = np.random.default_rng(0)
 
@@ -158,9 +161,12 @@ def _passes_all_on(outermost: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
         allowed = np.flatnonzero(env.get_wrapper_attr("action_masks")())
         if not np.array_equal(allowed, np.flatnonzero(witness.action_masks())):
             return False
-        action = random.choice(allowed)
-        observation, _, terminated, truncated, _ = env.step(action)
-        if witness.action != action:
+        if own.action == "scores":
+            action = random.uniform(-SCORE_LIMIT, SCORE_LIMIT, own.game.action_count).astype(np.float32)
+        else:
+            action = random.choice(allowed)
+        observation, _, terminated, truncated, _ = env.step(action.copy())  # A wrapper may change scores in place.
+        if not np.array_equal(witness.given, action):
             return False
         if terminated or truncated or witness.has_hidden_an_end:
             observation = env.reset()[0]

@@ -9,6 +9,7 @@ from fourfold.core import Array, Game, find_game
 from fourfold.core.encodings import Encoder, encoder_of_shape
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold.core.registry import all_games, tagged_game
+from fourfold.interfaces.scores import SCORE_LIMIT
 from fourfold_lab.models.sb3_archive import Archive
 
 AS_A_PLAYER = (
@@ -24,6 +25,8 @@ class Setting:
     missing_options: tuple[str, ...]
     #: The form of its observations: "flat", "planes" or "lookahead".
     form: str
+    #: The form of its actions: "index" or "scores".
+    action: str
     #: Whether VecNormalize changed the observations that it learned from. None if that is missing.
     is_normalised: bool | None
     #: What it was last shown, `[n, size]`. SB3 drops these when a model is given another environment.
@@ -32,9 +35,11 @@ class Setting:
 
 def read_setting(archive: Archive, game: Game | None = None) -> Setting:
     """Read a zip's setting, or refuse a model that cannot be played in it. A live model's environment gives `game`."""
-    _require_one_position_at_a_time(archive)
     game = game or _named_game(archive)
     encoder = _encoder(archive, game)
+    action = _action_form(archive, encoder.game)
+    assert action is not None
+    _require_known_algorithm(archive, action)
     missing = set() if game else set(encoder.game.declared()) - set(encoder.game.limit_options)
 
     last_seen = archive.rows("_last_obs", encoder.high.size)
@@ -54,12 +59,22 @@ def read_setting(archive: Archive, game: Game | None = None) -> Setting:
         raw = None
     if _was_changed(archive, encoder, raw):
         raise FourfoldError(f"a wrapper changed the observations that it was trained on. {AS_A_PLAYER}")
-    return Setting(encoder.game, tuple(sorted(missing)), encoder.name, is_normalised, last_seen)
+    return Setting(
+        game=encoder.game,
+        missing_options=tuple(sorted(missing)),
+        form=encoder.name,
+        action=action,
+        is_normalised=is_normalised,
+        last_seen=last_seen,
+    )
 
 
-def _require_one_position_at_a_time(archive: Archive) -> None:
-    if b"lstm_actor." in archive.weights:  # The name of a tensor.
-        raise FourfoldError(f"its policy is recurrent, and agents are shown one position at a time. {AS_A_PLAYER}")
+def _require_known_algorithm(archive: Archive, action: str) -> None:
+    if action == "scores" and archive.is_off_policy:
+        raise FourfoldError(
+            "it learned scores from a replay buffer, as SAC and TD3 do, and fourfold plays scores only from PPO, "
+            f"RecurrentPPO, A2C and TRPO. {AS_A_PLAYER}"
+        )
     if "n_delta" in archive.attributes:
         raise FourfoldError(f"ARS learns no values or probabilities. {AS_A_PLAYER}")
 
@@ -77,14 +92,33 @@ def _encoder(archive: Archive, game: Game | None) -> Encoder:
     """Find the form of observation that the model reads: in its own game if that is known, or else in any."""
     observations, actions = archive.fields("observation_space"), archive.fields("action_space")
     for candidate in [game] if game else [kind() for kind in all_games().values()]:
-        has_its_actions = str(actions.get("n")) == str(candidate.action_count) and str(actions.get("start", 0)) == "0"
-        if has_its_actions and (encoder := encoder_of_shape(candidate, observations.get("_shape"))):
+        if _action_form(archive, candidate) and (encoder := encoder_of_shape(candidate, observations.get("_shape"))):
             return encoder
     raise FourfoldError(
         "it is for another game, or a wrapper changed its spaces: its observations are "
         f"{_space_in_words(observations)}, and its actions {_space_in_words(actions)}, "
         f"as in none of fourfold's Gymnasium environments. {AS_A_PLAYER}"
     )
+
+
+def _action_form(archive: Archive, game: Game) -> str | None:
+    """Return the form of a model's actions, or None if they are not those of the game."""
+    space = archive.fields("action_space")
+    if str(space.get("n")) == str(game.action_count) and str(space.get("start", 0)) == "0":
+        return "index"
+    if space.get("_shape") != [game.action_count] or "low" not in space:
+        return None
+    if _bounds(space, "low") != {-SCORE_LIMIT} or _bounds(space, "high") != {SCORE_LIMIT}:
+        raise FourfoldError(
+            f"a wrapper rescaled its actions, or made them: their bounds are not {-SCORE_LIMIT:g} and "
+            f'{SCORE_LIMIT:g}, as with action="scores". {AS_A_PLAYER}'
+        )
+    return "scores"
+
+
+def _bounds(space: dict[str, object], end: str) -> set[float]:
+    """SB3 writes a `Box`'s bounds as NumPy prints them, with the middle of a long array left out."""
+    return set(map(float, re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end)))))
 
 
 def _space_in_words(space: dict[str, object]) -> str:
@@ -133,9 +167,7 @@ def _was_changed(archive: Archive, encoder: Encoder, raw: Array | None) -> bool:
         return True
     if raw is not None and encoder.name != "lookahead":  # Only the game itself gives valid positions.
         return False
-    # SB3 writes the bounds as NumPy prints them, with the middle of a long array left out.
     space = archive.fields("observation_space")
-    lows, highs = (re.findall(r"-?inf|-?\d[\d.e+-]*", str(space.get(end))) for end in ("low", "high"))
-    has_own_bounds = set(map(float, lows)) == {encoder.low} and set(map(float, highs)) <= set(encoder.high.flat)
+    has_own_bounds = _bounds(space, "low") == {encoder.low} and _bounds(space, "high") <= set(encoder.high.flat)
     lost_fractions = encoder.name == "lookahead" and "float" not in str(space.get("dtype"))
     return lost_fractions or not has_own_bounds
