@@ -317,3 +317,12 @@ def test_a_recurrent_model_is_scored_and_sampled_as_other_networks_are(tmp_path,
     assert games_against(sampling, game) == games_against(sampling, game) != games_against(plain, game)
     assert_refused(run_here("eval", f"{path}@8"), "cannot guide a search")
     assert_refused(run_here("export", path, tmp_path / "model.onnx"), "recurrent", "no memory")
+
+
+@pytest.mark.slow
+def test_a_recurrent_models_results_do_not_depend_on_the_workers():
+    model = model_of(RecurrentPPO, gymnasium.make(QUARTO), head=0.3)
+    alone, shared = (evaluate(model, against=model, games=300, seed=0, workers=count, sample=True) for count in (1, 2))
+    assert alone.results[0].masked_choices.illegal > 0
+    for name in ("score", "masked_choices", "opponent_masked_choices"):
+        assert getattr(alone.results[0], name) == getattr(shared.results[0], name)
