@@ -15,7 +15,7 @@ def ppo(game, seed):
     return PPO(
         "MlpPolicy",
         fourfold_lab.VersusVecEnv(game, 64, observation="lookahead", action="scores"),
-        learning_rate=lambda remaining: 1e-3 * remaining,
+        learning_rate=lambda remaining: 1e-3 * max(remaining, 0),
         n_steps=32,
         batch_size=512,
         n_epochs=4,
@@ -29,7 +29,7 @@ def dqn(game, seed):
     return DQN(
         "MlpPolicy",
         fourfold_lab.VersusVecEnv(game, 32, observation="lookahead", on_illegal="replace"),
-        learning_rate=lambda remaining: 3e-3 * remaining,
+        learning_rate=lambda remaining: 3e-3 * max(remaining, 0),
         buffer_size=100_000,
         batch_size=256,
         gamma=0.9,

@@ -38,6 +38,8 @@ class AgentSpec(ABC):
     name: str
     #: What reports call it.
     label: str = ""
+    #: The file that plays, if the name alone leaves that open, as a folder of SB3 zips does. It is then the label.
+    chosen_file: str | None = None
     #: The N of `NAME@N`: the agent then guides a search of that many simulations.
     simulations: int | None = None
     options: LoadOptions = field(default_factory=LoadOptions)
@@ -117,13 +119,16 @@ class ObjectSpec(AgentSpec):
     agent: Actor
 
     def _make(self, game: Game | None, seed: int | None) -> Agent:
-        if is_player(self.agent) or isinstance(self.agent, Players):  # Each match gets its own instances.
-            make = self.agent.make if isinstance(self.agent, Players) else partial(copy_of, self.agent)
-            kind = type(self.agent) if isinstance(self.agent, Players) else Players
-            players = kind(make, self.name, self._needed(game), seed)
-            players.game = self.game or players.game  # `CheckedAgent` refuses one that was made for other rules.
-            return cast(Agent, players)
-        return cast(Agent, self.agent)
+        # Each match gets its own instances of a player.
+        players: Players
+        if isinstance(self.agent, Players):
+            players = type(self.agent)(self.agent.make, self.name, self._needed(game), seed)
+        elif is_player(self.agent):
+            players = Players(partial(copy_of, self.agent), self.name, self._needed(game), seed)
+        else:
+            return cast(Agent, self.agent)
+        players.game = self.game or players.game  # `CheckedAgent` refuses one that was made for other rules.
+        return cast(Agent, players)
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,9 +196,8 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         from fourfold_lab.models.loading import model_spec
 
         spec = model_spec(name, options) or _plugin_spec(name)
-    # A folder of SB3 zips comes with the label of the one that plays.
     search = f"@{simulations}" if simulations else ""
-    own_label = spec.label + search if spec.label else label(agent)
+    own_label = spec.chosen_file + search if spec.chosen_file else label(agent)
     return replace(spec, label=own_label, simulations=simulations, options=options)
 
 

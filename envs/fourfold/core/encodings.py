@@ -99,6 +99,11 @@ class Encoder:
         return Encoder, (self.game, self.name)
 
 
+def state_space(game: Any) -> GameSpace:
+    """Return the space of all seats' flat observations, end to end."""
+    return Encoder(game, "flat").space(copies=game.players)
+
+
 def encoder_of_shape(game: Any, shape: object) -> Encoder | None:
     """Find the form that a model reads. No two forms of a game have one shape."""
     offered = {"flat": True, "planes": game.board_shape, "lookahead": game.lookahead_size}

@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 
 from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.encodings import Encoder
+from fourfold.core.encodings import Encoder, state_space
 from fourfold.core.errors import OrderError, one_of, whole_number
 from fourfold.core.seeding import reset_seed
 from fourfold.core.status import FORFEITED, TRUNCATED, WON, payments
@@ -71,7 +71,7 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             for name in self.possible_agents
         }
         self.action_spaces = {name: Discrete(self._action_count) for name in self.possible_agents}
-        self.state_space = Encoder(self.game, "flat").space(copies=self.game.players)
+        self.state_space = state_space(self.game)
         # While the game is live, these hold the acting agent's view, so that a step needs one compiled call.
         self._acting: str | None = None
         self._observation = np.zeros(self.game.observation_size, np.int8)

@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, checked_seed, find_game
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.encodings import Encoder
+from fourfold.core.encodings import Encoder, state_space
 from fourfold.core.errors import OrderError, whole_number
 from fourfold.core.status import FORFEITED, LIVE, TRUNCATED, WON, payments
 from fourfold.interfaces.attributes import VersusArguments
@@ -74,7 +74,7 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, Any]):
         encoder = Encoder(game, observation)
         self._encode: Callable[[Array], Array] = np.ndarray.copy if observation == "flat" else encoder
         self.observation_space = encoder.space()
-        self.state_space = Encoder(game, "flat").space(copies=game.players)
+        self.state_space = state_space(game)
         self._versus = Versus(
             game,
             size=1,

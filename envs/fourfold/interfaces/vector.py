@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Array, Game, checked_seed, child_seed, find_game
 from fourfold.core.checked_arrays import given_array
-from fourfold.core.encodings import Encoder
+from fourfold.core.encodings import Encoder, state_space
 from fourfold.core.errors import FourfoldError, one_of
 from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
@@ -74,7 +74,7 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         self._encode = Encoder(self.game, observation)
         self.single_observation_space = self._encode.space()
         self.single_action_space = self._versus.action_space()
-        self.single_state_space = Encoder(self.game, "flat").space(copies=self.game.players)
+        self.single_state_space = state_space(self.game)
         self.state_space = batch_space(self.single_state_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -59,7 +59,7 @@ class Versus(OwnsArrays):
         on_illegal: str | None,
         random_openings: bool | None,
         positions: Iterable[str] | None,
-        action: str = "index",
+        action: str,
     ) -> None:
         self.game = game
         self.takes_scores = one_of("action", action, ("index", "scores")) == "scores"

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from fourfold.agents.specs import AgentLike
 from fourfold.core import Actor, Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
-from fourfold.core.encodings import Encoder
+from fourfold.core.encodings import Encoder, state_space
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.interfaces.attributes import VersusArguments
 from fourfold.interfaces.game_array import load_option
@@ -80,7 +80,7 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         self._lengths = np.zeros(size, np.int64)
         super().__init__(size, self._encode.space(), self._versus.action_space())
         #: Of one game, as SB3's other spaces are.
-        self.state_space = Encoder(self.game, "flat").space(copies=self.game.players)
+        self.state_space = state_space(self.game)
         self.metadata = dict(RENDER_METADATA)
         texts = self._versus.games.position_texts
         self._fix(

@@ -18,7 +18,7 @@ from fourfold_lab.evaluation.scores import Scoresheet
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Evaluation(RefereedResult):
     agent: str
-    #: None for an agent of another kind.
+    #: The checkpoint or zip that played, if the agent is one.
     checkpoint: Scored | None
     #: One for each opponent.
     results: tuple[MatchResult, ...]

@@ -34,8 +34,7 @@ def read_entry(entry: Entry, plan: MatchPlan) -> AgentSpec:
             raise
         return _UnreadableSpec(error, name=entry.label, label=entry.label)
     runs_in_its_folder = entry.is_matched and spec.code_folder is not None
-    is_stored_zip = isinstance(spec, ZipSpec) and spec.path is not None
-    label = spec.label if is_stored_zip else entry.label  # For a folder, it names the zip that plays.
+    label = spec.label if spec.chosen_file else entry.label
     return replace(spec, label=label, runs_in_its_folder=runs_in_its_folder)
 
 

@@ -29,12 +29,12 @@ def model_spec(name: str, options: LoadOptions) -> ModelSpec | None:
     if path.is_dir():
         sb3_run = Sb3Run.read(path)
         chosen = sb3_run.best_or_last()
-        return replace(stored_zip_spec(name, chosen, options, sb3_run), label=str(chosen))
+        return replace(stored_zip_spec(name, chosen, options, sb3_run), chosen_file=str(chosen))
     kind = _kind_of(path)
     if kind == "zip":
         # Where a folder of models has the zip's name, reports must show which of the two played.
         is_ambiguous = bool(zips_in(_expanded(name)))
-        return replace(stored_zip_spec(name, path, options), label=str(path) if is_ambiguous else "")
+        return replace(stored_zip_spec(name, path, options), chosen_file=str(path) if is_ambiguous else None)
     if kind == "onnx":
         require_extra("onnx", "onnx", "onnxruntime")
         from fourfold_lab.models.onnx_models import read_metadata

@@ -27,8 +27,6 @@ from fourfold_lab.models.scores_agent import ScoresAgent, model_agent
 from fourfold_lab.models.symmetric import NumpySymmetricNetwork
 
 CHECKED_POSITIONS = 512
-#: Another runtime's rounding may turn a near tie between two scores.
-_LEAST_SHARE_OF_SAME_MOVES = 0.99
 
 
 def export(
@@ -106,8 +104,7 @@ def _answer_alike(exported: NetworkAgent, original: NetworkAgent, observations: 
     if not isinstance(original, ScoresAgent):
         return True
     # Scores tie at their bounds, which the priors do not show.
-    is_same = exported.act(observations, masks) == original.act(observations, masks)
-    return bool(is_same.mean() >= _LEAST_SHARE_OF_SAME_MOVES)
+    return np.array_equal(exported.act(observations, masks), original.act(observations, masks))
 
 
 def _traced(name: str, module: torch.nn.Module, outputs: tuple[str, ...], *example: torch.Tensor) -> Any:

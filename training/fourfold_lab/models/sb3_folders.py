@@ -178,6 +178,8 @@ def statistics_beside(path: Path, run: Sb3Run | None) -> Path | None:
     """
     if own := _own_statistics(path):
         return own
+    if not any(path.parent.glob("*.pkl")) and not _shared_statistics(path.parent):
+        return None  # Reading the folder would unpack every zip for nothing.
     try:
         run = run or Sb3Run.read(path.parent)
     except FourfoldError:

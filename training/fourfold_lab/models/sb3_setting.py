@@ -36,9 +36,7 @@ class Setting:
 def read_setting(archive: Archive, game: Game | None = None) -> Setting:
     """Read a zip's setting, or refuse a model that cannot be played in it. A live model's environment gives `game`."""
     game = game or _named_game(archive)
-    encoder = _encoder(archive, game)
-    action = _action_form(archive, encoder.game)
-    assert action is not None
+    encoder, action = _forms(archive, game)
     _require_known_algorithm(archive, action)
     missing = set() if game else set(encoder.game.declared()) - set(encoder.game.limit_options)
 
@@ -88,12 +86,13 @@ def _named_game(archive: Archive) -> Game | None:
     return None
 
 
-def _encoder(archive: Archive, game: Game | None) -> Encoder:
-    """Find the form of observation that the model reads: in its own game if that is known, or else in any."""
+def _forms(archive: Archive, game: Game | None) -> tuple[Encoder, str]:
+    """Find the model's forms of observation and action: in its own game if that is known, or else in any."""
     observations, actions = archive.fields("observation_space"), archive.fields("action_space")
     for candidate in [game] if game else [kind() for kind in all_games().values()]:
-        if _action_form(archive, candidate) and (encoder := encoder_of_shape(candidate, observations.get("_shape"))):
-            return encoder
+        action = _action_form(archive, candidate)
+        if action and (encoder := encoder_of_shape(candidate, observations.get("_shape"))):
+            return encoder, action
     raise FourfoldError(
         "it is for another game, or a wrapper changed its spaces: its observations are "
         f"{_space_in_words(observations)}, and its actions {_space_in_words(actions)}, "
