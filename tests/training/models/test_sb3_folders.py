@@ -263,3 +263,30 @@ def test_statistics_never_normalise_for_a_zip_whose_observations_look_raw():
     learned("earlier", steps=1024, every=1024, env=stale)
     stale.save("run/rl_model_vecnormalize_192_steps.pkl")
     assert_refused(run_here("eval", "run", "--trust-code"), "--vecnormalize none")
+
+
+def in_a_loop(folder, rounds, seed):
+    model = MaskablePPO("MlpPolicy", games(), seed=seed, **QUICK)
+    for _ in range(rounds):
+        model.learn(64, reset_num_timesteps=False).save(f"{folder}/{model.num_timesteps}.zip")
+
+
+def test_a_shorter_rerun_into_the_same_folder_is_refused():
+    in_a_loop("run", rounds=3, seed=1)
+    assert len(curve("run")) == 3
+    in_a_loop("run", rounds=1, seed=1)
+    assert_refused(run_here("eval", "run", *FEW), "several runs", "other order")
+
+
+def test_a_loop_of_learn_that_stopped_early_is_no_full_seed():
+    for seed, rounds in enumerate((3, 3, 1)):
+        in_a_loop(f"run-{seed}", rounds, seed)
+    assert printed("compare", "run-[01]")["groups"][0]["interval"]
+    assert_refused(run_here("compare", "run-*", *FEW), "run-2 has learned less")
+
+
+def test_a_best_model_takes_the_statistics_of_its_own_step_before_those_of_the_run():
+    learned("run", env=(env := VecNormalize(games())))
+    env.save("run/vecnormalize.pkl")
+    shutil.copy("run/rl_model_128_steps.zip", "run/best_model.zip")
+    assert np.array_equal(priors("run", trust_code=True), priors("run/rl_model_128_steps.zip", trust_code=True))

@@ -49,6 +49,13 @@ def _require_seeds(group: str, members: Sequence[AgentSpec]) -> None:
                 f"{member.label} is an unfinished run, at step {quoted(origin.unfinished_at)}, and is no full seed. "
                 f"{_FINISH_SB3 if origin.trainer == SB3 else _FINISH}"
             )
+    # In a loop of learn(), each call finishes, so only the other runs show that one was stopped.
+    runs = [member.run for member in members if isinstance(member, ZipSpec) and member.run]
+    for run, other in itertools.permutations(runs, 2):
+        if run.ends_before(other):
+            raise FourfoldError(
+                f"{run.folder} has learned less than {other.folder}, and is no full seed. {_FINISH_SB3}"
+            )
 
 
 def _kinship(first: Origin, second: Origin) -> str | None:

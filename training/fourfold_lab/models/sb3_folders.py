@@ -32,7 +32,7 @@ class Saved:
     steps: int
     updates: int
     #: When the `learn()` that it comes from was called, the count of steps then, and the count that it was to reach.
-    started: object
+    started: int
     first_step: int
     planned_steps: int
     seed: object
@@ -50,7 +50,7 @@ class Saved:
             path=path,
             steps=archive.steps,
             updates=count("_n_updates"),
-            started=archive.attributes.get("start_time"),
+            started=count("start_time"),
             first_step=count("_num_timesteps_at_start"),
             planned_steps=count("_total_timesteps"),
             seed=archive.attributes.get("seed"),
@@ -102,6 +102,12 @@ class Sb3Run:
     def by_steps(self) -> dict[int, Path]:
         """Return the latest zip of each step, earliest step first. A final model is one update past its checkpoint."""
         return {saved.steps: saved.path for saved in self.zips}
+
+    def ends_before(self, other: Self) -> bool:
+        """Tell whether its last `learn()` was to stop before a step that another run has saved."""
+        last = self.zips[-1]
+        is_its_end = last.path.name != BEST  # A best model may come from any time in a run.
+        return is_its_end and max(last.steps, last.planned_steps) < other.zips[-1].steps
 
     def unfinished_at(self) -> int | None:
         """Return the last step that was saved, if a zip is missing that the run would have gone on to write."""
@@ -163,6 +169,8 @@ def _why_unrelated(earlier: Saved, later: Saved) -> str | None:
         return "have different kinds of policy"
     if later.steps == 0:
         return "are both untrained"
+    if later.started < earlier.started:
+        return "were trained in the other order"
     if earlier.started != later.started and later.first_step < earlier.steps:
         return (
             f"come from different calls of learn(), and the second counts from step {later.first_step:,}, "
@@ -187,11 +195,13 @@ def statistics_beside(path: Path, run: Sb3Run | None) -> Path | None:
     steps = next((saved.steps for saved in run.zips if saved.path == path), None)
     if steps is None:
         return None
+    # SB3 saves none with a best or a final model, which therefore take those of a checkpoint or of the whole run.
+    by_steps = {saved.steps: file for saved in run.zips if (file := _own_statistics(saved.path))}
+    if steps in by_steps:
+        return by_steps[steps]
     if shared := _shared_statistics(run.folder):
         return shared[0] if len(shared) == 1 else None
-    # SB3 saves none with a best or a final model, which therefore take those of the nearest checkpoint.
-    nearest_first = sorted(run.zips, key=lambda saved: abs(saved.steps - steps))
-    return next((file for saved in nearest_first if (file := _own_statistics(saved.path))), None)
+    return by_steps[min(by_steps, key=lambda other: abs(other - steps))] if by_steps else None
 
 
 def _own_statistics(path: Path) -> Path | None:
