@@ -1,6 +1,6 @@
 """The Gymnasium environment: one learner against a built-in opponent."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -166,6 +166,16 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, np.int64]):
             opponent: Any agent, or its name.
         """
         super().set_opponent(opponent)
+        self._prepare()
+
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
+        """Play against a pool. Each new game draws one opponent for all its other seats.
+
+        Args:
+            opponents: The agents, or their names.
+            weights: How often each is drawn, beside the others. By default they are equal.
+        """
+        self._versus.set_opponents(opponents, weights)
         self._prepare()
 
     def position(self) -> str:

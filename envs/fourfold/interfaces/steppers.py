@@ -23,7 +23,7 @@ class QuickAgent(Protocol):
 
 
 class Stepper:
-    """Plays as the vector environments do, which suits any opponent. Only this way shows a player each step.
+    """Plays as the vector environments do, which suits any opponent or pool. Only this way shows a player each step.
 
     Each method lets the opponent reply, and then writes the learner's view into `observation` and `mask`.
     """
@@ -132,9 +132,9 @@ class ScriptedStepper(Stepper):
 
 
 def stepper_for(versus: Versus, observation: Array, mask: Array) -> Stepper:
-    """Return the stepper for the one game and the one opponent of `versus`."""
+    """Return the stepper for the one game of `versus`."""
     opponent = versus.opponents[0]
-    if opponent.is_player:
+    if opponent.is_player or len(versus.opponents) > 1:
         return Stepper(versus, observation, mask)
     agent = opponent.agent
     if type(agent) is ScriptedAgent and agent.game.without_limits() == versus.game.without_limits():

@@ -173,3 +173,26 @@ def test_sb3_subproc_vec_env_under_spawn():
     assert np.array_equal(
         observations(), observations(vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "spawn"})
     )
+
+
+class Counting:
+    """Plays its first legal action, and counts how often."""
+
+    calls = 0
+
+    def act(self, observations, action_masks):
+        self.calls += 1
+        return action_masks.argmax(axis=1)
+
+
+def test_each_game_draws_one_opponent_from_a_pool():
+    env = gymnasium.make(UNO_QUATRO, players=3)
+    pool = [Counting(), Counting(), Counting()]
+    env.unwrapped.set_opponents(pool, weights=[1, 1, 0])
+    met = set()
+    for seed in range(12):
+        for opponent in pool:
+            opponent.calls = 0
+        episode(env, seed=seed)
+        met.add(tuple(opponent.calls > 0 for opponent in pool))
+    assert met == {(True, False, False), (False, True, False)}
