@@ -49,7 +49,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", LEARNING, ids=lambda page: page.name)
 def test_a_newcomers_first_script_beats_greedy(page, tmp_path, monkeypatch):
     run_examples(page, tmp_path, monkeypatch)
-    assert evaluate("quarto.zip", against="greedy", games=400).results[0].interval[0] > 0.5
+    for model in ["quarto.zip", "uno-quatro.zip"] if page.name == "README.md" else ["quarto.zip"]:
+        assert evaluate(model, against="greedy", games=400).results[0].interval[0] > 0.5
 
 
 def explained_arguments(docstring):

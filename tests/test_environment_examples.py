@@ -21,7 +21,7 @@ def test_random_aec(capsys):
     "arguments",
     [
         ("maskable_ppo.py", "--steps", "10000", "--games", "200"),
-        ("self_play.py", "--game", "uno-quatro", "--minutes", "0.02"),
+        ("self_play.py", "--steps", "60000"),
     ],
     ids=lambda arguments: arguments[0],
 )
@@ -30,6 +30,6 @@ def test_an_sb3_example_shows_progress_and_prints_the_command_that_scores_it(arg
     monkeypatch.setattr("sys.argv", list(arguments))
     runpy.run_path(str(EXAMPLES / arguments[0]))
     printed = capsys.readouterr().out
-    scores = [float(score) for score in re.findall(r"steps: (\S+) against greedy", printed)]
-    assert scores[-1] > scores[0] + 0.2 if "--steps" in arguments else scores
+    scores = [float(score) for score in re.findall(r"(?:steps:|score +\|) (\S+)", printed)]
+    assert scores[-1] > scores[0] + 0.2
     assert run_here(*printed.splitlines()[-1].split()[1:], "--games", 2).returncode == 0

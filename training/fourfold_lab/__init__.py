@@ -11,6 +11,7 @@ from fourfold_lab.kits import KITS
 if TYPE_CHECKING:
     from fourfold_lab.adapters.sb3_policy import BoardPolicy as BoardPolicy
     from fourfold_lab.adapters.sb3_policy import load_maskable_ppo as load_maskable_ppo
+    from fourfold_lab.adapters.sb3_self_play import SelfPlay as SelfPlay
     from fourfold_lab.adapters.sb3_vec_env import VersusVecEnv as VersusVecEnv
     from fourfold_lab.adversary import exploit as exploit
     from fourfold_lab.evaluation.comparisons import compare as compare
@@ -26,6 +27,7 @@ KITS.update({"quarto": QuartoKit, "uno-quatro": UnoQuatroKit})
 #: Each name's module, and what that needs from the train extra.
 _HOMES = {
     "BoardPolicy": ("adapters.sb3_policy", "torch", "sb3_contrib"),
+    "SelfPlay": ("adapters.sb3_self_play", "torch", "sb3_contrib"),
     "VersusVecEnv": ("adapters.sb3_vec_env", "torch", "sb3_contrib"),
     "compare": ("evaluation.comparisons",),
     "evaluate": ("evaluation.evaluation",),
