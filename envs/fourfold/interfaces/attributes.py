@@ -1,5 +1,6 @@
 """An environment's arguments as attributes. Assigning one takes effect or raises, and is never just stored."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,12 +64,30 @@ class VersusArguments(FixedArguments):
         Args:
             opponent: Any agent, or its name.
         """
-        self._versus.set_opponents([opponent])
+        self.set_opponents([opponent])
+
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
+        """Play against a pool. Each new game draws one opponent for all its other seats.
+
+        Args:
+            opponents: The agents, or their names.
+            weights: How often each is drawn, beside the others. By default they are equal.
+        """
+        self._versus.set_opponents(opponents, weights)
+
+    @property
+    def opponents(self) -> tuple[Actor, ...]:
+        """The agents of the pool. Assigning some calls `set_opponents`, with equal weights."""
+        return tuple(opponent.agent for opponent in self._versus.opponents)
+
+    @opponents.setter
+    def opponents(self, opponents: Sequence[AgentLike]) -> None:
+        self.set_opponents(opponents)
 
     @property
     def opponent(self) -> Actor | tuple[Actor, ...]:
         """The agent in the other seats, or all those of a pool. Assigning one calls `set_opponent`."""
-        agents = tuple(opponent.agent for opponent in self._versus.opponents)
+        agents = self.opponents
         return agents[0] if len(agents) == 1 else agents
 
     @opponent.setter

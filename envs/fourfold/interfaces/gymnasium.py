@@ -1,6 +1,6 @@
 """The Gymnasium environment: one learner against a built-in opponent."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -180,13 +180,8 @@ class VersusEnv(VersusArguments, OwnsArrays, gymnasium.Env[Array, Any]):
         self._versus.games.require_started()
         return self._turn.mask.astype(np.bool_)
 
-    def set_opponent(self, opponent: AgentLike) -> None:
-        """Change the opponent, from its next action on.
-
-        Args:
-            opponent: Any agent, or its name.
-        """
-        super().set_opponent(opponent)
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
+        super().set_opponents(opponents, weights)
         self._prepare()
 
     def state(self) -> Array:

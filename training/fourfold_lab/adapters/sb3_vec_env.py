@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from fourfold.agents.specs import AgentLike
-from fourfold.core import Actor, Array, Game, find_game
+from fourfold.core import Array, Game, find_game
 from fourfold.core.checked_arrays import OwnsArrays
 from fourfold.core.encodings import Encoder, state_space
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
@@ -88,24 +88,6 @@ class VersusVecEnv(VersusArguments, OwnsArrays, VecEnv):
         )
         if seed is not None:
             self.seed(seed)
-
-    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | None = None) -> None:
-        """Play against a pool. Each new game draws one opponent for all its other seats.
-
-        Args:
-            opponents: The agents, or their names.
-            weights: How often each is drawn, beside the others. By default they are equal.
-        """
-        self._versus.set_opponents(opponents, weights)
-
-    @property
-    def opponents(self) -> tuple[Actor, ...]:
-        """The agents of the pool. Assigning some calls `set_opponents`, with equal weights."""
-        return tuple(opponent.agent for opponent in self._versus.opponents)
-
-    @opponents.setter
-    def opponents(self, opponents: Sequence[AgentLike]) -> None:
-        self.set_opponents(opponents)
 
     def action_masks(self) -> Array:
         """Return the learner's legal actions as bool `[n, A]`."""

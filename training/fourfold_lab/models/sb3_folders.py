@@ -169,13 +169,13 @@ def _why_unrelated(earlier: Saved, later: Saved) -> str | None:
         return "have different kinds of policy"
     if later.steps == 0:
         return "are both untrained"
-    if later.started < earlier.started:
-        return "were trained in the other order"
     if earlier.started != later.started and later.first_step < earlier.steps:
         return (
             f"come from different calls of learn(), and the second counts from step {later.first_step:,}, "
             f"not on from {earlier.steps:,}"
         )
+    if later.started < earlier.started:
+        return "were trained in the other order"
     return None
 
 
