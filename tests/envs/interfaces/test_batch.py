@@ -121,7 +121,8 @@ def test_any_name_works_wherever_a_game_is_taken(name):
 
 
 def test_no_module_is_named_like_a_function():
-    assert not {module.name for module in pkgutil.iter_modules(fourfold.__path__)} & set(fourfold.__all__)
+    modules = {module.name for module in pkgutil.iter_modules(fourfold.__path__)}
+    assert modules & set(fourfold.__all__) == {"quarto_v0", "uno_quatro_v0"}  # These two are public as modules.
 
 
 def test_fields_are_views_whose_size_no_option_changes(game):
