@@ -196,8 +196,7 @@ def parse_agent(agent: AgentLike, options: LoadOptions | None = None) -> AgentSp
         from fourfold_lab.models.loading import model_spec
 
         spec = model_spec(name, options) or _plugin_spec(name)
-    search = f"@{simulations}" if simulations else ""
-    own_label = spec.chosen_file + search if spec.chosen_file else label(agent)
+    own_label = with_simulations(spec.chosen_file, simulations) if spec.chosen_file else label(agent)
     return replace(spec, label=own_label, simulations=simulations, options=options)
 
 
@@ -265,6 +264,11 @@ def split_simulations(name: str) -> tuple[str, int | None]:
     return base, whole_number("the number of simulations", int(number), 1, limits.MAX_SIMULATIONS)
 
 
+def with_simulations(name: str, simulations: int | None) -> str:
+    """Join what `split_simulations` splits."""
+    return f"{name}@{simulations}" if simulations else name
+
+
 class Entry(NamedTuple):
     """An agent in a list that may hold patterns."""
 
@@ -297,7 +301,6 @@ def _entries_of(agent: AgentLike) -> list[Entry]:
         raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
 
     factory = name.removeprefix(pattern)
-    search = f"@{simulations}" if simulations else ""
     entries = []
     for path in paths:
         short = _open_parts(path, pattern) if factory else path
@@ -305,7 +308,8 @@ def _entries_of(agent: AgentLike) -> list[Entry]:
             short += "/"
         if not factory and (path.lower() in NAMES or pretrained_version(path) is not None):
             path = f"./{path}"  # Nor may it play as the baseline.
-        entries.append(Entry(path + factory + search, short + search, is_matched=True))
+        matched = with_simulations(path + factory, simulations)
+        entries.append(Entry(matched, with_simulations(short, simulations), is_matched=True))
     return entries
 
 

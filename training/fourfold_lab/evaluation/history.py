@@ -4,7 +4,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fourfold.agents.specs import Agents, AgentSpec, is_url, no_such_model, parse_agent, split_simulations
+from fourfold.agents.specs import (
+    Agents,
+    AgentSpec,
+    is_url,
+    no_such_model,
+    parse_agent,
+    split_simulations,
+    with_simulations,
+)
 from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
@@ -97,7 +105,7 @@ def _read_checkpoints(run: str, loading: LoadOptions) -> tuple[dict[int, AgentSp
         except FourfoldError as error:
             problems.append(str(error))
         else:
-            label = f"{path}@{simulations}" if simulations else str(path)
+            label = with_simulations(str(path), simulations)
             specs[steps] = replace(spec, label=label, simulations=simulations)
     return specs, problems
 

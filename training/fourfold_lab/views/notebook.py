@@ -24,8 +24,7 @@ def _table(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         parts = []
         for column, cell in enumerate(cells):
-            side = "right" if column > 0 and not table.is_text else "left"
-            parts.append(f'<{tag} style="text-align: {side}">{_text(cell)}</{tag}>')
+            parts.append(f'<{tag} style="text-align: {table.side_of(column)}">{_text(cell)}</{tag}>')
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "".join(row("td", cells) for cells in table.rows)

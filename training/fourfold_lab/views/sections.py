@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fourfold_lab.charts import Chart
 
@@ -12,6 +12,10 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     #: Text is set flush left, unlike numbers.
     is_text: bool = False
+
+    def side_of(self, column: int) -> Literal["left", "right"]:
+        """Return the side that a column is set flush with. The first holds the rows' names."""
+        return "left" if column == 0 or self.is_text else "right"
 
 
 class Estimate(NamedTuple):

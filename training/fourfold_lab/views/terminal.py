@@ -32,8 +32,7 @@ def rendered(sections: Sequence[Section], is_styled: bool) -> str:
 def _table(table: Table) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column, name in enumerate(table.header):
-        is_number = column > 0 and not table.is_text
-        drawn.add_column(Text(printable(name)), justify="right" if is_number else "left")
+        drawn.add_column(Text(printable(name)), justify=table.side_of(column))
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     return drawn
