@@ -3,6 +3,8 @@
 They take `&`, `|`, `^`, `+`, `<<` and `>>`, and an integer on the right stands for a copy in every lane. A function
 written for one bitboard therefore works on a vector too. LLVM maps them to whatever the processor has, which numba's
 own loops cannot reach: it unrolls such short loops, and widens their integers to int64.
+
+Their `>>` shifts zeros in, even if a lane is negative, since AVX2 has no signed shift of 64-bit lanes.
 """
 
 import operator
@@ -66,7 +68,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 for _name in ("and_", "or_", "xor", "add"):
     _define_operator(getattr(operator, _name), _name)
 _define_operator(operator.lshift, "shl")
-_define_operator(operator.rshift, "ashr")
+_define_operator(operator.rshift, "lshr")
 
 
 def pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:

@@ -1,6 +1,5 @@
 """Which Quarto pieces win at once, and what is built on that: `greedy`, `careful` and the `lookahead` observation."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,14 @@ from fourfold.games.quarto.layout import ALL, EACH_PLANE, GIVE, NO_PIECE, SQUARE
 from fourfold.games.quarto.rules import SHAPE_BITS, piece_to_planes, planes_to_piece
 from fourfold.jit.bits import completing, count_bits, each_bit, random_bit
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import loader, union
 
 #: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
 WITHOUT = (np.arange(256)[:, None] & VALUES == 0) @ (1 << np.arange(16))
 _BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
+#: The shapes' columns, of which `_four` loads the standard shapes as the lanes of a vector.
+_NEARS, _FARS, _STARTS = SHAPE_BITS.T.copy()
+_four = loader(SQUARES)
 #: How `careful` ranks a give.
 LOSES_AT_ONCE, LOSES_NEXT, HOLDS, WINS_IN_TWO, WINS_IN_ONE = range(5)
 
@@ -44,23 +47,21 @@ def placed(board: Board, piece: int, cell: int) -> Board:
 
 
 @inlined
-def _completing(planes: int, shape: int) -> int:
-    return completing(planes, SHAPE_BITS[shape, 0], SHAPE_BITS[shape, 1], SHAPE_BITS[shape, 2])
+def _completing(planes: int, squares: int) -> int:
+    """Return the cells whose three partners in some line are in `planes`."""
+    near, far, starts = _four(_NEARS), _four(_FARS), _four(_STARTS)
+    copies = near & 0 | planes
+    cells = union(completing(copies, near, far, starts))
+    if squares:
+        cells |= completing(planes, _NEARS[SQUARES], _FARS[SQUARES], _STARTS[SQUARES])
+    return cells
 
 
 @inlined
 def gap_cells(board: Board) -> tuple[int, int]:
     """Return the empty cells that would complete a line, in each plane of `has` and of `lacks`."""
-    has, lacks, occupied, squares = board
-    with_set = with_clear = 0
-    for shape in range(SQUARES):
-        with_set |= _completing(has, shape)
-        with_clear |= _completing(lacks, shape)
-    if squares:
-        with_set |= _completing(has, SQUARES)
-        with_clear |= _completing(lacks, SQUARES)
-    empty = (ALL ^ occupied) * EACH_PLANE
-    return with_set & empty, with_clear & empty
+    empty = (ALL ^ board.occupied) * EACH_PLANE
+    return _completing(board.has, board.squares) & empty, _completing(board.lacks, board.squares) & empty
 
 
 @inlined
@@ -96,33 +97,59 @@ def greedy_actions(state: State) -> tuple[int, int]:
     return (cells, 1) if cells else (state.legal, 0)
 
 
-#: Judges the giving of a safe piece, from the board, the available pieces and that piece.
-_GiveTest = Callable[[Board, int, int], bool]
+@unchecked
+def _give_wins_in_one(board: Board, available: int, piece: int) -> bool:
+    """Tell whether the receiver of a safe piece has none to give back, wherever they place it."""
+    available &= ~(1 << piece)
+    for cell in each_bit(ALL ^ board.occupied):
+        if safe_pieces(placed(board, piece, cell), available):
+            return False
+    return available != 0  # The last piece draws.
+
+
+@inlined
+def _may_win_in_one(board: Board, available: int) -> int:
+    """Return the safe pieces, or none if one look shows that no give can win in one.
+
+    Imagine a piece with all eight values. Whatever is safe after its placement is safe after any real piece's.
+    If two pieces are, the receiver has one of them to give back, whichever piece they were given.
+    """
+    pieces = safe_pieces(board, available)
+    if count_bits(pieces) >= 2:
+        for cell in each_bit(ALL ^ board.occupied):
+            after = Board(
+                has=board.has | EACH_PLANE << cell,
+                lacks=board.lacks | EACH_PLANE << cell,
+                occupied=board.occupied | 1 << cell,
+                squares=board.squares,
+            )
+            if count_bits(safe_pieces(after, available)) >= 2:
+                return 0
+    return pieces
 
 
 @unchecked
-def _any_give(board: Board, available: int, piece: int) -> bool:
+def _give_holds(board: Board, available: int, piece: int) -> bool:
+    """Tell whether the receiver of a safe piece has no placement and give that win in one."""
+    available &= ~(1 << piece)
+    for cell in each_bit(ALL ^ board.occupied):
+        after = placed(board, piece, cell)
+        for reply in each_bit(_may_win_in_one(after, available)):
+            if _give_wins_in_one(after, available, reply):
+                return False
     return True
 
 
-def _leaves_no(is_good_reply: _GiveTest, *, draw_passes: bool) -> _GiveTest:
-    @unchecked
-    def leaves_none(board: Board, available: int, piece: int) -> bool:
-        """Tell whether the receiver has no good safe give, wherever they place this piece. The last piece draws."""
-        available &= ~(1 << piece)
-        for cell in each_bit(ALL ^ board.occupied):
-            after = placed(board, piece, cell)
-            for reply in each_bit(safe_pieces(after, available)):
-                if is_good_reply(after, available, reply):
-                    return False
-        return available != 0 or draw_passes
-
-    return leaves_none
-
-
-_give_wins_in_one = _leaves_no(_any_give, draw_passes=False)
-_give_holds = _leaves_no(_give_wins_in_one, draw_passes=True)
-_give_wins_in_two = _leaves_no(_give_holds, draw_passes=False)
+@unchecked
+def _give_wins_in_two(board: Board, available: int, piece: int) -> bool:
+    """Tell whether the receiver of a safe piece has no placement and give that hold."""
+    available &= ~(1 << piece)
+    for cell in each_bit(ALL ^ board.occupied):
+        after = placed(board, piece, cell)
+        for reply in each_bit(safe_pieces(after, available)):
+            if _give_holds(after, available, reply):
+                return False
+    return available != 0  # The last piece draws.
 
 
 @unchecked
