@@ -7,8 +7,10 @@ import pytest
 
 import fourfold
 from fourfold.core.agent import BASELINES
-from fourfold.games.uno_quatro import tactics
+from fourfold.games.uno_quatro import tactics, threats
 from fourfold.games.uno_quatro.layout import TILE_NAMES
+from fourfold.jit.decorators import unchecked
+from fourfold.jit.vectors import nonzero
 from reference import baselines, uno_quatro
 from reference.lockstep import UNO_QUATRO_OPTIONS, live_positions, naive
 
@@ -84,18 +86,24 @@ def test_uno_quatro_careful(count):
 
 @pytest.mark.parametrize("count", [3, pytest.param(50, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", TACTICAL)
-def test_threat_table_for_every_kind_of_tile(name, count):
+def test_winning_trays_of_every_kind_of_tile(name, count):
     game = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name])
     twins = [twin for twin in twins_of(game, count, 5) if not uno_quatro.has_line(twin.trays)]
     for twin in random.Random(0).sample(twins, count):
-        board, table = np.zeros(11, np.int64), np.zeros(50, np.int64)
-        tactics.copy_board(game.load(twin.text())[0], board)
-        threatened = tactics.find_threats(board, tactics.ALL_EFFECTS, game.win_before_action, table)
+        states = game.load(twin.text())
+        states["hand_sizes"] = 1
         for tile, tile_name in enumerate(TILE_NAMES):
+            states["hands"] = tile
             trays = baselines.winning_trays(twin.trays, tile_name, game.win_before_action)
-            cells = sum(1 << 6 * tray + len(twin.trays[tray]) for tray in trays)
-            assert tactics.cells_that_win(table, tile) == cells, (twin.text(), tile_name)
-            assert threatened or not trays
+            assert winning_trays_of_hand(states[0]) == sum(1 << tray for tray in trays), (twin.text(), tile_name)
+
+
+@unchecked
+def winning_trays_of_hand(state):
+    board, tiles = threats.new_board(), threats.new_tile_table()
+    threats.copy_board(state, board)
+    threats.list_hand(state, tiles)
+    return nonzero(threats.winning_tiles(board, tiles, state.win_before_action != 0, threats.new_memo()))
 
 
 @pytest.mark.parametrize("count", [1, pytest.param(20, marks=pytest.mark.slow)])
@@ -104,9 +112,10 @@ def test_endings_of_a_turn(name, count):
     game, rng = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name]), random.Random(1)
     for twin in rng.sample(twins_of(game, 2 * count, 6), 3 * count):
         state, action = game.load(twin.text())[0], rng.choice(twin.legal())
-        board, kept, unseen, endings = (np.zeros(size, np.int64) for size in (11, 65, 65, 21 * tactics.ENDING))
-        tactics.list_unseen(state, unseen)
-        found = tactics.list_endings(state, action, unseen, board, kept, endings)
+        # In a memo of just two slots, entries keep replacing each other.
+        board, tiles, memo, endings = (np.zeros(size, np.int64) for size in (11, 79, 10, 21 * tactics.ENDING))
+        threats.list_tiles(state, tiles)
+        found = tactics.list_endings(state, action, tiles, memo, board, endings)
         expected = []
         for trays in baselines.boards_after(twin, action):
             if uno_quatro.has_line(trays):

@@ -6,13 +6,16 @@ player holds none of them.
 """
 
 from fourfold.core import Array, Field, State, field_offsets
-from fourfold.games.uno_quatro import layout, tactics
+from fourfold.games.uno_quatro import layout, tactics, threats
+from fourfold.games.uno_quatro.layout import MINUS, PLAIN, PUSHES, SWAPS
 from fourfold.games.uno_quatro.rules import colour_plane, landings, number_plane
-from fourfold.games.uno_quatro.tactics import ENDING, OCCUPIED
-from fourfold.jit.bits import count_bits
+from fourfold.games.uno_quatro.tactics import ENDING
+from fourfold.games.uno_quatro.threats import OCCUPIED, TILE_AT, UNSEEN, WITH_EFFECT
+from fourfold.jit.bits import count_bits, each_bit, lowest_bit
 from fourfold.jit.decorators import inlined, unchecked
+from fourfold.jit.vectors import Vector, bit_counts, nonzero, total, union
 from fourfold_lab.games.uno_quatro import next_drop
-from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop, new_memo
+from fourfold_lab.games.uno_quatro.next_drop import describe_next_drop
 from fourfold_lab.models.symmetric import EACH, UNIT, add
 
 FIELDS = (
@@ -84,41 +87,40 @@ def _describe_endings(endings: Array, count: int, unseen: int, hand_size: int, r
 
 
 @unchecked
-def _describe_threats(threats: Array, kept: Array, unseen: Array, row: Array, first: int) -> None:
-    by_effect = anywhere = own_cells = 0
-    for item in range(1, unseen[0] + 1):
-        cells = tactics.cells_that_win(threats, unseen[item])
-        by_effect += int(cells != 0) << 8 * ((unseen[item] & 3) % 3)  # A Minus 2 tile wins as a plain one does.
-        anywhere |= cells
-    for effect in range(3):
-        row[first + effect] = _share(by_effect >> 8 * effect & 255, unseen[0])
-    for item in range(1, kept[0] + 1):
-        cells = tactics.cells_that_win(threats, kept[item])
-        row[first + 4] += UNIT if cells else 0
-        own_cells |= cells
-    row[first + 3], row[first + 5] = EACH * count_bits(anywhere), 2 * EACH * count_bits(own_cells)
+def _describe_threats(by_tray: Vector, kept: int, tiles: Array, row: Array, first: int) -> None:
+    """Describe the tiles that would win, which are given for each tray."""
+    winning = union(by_tray)
+    dangerous = winning & tiles[UNSEEN]
+    unseen = count_bits(tiles[UNSEEN])
+    plain = tiles[WITH_EFFECT + PLAIN] | tiles[WITH_EFFECT + MINUS]  # A Minus 2 tile wins as a plain one does.
+    row[first] = _share(count_bits(dangerous & plain), unseen)
+    row[first + 1] = _share(count_bits(dangerous & tiles[WITH_EFFECT + SWAPS]), unseen)
+    row[first + 2] = _share(count_bits(dangerous & tiles[WITH_EFFECT + PUSHES]), unseen)
+    row[first + 3] = EACH * count_bits(nonzero(by_tray & tiles[UNSEEN]))
+    row[first + 4] = UNIT * count_bits(winning & kept)
+    row[first + 5] = 2 * EACH * count_bits(nonzero(by_tray & kept))
 
 
 @unchecked
-def _describe_tiles(board: Array, threats: Array, kept: Array, unseen: Array, row: Array) -> int:
+def _describe_tiles(board: Array, kept: int, tiles: Array, row: Array) -> int:
     """Describe the kept tiles and the room for unseen ones. Return the set of traits in hand."""
-    fitting = trays = held = 0
-    for item in range(1, unseen[0] + 1):
-        count = count_bits(tactics.cells_that_fit(threats, unseen[item]))
-        fitting, trays = fitting + (count > 0), trays + count
-    row[ROOM], row[ROOM + 1] = UNIT * fitting // max(unseen[0], 1), 2 * EACH * trays // max(unseen[0], 1)
-    for item in range(1, kept[0] + 1):
-        tile = kept[item]
-        room = EACH * count_bits(tactics.cells_that_fit(threats, tile))
+    fitting = threats.fitting_tiles(board, tiles)
+    unseen = max(count_bits(tiles[UNSEEN]), 1)
+    row[ROOM] = UNIT * count_bits(union(fitting) & tiles[UNSEEN]) // unseen
+    row[ROOM + 1] = 2 * EACH * total(bit_counts(fitting & tiles[UNSEEN])) // unseen
+    held = 0
+    for slot in each_bit(kept):
+        tile = tiles[TILE_AT + slot]
+        room = EACH * count_bits(nonzero(fitting & 1 << slot))
         row[KEPT + (tile & 3)] += UNIT
-        row[KEPT + 4] = min(row[KEPT + 4], room) if item > 1 else room
+        row[KEPT + 4] = room if slot == lowest_bit(kept) else min(row[KEPT + 4], room)
         row[KEPT + 5] += room // 2
         for kind, trait in enumerate((colour_plane(tile), number_plane(tile))):
             row[KEPT + 6 + kind] += UNIT * (held >> trait & 1)
             held |= 1 << trait
             on_board = min(EACH * count_bits(board[trait]), 255)
             row[KEPT + 8 + kind] = max(row[KEPT + 8 + kind], on_board)
-            row[KEPT + 10 + kind] = max(row[KEPT + 10 + kind], on_board if tile & 3 == layout.SWAPS else 0)
+            row[KEPT + 10 + kind] = max(row[KEPT + 10 + kind], on_board if tile & 3 == SWAPS else 0)
     return held
 
 
@@ -166,32 +168,32 @@ def _kind(state: State, action: int) -> int:
 @unchecked
 def describe_actions(state: State, rows: Array) -> None:
     """Fill zeroed rows whose first byte names an action. Their length tells the version."""
-    board, threats, endings = tactics.new_board(), tactics.new_threats(), tactics.new_endings()
-    kept, unseen, memo = tactics.new_tile_list(), tactics.new_tile_list(), new_memo()
-    tactics.list_unseen(state, unseen)
-    by_effect = 0
-    for item in range(1, unseen[0] + 1):
-        by_effect += 1 << 8 * (unseen[item] & 3)
+    board = threats.new_board()
+    endings = tactics.new_endings()
+    memo = threats.new_memo()
+    tiles = threats.new_tile_table()
+    threats.list_tiles(state, tiles)
+    unseen = count_bits(tiles[UNSEEN])
+    win_before_action = state.win_before_action != 0
     for index in range(len(rows)):
         row = rows[index]
         action: int = row[0] - 1
         hand_size = tactics.next_hand_size(state, action)
         row[KIND + _kind(state, action)] = UNIT
-        count = tactics.list_endings(state, action, unseen, board, kept, endings)
-        _describe_endings(endings, count, unseen[0], hand_size, row)
+        count = tactics.list_endings(state, action, tiles, memo, board, endings)
+        _describe_endings(endings, count, unseen, hand_size, row)
         if row[ENDINGS]:  # Nothing else matters about a win.
             row[ENDINGS + 1 : THREATS] = 0
             continue
-        if tactics.find_threats(board, tactics.ALL_EFFECTS, state.win_before_action != 0, threats):
-            _describe_threats(threats, kept, unseen, row, THREATS)
-        _describe_board(board, _describe_tiles(board, threats, kept, unseen, row), row)
+        kept = tactics.kept_after(state, action)
+        _describe_threats(threats.winning_tiles(board, tiles, win_before_action, memo), kept, tiles, row, THREATS)
+        _describe_board(board, _describe_tiles(board, kept, tiles, row), row)
         if len(row) > ROW_SIZE:
-            describe_next_drop(board, kept, unseen, hand_size, memo, row[ROW_SIZE:])
+            describe_next_drop(board, kept, tiles, hand_size, memo, row[ROW_SIZE:])
         board[OCCUPIED] |= landings(board[OCCUPIED])
-        if tactics.find_threats(board, tactics.ALL_EFFECTS, state.win_before_action != 0, threats):
-            _describe_threats(threats, kept, unseen, row, THREATS + 6)
+        _describe_threats(threats.winning_tiles(board, tiles, win_before_action, memo), kept, tiles, row, THREATS + 6)
         for effect in range(4):
-            row[TABLE + 3 + effect] = _share(by_effect >> 8 * effect & 255, unseen[0])
+            row[TABLE + 3 + effect] = _share(count_bits(tiles[WITH_EFFECT + effect] & tiles[UNSEEN]), unseen)
         row[TABLE + 7] = 2 * EACH * hand_size
         for ahead in range(2, state.players):
             row[TABLE + 6 + ahead] = 2 * EACH * state.hand_sizes[ahead]
