@@ -90,6 +90,7 @@ docs: .venv-docs/.installed
 
 bench: .venv-bench/.installed
 	.venv-bench/bin/python benchmarks/speed.py
+	.venv-bench/bin/python benchmarks/waiting.py
 	.venv-bench/bin/python benchmarks/training_time.py
 	.venv-bench/bin/python benchmarks/solver.py
 

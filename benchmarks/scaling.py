@@ -14,7 +14,7 @@ from timing import rounded, table
 
 import fourfold
 from fourfold.agents.specs import parse_agent
-from fourfold.interfaces.threads import available_cores
+from fourfold.core.threads import available_cores
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.match_jobs import JOB_ROUNDS, Pairing, match_jobs
 from fourfold_lab.evaluation.matches import play_job

@@ -17,7 +17,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from timing import ALL_CORES, Work, on_all_cores, pin, rates, rounded, table
+from timing import ALL_CORES, Work, on_all_cores, pin, publish, rates, rounded, table
 
 pin(ALL_CORES[:1])  # Before any library starts its threads.
 
@@ -37,10 +37,6 @@ FIRST_STEPS = {
     "Batch": "batch = fourfold.batch('{name}', 1024); batch.step(batch.reset().action_mask.argmax(1))",
     "Gymnasium, against `greedy`": (
         "env = gymnasium.make('fourfold/{id}-v0', seat=1); env.step(env.reset()[1]['action_mask'].argmax())"
-    ),
-    "All of `fourfold eval pretrained`": (
-        "import runpy, sys; sys.argv[1:] = ['eval', 'pretrained', '--game', '{name}']; "
-        "runpy.run_module('fourfold_lab', run_name='__main__')"
     ),
 }
 
@@ -220,12 +216,7 @@ def main() -> None:
     if unknown := set(arguments.tables) - set(tables):
         parser.error(f"unknown table {min(unknown)!r}; known: {', '.join(tables)}")
     for name in arguments.tables or tables:
-        block = f"<!-- {name} -->\n{tables[name]()}\n<!-- end -->"
-        print(block, end="\n\n", flush=True)
-        if arguments.update:
-            page = arguments.update.read_text(encoding="utf-8")
-            page = re.sub(f"<!-- {name} -->.*?<!-- end -->", block.replace("\\", r"\\"), page, flags=re.DOTALL)
-            arguments.update.write_text(page, encoding="utf-8")
+        publish(name, tables[name](), arguments.update)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 import contextlib
 import math
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 #: Does a short, fixed piece of work and returns how many steps or games that was.
 Work = Callable[[], int]
@@ -54,3 +56,13 @@ def rounded(value: float) -> str:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def publish(name: str, text: str, page: Path | None) -> None:
+    """Print a named block, and replace the one of that name in a page."""
+    block = f"<!-- {name} -->\n{text}\n<!-- end -->"
+    print(block, end="\n\n", flush=True)
+    if page is not None:
+        old = page.read_text(encoding="utf-8")
+        new = re.sub(f"<!-- {name} -->.*?<!-- end -->", lambda _: block, old, flags=re.DOTALL)
+        page.write_text(new, encoding="utf-8")

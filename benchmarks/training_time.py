@@ -1,4 +1,4 @@
-"""Print where PPO's time goes with default settings."""
+"""Print where PPO's time goes with default settings, on one core."""
 
 import tempfile
 import time
@@ -54,7 +54,7 @@ def profile(game, network):
         for name in names:
             mock.patch.object(owner, name, timed(part, getattr(owner, name))).start()
     with tempfile.TemporaryDirectory() as out:
-        run = train(game, out, network=network, steps=STEPS, evaluations=1, eval_games=2, progress=progress)
+        run = train(game, out, network=network, steps=STEPS, threads=1, evaluations=1, eval_games=2, progress=progress)
     mock.patch.stopall()
     total = seconds.total()
     return [*(f"{seconds[part] / total:.0%}" for part in PARTS), f"{round((run.steps - steps[0]) / total, -2):,.0f}"]

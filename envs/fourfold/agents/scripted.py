@@ -8,11 +8,12 @@ import numpy as np
 
 from fourfold.agents.checks import StateReader
 from fourfold.core import Array, Game, State, Tactics
+from fourfold.core.threads import share_rows
 from fourfold.jit.bits import random_bit
 from fourfold.jit.decorators import unchecked
 
-#: Rows for one compiled call: few enough that Ctrl-C is felt at once.
-_CHUNK = 256
+#: How many of each baseline's choices are worth a thread.
+_ROWS_A_THREAD = {"random": 16_384, "greedy": 1024, "careful": 16}
 
 
 @unchecked
@@ -51,9 +52,7 @@ class ScriptedAgent:
     def act(self, observations: Any, action_masks: Any) -> Array:
         states = self.reader.read(observations, action_masks)
         actions = np.empty(len(states), np.int64)
-        choose_rows = _choice_loop(self.choose)
-        for first in range(0, len(states), _CHUNK):
-            choose_rows(states[first : first + _CHUNK], actions[first : first + _CHUNK])
+        share_rows(_choice_loop(self.choose), states, actions, fewest=_ROWS_A_THREAD[self.name])
         return actions
 
 

@@ -37,10 +37,13 @@ def check_game(game: Game | type[Game] | str, games: int = 200, seed: int = 0) -
                 checker.check_views(seen)
 
 
+def is_shipped(game: Game) -> bool:
+    return type(game).__module__.startswith("fourfold.games.")
+
+
 def checked_briefly(game: Game) -> Game:
     """Return a game, once it has passed a short `check_game` if it is not one of fourfold's."""
-    is_ours = type(game).__module__.startswith("fourfold.games.")
-    if not is_ours and (type(game), game) not in _passed:
+    if not is_shipped(game) and (type(game), game) not in _passed:
         check_game(game, games=50)
         _passed.add((type(game), game))
     return game

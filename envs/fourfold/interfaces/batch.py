@@ -3,6 +3,8 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,10 +13,10 @@ from fourfold.core import Array, Game, find_game, limits
 from fourfold.core.checked_arrays import OwnsArrays, integer_array
 from fourfold.core.errors import FourfoldError, OrderError, quoted, whole_number
 from fourfold.core.states import as_blocks
+from fourfold.core.threads import run_tasks, usable_threads
 from fourfold.interfaces.attributes import FixedArguments
 from fourfold.interfaces.byte_arrays import ByteArrays
 from fourfold.interfaces.game_array import GameArray
-from fourfold.interfaces.threads import available_cores, run_shared
 from fourfold.jit.decorators import direct_call
 
 #: Below this much output, waking a thread costs more than it saves.
@@ -47,7 +49,7 @@ class Batch(FixedArguments, OwnsArrays):
         seed: Fixes all games.
         autoreset: A step that ends a game gives its rewards and flags, and the next game's observation.
         on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
-        threads: The most threads that a large batch uses, by default one for each core.
+        threads: The most threads that a large batch uses, by default one for each core, up to `OMP_NUM_THREADS`.
         positions: Texts of positions. Every game then starts from one of them.
         **options: The game's options, such as `players=3`.
     """
@@ -69,7 +71,7 @@ class Batch(FixedArguments, OwnsArrays):
         **options: Any,
     ) -> None:
         game = find_game(game, **options)
-        threads = available_cores() if threads is None else whole_number("threads", threads, 1, limits.MAX_THREADS)
+        threads = usable_threads() if threads is None else whole_number("threads", threads, 1, limits.MAX_THREADS)
         self._games = GameArray(game, size, seed, on_illegal, positions)
         self._fix(
             game, size=self._games.size, on_illegal=on_illegal, threads=threads, positions=self._games.position_texts
@@ -202,7 +204,12 @@ class Batch(FixedArguments, OwnsArrays):
         arguments = ((games.states, games.positions, self._legal), actions, bool(self.autoreset), tuple(step))
         if self._step_all is None:
             self._step_all = direct_call(games.loops.step_all, 0, size, *arguments)
-        run_shared(self._step_all, size, self._threads, *arguments)
+        if self._threads == 1:
+            self._step_all(0, size, *arguments)
+        else:
+            bounds = [size * share // self._threads for share in range(self._threads + 1)]
+            shares = (partial(self._step_all, first, stop, *arguments) for first, stop in pairwise(bounds))
+            run_tasks(shares, self._threads)
         return step
 
     def _rows(self, where: Any) -> Array:

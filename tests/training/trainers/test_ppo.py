@@ -7,6 +7,7 @@ import torch
 import fourfold
 from fourfold.agents.checks import CheckedAgent
 from fourfold.agents.specs import parse_agent
+from fourfold.core import threads
 from fourfold_lab import train
 from fourfold_lab.models.architectures import Architecture
 from fourfold_lab.models.checkpoints import read_checkpoint
@@ -155,3 +156,23 @@ def test_a_guide_gives_only_values_that_were_trained(tmp_path, algo, learned):
     values = fourfold.agent(run.last).evaluate(*fourfold.batch(run.game, 5, seed=0).reset()[:2])[1]
     assert read_checkpoint(run.last).seat_values == learned
     assert np.allclose(values[:, 1:], -values[:, :1] / 2) != learned
+
+
+def test_the_features_use_every_core_unless_threads_is_given_and_train_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(threads, "available_cores", lambda: 3)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+
+    def trained(name, **given):
+        counts = set()
+
+        def note_threads(_):
+            counts.add((threads.usable_threads(), torch.get_num_threads()))
+
+        small = {"steps": 512, "n_envs": 128, "n_steps": 2, "evaluations": 1, "eval_games": 2}
+        run = train("quarto", tmp_path / name, progress=note_threads, **small, **given)
+        return counts, {key: array.tobytes() for key, array in read_checkpoint(run.last).weights.items()}
+
+    by_default, weights = trained("default")
+    assert by_default == {(3, 1)}
+    assert trained("one", threads=1) == ({(1, 1)}, weights)
+    assert trained("two", threads=2)[0] == {(2, 2)}

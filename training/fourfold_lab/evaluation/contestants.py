@@ -54,6 +54,11 @@ class Contestant:
         self._sent = self._sent or sent(self.name, self.spec)
         return {**vars(self), "spec": None, "_agent": None}
 
+    @property
+    def instance(self) -> object:
+        """The agent that was built when it was admitted. A worker has none."""
+        return self._agent and self._agent.agent
+
     def seeded(self, seed: int) -> CheckedAgent:
         if self._is_rebuilt:
             built = self._build(seed)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from fourfold.core import limits
 from fourfold.core.errors import AgentError, FourfoldError, whole_number
 from fourfold_lab.evaluation.contestants import Contestant, sent
 from fourfold_lab.evaluation.entrants import Entrant, EntrantProcesses
+from fourfold_lab.evaluation.head_start import head_start
 from fourfold_lab.evaluation.lineup import game_of
 from fourfold_lab.evaluation.match_jobs import JOB_ROUNDS, Finished, Pairing, match_jobs
 from fourfold_lab.evaluation.matches import play_job
@@ -98,10 +100,16 @@ class Referee:
             pack(play_job, pairings)  # An agent that cannot be sent is refused before any game.
             self._processes.close()  # Each worker starts its own.
         writer = None if record is None else RecordWriter(self.folder / record)
-        with self._workers:
+        with self._workers, self._head_start(pairings):
             # A refereed match is one long job, so later ones must not wait for it.
             games = self._workers.stream(play_job, jobs, in_order=not self.plan.is_refereed)
             yield from games if writer is None else _recorded(games, writer)
+
+    def _head_start(self, pairings: Sequence[Pairing]) -> AbstractContextManager[None]:
+        if self.plan.move_time is not None:  # It would take a core from agents whose clocks are running.
+            return nullcontext()
+        competitors = [side for pairing in pairings for side in (pairing.agent, pairing.opponent)]
+        return head_start(self.game, [side.instance for side in competitors if isinstance(side, Contestant)])
 
 
 def _recorded(games: Iterator[Finished], writer: RecordWriter) -> Iterator[Finished]:

@@ -140,17 +140,19 @@ class SymmetricNetwork(Network):
         rows = encoded.reshape(count * slots, row_size)
         used = rows[:, 0].nonzero()[:, 0]
         rows = rows.index_select(0, used)
-        scores = _widened(self.head(self.trunk(rows[:, 1:].to(self.dtype) * (1 / UNIT))))
+        features = rows[:, 1:].to(self.dtype, copy=True).mul_(1 / UNIT)
+        scores = _widened(self.head(self.trunk(features)))
+        preferences, attentions, summaries = scores.split([1, 1, SUMMARY_SIZE], dim=1)
 
         positions = used // slots
         actions = rows[:, 0].long() - 1
         cells = positions * self.game.action_count + actions
         logits = scores.new_full((count * self.game.action_count,), IMPOSSIBLE)
-        logits = logits.index_copy(0, cells, scores[:, 0].clamp(min=IMPOSSIBLE / 2))
+        logits = logits.index_copy(0, cells, preferences.squeeze(1).clamp(min=IMPOSSIBLE / 2))
 
-        attention = scores.new_full((count * slots,), IMPOSSIBLE).index_copy(0, used, scores[:, 1])
+        attention = scores.new_full((count * slots,), IMPOSSIBLE).index_copy(0, used, attentions.squeeze(1))
         weights = attention.view(count, slots).softmax(dim=1).view(-1).index_select(0, used)
-        summary = scores.new_zeros(count, SUMMARY_SIZE).index_add(0, positions, scores[:, 2:] * weights[:, None])
+        summary = scores.new_zeros(count, SUMMARY_SIZE).index_add(0, positions, summaries * weights[:, None])
         return logits.view(count, self.game.action_count), self.value(summary.to(self.dtype))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from fourfold.core import Array, Game, State
 from fourfold.core.errors import FourfoldError
 from fourfold.core.states import describing_loop
+from fourfold.core.threads import share_rows
 from fourfold.jit.bits import count_bits, each_bit, stack_words
 from fourfold.jit.decorators import inlined, unchecked
 from fourfold.jit.vectors import loader, nonzero
@@ -28,6 +29,8 @@ SUMMARY_SIZE = 16
 UNIT = 32
 #: What one more of a counted thing adds to its feature.
 EACH = UNIT // 4
+#: How many positions are worth a thread.
+_ROWS_A_THREAD = 16
 
 
 @inlined
@@ -47,8 +50,11 @@ class Encoder:
         """Map int8 `[n, D]` to uint8 `[n, *shape]`. A player who is not to act gets no rows."""
         observations = np.array(observations, np.int8, order="C").reshape(-1, self.game.observation_size)
         encoded = np.zeros((len(observations), *self.shape), np.uint8)
-        self._loop(self._state.copy(), observations, encoded)
+        share_rows(self._describe, observations, encoded, fewest=_ROWS_A_THREAD)
         return encoded
+
+    def _describe(self, observations: Array, encoded: Array) -> None:
+        self._loop(self._state.copy(), observations, encoded)
 
     @functools.cached_property
     def _loop(self) -> Callable[..., None]:
@@ -97,11 +103,13 @@ class NumpySymmetricNetwork:
         checkpoint.require_tensors(expected)
         layers = [(checkpoint.weights[f"{name}.weight"].T, checkpoint.weights[f"{name}.bias"]) for name in sizes]
         self._layers = _padded(layers, lanes=max(self.architecture.width, 2 * SUMMARY_SIZE), inputs=row_size)
+        #: Networks of one shape share their compiled layers.
+        self.shape: tuple[int, ...] = self._layers.shape
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         out = np.full((len(masks), self.game.action_count + self.game.players), IMPOSSIBLE, np.float32)
-        forward = _forward_loop(*self._layers.shape)
-        forward(self._encoder(observations), self._layers, out, self.game.players)
+        forward = functools.partial(_forward_loop(*self.shape), self._layers, self.game.players)
+        share_rows(forward, self._encoder(observations), out, fewest=_ROWS_A_THREAD)
         logits = out[:, : self.game.action_count]
         values = out[:, self.game.action_count :]
         require_own_masks(self.game, logits, masks)
@@ -110,8 +118,13 @@ class NumpySymmetricNetwork:
     def best_action(self, observation: Array) -> int:
         """Choose for one observation that an environment wrote. -1 means that an output is not finite."""
         out = np.empty((1, self.game.action_count + 1), np.float32)
-        forward = _forward_loop(*self._layers.shape)
-        return forward(self._encoder(observation), self._layers, out, 1)
+        forward = _forward_loop(*self.shape)
+        return forward(self._layers, 1, self._encoder(observation), out)
+
+
+def compile_layers(shape: tuple[int, ...]) -> None:
+    """Compile the forward pass of one shape of network, but not its features, by running it on no positions."""
+    _forward_loop(*shape)(np.empty(shape, np.float32), 1, np.empty((0, 0, 0), np.uint8), np.empty((0, 0), np.float32))
 
 
 def _layer_sizes(architecture: Architecture, features: int, players: int) -> dict[str, tuple[int, int]]:
@@ -155,8 +168,9 @@ def _forward_loop(depth: int, height: int, lanes: int) -> Callable[..., int]:
                 values[lane] = np.float32(0) if (sums[lane] < 0) & (layer < stop - 1) else sums[lane]
 
     @unchecked
-    def forward(encoded: Array, layers: Array, out: Array, seats: int) -> int:
+    def forward(layers: Array, seats: int, encoded: Array, out: Array) -> int:
         """Write the legal actions' logits, then the seats' values. Return the last position's best action, or -1."""
+        best = -1
         for at in range(len(encoded)):
             summary = new_floats()
             best = -1

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from fourfold.core.errors import FourfoldError, failing_as, quoted, require_extra
 from fourfold.core.limits import MAX_WORKERS
-from fourfold.interfaces.threads import available_cores
+from fourfold.core.threads import available_cores
 from fourfold_lab.parallel.jobs import ONE_THREAD, Request, WorkerLostError, replies_to
 
 _CONNECT_SECONDS = 5

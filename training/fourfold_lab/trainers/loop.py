@@ -13,6 +13,8 @@ import torch
 from fourfold.agents.specs import AgentSpec
 from fourfold.core import Game, child_seed
 from fourfold.core.errors import AgentError, FourfoldError
+from fourfold.core.limits import MAX_THREADS
+from fourfold.core.threads import threads_at_most
 from fourfold_lab.evaluation.evaluation import evaluate
 from fourfold_lab.models import networks
 from fourfold_lab.models.checkpoints import Checkpoint
@@ -45,7 +47,11 @@ def run_training(start: Start, folder: RunFolder, opponents: Opponents, progress
         run.interrupted = True
 
     torch_seed = child_seed(run.settings.seed, _DROPOUT, run.steps)
-    with threads(run.settings.threads), networks.seeded_torch(torch_seed):
+    with (
+        threads(run.settings.threads or 1),  # More of torch's would round differently, and so train other weights.
+        threads_at_most(run.settings.threads or MAX_THREADS),
+        networks.seeded_torch(torch_seed),
+    ):
         learner = _learner(start, opponents)
         with learner.resources, closing(MetricFiles(run, folder.path)) as metric_files:
             trainer = _Trainer(

@@ -48,7 +48,13 @@ class Settings(Configurable, ABC):
     )
     seed: int = option(0, "With --steps on the CPU, the same seed gives the same weights.", 0, 2**63 - 1)
     device: str = option("cpu", "cpu, cuda, cuda:1, mps or auto.")
-    threads: int = option(1, "torch's threads.", 1, MAX_THREADS)
+    threads: int | None = option(
+        None,
+        "The most threads. By default torch has one, and the features every core.",
+        1,
+        MAX_THREADS,
+        kind=int,
+    )
 
     network: str = option("symmetric", "symmetric, board, mlp, or module:factory for your own.", parse=network_name)
     width: int = option(DEFAULT_SIZES["width"], "Units in each hidden layer.", 1, MAX_WIDTH)
