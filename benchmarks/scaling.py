@@ -14,7 +14,7 @@ from timing import rounded, table
 
 import fourfold
 from fourfold.agents.specs import parse_agent
-from fourfold.core.threads import available_cores
+from fourfold.core.threads import available_cores, threads_at_most
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.match_jobs import JOB_ROUNDS, Pairing, match_jobs
 from fourfold_lab.evaluation.matches import play_job
@@ -93,7 +93,7 @@ def main() -> None:
     columns, starts = [], []
     for name, workers in setups.items():
         start = time.perf_counter()
-        with workers:
+        with workers, threads_at_most(1):  # As in every worker.
             next(iter(workloads.values()))(workers, workers.count)
             if workers.count > 1:
                 starts.append(f"{name}: {time.perf_counter() - start:.1f} s")

@@ -105,7 +105,7 @@ def waiting(folder: Path) -> str:
         version.folder.mkdir()
         for game in GAMES:  # This fills the cache.
             version.seconds("eval", "pretrained", "--game", game, "--games", "2")
-        version.seconds("train", "quarto", "--steps", "0")
+            version.seconds("train", game, "--steps", "8192", "--evaluations", "1")
     rows = [[title, *(cell(*row, versions, game) for game in GAMES)] for title, row in ROWS.items()]
     return table(["Time (as a share of 0.2.0's)", *GAMES.values()], rows)
 

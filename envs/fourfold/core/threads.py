@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from fourfold.arrays import Array
 from fourfold.core.limits import MAX_THREADS
 
-#: Rows for one compiled call: few enough that Ctrl-C is felt at once.
+#: Rows for one compiled call: few enough that Ctrl-C is felt at once. Very cheap rows come in larger pieces.
 _MOST_ROWS = 256
 #: With several pieces each, threads finish together even if some rows cost more than others.
 _PIECES_A_THREAD = 4
@@ -37,7 +37,7 @@ def usable_threads() -> int:
 
 @contextlib.contextmanager
 def threads_at_most(count: int) -> Iterator[None]:
-    token = _limit.set(count)
+    token = _limit.set(min(count, _limit.get()))
     try:
         yield
     finally:
@@ -70,7 +70,7 @@ def share_rows(loop: Callable[..., object], *arrays: Array, fewest: int) -> None
 
 def run_tasks(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     """Run tasks in this thread and some others. Each takes the next when it is free, so none waits for a late one."""
-    waiting = deque(tasks)
+    waiting = deque(tasks)  # The pool never holds a task itself, so the tasks' arrays are free on return.
     errors: list[Exception] = []
 
     def take_tasks() -> None:
@@ -88,6 +88,7 @@ def run_tasks(tasks: Iterable[Callable[[], object]], threads: int) -> None:
             except Exception as error:
                 errors.append(error)
 
+    # A helper holds its lock while it works. Unlike its future, that is not waited for if it has not begun.
     helpers = [threading.Lock() for _ in range(threads - 1)]
     try:
         with contextlib.suppress(RuntimeError):  # No thread can start, or Python is about to exit.

@@ -36,7 +36,7 @@ def _announce() -> None:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    return cast(Function, _Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, **options}))
+    return cast(Function, Dispatcher(function, {}, {**_OPTIONS, "forceinline": False, **options}))
 
 
 def unchecked(function: Function) -> Function:
@@ -68,12 +68,14 @@ def compiled(function: Function) -> Function:
 
 def direct_call(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """Compile for arguments like `example`, and return a faster call that must be given exactly those types."""
-    assert isinstance(function, _Dispatcher)
+    assert isinstance(function, Dispatcher)
     call: Callable[..., Any] = function.compile(tuple(map(numba.typeof, example)))
     return call
 
 
-class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+class Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    """What the decorators here return."""
+
     def __init__(self, function: Callable[..., Any], local_types: dict[str, Any], options: dict[str, Any]) -> None:
         super().__init__(function, local_types, options, pipeline_class=_Pipeline)
         self._fragments: dict[tuple[Any, ...], Any] = {}

@@ -6,6 +6,8 @@ from typing import Any
 
 from numba.core import event
 
+from fourfold.jit.decorators import Dispatcher
+
 
 def report_compiling(report: Callable[[bool], None]) -> None:
     """From now on, call `report(True)` whenever compiling begins in this process, and `report(False)` when it ends."""
@@ -13,7 +15,7 @@ def report_compiling(report: Callable[[bool], None]) -> None:
 
 
 def on_cache_miss(call: Callable[[], None]) -> AbstractContextManager[None]:
-    """Within a block, call a function before each compilation that the disk cache could have spared."""
+    """Within a block, call a function before fourfold compiles anything that it can store on the disk."""
     listening: AbstractContextManager[None] = event.install_listener("numba:compile", _MissListener(call))
     return listening
 
@@ -23,7 +25,8 @@ class _MissListener(event.Listener):  # type: ignore[misc]
         self._call = call
 
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].stats.cache_path is not None:
+        dispatcher = compiling.data["dispatcher"]
+        if isinstance(dispatcher, Dispatcher) and dispatcher.stats.cache_path is not None:
             self._call()
 
     def on_end(self, _: object) -> None:

@@ -35,6 +35,7 @@ def test_omp_num_threads_is_a_limit(monkeypatch, value, expected):
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no affinity")
 def test_affinity_is_a_limit(monkeypatch):
     monkeypatch.undo()
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     cores = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, {min(cores)})
@@ -59,6 +60,18 @@ def test_each_row_is_visited_once_in_short_calls(size, limit):
     assert (visits == 1).all()
     assert max(lengths) <= 256
     assert len(takers) <= limit
+
+
+def test_rows_are_shared():
+    meeting, takers = threading.Barrier(2, timeout=30), set()
+
+    def meet(rows):
+        if len(rows):
+            meeting.wait()
+            takers.add(threading.get_ident())
+
+    share_rows(meet, np.zeros(32), fewest=16)
+    assert len(takers) == 2
 
 
 def test_tasks_run_at_once_and_all_have_ended_on_return():
@@ -105,7 +118,8 @@ def test_ctrl_c_drops_the_tasks_that_have_not_begun():
 def test_an_agent_still_plays_while_python_exits():
     code = """
 import atexit, fourfold
-fourfold.core.threads.available_cores = lambda: 4
+from fourfold.core import threads
+threads.usable_threads = lambda: 4
 agent, step = fourfold.agent("careful", "quarto"), fourfold.batch("quarto", 200).reset()
 atexit.register(lambda: print(len(agent.act(step.observation, step.action_mask))))
 """

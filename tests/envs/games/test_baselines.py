@@ -8,7 +8,7 @@ import pytest
 import fourfold
 from fourfold.core.agent import BASELINES
 from fourfold.games.uno_quatro import tactics, threats
-from fourfold.games.uno_quatro.layout import TILE_NAMES
+from fourfold.games.uno_quatro.layout import MAX_TILES, SWAP_COUNT, TILE_NAMES
 from fourfold.jit.decorators import unchecked
 from fourfold.jit.vectors import nonzero
 from reference import baselines, uno_quatro
@@ -112,8 +112,10 @@ def test_endings_of_a_turn(name, count):
     game, rng = fourfold.game("uno-quatro", **UNO_QUATRO_OPTIONS[name]), random.Random(1)
     for twin in rng.sample(twins_of(game, 2 * count, 6), 3 * count):
         state, action = game.load(twin.text())[0], rng.choice(twin.legal())
-        # In a memo of just two slots, entries keep replacing each other.
-        board, tiles, memo, endings = (np.zeros(size, np.int64) for size in (11, 79, 10, 21 * tactics.ENDING))
+        board = np.zeros(threats.OCCUPIED + 1, np.int64)
+        tiles = np.zeros(threats.TILE_AT + MAX_TILES, np.int64)
+        memo = np.zeros(2 * threats._SLOT, np.int64)  # In so small a memo, entries keep replacing each other.
+        endings = np.zeros(SWAP_COUNT * tactics.ENDING, np.int64)
         threats.list_tiles(state, tiles)
         found = tactics.list_endings(state, action, tiles, memo, board, endings)
         expected = []

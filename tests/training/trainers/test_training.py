@@ -281,3 +281,11 @@ def test_a_folder_without_locks_takes_one_trainer_at_a_time(tmp_path, monkeypatc
         folder.reopen()
         assert_refused(run_here("train", "quarto", "--out", out, "--resume"), "another trainer", "delete")
     assert train("quarto", out, resume=True, steps=first.steps + 1).steps > first.steps
+
+
+def test_a_quick_run_draws_its_curve_at_the_start_and_at_the_end(tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("fourfold_lab.trainers.metrics._DRAWING_SECONDS", 1000)
+    monkeypatch.setattr("fourfold_lab.trainers.metrics.write_picture", lambda _, chart: drawn.append(chart))
+    run = train("quarto", tmp_path, steps=64, n_envs=4, n_steps=4, evaluations=4, eval_games=2)
+    assert [len(chart.curves["against random"]) for chart in drawn] == [1, len(run.history)] == [1, 5]

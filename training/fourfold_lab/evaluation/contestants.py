@@ -57,7 +57,7 @@ class Contestant:
     @property
     def instance(self) -> object:
         """The agent that was built when it was admitted. A worker has none."""
-        return self._agent and self._agent.agent
+        return None if self._agent is None else self._agent.agent
 
     def seeded(self, seed: int) -> CheckedAgent:
         if self._is_rebuilt:

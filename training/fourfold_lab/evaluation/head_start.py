@@ -6,7 +6,7 @@ what comes after them, into the disk cache. Nothing waits for it: whatever is no
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 
 from fourfold.agents.scripted import ScriptedAgent
 from fourfold.core import Game
@@ -29,19 +29,15 @@ def head_start(game: Game, agents: Iterable[object]) -> Iterator[None]:
         return
     networks = [agent.network for agent in agents if isinstance(agent, NetworkAgent)]
     shapes = {network.shape for network in networks if isinstance(network, NumpySymmetricNetwork)}
-    child = None
+    with contextlib.ExitStack() as cleanup:
 
-    def start() -> None:
-        nonlocal child
-        with contextlib.suppress(OSError):  # No more processes may start.
-            child = child or Child(partial(_compile, game, shapes), ONE_THREAD, is_quiet=True)
+        @cache  # So that it is tried only once.
+        def start_child() -> None:
+            with contextlib.suppress(OSError, RuntimeError):  # No more processes or threads may start.
+                cleanup.callback(Child(partial(_compile, game, shapes), ONE_THREAD, is_quiet=True).end)
 
-    try:
-        with on_cache_miss(start):
+        with on_cache_miss(start_child):
             yield
-    finally:
-        if child is not None:
-            child.end()
 
 
 def _compile(game: Game, layer_shapes: Iterable[tuple[int, ...]], _: Channel) -> None:

@@ -140,8 +140,8 @@ class SymmetricNetwork(Network):
         rows = encoded.reshape(count * slots, row_size)
         used = rows[:, 0].nonzero()[:, 0]
         rows = rows.index_select(0, used)
-        features = rows[:, 1:].to(self.dtype, copy=True).mul_(1 / UNIT)
-        scores = _widened(self.head(self.trunk(features)))
+        scores = _widened(self.head(self.trunk(rows[:, 1:].to(self.dtype) * (1 / UNIT))))
+        # One split has a cheaper gradient than three slices.
         preferences, attentions, summaries = scores.split([1, 1, SUMMARY_SIZE], dim=1)
 
         positions = used // slots

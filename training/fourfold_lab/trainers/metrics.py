@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from fourfold_lab.printing import short_labels
 from fourfold_lab.trainers.runs import Run
 from fourfold_lab.trainers.upgrades import upgrade_events
 
+#: The picture costs as much as thousands of steps, so it is drawn at most this often, and at the end.
+_DRAWING_SECONDS = 10
+
 
 class MetricFiles:
     def __init__(self, run: Run, folder: Path) -> None:
@@ -27,15 +31,24 @@ class MetricFiles:
         #: How many rows of the history have their events.
         self._published = len(run.history)
         self._events: Any = None
+        self._drawn_at = -math.inf
+        self._is_drawing_due = False
 
     def publish(self) -> None:
         """Bring all three up to date. What cannot be written now is tried again next time."""
         with self._attempt(layout.METRICS) as path:
             self._write_table(path)
-        with self._attempt(layout.CURVE) as path:
-            self._write_curves(path)
+        self._is_drawing_due = True
+        if time.monotonic() - self._drawn_at >= _DRAWING_SECONDS:
+            self._draw()
         with self._attempt(layout.TENSORBOARD) as path:
             self._write_events(path)
+
+    def _draw(self) -> None:
+        with self._attempt(layout.CURVE) as path:
+            self._write_curves(path)
+        self._drawn_at = time.monotonic()
+        self._is_drawing_due = False
 
     def _write_table(self, path: Path) -> None:
         history = self._run.history
@@ -81,6 +94,8 @@ class MetricFiles:
             warn(f"Training goes on, though {path} is not up to date: {error}")
 
     def close(self) -> None:
+        if self._is_drawing_due:
+            self._draw()
         if self._events is not None:
             with self._attempt(layout.TENSORBOARD):
                 self._events.close()

@@ -14,7 +14,7 @@ from fourfold.jit.vectors import loader, union
 #: For each set of attribute values, as in `VALUES`, the pieces that have none of them.
 WITHOUT = (np.arange(256)[:, None] & VALUES == 0) @ (1 << np.arange(16))
 _BELOW_LAST_CELL = 0x7FFF * EACH_PLANE
-#: The shapes' columns, of which `_four` loads the standard shapes as the lanes of a vector.
+#: Each field of the shapes as an array. `_four` loads those of the four standard shapes, one in each lane.
 _NEARS, _FARS, _STARTS = SHAPE_BITS.T.copy()
 _four = loader(SQUARES)
 #: How `careful` ranks a give.
@@ -50,7 +50,7 @@ def placed(board: Board, piece: int, cell: int) -> Board:
 def _completing(planes: int, squares: int) -> int:
     """Return the cells whose three partners in some line are in `planes`."""
     near, far, starts = _four(_NEARS), _four(_FARS), _four(_STARTS)
-    copies = near & 0 | planes
+    copies = near & 0 | planes  # `planes` in every lane.
     cells = union(completing(copies, near, far, starts))
     if squares:
         cells |= completing(planes, _NEARS[SQUARES], _FARS[SQUARES], _STARTS[SQUARES])

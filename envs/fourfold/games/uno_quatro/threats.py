@@ -28,7 +28,7 @@ UNSEEN = WITH_EFFECT + 4
 TILE_AT = UNSEEN + 1
 new_tile_table = stack_words(TILE_AT + layout.MAX_TILES)
 
-#: A memo's slot holds a trait's cells and their `Reach`. Its number of slots is a power of two.
+#: A memo has a power of two of slots. Each holds a trait's cells and their `Reach`, so a zeroed one is true already.
 _SLOT = 5
 #: This serves one tile table. Most boards that a state can lead to have most traits' cells in common.
 new_memo = stack_words(512 * _SLOT, zeroed=True)
@@ -45,7 +45,7 @@ class Reach(NamedTuple):
 
     #: If it has the trait, and moves no tray.
     plain: int
-    #: If it has the trait, and then swaps. One that already has the trait marks a line that any Swap tile can make.
+    #: If it has the trait, and then swaps. If one of these cells has the trait already, any Swap tile makes a line.
     by_swap: int
     #: If it has the trait, and then pushes.
     by_push: int
@@ -91,6 +91,12 @@ def list_tiles(state: State, tiles: Array) -> None:
                 _enter(tiles, bit, tile)
                 tiles[UNSEEN] |= 1 << bit
                 bit += 1
+
+
+@inlined
+def plain_tiles(tiles: Array) -> int:
+    """Return the set that moves no tray. A Minus 2 tile wins as a plain one does."""
+    return tiles[WITH_EFFECT + PLAIN] | tiles[WITH_EFFECT + MINUS]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -154,9 +160,9 @@ def _landing_by_tray(board: Array) -> Vector:
 
 
 @inlined
-def _where(landing: Vector, cells: int, tiles: int) -> Vector:
-    """Return `tiles` for each tray whose landing cell is among `cells`, and none for the others."""
-    return (equal(landing & cells, 0) ^ -1) & tiles
+def _where(landing: Vector, cells: int, chosen: int) -> Vector:
+    """Return a set of tiles for each tray whose landing cell is among `cells`, and none for the others."""
+    return (equal(landing & cells, 0) ^ -1) & chosen
 
 
 @unchecked
@@ -181,7 +187,7 @@ def traits_with(board: Array, least: int) -> int:
 @unchecked
 def winning_tiles(board: Array, tiles: Array, win_before_action: bool, memo: Array) -> Vector:
     """Return the tiles that would win in each tray of a board without a line."""
-    plain = tiles[WITH_EFFECT + PLAIN] | tiles[WITH_EFFECT + MINUS]
+    plain = plain_tiles(tiles)
     swaps = tiles[WITH_EFFECT + SWAPS]
     pushes = tiles[WITH_EFFECT + PUSHES]
     # At the bottom, a Push tile need not push.
@@ -198,4 +204,6 @@ def winning_tiles(board: Array, tiles: Array, win_before_action: bool, memo: Arr
         by_any_swap |= layout.BOARD if reach.by_swap & board[trait] else 0
         by_any_push |= reach.by_any_push
     winning = winning | _where(landing, by_any_swap, swaps) | _where(landing, by_any_push, pushes)
-    return winning & fitting_tiles(board, tiles) if nonzero(winning) else winning
+    if not nonzero(winning):  # This spares working out what fits.
+        return winning
+    return winning & fitting_tiles(board, tiles)

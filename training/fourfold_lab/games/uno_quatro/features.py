@@ -7,7 +7,7 @@ player holds none of them.
 
 from fourfold.core import Array, Field, State, field_offsets
 from fourfold.games.uno_quatro import layout, tactics, threats
-from fourfold.games.uno_quatro.layout import MINUS, PLAIN, PUSHES, SWAPS
+from fourfold.games.uno_quatro.layout import PUSHES, SWAPS
 from fourfold.games.uno_quatro.rules import colour_plane, landings, number_plane
 from fourfold.games.uno_quatro.tactics import ENDING
 from fourfold.games.uno_quatro.threats import OCCUPIED, TILE_AT, UNSEEN, WITH_EFFECT
@@ -92,8 +92,7 @@ def _describe_threats(by_tray: Vector, kept: int, tiles: Array, row: Array, firs
     winning = union(by_tray)
     dangerous = winning & tiles[UNSEEN]
     unseen = count_bits(tiles[UNSEEN])
-    plain = tiles[WITH_EFFECT + PLAIN] | tiles[WITH_EFFECT + MINUS]  # A Minus 2 tile wins as a plain one does.
-    row[first] = _share(count_bits(dangerous & plain), unseen)
+    row[first] = _share(count_bits(dangerous & threats.plain_tiles(tiles)), unseen)
     row[first + 1] = _share(count_bits(dangerous & tiles[WITH_EFFECT + SWAPS]), unseen)
     row[first + 2] = _share(count_bits(dangerous & tiles[WITH_EFFECT + PUSHES]), unseen)
     row[first + 3] = EACH * count_bits(nonzero(by_tray & tiles[UNSEEN]))

@@ -85,12 +85,12 @@ def _judge_drops(winners: Array, tile: int, feared: int, own: int) -> tuple[int,
     """
     colour, number = _LANES * colour_plane(tile), _LANES * number_plane(tile)
     trays = winners[colour + TRAYS] | winners[number + TRAYS]
-    tiles = _each_tray(winners, colour) | _each_tray(winners, number)
-    gifts = trays & nonzero(tiles & own)
-    safest = safe = trays & ~nonzero(tiles & feared)
+    by_tray = _each_tray(winners, colour) | _each_tray(winners, number)
+    gifts = trays & nonzero(by_tray & own)
+    safest = safe = trays & ~nonzero(by_tray & feared)
     fewest = 0
     if not safe:
-        dangers = or_into(bit_counts(tiles & feared), ~trays, 64)  # A tray where it does not fit is never the safest.
+        dangers = or_into(bit_counts(by_tray & feared), ~trays, 64)  # A tray where it cannot go is never the safest.
         fewest = min(least(dangers), _MOST_DANGER)
         safest = nonzero(equal(dangers, fewest)) if fewest < _MOST_DANGER else trays
     forced = count_bits(safest & gifts) * _SHARES[count_bits(safest)]
