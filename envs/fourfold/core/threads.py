@@ -45,9 +45,12 @@ def threads_at_most(count: int) -> Iterator[None]:
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
-    """Plain threads stay safe under fork, which OpenMP's do not."""
-    return ThreadPoolExecutor(MAX_THREADS, "fourfold")
+def _pool(size: int) -> ThreadPoolExecutor:
+    """Plain threads stay safe under fork, which OpenMP's do not.
+
+    Without a limit on its size, the pool would start another thread whenever a helper is late.
+    """
+    return ThreadPoolExecutor(size, "fourfold")
 
 
 if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
@@ -93,7 +96,7 @@ def run_tasks(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     try:
         with contextlib.suppress(RuntimeError):  # No thread can start, or Python is about to exit.
             for is_helping in helpers:
-                _pool().submit(help_out, is_helping)
+                _pool(available_cores()).submit(help_out, is_helping)
         take_tasks()
     finally:
         waiting.clear()

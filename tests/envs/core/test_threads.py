@@ -86,6 +86,13 @@ def test_tasks_run_at_once_and_all_have_ended_on_return():
     assert len(ended) == 3
 
 
+def test_late_helpers_do_not_make_the_pool_grow():
+    before = threading.active_count()
+    for _ in range(5000):
+        run_tasks([int], threads=4)
+    assert threading.active_count() <= before + 4
+
+
 def test_a_helpers_error_is_raised():
     meeting = threading.Barrier(2, timeout=30)
 

@@ -11,6 +11,7 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 import fourfold
 from commands import assert_refused, run_here
 from fourfold_lab import VersusVecEnv, compare, evaluate, export, train
+from fourfold_lab.evaluation import run_logs
 from fourfold_lab.evaluation.statistics import seed_margin, t_95
 from fourfold_lab.printing import short_labels
 from paths import FIXTURES
@@ -239,3 +240,9 @@ def test_a_band_keeps_its_width_where_curves_cross_and_a_search_has_no_curve(run
 def test_a_group_given_with_commas_is_not_called_by_one_run():
     groups = [",".join(f"runs/{name}-{seed}" for seed in range(3)) for name in ("quarto-ppo", "quarto-mlp")]
     assert short_labels(groups) == ["quarto-ppo-0 +2", "quarto-mlp-0 +2"]
+
+
+def test_one_thread_is_no_other_setting_than_the_default(monkeypatch):
+    monkeypatch.setattr(run_logs.layout, "settings", lambda threads: {"algo": "ppo", **threads})
+    assert run_logs.differing_settings({"a": [{}, {"threads": 1}], "b": [{}]}) == {}
+    assert run_logs.differing_settings({"a": [{}], "b": [{"threads": 2}]}) == {"threads": {"a": ["1"], "b": ["2"]}}

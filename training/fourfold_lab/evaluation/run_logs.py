@@ -13,7 +13,10 @@ from fourfold_lab.models import run_layout as layout
 
 def differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
     """Return each group's values of the settings in which runs differ. Within a group, only the seed should."""
-    known = {group: list(filter(None, map(layout.settings, own))) for group, own in folders.items()}
+    known = {}
+    for group, own in folders.items():
+        # A run without `threads` trains just as one with a single thread does.
+        known[group] = [{"threads": 1, **settings} for settings in map(layout.settings, own) if settings]
     names = dict.fromkeys(name for runs in known.values() for settings in runs for name in settings if name != "seed")
     differing = {}
     for name in names:
