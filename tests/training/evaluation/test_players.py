@@ -179,10 +179,14 @@ def test_after_an_undo_it_is_shown_the_game_anew():
         session.act(session.legal_actions()[0])
         while not session.my_turn:
             session.reply()
-    before = DIARIES[-1][2]
+    last_action = session.steps[4].action
     session.undo()
-    assert len(before) == 7
-    assert np.array_equal(DIARIES[-1][2], before[:4])
+    session.act(last_action)
+    session.reply()
+    (first, _, before), (second, _, after) = DIARIES
+    assert first is not second
+    assert (len(before), len(after)) == (6, 5)
+    assert np.array_equal(after, before[:5])
 
 
 def test_rules_text_has_the_options_and_the_terminals_help(game):

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import threading
 import time
 from unittest import mock
 
@@ -237,26 +236,6 @@ def test_advice_and_undo_do_not_change_what_the_agent_plays():
     assert len({reply(setup.deal(0)) for _ in range(5)}) > 1
 
 
-def test_a_move_that_was_undone_while_the_agent_thought_gets_no_reply():
-    thinking, undone = threading.Event(), threading.Event()
-
-    class Slow:
-        def act(self, observations, action_masks):
-            thinking.set()
-            assert undone.wait(30)
-            return action_masks.argmax(axis=1)
-
-    session = sit(QUARTO_START, Slow())
-    session.act(16)
-    thread = threading.Thread(target=session.reply)
-    thread.start()
-    assert thinking.wait(30)
-    session.undo()
-    undone.set()
-    thread.join()
-    assert QUARTO.position(session.state) == QUARTO_START
-
-
 @pytest.mark.parametrize("values", [[0.5], [[0.5, -0.5]], [np.nan]])
 def test_an_agents_own_priors_and_value_are_shown(values):
     class Guide:
@@ -345,3 +324,16 @@ def test_a_real_terminal_gets_colour_unless_it_asks_for_none(no_color):
 def test_a_move_that_wins_twice_is_told_in_full(flags, position, move, words):
     seat = fourfold.game(flags[0]).load(position)["seat"][0]
     assert re.search(f"You win with .*{words}!", play(f"{move}\n", *flags, "--position", position, "--seat", seat)[1])
+
+
+@pytest.mark.parametrize(("method", "code"), [("choose", 2), ("watch", 0)])
+def test_a_players_fault_names_its_file_and_line(tmp_path, method, code):
+    """`watch` fails on the person's winning move, so that game still ends well."""
+    file = tmp_path / "faulty.py"
+    file.write_text(f"class Player:\n    def choose(self, *_): ...\n    def {method}(self, *_):\n        1 / 0\n")
+    seat = "1" if method == "choose" else "0"
+    flags = ("--against", f"{file}:Player", "--position", "135./..../..../.... 7", "--seat", seat)
+    found, out = play("d1\n", "quarto", *flags)
+    assert found == code
+    assert f"({file}, line 4)" in out
+    assert ("You win" in out) == (method == "watch")

@@ -50,6 +50,20 @@ def new_game(client, seat=0):
     return f"/api/games/{view.pop('key')}", view
 
 
+def replied(client, path, revision):
+    """Ask as the page does, until the agent has answered."""
+    while (answer := client.post(f"{path}/reply", json={"revision": revision})).json().get("revision") == revision:
+        pass
+    return answer
+
+
+def finished(client, path):
+    """Get something that is null while the agent thinks."""
+    while (answer := client.get(path).json()) is None:
+        pass
+    return answer
+
+
 @pytest.mark.slow
 def test_no_answer_names_a_tile_that_the_person_has_not_seen(connect):
     rng, setup, records, told = np.random.default_rng(0), Setup(fourfold.game(UNO, players=3), "random", seed=0), [], ""
@@ -85,7 +99,7 @@ def test_other_hands_change_no_answer_analysis_included(connect, hands):
     for rest in hands:
         client = connect(Setup(UNO, "greedy", position=f"R0/R2/R4/-/-/-/- R1s,G0m,B4p/{rest}"))
         path, view = new_game(client)
-        asked = [client.get(f"{path}/{what}?revision=0").json() for what in ("hint", "opinion", "verdicts")]
+        asked = [finished(client, f"{path}/{what}?revision=0") for what in ("hint", "opinion", "verdicts")]
         refused = client.post(f"{path}/act", json={"revision": 0, "action": 25}).json()
         answers.append([client.get("/api/setup").json(), view, asked, refused])
     assert answers[0] == answers[1]
@@ -99,33 +113,34 @@ def test_a_failing_agent_does_not_show_its_hand_to_the_page(connect, capsys):
 
     client = connect(Setup(UNO, Broken()))
     path, view = new_game(client, 1)
-    answer = client.post(f"{path}/reply", json={"revision": 0})
+    answer = replied(client, path, 0)
     assert answer.status_code == 502
     assert not TILE.search(answer.text)
     assert "out of ideas" in capsys.readouterr().err
     assert client.get(path).json() == view
 
 
-def test_a_thinking_agent_holds_up_no_other_request(connect):
-    thinking, release = threading.Event(), threading.Event()
+def test_a_thinking_agent_holds_up_no_request_and_an_undo_cancels_its_move(connect):
+    release, asked = threading.Event(), []
 
     class SlowAtFirst:
         def act(self, observations, action_masks):
-            if not thinking.is_set():
-                thinking.set()
-                assert release.wait(30)
+            asked.append(threading.current_thread())
+            assert len(asked) > 1 or release.wait(30)
             return action_masks.argmax(axis=1)
 
     client = connect(Setup(QUARTO, SlowAtFirst()))
-    (slow, _), (other, _) = new_game(client, 1), new_game(client, 1)
-    thread = threading.Thread(target=lambda: client.post(f"{slow}/reply", json={"revision": 0}))
-    thread.start()
-    assert thinking.wait(30)
-    assert client.post(f"{other}/reply", json={"revision": 0}).json()["revision"] == 1
-    assert client.get(slow).json()["revision"] == 0
+    (slow, _), (other, _) = new_game(client), new_game(client, 1)
+    given = client.post(f"{slow}/act", json={"revision": 0, "action": 16}).json()
+    for _ in range(2):
+        assert client.post(f"{slow}/reply", json={"revision": 1}).json() == given
+    assert len(asked) == 1
+    assert replied(client, other, 0).json()["revision"] == 1
+    undone = client.post(f"{slow}/undo", json={}).json()
     release.set()
-    thread.join()
-    assert client.get(slow).json()["revision"] == 1
+    asked[0].join()
+    assert client.post(f"{slow}/reply", json={"revision": 1}).status_code == 409
+    assert client.get(slow).json() == undone
 
 
 @pytest.mark.parametrize(
@@ -163,6 +178,7 @@ def test_bad_requests_are_refused_in_words_and_change_nothing(connect):
         (client.post(f"{path}/act", content='{"revision": 0, "action": 16}'), 415, "JSON"),
         (client.post(f"{path}/act", content=" " * 1025, headers=as_json), 413, "1,024 bytes"),
         (client.post(f"{path}/act", content=iter([b" " * 600] * 2), headers=as_json), 413, "1,024 bytes"),
+        (client.post(f"{path}/reply", json={"revision": 0}), 400, "not the agent's turn"),
         (client.post(f"{path}/undo", json={}), 400, "no move to take back"),
         (client.get("/api/games/unknown"), 404, "no longer open"),
         (client.get("/static/..%2Fserver.py"), 404, "Not Found"),
@@ -213,7 +229,7 @@ def test_the_answers_have_the_keys_that_the_browsers_types_declare(connect, game
     messages = Path(server.__file__).with_name("static") / "messages.js"
     client = connect(Setup(game, "random"))
     path, view = new_game(client)
-    opinion = client.get(f"{path}/opinion?revision=0").json()
+    opinion = finished(client, f"{path}/opinion?revision=0")
     assert set(client.get("/api/setup").json()) == declared_keys(messages, "PlaySetup")
     assert set(view) == declared_keys(messages, "Frame", "Progress")
     assert set(view["scene"]) == declared_keys(KITS[game.name].page / f"{game.name}.js", "Scene")

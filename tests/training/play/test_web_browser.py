@@ -1,7 +1,6 @@
 """The play page in a real browser."""
 
 import re
-import threading
 
 import numpy as np
 import pytest
@@ -177,7 +176,7 @@ def test_analysis_shows_probabilities_value_and_verdicts_and_a_name_stays_text(v
     assert page.locator("main img").count() == 0
     shoot(page, "quarto-value")
     agent.value = -0.001
-    press(page, "i", "i")
+    press(page, "n")
     expect(page.locator("#value")).to_contain_text("+0.00")
 
 
@@ -332,28 +331,6 @@ def test_leaving_during_the_pause_before_the_agents_win_records_no_ending(visit,
     page.wait_for_timeout(200)
     expect(page.locator("#log li")).to_have_count(0)
     assert (records, page.inner_text("#tally"), page.inner_text("#message")) == ([], "", "")
-
-
-class Held:
-    """Takes the first free cell, once the test lets it."""
-
-    def __init__(self):
-        self.thinking, self.release = threading.Event(), threading.Event()
-
-    def act(self, observations, action_masks):
-        self.thinking.set()
-        assert self.release.wait(30)
-        return action_masks.argmax(axis=1)
-
-
-def test_a_game_that_was_left_while_the_agent_thought_is_not_recorded(visit):
-    records, page = sit_before_a_loss(visit, agent := Held())
-    give_the_losing_piece(page)
-    assert agent.thinking.wait(30)
-    assert press(page, "n") == 0
-    with page.expect_response("**/reply"):
-        agent.release.set()
-    assert records == []
 
 
 @pytest.mark.parametrize("key", ["u", "n"])

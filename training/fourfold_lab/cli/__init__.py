@@ -14,8 +14,8 @@ import fourfold
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold_lab.cli import evaluating, playing, solving, training
 from fourfold_lab.cli.groups import with_groups
-from fourfold_lab.printing import printable
 from fourfold_lab.signals import handled
+from fourfold_lab.tracebacks import print_error
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
@@ -81,5 +81,5 @@ def main() -> None:
             app = make_app()
             app(prog_name="fourfold", windows_expand_args=False)  # It would expand quoted patterns too.
     except (FourfoldError, OSError) as error:
-        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        print_error(error)
         sys.exit(2)

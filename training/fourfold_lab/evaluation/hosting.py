@@ -5,21 +5,19 @@ import os
 import pickle
 import random
 import sys
-import traceback
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import numpy as np
 
 import fourfold
 from fourfold.agents.checks import CheckedAgent
-from fourfold.agents.clashes import is_installed
 from fourfold.core import Game
 from fourfold.core.errors import AgentError, FourfoldError, collected_warnings, error_text
 from fourfold_lab.evaluation.contestants import Contestant
 from fourfold_lab.evaluation.messages import POSITION, Act, Compiling, Done, Failed, Load, Request, Seed, Tell, WarmUp
 from fourfold_lab.parallel.channel import Channel
 from fourfold_lab.parallel.threads import threads
+from fourfold_lab.tracebacks import file_and_line
 
 
 def host_entrant(channel: Channel) -> None:
@@ -44,7 +42,7 @@ class _Host:
         except Exception as error:
             kind = error.kind if isinstance(error, AgentError) else "error"
             text = str(error) if isinstance(error, FourfoldError) else error_text(error)
-            return Failed(kind=kind, message=text + _file_and_line(error.__cause__), row=self._faulty_row)
+            return Failed(kind=kind, message=text + file_and_line(error.__cause__), row=self._faulty_row)
 
     def _obey(self, request: Request) -> Done:
         match request:
@@ -105,20 +103,3 @@ def _use_once(game: Game) -> None:
     for form in ENCODINGS:
         with suppress(FourfoldError):
             game.encode(observations, form)
-
-
-def _file_and_line(error: BaseException | None) -> str:
-    """Name the last line of the user's own code that led to an error."""
-    if error is None:
-        return ""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        places.append((str(error.filename), error.lineno))
-    for file, line in reversed(places):
-        if _is_users(file):
-            return f" ({file}, line {line})"
-    return ""
-
-
-def _is_users(file: str) -> bool:
-    return not file.startswith(("<", *fourfold.__path__)) and not is_installed(Path(file).resolve())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
 from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
 from fourfold_lab.play.narration import Narrator, seat_names
+from fourfold_lab.play.opponent import BatchedOpponent, Opponent, PlayerOpponent
 
 HUMAN = "human"
 #: The random streams that a seed is split into.
@@ -65,7 +67,7 @@ class PlayedAction:
 
 
 class Session:
-    """Safe to share between threads. Hold `lock` to read several properties from the same moment."""
+    """One game. Threads that share it hold its `lock`, but never while they call its `opponent`."""
 
     def __init__(self, setup: Setup, seat: int, seed: int) -> None:
         self.game = setup.game
@@ -73,20 +75,31 @@ class Session:
         self._setup = setup
         self._seed = seed
         self._games = GameArray(self.game, 1, seed, "raise")
-        self._player = setup.player.checked(self.game, seed) if setup.player else None
         labels = ["You" if other == seat else setup.opponents.label for other in range(self.game.players)]
         self.narrator = Narrator(self.game, seat_names(labels), viewer=seat)
         self.steps: list[PlayedAction] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
-        #: How often the game has ended or been left. Undo allows more than once, but only the first ending counts.
+        #: How often the game has ended. Undo allows more than once, but only the first ending counts.
         self.endings = 0
-        self.lock = threading.RLock()
-        self._play_from_start()
+        self.lock = threading.Lock()
+        self._games.start(self._games.all_rows, setup.start)
+        self.opponent = self._new_opponent()
+
+    def _new_opponent(self) -> Opponent:
+        setup = self._setup
+        if setup.player:
+            return PlayerOpponent(setup.player, self.game, self._seed, persons_seat=self.seat)
+        return BatchedOpponent(setup.opponents, self.game, seed_after=partial(child_seed, self._seed, _REPLIES))
 
     @property
     def state(self) -> State:
         return self._games.states[0].copy()
+
+    @property
+    def states(self) -> list[State]:
+        """Every state of the game so far."""
+        return [step.before for step in self.steps] + [self.state]
 
     @property
     def over(self) -> bool:
@@ -95,6 +108,10 @@ class Session:
     @property
     def my_turn(self) -> bool:
         return not self.over and self.state["seat"] == self.seat
+
+    @property
+    def agents_turn(self) -> bool:
+        return not self.over and not self.my_turn
 
     @property
     def can_undo(self) -> bool:
@@ -108,10 +125,9 @@ class Session:
 
     def view(self) -> PlayerView:
         """Return what the person sees on their turn, which is all that advice may use."""
-        with self.lock:
-            self._require_my_turn()
-            observations, masks = self._games.look(self._games.all_rows)
-            return PlayerView(observations=observations, masks=masks)
+        self._require_my_turn()
+        observations, masks = self._games.look(self._games.all_rows)
+        return PlayerView(observations=observations, masks=masks)
 
     def legal_actions(self) -> list[int]:
         """Return the person's legal actions: none when it is another's turn."""
@@ -119,58 +135,36 @@ class Session:
 
     def act(self, action: int) -> None:
         """Play the person's action, or raise with the reason why it is illegal."""
-        with self.lock:
-            self._require_my_turn()
-            action = whole_number("an action", action, 0, self.game.action_count - 1)
-            if not is_legal(self.state, action):
-                raise FourfoldError(self.game.moves().refusal(self.state, action))
-            self._play(action)
+        self._require_my_turn()
+        action = whole_number("an action", action, 0, self.game.action_count - 1)
+        if not is_legal(self.state, action):
+            raise FourfoldError(self.game.moves().refusal(self.state, action))
+        self.play(action)
 
     def reply(self) -> None:
-        """Let the agent take one action, if it is to act. The game can be read, or undone, while it thinks."""
-        with self.lock:
-            if self.over or self.my_turn:
-                return
-            if self._player:  # It must see the steps in order, so the game waits for it.
-                self._play(int(self._games.ask(self._player, self._games.all_rows)[0]))
-                return
-            revision = self.revision
-            observations, masks = self._games.look(self._games.all_rows)
-            seed = child_seed(self._seed, _REPLIES, len(self.steps))
-        with self._setup.opponents.lend(seed) as agent:
-            action = int(agent.act(observations, masks)[0])
-        with self.lock:
-            if revision == self.revision:
-                self._play(action)
+        """Wait for the agent's action, and play it."""
+        self.play(self.opponent.choose(self.states))
 
     def undo(self) -> None:
         """Go back to before the person's last action."""
-        with self.lock:
-            if not self.game.perfect_information:
-                raise FourfoldError(f"{self.game.title} has no undo, since you would know tiles that are yet to come.")
-            if not self.can_undo:
-                raise FourfoldError("You have no move to take back yet.")
-            while self.steps[-1].before["seat"] != self.seat:
-                self.steps.pop()
+        if not self.game.perfect_information:
+            raise FourfoldError(f"{self.game.title} has no undo, since you would know tiles that are yet to come.")
+        if not self.can_undo:
+            raise FourfoldError("You have no move to take back yet.")
+        while self.steps[-1].before["seat"] != self.seat:
             self.steps.pop()
-            self.revision += 1
-            self._play_from_start()
-
-    def _play_from_start(self) -> None:
-        """Begin a game, and play `steps` in it. A player cannot forget, so an undo shows it a new game up to there."""
-        games = self._games
-        games.start(games.all_rows, self._setup.start)
-        games.seat_player(self._player, 0, [self.seat])
-        for step in self.steps:
-            games.play(games.all_rows, np.array([step.action], np.int64))
+        self._games.states[0] = self.steps.pop().before
+        self.revision += 1
+        self.opponent = self._new_opponent()  # A player cannot forget, and may still be thinking.
 
     def _require_my_turn(self) -> None:
         if not self.my_turn:
             raise FourfoldError("The game is over." if self.over else "It is not your turn.")
 
-    def _play(self, action: int) -> None:
+    def play(self, action: int) -> None:
+        """Play a legal action for whoever is to act."""
         before = self.state
-        self._games.loops.play(self._games.states, self._games.all_rows, np.array([action], np.int64))
+        self._games.play(self._games.all_rows, np.array([action], np.int64))
         words = self.narrator.step(before, action, self.state)
         self.steps.append(PlayedAction(before=before, action=action, words=words))
         self.revision += 1
@@ -178,17 +172,15 @@ class Session:
             self.endings += 1
             if self.endings == 1:
                 self._setup.tally.flush(self._record())
-        self._games.show_players([0])
 
     def _record(self) -> GameRecord:
         opponent = self._setup.opponents.name
         last = self.state
-        states = [step.before for step in self.steps] + [last]
         return GameRecord(
             game=self.game,
             agents=tuple(HUMAN if seat == self.seat else opponent for seat in range(self.game.players)),
             actions=tuple(step.action for step in self.steps),
-            positions=tuple(self.game.position(state) for state in states),
+            positions=tuple(self.game.position(state) for state in self.states),
             end=ENDS[int(last["status"])],
             seat=int(last["seat"]),
             subject=self.seat,

@@ -5,6 +5,7 @@ from fourfold.core.styles import BOLD, DIM, WINNING
 from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.kits import kit_for
 from fourfold_lab.play.console import Console
+from fourfold_lab.play.opponent import show_ending
 from fourfold_lab.play.session import Setup
 from fourfold_lab.printing import percent
 
@@ -35,12 +36,14 @@ class TerminalGame:
         self._greet()
         shown_revision = None
         while True:
-            while not session.over and not session.my_turn:
+            while session.agents_turn:
                 session.reply()
                 self._tell_last_step()
             if shown_revision != session.revision:
                 shown_revision = session.revision
                 self._show_board()
+                if session.over:
+                    show_ending(session.opponent, session.states)
             line = self._console.ask(f"{self._prompt()}> ")
             if line is None:
                 line = "quit"

@@ -3,20 +3,24 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict
 
+from fourfold.core.errors import FourfoldError
 from fourfold_lab.play.advice import PlayerView
 from fourfold_lab.play.gif import draw_gif
 from fourfold_lab.play.narration import variant
+from fourfold_lab.play.opponent import show_ending
 from fourfold_lab.play.replay_list import ReplayList, Window
 from fourfold_lab.play.session import Session, Setup, Tally
 from fourfold_lab.play.web.server import new_app
+from fourfold_lab.play.web.thinking import Thought
 
 MAX_OPEN_GAMES = 64
 #: When all places are taken, a game that was left for this long makes room.
@@ -48,6 +52,19 @@ class _OpenGame:
     session: Session
     #: A reading of `time.monotonic`.
     last_used: float
+    #: The agent's latest work of each kind.
+    thoughts: dict[str, Thought] = field(default_factory=dict)
+
+    def think(self, kind: str, work: Callable[[], object]) -> Thought:
+        """Begin some work on the present position, unless an earlier request has."""
+        thought = self.thoughts.get(kind)
+        if thought is None or thought.revision != self.session.revision or thought.has_failed:
+            thought = self.thoughts[kind] = Thought(work, self.session.revision)
+        return thought
+
+    def after_a_step(self) -> None:
+        if self.session.over:
+            self.think("ending", partial(show_ending, self.session.opponent, self.session.states))
 
 
 class OpenGames:
@@ -77,23 +94,24 @@ class OpenGames:
         del self._open[oldest]
 
     @contextmanager
-    def hold(self, key: str, revision: int | None = None, *, leaving: bool = False) -> Iterator[Session]:
+    def hold(self, key: str, revision: int | None = None, *, leaving: bool = False) -> Iterator[_OpenGame]:
         """Lock a game. An old `revision` is refused; for an undo or a new game (`leaving`), only once it has ended."""
         with self._lock:
             if key not in self._open:
                 raise HTTPException(404, "This game is no longer open. Start a new one.")
-            self._open[key].last_used = time.monotonic()
-            session = self._open[key].session
+            game = self._open[key]
+            game.last_used = time.monotonic()
+        session = game.session
         with session.lock:
             outdated = revision is not None and revision != session.revision
             if outdated and (session.over or not leaving):
                 raise HTTPException(409, "The game has moved on.")
-            yield session
+            yield game
 
     def close(self, key: str, revision: int | None) -> None:
         if key in self._open:
-            with self.hold(key, revision, leaving=True) as session, self._lock:
-                session.endings += 1  # So a late answer of the agent's ends nothing that counts.
+            with self.hold(key, revision, leaving=True) as game, self._lock:
+                game.session.revision += 1  # A request that is waiting for the game's lock is now outdated.
                 self._open.pop(key, None)
 
 
@@ -124,8 +142,8 @@ def play_app(setup: Setup) -> FastAPI:
     tally = setup.tally
 
     def player_view(key: str, revision: int) -> PlayerView:
-        with games.hold(key, revision) as session:
-            return session.view()
+        with games.hold(key, revision) as held:
+            return held.session.view()
 
     @app.get("/api/setup")
     def describe() -> Json:
@@ -148,8 +166,8 @@ def play_app(setup: Setup) -> FastAPI:
 
     @app.get("/api/games/{key}")
     def show(key: str) -> Json:
-        with games.hold(key) as session:
-            return _view(session, tally)
+        with games.hold(key) as held:
+            return _view(held.session, tally)
 
     @app.delete("/api/games/{key}")
     def close(key: str, revision: int | None = None) -> Json:
@@ -158,22 +176,31 @@ def play_app(setup: Setup) -> FastAPI:
 
     @app.post("/api/games/{key}/act")
     def act(key: str, body: Move) -> Json:
-        with games.hold(key, body.revision) as session:
-            session.act(body.action)
-            return _view(session, tally)
+        with games.hold(key, body.revision) as held:
+            held.session.act(body.action)
+            held.after_a_step()
+            return _view(held.session, tally)
 
     @app.post("/api/games/{key}/reply")
     def reply(key: str, body: AtRevision) -> Json:
-        with games.hold(key, body.revision) as session:
-            pass  # The agent thinks without the lock.
-        session.reply()
-        return show(key)
+        """Play the agent's action, if it comes soon. Only a request plays it, so no game ends unseen."""
+        with games.hold(key, body.revision) as held:
+            session = held.session
+            if not session.agents_turn:
+                raise FourfoldError("It is not the agent's turn.")
+            thought = held.think("reply", partial(session.opponent.choose, session.states))
+        action = thought.answer()
+        with games.hold(key, body.revision):
+            if action is not None:
+                session.play(action)
+                held.after_a_step()
+            return _view(session, tally)
 
     @app.post("/api/games/{key}/undo")
     def undo(key: str, body: _Body, revision: int | None = None) -> Json:
-        with games.hold(key, revision, leaving=True) as session:
-            session.undo()
-            return _view(session, tally)
+        with games.hold(key, revision, leaving=True) as held:
+            held.session.undo()
+            return _view(held.session, tally)
 
     @app.post("/api/record")
     def record(body: _Body) -> Json:
@@ -186,8 +213,12 @@ def play_app(setup: Setup) -> FastAPI:
         return asdict(setup.adviser.hint(player_view(key, revision)))
 
     @app.get("/api/games/{key}/opinion")
-    def opinion(key: str, revision: int) -> Json:
-        return asdict(setup.adviser.opinion(player_view(key, revision)))
+    def opinion(key: str, revision: int) -> Json | None:
+        """Give null while the agent thinks; the page asks again."""
+        with games.hold(key, revision) as held:
+            thought = held.think("opinion", partial(setup.adviser.opinion, held.session.view()))
+        found = thought.answer()
+        return None if found is None else asdict(found)
 
     @app.get("/api/games/{key}/verdicts")
     def verdicts(key: str, revision: int) -> Json:

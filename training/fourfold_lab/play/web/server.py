@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fourfold.core.errors import AgentError, FourfoldError, whole_number
 from fourfold_lab.kits import KITS
 from fourfold_lab.printing import printable
+from fourfold_lab.tracebacks import print_error
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8044
@@ -112,7 +113,7 @@ def _explain(request: Request, error: Exception) -> Response:
         place = ".".join(map(str, problem["loc"]))
         return _refusal(400, f"Malformed request, at {place}: {problem['msg']}.")
     if isinstance(error, AgentError):  # Its message quotes the position, with the agent's own hand.
-        print("error:", printable(str(error)), file=sys.stderr, flush=True)
+        print_error(error)
         return _refusal(502, "The agent failed. The terminal where fourfold runs says why.")
     return _refusal(400, str(error))
 

@@ -107,7 +107,8 @@ export function toggle(id, words, onSwitch) {
  * @param {"" | "mine" | "thinking" | "won" | "drawn" | "lost"} kind
  */
 export function announce(words, kind = "") {
-  byId("status").textContent = words;
+  // A screen reader reads the line out whenever it is written.
+  if (byId("status").textContent !== words) byId("status").textContent = words;
   byId("status").className = kind;
 }
 

@@ -48,8 +48,8 @@ export class PlayPage {
     if (changed("message")) say(state.message.words, state.message.kind);
     if (!view) return moving;
 
+    if (changed("view", "waiting")) drawStatus(state, view);
     if (changed("view")) {
-      drawStatus(view);
       drawMoves(view);
       this.#drawTally(view);
       byId("table").dataset.revision = String(view.revision);
@@ -146,12 +146,18 @@ function addControls(setup, playing) {
   return { seat, again, retry, hint, undo, analyse: analyse.input, tally };
 }
 
-/** @param {View} view */
-function drawStatus(view) {
-  if (view.legal.length) announce(view.status, "mine");
-  else if (!view.over) announce(`${view.names[view.seat]} is thinking`, "thinking");
-  else if (view.winner === null) announce(view.status, "drawn");
-  else announce(view.status, view.winner === view.viewer ? "won" : "lost");
+/**
+ * @param {PlayState} state
+ * @param {View} view
+ */
+function drawStatus({ closed, waiting }, view) {
+  const agent = view.names[view.seat];
+  if (view.over && view.winner === null) announce(view.status, "drawn");
+  else if (view.over) announce(view.status, view.winner === view.viewer ? "won" : "lost");
+  else if (closed) announce(waiting ? "Starting a new game" : "This game is closed");
+  else if (view.legal.length) announce(view.status, "mine");
+  else if (waiting) announce(`${agent} is thinking`, "thinking");
+  else announce(`${agent} has not moved`);
 }
 
 /** @param {View} view */

@@ -21,6 +21,7 @@ import { api, BAD_REQUEST, messageOf, NOT_FOUND, OUTDATED, statusOf } from "./se
  * @typedef {object} PlayState
  * @property {string | null} key The server's name for this tab's game.
  * @property {View | null} view
+ * @property {boolean} closed Whether the game in view has been left, or the server no longer has it.
  * @property {boolean} animated Whether the move that led to the view is shown in motion.
  * @property {boolean} waiting Whether the server or the agent has the next word.
  * @property {Message} message
@@ -66,6 +67,7 @@ export class Playing {
     this.#state = {
       key: null,
       view: null,
+      closed: false,
       animated: false,
       waiting: true,
       message: { words: "", kind: "" },
@@ -113,7 +115,11 @@ export class Playing {
   }
 
   newGame() {
-    if (!this.#underWay || confirm("Leave this game and start another?")) this.#run(() => this.#deal());
+    const { view, waiting } = this.#state;
+    if (!view && waiting) return; // The game that is being fetched may have ended, and must be shown first.
+    if (this.#underWay && !confirm("Leave this game and start another?")) return;
+    this.#close();
+    this.#run(() => this.#deal());
   }
 
   /**
@@ -136,7 +142,7 @@ export class Playing {
       const hint = await api("GET", `${this.#path}/hint${this.#seen}`);
       if (view === this.#state.view) this.#update({ hint, message: { words: hint.words, kind: "hint" } });
     } catch (error) {
-      if (view === this.#state.view) this.#say(messageOf(error), "problem");
+      if (view === this.#state.view) this.#showFailure(error);
     }
   }
 
@@ -175,8 +181,17 @@ export class Playing {
   }
 
   get #underWay() {
+    const { view, closed } = this.#state;
+    return view !== null && !view.over && !closed && view.log.some((step) => step.mine);
+  }
+
+  /** Leave the last board in view, with nothing that can be done on it. */
+  #close() {
     const { view } = this.#state;
-    return view !== null && !view.over && view.log.some((step) => step.mine);
+    if (!view) return;
+    const still = { ...view, legal: [], can_undo: false };
+    this.#update({ view: still, closed: true, animated: false, hint: null, analysis: NOTHING_KNOWN });
+    this.#analyse();
   }
 
   /**
@@ -193,8 +208,9 @@ export class Playing {
         await this.#show(view, animated);
         // The pause comes before the question, so that an undo or a new game during it leaves no answer to record.
         await pause(reducedMotion.matches ? REDUCED_THINKING_MS : THINKING_MS);
-        if (!current()) return;
-        view = await api("POST", `${this.#path}/reply`, { revision: view.revision });
+        const { revision } = view;
+        // While the agent thinks, the server answers now and then with the same view.
+        while (current() && view.revision === revision) view = await api("POST", `${this.#path}/reply`, { revision });
         animated = true;
       }
       if (!current()) return;
@@ -214,6 +230,7 @@ export class Playing {
   #show(view, animated) {
     const moving = this.#update({
       view,
+      closed: false,
       animated,
       waiting: isAgentsTurn(view),
       message: news(view),
@@ -227,6 +244,7 @@ export class Playing {
 
   /** @param {unknown} error */
   #showFailure(error) {
+    if (statusOf(error) === NOT_FOUND) this.#close();
     this.#update({
       waiting: false,
       message: { words: messageOf(error), kind: "problem" },
@@ -277,7 +295,9 @@ export class Playing {
     const learn = (found) => {
       if (current()) this.#update({ analysis: { ...this.#state.analysis, ...found } });
     };
-    const askAgent = async () => learn({ opinion: await api("GET", opinionPath) });
+    const askAgent = async () => {
+      while (current() && !this.#state.analysis.opinion) learn({ opinion: await api("GET", opinionPath) });
+    };
     const askSolver = async () => {
       while (this.#setup.solved && current()) {
         /** @type {{ verdicts: Verdicts }} */
