@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from timing import publish, rounded, table
@@ -21,7 +22,6 @@ from timing import publish, rounded, table
 ROOT = Path(__file__).parents[1]
 RELEASE = "08e7b9f"
 GAMES = {"quarto": "Quarto", "uno-quatro": "UNO Quatro"}
-TRAINING_STEPS = 500_000
 #: Prints the CPU microseconds of an action of `careful`, in the positions of `greedy`'s games.
 CAREFUL = """
 import sys, time
@@ -72,8 +72,8 @@ def cold_eval(version: Version, game: str) -> float:
         return version.seconds("eval", "pretrained", "--game", game, NUMBA_CACHE_DIR=cache)
 
 
-def training(version: Version, game: str) -> float:
-    return version.seconds("train", game, "--steps", str(TRAINING_STEPS))
+def training(version: Version, game: str, steps: int) -> float:
+    return version.seconds("train", game, "--steps", str(steps))
 
 
 def careful(version: Version, game: str) -> float:
@@ -81,10 +81,11 @@ def careful(version: Version, game: str) -> float:
 
 
 #: Each row's measure, and how often it is taken.
-ROWS = {
+ROWS: dict[str, tuple[Callable[[Version, str], float], int]] = {
     "`fourfold eval pretrained`, seconds": (warm_eval, 3),
-    "The same with an empty compile cache": (cold_eval, 1),
-    f"`fourfold train --steps {TRAINING_STEPS}`, seconds": (training, 1),
+    "The same with an empty compile cache": (cold_eval, 3),
+    "`fourfold train --steps 200000`, seconds": (partial(training, steps=200_000), 3),
+    "`fourfold train --steps 1000000`, seconds": (partial(training, steps=1_000_000), 1),
     "An action of `careful` on one core, microseconds": (careful, 3),
 }
 

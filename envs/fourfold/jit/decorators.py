@@ -7,6 +7,7 @@ once, with all its fragments. That halves the time to compile.
 
 import contextlib
 import functools
+import gc
 import os
 import sys
 import threading
@@ -89,6 +90,9 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
         with global_compiler_lock, contextlib.ExitStack() as restore:
             restore.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
             numba.config.DISABLE_JIT = 0
+            if gc.isenabled():  # numba makes millions of objects, and searching them for garbage only slows it.
+                restore.callback(gc.enable)
+                gc.disable()
             notice = threading.Timer(1, _announce)
             restore.callback(notice.cancel)
             with contextlib.suppress(AttributeError, ValueError, RuntimeError):  # No stderr, or no more threads.
