@@ -11,6 +11,7 @@ import typer
 
 import fourfold
 import fourfold_lab
+from commands import run_here
 from fourfold_lab import evaluate
 from fourfold_lab.cli import make_app
 from manual import blocks, commands, run_examples
@@ -75,7 +76,14 @@ def test_the_reference_has_every_public_name():
     public = [f"{package.__name__}.{name}" for package in (fourfold, fourfold_lab) for name in package.__all__]
     listed = [pkgutil.resolve_name(name) for name in REFERENCE]
     missing = [name for name in public if callable(found := pkgutil.resolve_name(name)) and found not in listed]
-    assert missing == ["fourfold.FourfoldError"]  # It is listed with its module.
+    assert missing == ["fourfold.FourfoldError"]  # It is listed among the exceptions.
+
+
+def test_the_list_of_commands_cuts_no_summary_short(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summaries = run_here("--help").stdout.partition("Commands:")[2]
+    assert "tournament" in summaries
+    assert "..." not in summaries
 
 
 @each_page

@@ -23,10 +23,13 @@ from fourfold.core.status import COMMON_FIELDS, LIVE, is_legal, legal_actions, p
 
 
 class Field(NamedTuple):
-    """A named part of the observation. Its values run from 0 to `high`."""
+    """A named part of the observation."""
 
+    #: Its key in `Game.views`.
     name: str
+    #: The shape of its array there.
     shape: tuple[int, ...]
+    #: Its greatest value. The least is 0.
     high: int = 1
 
 
@@ -57,8 +60,10 @@ class Rules(NamedTuple):
 class Tactics(NamedTuple):
     """The compiled functions behind a game's `greedy` and `careful`."""
 
-    #: The bit set that `greedy` picks from, and +1 or -1 if those actions win or lose for certain, else 0.
+    #: Takes a state. It returns the actions that `greedy` picks from, as a bit set, and their outcome. That is +1 or
+    #: -1 if they win or lose for certain, and otherwise 0.
     greedy_actions: Callable[[State], tuple[int, int]]
+    #: Takes a state, and returns the action that `careful` plays there.
     careful_action: Callable[[State], int]
 
 
@@ -73,7 +78,10 @@ _INSTEAD = {
 
 
 class Game(Configurable, ABC):
-    """A game with its `options`, `players`, `observation_size` (D) and `action_count` (A). It does not change."""
+    """A game's rules and options, as from `fourfold.game`. It holds no position, and does not change.
+
+    It has the attributes `options`, `players`, `observation_size` (D) and `action_count` (A).
+    """
 
     name: ClassVar[str]
     action_count: ClassVar[int]
@@ -274,7 +282,7 @@ class Game(Configurable, ABC):
     def read_action(self, observation: Any, text: str) -> int:
         """Return the legal action that a text states, or raise a `FourfoldError` that says why not and how to answer.
 
-        Closed thinking is dropped, and prose is never searched.
+        Text inside tags such as `<think>` is dropped first. A move is never guessed from prose.
 
         Args:
             observation: The acting player's flat observation, or the AEC environment's dict that holds it.

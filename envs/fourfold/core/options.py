@@ -29,6 +29,12 @@ class Option:
     #: Whether its attribute gives a new list each time, in place of the tuple that is kept.
     as_list: bool = False
 
+    @property
+    def explanation(self) -> str:
+        """Its help, with its default. The help itself says what a list, or no value, stands for."""
+        is_single_value = isinstance(self.default, bool | int | float | str)
+        return f"{self.help} Default: `{self.default!r}`." if is_single_value else self.help
+
     def __get__(self, instance: Configurable | None, owner: type) -> Any:
         """Give an option that is `as_list`. Python finds any other among the instance's own attributes first."""
         if instance is None:
@@ -102,7 +108,7 @@ class Configurable:
     def __init_subclass__(cls) -> None:
         """List the options in the docstring, so that `help()` shows what each declaration says."""
         if cls.__doc__ and (declared := cls.declared()):
-            entries = "".join(f"\n    {name}: {each.help}" for name, each in declared.items())
+            entries = "".join(f"\n    {name}: {each.explanation}" for name, each in declared.items())
             cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n\nArgs:{entries}"
 
     def __init__(self, **values: Any) -> None:

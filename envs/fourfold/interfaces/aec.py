@@ -31,7 +31,8 @@ class TurnEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     Args:
         game: A `Game` or its name.
         render_mode: "ansi", "rgb_array" or "human".
-        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        on_illegal: What an illegal action does: "forfeit" the game, or "raise". By default it forfeits, but raises
+            once most games have ended so.
         positions: Texts of positions. Every game then starts from one of them.
         max_cycles: Truncates a game after this many steps for each player.
         observation: "flat", "lookahead" or "planes".

@@ -24,19 +24,21 @@ _BYTES_PER_THREAD = 1_500_000
 
 
 class Step(NamedTuple):
-    """All rows of a batch, in new arrays."""
+    """What a batch returns, in new arrays. Without autoreset, a row's three flags stay set until it is reset."""
 
-    #: int8 `[n, D]`, from the side of the seat to act.
+    #: What the seat to act sees, as int8 `[n, D]`.
     observation: Array
-    #: bool `[n, A]`.
+    #: Its legal actions, as bool `[n, A]`.
     action_mask: Array
-    #: int64 `[n]`: the seat to act.
+    #: The seat to act, as int64 `[n]`.
     seat: Array
-    #: float32 `[n, players]`, by seat, paid on the step that ends a game.
+    #: Each seat's reward, as float32 `[n, players]`. It is paid on the step that ends a game.
     rewards: Array
-    #: bool `[n]`. Without autoreset, these three stay set until the row is reset.
+    #: Whether the game was won, drawn or forfeited, as bool `[n]`.
     terminated: Array
+    #: Whether the game reached its limit of turns, as bool `[n]`.
     truncated: Array
+    #: Whether an illegal action ended the game, as bool `[n]`.
     forfeited: Array
 
 
@@ -48,7 +50,8 @@ class Batch(FixedArguments, OwnsArrays):
         size: How many games there are, one in each row.
         seed: Fixes all games.
         autoreset: A step that ends a game gives its rewards and flags, and the next game's observation.
-        on_illegal: What a masked action does: "forfeit" the game, or "raise". None forfeits until most games do.
+        on_illegal: What an illegal action does: "forfeit" the game, or "raise". By default it forfeits, but raises
+            once most games have ended so.
         threads: The most threads that a large batch uses, by default one for each core, up to `OMP_NUM_THREADS`.
         positions: Texts of positions. Every game then starts from one of them.
         **options: The game's options, such as `players=3`.

@@ -27,12 +27,12 @@ class VersusVectorEnv(VersusArguments, VectorEnv[Array, Array, Array]):
         opponent: The agent in all other seats, by default `greedy`.
         seat: The learner's seat. None draws one for each game, or takes the seat to act in a given position.
         render_mode: "ansi", "rgb_array" or "human".
-        on_illegal: What a masked action does: "forfeit" the game, "raise", or "replace" it by a random legal one. None
-            forfeits until most games do.
+        on_illegal: What an illegal action does: "forfeit" the game, "raise", or "replace" it by a random legal one. By
+            default it forfeits, but raises once most games have ended so.
         autoreset_mode: Gymnasium's mode. By default a finished game restarts on the next step, and ignores its action.
         positions: Texts of positions. Every game then starts from one of them.
         observation: "flat", "lookahead" or "planes".
-        random_openings: Whether games begin as in evaluation. None means yes against a network that does not sample.
+        random_openings: Whether Quarto's first moves are random. By default they are if an opponent is deterministic.
         action: "index", or "scores" for a number for each move, of which the highest legal one is played.
         **options: The game's options, such as `players=3`.
     """

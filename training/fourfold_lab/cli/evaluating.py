@@ -123,7 +123,7 @@ def compare(
     loading: flags.Loading,
     options: flags.GameOptions,
 ) -> None:
-    """Tell whether one group of runs is really better than another, allowing for the luck of seeds and games."""
+    """Tell whether one group of runs is better than another. It allows for the luck of seeds and games."""
     from fourfold_lab.evaluation.comparisons import run_comparison
 
     output.check(positions)
@@ -159,7 +159,7 @@ def exploit(
     loading: flags.Loading,
     options: flags.GameOptions,
 ) -> None:
-    """Find how often an adversary built for an agent beats it: a lower bound on how exploitable it is."""
+    """Build an adversary for an agent, and play it. Its score is a lower bound on how exploitable the agent is."""
     from fourfold_lab.adversary import ExploitPlan, run_exploit
 
     output.check(record=record, traps=traps)
@@ -184,7 +184,7 @@ def grade(
     output: flags.Output,
     loading: flags.Loading,
 ) -> None:
-    """Count how often a Quarto agent's action lowers the exact value."""
+    """Count a Quarto agent's mistakes. A mistake is an action that lowers the position's exact value."""
     from fourfold_lab.games.quarto.grading import GradePlan, run_grade
 
     output.check(positions, plot=plot)

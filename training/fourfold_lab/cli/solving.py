@@ -26,7 +26,7 @@ def solve(
     memory_mb: MemoryMb = _MEMORY_MB,
     squares: Squares = False,
 ) -> None:
-    """Give the exact value of a Quarto position for the player to act."""
+    """Give the exact value of a Quarto position. It is the value for the player to act."""
     with output.progress_bar("searching") as show:
 
         def progress(nodes: int) -> None:
@@ -76,7 +76,7 @@ def book(
     squares: Squares = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Build the Quarto opening book, or go on with one that was stopped, and count its values."""
+    """Build the Quarto opening book, and count its values. It goes on with a book that was stopped."""
     from fourfold.games.quarto.solver.book import Book, shipped_book
     from fourfold_lab.games.quarto.book_building import build_book, count_values
 

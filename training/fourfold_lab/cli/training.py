@@ -62,7 +62,7 @@ def export(
     reading: flags.Reading,
     options: flags.GameOptions,
 ) -> None:
-    """Write a network as one ONNX file, which plays anywhere without torch."""
+    """Write a network as one ONNX file. That plays anywhere, without torch."""
     spec = parse_agent(agent, reading)
     fourfold_lab.export(spec, file, game, trust_code=reading.trust_code, vecnormalize=reading.vecnormalize, **options)
     print(printable(f"{file} answers as {spec.label} does in all the positions tried"))

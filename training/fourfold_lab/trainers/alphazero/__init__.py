@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class AlphaZeroSettings(Settings):
-    """The settings of `train(algo="alphazero")`. Each game and network tunes some of the defaults."""
+    """The settings of `train(algo="alphazero")`.
+
+    Each game and network replaces some of these defaults with tuned ones. A run's `settings.toml` has those it used.
+    """
 
     algo = "alphazero"
 

@@ -33,7 +33,10 @@ def _weights(given: Any) -> tuple[float, ...]:
 
 
 class PpoSettings(Settings):
-    """The settings of `train` for PPO, its default trainer. Each game and network tunes some of the defaults."""
+    """The settings of `train` for PPO, its default trainer.
+
+    Each game and network replaces some of these defaults with tuned ones. A run's `settings.toml` has those it used.
+    """
 
     algo = "ppo"
 
