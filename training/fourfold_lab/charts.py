@@ -1,15 +1,16 @@
-"""Curves with bands, as pictures and as SVG for a report."""
+"""Curves with bands, and their pictures."""
 
 import io
-import re
+import textwrap
 from collections.abc import Mapping, Sequence
-from importlib import util
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fourfold_lab.files import write_whole
 
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
+#: A title or a label in a legend wraps after this many letters.
+_LINE_LETTERS = 44
 
 
 class Point(NamedTuple):
@@ -26,18 +27,15 @@ class Chart(NamedTuple):
     y_label: str = "score"
     #: Where a dashed line is drawn, such as at the even share.
     mark: float | None = None
+    #: What was measured, by the curves' labels. None if that is just the points of the curves.
+    dots: Mapping[str, Sequence[Point]] | None = None
+
+    def dots_of(self, label: str) -> Sequence[Point]:
+        return self.curves[label] if self.dots is None else self.dots[label]
 
 
 def write_picture(path: Path, *charts: Chart) -> None:
     write_whole(path, _drawn(charts, path.suffix[1:].lower()))
-
-
-def inline_svg(chart: Chart) -> str:
-    """Return markup for a page. It names no address, so that the page is plainly self-contained."""
-    if util.find_spec("matplotlib") is None:
-        return "<p>Drawing the curves needs matplotlib.</p>"
-    svg = _drawn([chart], "svg").decode()
-    return re.sub(r'(?s)<metadata>.*?</metadata>| xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :])
 
 
 def _drawn(charts: Sequence[Chart], picture_format: str) -> bytes:
@@ -52,14 +50,21 @@ def _drawn(charts: Sequence[Chart], picture_format: str) -> bytes:
             if chart.mark is not None:
                 axes.axhline(chart.mark, color="0.6", linestyle="--", linewidth=1)
             lines = []
-            for points in chart.curves.values():
-                lines += axes.plot([point.x for point in points], [point.y for point in points], marker=".")
+            for label, points in chart.curves.items():
+                lines += axes.plot([point.x for point in points], [point.y for point in points])
+                colour = lines[-1].get_color()
+                dots = chart.dots_of(label)
+                axes.plot([dot.x for dot in dots], [dot.y for dot in dots], ".", color=colour)
                 if banded := [(point.x, *point.interval) for point in points if point.interval]:
-                    axes.fill_between(*zip(*banded, strict=True), color=lines[-1].get_color(), alpha=0.2, linewidth=0)
-            axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.02, 1.02))
+                    axes.fill_between(*zip(*banded, strict=True), color=colour, alpha=0.2, linewidth=0)
+            axes.set(title=_wrapped(chart.title), xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.02, 1.02))
             axes.xaxis.set(major_locator=MaxNLocator("auto", integer=True), major_formatter=EngFormatter(sep=""))
             axes.grid(alpha=0.25)
-            axes.legend(lines, chart.curves, frameon=False)
+            axes.legend(lines, map(_wrapped, chart.curves), frameon=False)
         picture = io.BytesIO()
         figure.savefig(picture, format=picture_format)
     return picture.getvalue()
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _LINE_LETTERS)

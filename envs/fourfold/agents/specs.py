@@ -281,6 +281,19 @@ class Entry(NamedTuple):
     def of(cls, agent: AgentLike) -> "Entry":
         return cls(agent, label(agent))
 
+    @property
+    def is_named(self) -> bool:
+        """Whether it is a name or a path, and not an object."""
+        return isinstance(self.agent, str | os.PathLike)
+
+
+class Missing(NamedTuple):
+    """A folder that a pattern such as `class/*/agent.py:make` looked into, and found nothing in."""
+
+    folder: str
+    #: The rest of the pattern, such as `agent.py`.
+    file: str
+
 
 def matching_agents(agents: Agents | None) -> list[Entry]:
     """Replace each pattern, such as `runs/a-*`, `runs/a-*@100` or `class/*/agent.py:make`, by all that match it."""
@@ -290,13 +303,21 @@ def matching_agents(agents: Agents | None) -> list[Entry]:
     return entries
 
 
-def _entries_of(agent: AgentLike) -> list[Entry]:
+def _pattern_in(agent: AgentLike) -> str | None:
+    """Return the pattern of paths in an agent's name, without any `:factory` or `@N`, if it has one."""
     if not isinstance(agent, str | os.PathLike):
+        return None
+    name, _ = split_simulations(os.path.expanduser(agent))  # noqa: PTH111
+    path = name.rpartition(":")[0] if is_factory(name) else name
+    is_pattern = glob.has_magic(path) and not is_url(name) and not os.path.exists(path)  # noqa: PTH110
+    return path if is_pattern else None
+
+
+def _entries_of(agent: Any) -> list[Entry]:
+    pattern = _pattern_in(agent)
+    if pattern is None:
         return [Entry.of(agent)]
     name, simulations = split_simulations(os.path.expanduser(agent))  # noqa: PTH111
-    pattern = name.rpartition(":")[0] if is_factory(name) else name
-    if not glob.has_magic(pattern) or is_url(name) or os.path.exists(pattern):  # noqa: PTH110
-        return [Entry.of(agent)]
     if not (paths := sorted(glob.glob(pattern))):  # noqa: PTH207
         raise FourfoldError(f"the pattern {quoted(pattern, 200)} matches no run or file")
 
@@ -316,6 +337,25 @@ def _entries_of(agent: AgentLike) -> list[Entry]:
 def _open_parts(path: str, pattern: str) -> str:
     pairs = zip(Path(path).parts, Path(pattern).parts, strict=True)
     return "/".join(part for part, asked in pairs if part != asked)
+
+
+def missing_from(*lists: Agents | None) -> tuple[Missing, ...]:
+    """Return the folders that the patterns in some lists of agents looked into, and that none of them matched in."""
+    patterns = [Path(text) for agents in lists for agent in agent_list(agents) if (text := _pattern_in(agent))]
+    fruitful = {folder for pattern in patterns for match in _matches(pattern) for folder in (match, *match.parents)}
+    missing: dict[Path, Missing] = {}
+    for pattern in patterns:
+        for outer in reversed(pattern.parents):
+            for folder in _matches(outer):
+                is_told = not missing.keys().isdisjoint([folder, *folder.parents])
+                if folder.is_dir() and folder not in fruitful and not is_told and folder.name != "__pycache__":
+                    missing[folder] = Missing(str(folder), str(pattern.relative_to(outer)))
+    return tuple(missing.values())
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """Unlike `Path.glob`, this passes over hidden folders, as `_entries_of` does."""
+    return [Path(path) for path in sorted(glob.glob(str(pattern)))]  # noqa: PTH207
 
 
 def distinct_agents(agents: Agents) -> list[Entry]:

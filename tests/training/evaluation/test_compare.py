@@ -13,7 +13,7 @@ from commands import assert_refused, run_here
 from fourfold_lab import VersusVecEnv, compare, evaluate, export, train
 from fourfold_lab.evaluation import run_logs
 from fourfold_lab.evaluation.statistics import seed_margin, t_95
-from fourfold_lab.printing import short_labels
+from fourfold_lab.views.results import sections_of
 from paths import FIXTURES
 
 
@@ -99,7 +99,7 @@ def test_a_real_lead_is_told_from_noise(runs, tmp_path, monkeypatch):
     for words in ("a-* is better", "within noise", "One run gives no interval over seeds"):
         assert words in text
     curves = page.partition("Learning curves")[2]
-    assert all(f">{name}</text>" in curves for name in ("a-*", "&amp;copy;-*", "a-0"))
+    assert all(f">{name}</li>" in curves for name in ("a-*", "&amp;copy;-*", "a-0"))
     assert re.search(">network</td><td[^>]*>symmetric</td><td[^>]*>mlp</td>", page)
     assert ">gamma</td>" not in page
     assert "&copy;" not in page
@@ -237,9 +237,15 @@ def test_a_band_keeps_its_width_where_curves_cross_and_a_search_has_no_curve(run
     assert min(point.interval[1] - point.interval[0] for point in found.curves["plain"]) > 0.5
 
 
-def test_a_group_given_with_commas_is_not_called_by_one_run():
-    groups = [",".join(f"runs/{name}-{seed}" for seed in range(3)) for name in ("quarto-ppo", "quarto-mlp")]
-    assert short_labels(groups) == ["quarto-ppo-0 +2", "quarto-mlp-0 +2"]
+def test_a_curve_is_the_mean_where_all_runs_went_and_its_dots_are_what_each_measured(runs, tmp_path):
+    logs = [[(0, 0.0), (100, 0.4)], [(0, 0.2), (50, 0.8), (150, 0.4)]]
+    for seed, log in enumerate(logs):
+        folder = shutil.copytree(runs / f"a-{seed}", tmp_path / f"x-{seed}")
+        (folder / "metrics.csv").write_text("steps,score_greedy\n" + "".join(f"{x},{y}\n" for x, y in log))
+    found = compare({"x": str(tmp_path / "x-*")}, against="greedy", games=4)
+    (chart,) = (section.chart for section in sections_of(found) if section.chart)
+    assert [(x, y) for x, y, _ in chart.dots_of("x")] == logs[0] + logs[1]
+    assert [(x, round(y, 9)) for x, y, _ in chart.curves["x"]] == [(0, 0.1), (50, 0.5), (100, 0.5)]
 
 
 def test_one_thread_is_no_other_setting_than_the_default(monkeypatch):

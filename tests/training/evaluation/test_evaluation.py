@@ -145,8 +145,7 @@ def test_the_table_says_how_games_were_varied_and_keeps_names_as_text(own_agents
     (tmp_path / f"[bold]{markup}" / "odd_place_agents.py").write_text(AGENTS)
     name = f"[bold]{markup}/odd_place_agents.py:First"
     result = run_here("eval", name, "--game", "quarto", "--against", name, "--games", 10, "--report", "out/r.html")
-    assert result.stdout.count(name) == 1
-    assert result.stdout.count("odd_place_agents.py:First") == 6
+    assert result.stdout.count(name) == 4
     assert "random opening" in result.stdout
     page = (tmp_path / "out/r.html").read_text("utf-8")
     assert markup not in page
@@ -271,9 +270,10 @@ def test_masking_for_an_agent_is_counted_over_all_its_games_and_shown(tmp_path):
     assert first["opponent_masked_choices"] is None
     assert second["opponent_masked_choices"]["illegal"] > 0
     assert "Masked by evaluation" in str(evaluation)
-    for result in (evaluation, tournament([First(), Unmasked()], "quarto", 4)):
+    field = tournament([First(), Unmasked()], "quarto", 4)
+    for result, listed in ((evaluation, ["Unmasked", "Unmasked #2"]), (field, ["Unmasked"])):
         tables = {section.heading: section.table for section in sections_of(result)}
-        assert [row[0] for row in tables["Masked by evaluation"].rows] == ["Unmasked"]
+        assert [row[0] for row in tables["Masked by evaluation"].rows] == listed
 
 
 @pytest.mark.parametrize(("game", "texts"), POSITIONS.items())

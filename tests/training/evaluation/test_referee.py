@@ -17,6 +17,7 @@ from fourfold import FourfoldError
 from fourfold_lab import evaluate, tournament
 from fourfold_lab.evaluation import entrants
 from fourfold_lab.evaluation.records import read_records
+from fourfold_lab.views.results import sections_of
 from worker_jobs import wait_until
 
 PLAYER = """import ctypes, os, random, subprocess, sys, time
@@ -133,6 +134,7 @@ def test_a_fault_costs_one_game_and_a_hopeless_entrant_is_given_up(entrant, tmp_
     assert (tmp_path / "asked").read_text() == "xxxxx"
     assert (result.results[1].games, result.results[1].opponent_forfeits, result.failed) == (5, 5, (always,))
     assert "ZeroDivisionError" in str(result)
+    assert str(result).startswith(f"{once} † in ")
     assert [always in text and "its match was ended" in text for text in result.warnings] == [True]
 
 
@@ -169,6 +171,23 @@ def test_a_failed_entrant_changes_no_rating(entrant):
     assert among.cross_table == without.cross_table
     assert among.failed == (broken,)
     assert "opponent's forfeits" not in str(without)
+
+
+def test_faults_and_missing_folders_stand_by_the_ratings_in_every_view(entrant, tmp_path):
+    entrant("erik", "make.n = getattr(make, 'n', 0) + 1; assert make.n != 2")
+    entrant("gus", "def")
+    entrant("hana", "1 / 0")
+    (tmp_path / "class/ivan").mkdir()
+    field = tournament(["class/*/agent.py:make", "random"], "quarto", 8, on_fault="forfeit")
+    assert field.to_json()["missing"] == [{"folder": str(Path("class/ivan")), "file": "agent.py"}]
+    assert [text.partition(": ")[2] for text in field.warnings] == ["gus, hana."]
+
+    tables = {section.heading: section.table for section in sections_of(field)}
+    assert list(tables)[:6] == ["Ratings in quarto-v0", "Missing", "Failed", "Faults", "Cross table", "Matches"]
+    assert {row[0] for row in tables["Ratings in quarto-v0"].rows} == {"erik †", "random"}
+    assert set(tables["Cross table"].header) == {"agent", "erik †", "random"}
+    for view in (str(field), field._repr_html_()):
+        assert view.index("erik †") < view.index("† marks") < view.index("ivan") < view.index("Cross table")
 
 
 def test_outlasting_a_broken_entrant_earns_no_rating(entrant):

@@ -8,12 +8,16 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from rich.text import Text
 
 from commands import assert_refused, run_here
+from fourfold.agents.specs import missing_from
 from fourfold_lab import compare, evaluate, exploit, tournament, train
 from fourfold_lab.evaluation.results import Shown
 from fourfold_lab.games.quarto.grading import grade
+from fourfold_lab.views.sections import Section, Table
 from fourfold_lab.views.spreadsheet import write_csv
+from fourfold_lab.views.terminal import rendered
 from paths import FIXTURES
 
 RUN = FIXTURES / "released" / "0.1.0" / "run-alphazero"
@@ -171,6 +175,56 @@ def test_a_result_shows_the_same_tables_in_print_at_the_prompt_and_in_a_notebook
     assert markup.tags == {"div", "p", "strong", "table", "thead", "tbody", "tr", "th", "td"}
     assert any(HOSTILE in text for text in markup.texts)
     assert " ".join(markup.texts).split() == str(result).replace("─", "").split()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval random --against {}",
+        "eval runs/a --all --against {}",
+        "tournament random {}",
+        "compare {} --against random",
+    ],
+)
+def test_every_command_names_a_folder_that_a_pattern_found_nothing_in(command):
+    shutil.copytree(RUN, "runs/a")
+    Path("runs/b").mkdir()
+    command = command.format("runs/*/last.safetensors") + " --games 4"
+    rows, document = both(command)
+    assert document["missing"] == [{"folder": str(Path("runs/b")), "file": "last.safetensors"}]
+    assert rows[0]["missing"] == str(Path("runs/b"))
+    assert f"{Path('runs/b')}  last.safetensors" in run_here(*command.split()).stdout
+
+
+@pytest.mark.parametrize(
+    ("patterns", "missing"),
+    [
+        ("class/*/src/agent.py:make", [("class/b", "src/agent.py"), ("class/c", "src/agent.py")]),
+        ("class/*/*/*.py:make", [("class/c", "*/*.py"), ("class/a/data", "*.py")]),
+        ("class/*/src/agent.py:make,class/*/src/other.py:make", [("class/c", "src/agent.py")]),
+        ("class/*", []),
+        ("class/a/src/agent.py:make", []),
+    ],
+)
+def test_only_the_outermost_folder_that_no_pattern_matched_in_is_missing(patterns, missing):
+    for folder in ("a/src", "a/data", "b/src", "c/src", "__pycache__", ".git"):
+        Path("class", folder).mkdir(parents=True)
+    for file in ("a/src/agent.py", "b/src/other.py", "notes.txt"):
+        Path("class", file).touch()
+    assert [(Path(folder).as_posix(), Path(file).as_posix()) for folder, file in missing_from(patterns)] == missing
+
+
+def test_a_terminal_wraps_long_labels_and_no_number_or_command(monkeypatch):
+    label = "x" * 70
+    numbers = Section("", Table(("a", "b", "95% interval"), [(label, label, "-0.326 to +0.459")]))
+    commands = Section("", Table(("command", "path"), [(label, label)], is_text=True))
+    monkeypatch.setenv("COLUMNS", "80")
+    assert label in rendered([numbers], is_styled=True)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    text = Text.from_ansi(rendered([numbers], is_styled=True)).plain
+    assert max(map(len, text.splitlines())) <= 80
+    assert (text.count("x"), "-0.326 to +0.459" in text) == (140, True)
+    assert label in rendered([commands], is_styled=True)
 
 
 def test_no_kind_of_result_has_the_repr_of_a_dataclass():

@@ -8,18 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, agent_list, distinct_agents, label, parse_agent
+from fourfold.agents.specs import (
+    AgentLike,
+    Agents,
+    AgentSpec,
+    Entry,
+    agent_list,
+    distinct_agents,
+    label,
+    missing_from,
+    parse_agent,
+)
 from fourfold.core import AnyPath, Array, Game, LoadOptions, limits
+from fourfold.core.agent import BASELINES
 from fourfold.core.errors import FourfoldError, quoted
 from fourfold_lab.charts import Point
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import checkpoint_of, read_entry, read_opponents
+from fourfold_lab.evaluation.lineup import checkpoint_of, read_lineup
 from fourfold_lab.evaluation.match_jobs import Pairing
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
 from fourfold_lab.evaluation.results import MatchResult, PlayedResult, Scored
-from fourfold_lab.evaluation.run_logs import differing_settings, mean_curve
+from fourfold_lab.evaluation.run_logs import differing_settings, logged_points, mean_curve
 from fourfold_lab.evaluation.scores import Match, Scoresheet, distinct_rounds
 from fourfold_lab.evaluation.seeds import require_separate_seeds
 from fourfold_lab.evaluation.statistics import seed_margin
@@ -64,6 +75,8 @@ class Comparison(PlayedResult):
     settings: Mapping[str, Mapping[str, list[str]]]
     #: Each group's mean of the scores that its runs logged against the opponent, if it plays without search.
     curves: Mapping[str, list[Point]]
+    #: For each of those groups, the scores themselves.
+    logged: Mapping[str, list[Point]]
 
     def _own_json(self) -> dict[str, Any]:
         return {
@@ -130,9 +143,15 @@ def compare(
 def run_comparison(
     groups: Groups, against: Agents | None, plan: MatchPlan, progress: Progress | None
 ) -> Outcome[Comparison]:
-    specs = {name: [read_entry(entry, plan) for entry in entries] for name, entries in _named_groups(groups).items()}
-    runs = list(itertools.chain(*specs.values()))
-    opponents = read_opponents(against, plan)
+    named = _named_groups(groups)
+    members = {name: _members(group) for name, group in named.items()}
+    entries = list(itertools.chain(*members.values()))
+    if not 0 < len(entries) <= limits.MAX_ENTRANTS:
+        raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
+    runs, opponents = read_lineup(entries, against, plan, default=BASELINES[-1:])
+    unsorted = iter(runs)
+    specs = {name: [next(unsorted) for _ in own] for name, own in members.items()}
+    missing = missing_from(*named.values(), against)
     if len(opponents) > 1:
         raise FourfoldError("compare takes one opponent; run it once for each")
     with Referee(plan, [*runs, *opponents]) as referee:
@@ -150,32 +169,34 @@ def run_comparison(
     if not played:
         return Outcome(None, sheet.error)
     pairs = itertools.combinations(played, 2)
+    folders = {name: _folders_without_search(specs[name]) for name in played}
+    curves = {name: curve for name in played if (curve := mean_curve(folders[name], rival.name))}
     comparison = Comparison(
         game=sheet.game,
         seed=sheet.seed,
         positions=sheet.positions,
+        missing=missing,
         opponent=rival.name,
         groups=tuple(_group(name, matches) for name, matches in played.items()),
         differences=tuple(_difference(a, b, [*played[a].values()], [*played[b].values()]) for a, b in pairs),
         settings=settings,
-        curves={name: curve for name in played if (curve := _curve(specs[name], rival.name))},
+        curves=curves,
+        logged={name: logged_points(folders[name], rival.name) for name in curves},
     )
     return Outcome(comparison, sheet.error)
 
 
-def _named_groups(groups: Groups) -> dict[str, list[Entry]]:
-    named: dict[str, list[Entry]] = {}
+def _named_groups(groups: Groups) -> dict[str, Agents]:
+    named: dict[str, Agents] = {}
     if isinstance(groups, Mapping):
-        named = {str(name): _members(group) for name, group in groups.items()}
+        named = {str(name): group for name, group in groups.items()}
     else:
         listed: list[Any] = list(groups) if isinstance(groups, list | tuple) else [groups]
         for group in listed:
             name = ",".join(map(label, agent_list(group)))
             if listed.count(group) > 1:
                 raise FourfoldError(f"the group {name} is given twice")
-            named[unused(name, " #{}", named)] = _members(group)
-    if not named or sum(map(len, named.values())) > limits.MAX_ENTRANTS:
-        raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
+            named[unused(name, " #{}", named)] = group
     return named
 
 
@@ -199,9 +220,9 @@ def _whole_matches(specs: dict[str, list[AgentSpec]], sheet: Scoresheet) -> dict
     return played
 
 
-def _curve(runs: list[AgentSpec], opponent: str) -> list[Point]:
+def _folders_without_search(runs: list[AgentSpec]) -> list[Path]:
     """A run's log has no scores with search."""
-    return mean_curve(_folders([run for run in runs if not run.simulations]), opponent)
+    return _folders([run for run in runs if not run.simulations])
 
 
 def _folders(runs: list[AgentSpec]) -> list[Path]:

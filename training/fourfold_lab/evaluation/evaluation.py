@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, parse_agent
+from fourfold.agents.specs import AgentLike, Agents, AgentSpec, Entry, missing_from, parse_agent
 from fourfold.core import AnyPath, Game, LoadOptions
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
-from fourfold_lab.evaluation.lineup import checkpoint_of, numbered, read_entry, read_opponents
+from fourfold_lab.evaluation.lineup import checkpoint_of, numbered, read_lineup
 from fourfold_lab.evaluation.match_jobs import Pairing
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
@@ -100,20 +100,26 @@ def evaluate(
 def run_evaluation(
     agent: AgentLike, against: Agents | None, plan: MatchPlan, progress: Progress | None
 ) -> Outcome[Evaluation]:
-    spec = read_entry(Entry.of(agent), plan)
-    sheet = score_agents([spec], against, plan, progress)
+    (spec,), opponents = read_lineup([Entry.of(agent)], against, plan)
+    missing = missing_from(against)
+    sheet = score_agents([spec], opponents, plan, progress)
     results = tuple(match.result() for match in sheet.matches if match.games)
     if not results:
         return Outcome(None, sheet.error)
-    fields = sheet.refereed_fields()
-    return Outcome(Evaluation(**fields, agent=spec.label, checkpoint=checkpoint_of(spec), results=results), sheet.error)
+    evaluation = Evaluation(
+        **sheet.refereed_fields(),
+        missing=missing,
+        agent=spec.label,
+        checkpoint=checkpoint_of(spec),
+        results=results,
+    )
+    return Outcome(evaluation, sheet.error)
 
 
 def score_agents(
-    specs: list[AgentSpec], against: Agents | None, plan: MatchPlan, progress: Progress | None
+    specs: list[AgentSpec], opponents: list[AgentSpec], plan: MatchPlan, progress: Progress | None
 ) -> Scoresheet:
-    """Play each agent against each opponent, all with the same seed."""
-    opponents = read_opponents(against, plan)
+    """Play each agent against each opponent, or else each of the game's baselines, all with the same seed."""
     with Referee(plan, [*specs, *opponents]) as referee:
         rounds = referee.rounds_for(plan.games)
         if not opponents:

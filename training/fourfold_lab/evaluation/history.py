@@ -8,6 +8,7 @@ from fourfold.agents.specs import (
     Agents,
     AgentSpec,
     is_url,
+    missing_from,
     no_such_model,
     parse_agent,
     split_simulations,
@@ -17,6 +18,7 @@ from fourfold.core import LoadOptions
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
 from fourfold_lab.evaluation.evaluation import score_agents
+from fourfold_lab.evaluation.lineup import read_lineup
 from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.results import MatchResult, RefereedResult
 from fourfold_lab.models.loading import runs_inside, stored_zip_spec
@@ -64,7 +66,9 @@ def run_history(
     if not specs:  # They mostly share one cause, such as a missing flag.
         raise FourfoldError(problems[0])
 
-    sheet = score_agents(list(specs.values()), against, plan, progress)
+    _, opponents = read_lineup([], against, plan)
+    missing = missing_from(against)
+    sheet = score_agents(list(specs.values()), opponents, plan, progress)
     stages = []
     for steps, spec in specs.items():
         played = [match for match in sheet.matches if match.games and match.pairing.agent.name == spec.label]
@@ -74,6 +78,7 @@ def run_history(
         return Outcome(None, sheet.error)
     history = History(
         **sheet.refereed_fields(),
+        missing=missing,
         run=run,
         checkpoints=tuple(stages),
         plot=plot,

@@ -1,12 +1,13 @@
 """Reads the agents of a command, and settles the game that they play."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from fourfold.agents.settling import settle_game
-from fourfold.agents.specs import Agents, AgentSpec, Entry, matching_agents, parse_agent
+from fourfold.agents.specs import Agents, AgentSpec, Entry, label, matching_agents, parse_agent
 from fourfold.core import Game, LoadOptions
+from fourfold.core.agent import BASELINES
 from fourfold.core.conformance import checked_briefly
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.plan import MatchPlan
@@ -34,17 +35,41 @@ def read_entry(entry: Entry, plan: MatchPlan) -> AgentSpec:
             raise
         return _UnreadableSpec(error, name=entry.label, label=entry.label)
     runs_in_its_folder = entry.is_matched and spec.code_folder is not None
-    label = spec.label if spec.chosen_file else entry.label
-    return replace(spec, label=label, runs_in_its_folder=runs_in_its_folder)
+    own_label = spec.label if spec.chosen_file else entry.label
+    return replace(spec, label=own_label, runs_in_its_folder=runs_in_its_folder)
 
 
-def read_opponents(against: Agents | None, plan: MatchPlan) -> list[AgentSpec]:
-    """Opponents never sample. If none are given, the list is empty."""
-    entries = matching_agents(against)
-    if against is not None and not entries:
+def read_lineup(
+    agents: Sequence[Entry], against: Agents | None, plan: MatchPlan, default: Sequence[str] = BASELINES
+) -> tuple[list[AgentSpec], list[AgentSpec]]:
+    """Read some agents and their opponents, so that different ones have different labels. Opponents never sample.
+
+    If no opponents are given, their list is empty, and the names of those that play by `default` are kept free.
+    """
+    opponents = matching_agents(against)
+    if against is not None and not opponents:
         raise FourfoldError("name at least one opponent")
+    labels = _distinct_labels([*agents, *(opponents or map(Entry.of, default))])
+
+    def read(entries: Sequence[Entry], plan: MatchPlan) -> list[AgentSpec]:
+        return [read_entry(entry._replace(label=labels[_identity(entry)]), plan) for entry in entries]
+
     unsampled = replace(plan, loading=replace(plan.loading, sample=False))
-    return [read_entry(entry, unsampled) for entry in entries]
+    return read(agents, plan), read(opponents, unsampled)
+
+
+def _distinct_labels(entries: Sequence[Entry]) -> dict[Hashable, str]:
+    """Return the labels by `_identity`. Objects are numbered last, so that none takes the name of a baseline."""
+    labels: dict[Hashable, str] = {}
+    for entry in sorted(entries, key=lambda entry: not entry.is_named):
+        if _identity(entry) not in labels:
+            labels[_identity(entry)] = unused(entry.label, " #{}", labels.values())
+    return labels
+
+
+def _identity(entry: Entry) -> Hashable:
+    """Return what is equal for one name, or one object, that is entered twice."""
+    return (entry.label, label(entry.agent)) if entry.is_named else id(entry.agent)
 
 
 def numbered(specs: Sequence[AgentSpec], taken: Sequence[str] = ()) -> list[AgentSpec]:

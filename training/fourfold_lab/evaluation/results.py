@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypedDict
 
+from fourfold.agents.specs import Missing
 from fourfold.core import Game
 from fourfold.core.errors import FaultKind
 from fourfold_lab.evaluation.position_files import PositionSet, starts_note
@@ -116,11 +117,14 @@ class PlayedResult(Result):
     """The result of a command that plays matches."""
 
     positions: PositionSet | None = None
+    #: The folders in which a pattern looked for an agent, and found none.
+    missing: tuple[Missing, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {
             "openings": starts_note(self.game, self.positions),
             "positions": self.positions and self.positions.to_json(),
+            "missing": [each._asdict() for each in self.missing],
         }
 
 

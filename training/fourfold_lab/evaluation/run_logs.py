@@ -23,23 +23,34 @@ def differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, li
         values = {group: list(dict.fromkeys(str(run.get(name, "-")) for run in runs)) for group, runs in known.items()}
         if len(set(itertools.chain(*values.values()))) > 1:
             differing[name] = values
-        for group, own in values.items():
-            if len(own) > 1:
+        for group, distinct in values.items():
+            if len(distinct) > 1:
                 warn(f"Runs in {group} differ in {name} too.")
     return differing
 
 
-def mean_curve(folders: list[Path], opponent: str) -> list[Point]:
-    """Return the mean of the runs' logged scores, with a band over seeds, where the shortest run measured.
+def logged_points(folders: list[Path], opponent: str) -> list[Point]:
+    """Return every score that the runs of `mean_curve` measured."""
+    return [Point(steps, score) for log in _logs(folders, opponent).values() for steps, score in log]
 
-    Runs measure at different steps, so each other one is read off the line between its own measurements.
+
+def _logs(folders: list[Path], opponent: str) -> dict[Path, list[tuple[float, float]]]:
+    """Return the steps and scores of each run that has enough for a line."""
+    return {folder: log for folder in folders if len(log := layout.logged_scores(folder, opponent)) > 1}
+
+
+def mean_curve(folders: list[Path], opponent: str) -> list[Point]:
+    """Return the mean of the runs' logged scores, with a band over seeds, over the steps that all of them cover.
+
+    Runs measure at different steps, so each is read off the line between its own measurements.
     """
-    logs = {folder: layout.logged_scores(folder, opponent) for folder in folders}
-    curves = [np.array(log).T for log in logs.values() if len(log) > 1]
+    logs = _logs(folders, opponent)
+    curves = [np.array(log).T for log in logs.values()]
     if not curves:
         return []
-    first_to_end = min(curves, key=lambda curve: curve[0, -1])
-    steps = first_to_end[0]
+    first = max(curve[0, 0] for curve in curves)
+    last = min(curve[0, -1] for curve in curves)
+    steps = sorted({step for log in logs.values() for step, _ in log if first <= step <= last})
     scores = np.array([np.interp(steps, *curve) for curve in curves])
     means = scores.mean(axis=0)
     if len(curves) == 1:

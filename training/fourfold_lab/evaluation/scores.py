@@ -159,11 +159,18 @@ class Scoresheet:
             error.add_note(f"{waiting[0].pairing} was being played.")
 
     def _warn_of_short_matches(self) -> None:
+        hopeless = dict.fromkeys(
+            match.pairing.agent.name if match.agent.is_hopeless else match.pairing.opponent.name
+            for match in self.matches
+            if match.is_given_up
+        )
+        if hopeless:
+            warn(
+                f"Where an entrant had a fault in {HOPELESS_GAMES} games and none without, its match was ended: "
+                f"{', '.join(hopeless)}."
+            )
         for match in self.matches:
-            if match.is_given_up:
-                hopeless = match.pairing.agent if match.agent.is_hopeless else match.pairing.opponent
-                warn(f"{hopeless.name} had a fault in {HOPELESS_GAMES} games and none without, so its match was ended.")
-            elif match.games and not match.is_over:
+            if match.games and not match.is_over:
                 warn(f"{match.pairing} was cut short after {match.games:,} of {match.planned_games:,} games.")
 
     def refereed_fields(self) -> RefereedFields:

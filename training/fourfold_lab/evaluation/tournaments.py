@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from fourfold.agents.specs import Agents, matching_agents
+from fourfold.agents.specs import Agents, matching_agents, missing_from
 from fourfold.core import AnyPath, Game, LoadOptions, child_seed, limits
 from fourfold.core.errors import FourfoldError
 from fourfold_lab.evaluation.commands import Outcome, Progress, command
@@ -80,8 +80,9 @@ def tournament(
     progress: Progress | None = None,
     **options: Any,
 ) -> Tournament:
-    """Play a round robin. The result has `ratings`, `cross_table`, `faults`, `failed`, `warnings` and `to_json()`.
+    """Play a round robin.
 
+    The result has `ratings`, `cross_table`, `faults`, `failed`, `missing`, `warnings` and `to_json()`.
     An error or Ctrl-C has the result of the finished games as its `partial`, or None.
 
     Args:
@@ -125,6 +126,7 @@ def run_tournament(agents: Agents, plan: MatchPlan, progress: Progress | None) -
     specs = numbered([read_entry(entry, plan) for entry in matching_agents(agents)])
     if len(specs) < 2:
         raise FourfoldError(f"a tournament takes 2 to {limits.MAX_ENTRANTS} agents, not {len(specs)}")
+    missing = missing_from(agents)
     with Referee(plan, specs) as referee:
         rounds = referee.rounds_for(plan.games)
         field = [referee.admit(spec) for spec in specs]
@@ -138,7 +140,8 @@ def run_tournament(agents: Agents, plan: MatchPlan, progress: Progress | None) -
     fields = sheet.refereed_fields()
     failed = fields["failed"]
     counted = [each for each in meetings if each.agent not in failed and each.result.opponent not in failed]
-    return Outcome(Tournament(**fields, ratings=_ratings(counted, sheet.game.players), matches=meetings), sheet.error)
+    ratings = _ratings(counted, sheet.game.players)
+    return Outcome(Tournament(**fields, missing=missing, ratings=ratings, matches=meetings), sheet.error)
 
 
 def _pairings(referee: Referee, field: list[Competitor], rounds: int) -> list[Pairing]:

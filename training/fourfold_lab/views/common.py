@@ -1,6 +1,6 @@
 """The tables and notes that several results share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from fourfold.core import Game
 from fourfold_lab.evaluation.position_files import starts_note
@@ -9,6 +9,7 @@ from fourfold_lab.printing import decimal, percent, short_labels
 from fourfold_lab.views.sections import Estimate, Plot, Section, Table
 
 COUNT_COLUMNS = ("games", "wins", "draws", "losses", "score")
+_FAULT_MARK = "†"
 #: A match, with the label of the agent from whose side it is told.
 LabelledMatch = tuple[str, MatchResult]
 
@@ -88,15 +89,34 @@ def both_sides_masked(matches: Iterable[LabelledMatch], labels: Mapping[str, str
     return masked_section(choices)
 
 
-def fault_sections(result: RefereedResult) -> list[Section]:
-    failed = Table(("agent",), [(name,) for name in result.failed], is_text=True)
-    rows = [(fault.agent, fault.kind, f"{fault.games:,}", fault.message) for fault in result.faults]
+def marked(label: str, agent: str, result: RefereedResult) -> str:
+    """Mark the label of an agent that had any fault."""
+    return f"{label} {_FAULT_MARK}" if any(fault.agent == agent for fault in result.faults) else label
+
+
+def with_fault_key(note: str, agents: Container[str], result: RefereedResult) -> str:
+    """Explain the mark in the note of a table of these agents, if one of them has it."""
+    if any(fault.agent in agents for fault in result.faults):
+        return f"{_FAULT_MARK} marks an agent that had faults. Its forfeits count as losses. {note}"
+    return note
+
+
+def missing_section(result: PlayedResult) -> Section:
+    table = Table(("folder", "has no"), result.missing, is_text=True)
+    return Section("Missing", table, "The pattern matched nothing in these folders, so they took no part.")
+
+
+def fault_sections(result: RefereedResult, labels: Mapping[str, str]) -> list[Section]:
+    """Return who is missing, who failed and who had faults. An agent that has no label goes by its name."""
+    failed = Table(("agent",), [(labels.get(name, name),) for name in result.failed], is_text=True)
+    rows = [(labels.get(name, name), kind, f"{games:,}", message) for name, kind, games, message in result.faults]
     return [
+        missing_section(result),
         Section("Failed", failed, "These played no game without a fault, so their matches show no one's strength."),
         Section("Faults", Table(("agent", "kind", "games lost", "first message"), rows, is_text=True)),
     ]
 
 
-def times_section(result: RefereedResult) -> Section:
-    rows = [(agent, f"{1000 * seconds:,.2f}") for agent, seconds in result.move_seconds.items()]
+def times_section(result: RefereedResult, labels: Mapping[str, str]) -> Section:
+    rows = [(labels.get(agent, agent), f"{1000 * seconds:,.2f}") for agent, seconds in result.move_seconds.items()]
     return Section("Time for a move", Table(("agent", "mean, ms"), rows))

@@ -17,6 +17,7 @@ def sections(comparison: Comparison) -> list[Section]:
     return [
         _scores(comparison, labels),
         Section("Differences", Table(("a", "b", "a - b", "95% interval", "verdict"), differences)),
+        common.missing_section(comparison),
         _runs(comparison, labels),
         _settings(comparison, labels),
         *([_curves(comparison, labels)] if comparison.curves else []),
@@ -75,8 +76,10 @@ def _settings(comparison: Comparison, labels: Mapping[str, str]) -> Section:
 
 def _curves(comparison: Comparison, labels: Mapping[str, str]) -> Section:
     curves = {labels[name]: curve for name, curve in comparison.curves.items()}
+    dots = {labels[name]: points for name, points in comparison.logged.items()}
     note = (
-        f"With --report: each group's mean of the scores against {labels[comparison.opponent]} that its runs logged, "
-        "with a 95% band over seeds. Runs log no scores with search, so a group that searches has no curve."
+        f"Each dot is a score against {labels[comparison.opponent]} that one run logged. A line is the mean of a "
+        "group's runs, each taken as straight between its dots, with a 95% band over seeds. It ends with the shortest "
+        "run. Runs log no scores with search, so a group that searches has no curve."
     )
-    return Section("Learning curves", note=note, chart=Chart("", curves, mark=1 / comparison.game.players))
+    return Section("Learning curves", note=note, chart=Chart("", curves, mark=1 / comparison.game.players, dots=dots))

@@ -78,7 +78,7 @@ def _examples(grade: Grade) -> Section:
         )
         for example in grade.examples
     ]
-    return Section("Examples", Table(("position", "played", "value", "kind"), rows))
+    return Section("Examples", Table(("position", "played", "value", "kind"), rows, is_text=True))
 
 
 def _cells(rate: Rate) -> tuple[str, ...]:

@@ -12,18 +12,25 @@ def sections(history: History) -> list[Section]:
     game = history.game
     curves = _by_opponent(history)
     labels = common.labels_for(curves)
+    agents = {stage.steps: stage.agent for stage in history.checkpoints}
+    step_labels = {agent: f"step {steps:,}" for steps, agent in agents.items()}
     scores = []
     all_rows = []
     for opponent, curve in curves.items():
-        rows = [(f"step {steps:,}", result) for steps, result in curve.items()]
-        note = common.method_note(history, curve.values())
-        scores.append(common.scores_section(f"Against {labels[opponent]} in {game}", "checkpoint", rows, game, note))
-        all_rows += rows
+        matches = {agents[steps]: result for steps, result in curve.items()}
+        heading = f"Against {common.marked(labels[opponent], opponent, history)} in {game}"
+        rows = [(common.marked(step_labels[agent], agent, history), result) for agent, result in matches.items()]
+        note = common.with_fault_key(common.method_note(history, curve.values()), [opponent, *matches], history)
+        scores.append(common.scores_section(heading, "checkpoint", rows, game, note))
+        all_rows += [(step_labels[agent], result) for agent, result in matches.items()]
     return [
+        Section(
+            "Learning curve", note="Each dot is a checkpoint, and a band is the 95% interval.", chart=chart(history)
+        ),
         *scores,
-        *common.fault_sections(history),
+        *common.fault_sections(history, step_labels | labels),
         common.both_sides_masked(all_rows, labels),
-        common.times_section(history),
+        common.times_section(history, step_labels | labels),
         common.full_names(labels),
     ]
 

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from html import escape
 
 from fourfold_lab.printing import printable
-from fourfold_lab.views.sections import Section, Table
+from fourfold_lab.views.sections import Section, Table, without_charts
+
+#: A longer cell may wrap at any letter, since a path has no spaces.
+_LONG = 20
 
 
 def rendered(sections: Sequence[Section]) -> str:
     """Give each section's heading, table and note. Colours and fonts are left to the notebook's theme."""
     parts = []
-    for section in sections:
+    for section in without_charts(sections):
         parts.append(f"<p><strong>{_text(section.heading)}</strong></p>")
         if section.table:
             parts.append(_table(section.table))
-        if section.note:
-            parts.append(f"<p>{_text(section.note)}</p>")
+        parts += [f"<p>{_text(text)}</p>" for text in section.paragraphs]
     # These classes keep MathJax from setting what lies between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -24,7 +26,10 @@ def _table(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         parts = []
         for column, cell in enumerate(cells):
-            parts.append(f'<{tag} style="text-align: {table.side_of(column)}">{_text(cell)}</{tag}>')
+            style = f"text-align: {table.side_of(column)}"
+            if len(cell) > _LONG:
+                style += "; overflow-wrap: anywhere"
+            parts.append(f'<{tag} style="{style}">{_text(cell)}</{tag}>')
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "".join(row("td", cells) for cells in table.rows)

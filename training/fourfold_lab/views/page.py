@@ -8,10 +8,10 @@ from html import escape
 from itertools import zip_longest
 from pathlib import Path
 
-from fourfold_lab.charts import inline_svg
 from fourfold_lab.files import write_whole
 from fourfold_lab.versions import installed_versions
-from fourfold_lab.views.sections import Plot, Section, Table
+from fourfold_lab.views.figures import chart_markup, plot_markup
+from fourfold_lab.views.sections import Section, Table
 
 _STYLE = Path(__file__).with_name("report.css")
 #: Paper cannot scroll, and a phone hides that it can. So with less room than it needs, a table's rows become blocks.
@@ -20,10 +20,6 @@ _BLOCKS = """<style media="print, (max-width: 60rem)">@container (width < {0}ch)
 .w{0} td:first-child {{ flex-basis: 100%; font-weight: 700 }} .w{0} td::before {{ display: block }} }}</style>"""
 #: A longer cell may wrap, as `.long` in the style sheet.
 _LONG = 12
-#: A plot's width, the part of it that is for labels, and the height of a row.
-_WIDTH = 760
-_LABELS = 240
-_ROW = 28
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section], seed: int) -> None:
@@ -48,10 +44,10 @@ def write_report(path: Path, title: str, sections: Sequence[Section], seed: int)
 def _section(section: Section) -> str:
     return (
         f"<h2>{escape(section.heading)}</h2>"
-        + (_plot(section.plot, section.heading) if section.plot else "")
-        + (inline_svg(section.chart) if section.chart else "")
+        + (plot_markup(section.plot, section.heading) if section.plot else "")
+        + (chart_markup(section.chart) if section.chart else "")
         + (_table(section.table) if section.table else "")
-        + (f"<p>{escape(section.note)}</p>" if section.note else "")
+        + "".join(f"<p>{escape(text)}</p>" for text in section.paragraphs)
     )
 
 
@@ -70,23 +66,3 @@ def _table(table: Table) -> str:
     rows = "".join(row("td", cells) for cells in table.rows)
     classes = f"table w{width} text" if table.is_text else f"table w{width}"
     return f'{_BLOCKS.format(width)}<div class="{classes}"><table>{header}{rows}</table></div>'
-
-
-def _plot(plot: Plot, title: str) -> str:
-    def x(value: float) -> str:
-        share = min(max((value - plot.low) / ((plot.high - plot.low) or 1), 0), 1)
-        return f"{_LABELS + share * (_WIDTH - _LABELS - 30):.1f}"
-
-    bottom = _ROW * len(plot.estimates) + 6
-    parts = []
-    for tick in (plot.low + (plot.high - plot.low) * step / 4 for step in range(5)):
-        parts.append(f'<path d="M{x(tick)} 0V{bottom}" stroke="#dde2e8"/>')
-        parts.append(f'<text x="{x(tick)}" y="{bottom + 16}" text-anchor="middle">{tick:{plot.ticks}}</text>')
-    if plot.mark is not None:
-        parts.append(f'<path d="M{x(plot.mark)} 0V{bottom}" stroke="#6b7280" stroke-dasharray="4 4"/>')
-    for index, (label, value, (low, high)) in enumerate(plot.estimates):
-        y = _ROW * index + 17
-        parts.append(f'<text x="{_LABELS - 14}" y="{y + 4}" text-anchor="end">{escape(label)}</text>')
-        parts.append(f'<path d="M{x(low)} {y}H{x(high)}" stroke="#9cbcf0" stroke-width="8"/>')
-        parts.append(f'<circle cx="{x(value)}" cy="{y}" r="4.5" fill="#1d4fb8"/>')
-    return f'<svg role="img" aria-label="{escape(title)}" viewBox="0 0 {_WIDTH} {bottom + 26}">{"".join(parts)}</svg>'

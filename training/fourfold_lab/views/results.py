@@ -16,7 +16,7 @@ from fourfold_lab.views.sections import Section
 def sections_of(result: Shown) -> list[Section]:
     """Return a result's sections, without those whose table is empty, and then its warnings."""
     shown = [section for section in _own_sections(result) if section.table is None or section.table.rows]
-    return [*shown, *(Section("Warning", note=text) for text in result.warnings)]
+    return [*shown, Section("Warnings", note=result.warnings)] if result.warnings else shown
 
 
 def _own_sections(result: Shown) -> list[Section]:

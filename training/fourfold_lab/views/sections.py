@@ -38,10 +38,21 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """All its strings are plain text. The terminal leaves out the plot and the chart."""
+    """All its strings are plain text. Only a page shows a plot, or a section that has a chart."""
 
     heading: str
     table: Table | None = None
-    note: str = ""
+    #: One paragraph, or several.
+    note: str | tuple[str, ...] = ""
     plot: Plot | None = None
     chart: Chart | None = None
+
+    @property
+    def paragraphs(self) -> tuple[str, ...]:
+        if isinstance(self.note, tuple):
+            return self.note
+        return (self.note,) if self.note else ()
+
+
+def without_charts(sections: Sequence[Section]) -> list[Section]:
+    return [section for section in sections if section.chart is None]

@@ -32,6 +32,7 @@ def write_csv(path: Path, result: Result, failures: Sequence[str]) -> None:
     """`files.KINDS` knows such a file by its last columns."""
     assert isinstance(result, PlayedResult)
     about: Row = {
+        "missing": ", ".join(folder for folder, _ in result.missing),
         "game": str(result.game),
         "seed": result.seed,
         "positions": result.positions.file if result.positions else None,

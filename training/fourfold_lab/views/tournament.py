@@ -20,13 +20,14 @@ def sections(tournament: Tournament) -> list[Section]:
     matches = [(labels[agent], result) for agent, result in tournament.matches]
     rows = [((agent, labels[result.opponent]), result) for agent, result in matches]
     method = common.method_note(tournament, [result for _, result in matches])
+    marked = {name: common.marked(label, name, tournament) for name, label in labels.items()}
     return [
-        _ratings(tournament, labels),
-        *common.fault_sections(tournament),
+        _ratings(tournament, marked),
+        *common.fault_sections(tournament, labels),
         common.both_sides_masked(matches, labels),
-        _cross_table(tournament, labels),
+        _cross_table(tournament, marked),
         Section("Matches", common.matches_table(("agent", "opponent"), rows), method),
-        common.times_section(tournament),
+        common.times_section(tournament, labels),
         common.full_names(labels),
     ]
 
@@ -39,10 +40,11 @@ def _ratings(tournament: Tournament, labels: Mapping[str, str]) -> Section:
     rows = [(label, f"{elo:z.0f}", f"{low:z.0f} to {high:z.0f}") for label, elo, (low, high) in estimates]
     farthest = max(abs(end - MEAN_ELO) for estimate in estimates for end in estimate.interval)
     reach = _ELO_STEP * math.ceil(farthest / _ELO_STEP)
+    note = f"Ratings and intervals are relative to this field, whose mean is {MEAN_ELO}."
     return Section(
         heading,
         Table(("agent", "Elo", "95% interval"), rows),
-        f"Ratings and intervals are relative to this field, whose mean is {MEAN_ELO}.",
+        common.with_fault_key(note, [rating.agent for rating in tournament.ratings], tournament),
         Plot(estimates, low=MEAN_ELO - reach, high=MEAN_ELO + reach, ticks=".0f", mark=MEAN_ELO),
     )
 
@@ -57,4 +59,5 @@ def _cross_table(tournament: Tournament, labels: Mapping[str, str]) -> Section:
         (row_name, *(decimal(own[other]) if other in own else "-" for other in scores))
         for row_name, own in zip(row_names, scores.values(), strict=True)
     ]
-    return Section("Cross table", Table(("agent", *column_names), rows), "Each row's score against each column.")
+    note = common.with_fault_key("Each row's score against each column.", scores, tournament)
+    return Section("Cross table", Table(("agent", *column_names), rows), note)
