@@ -8,9 +8,13 @@
     box.right < outer.right + 1 &&
     box.top > outer.top - 1 &&
     box.bottom < outer.bottom + 1;
+  const overlap = (one, other) =>
+    Math.min(one.right, other.right) - Math.max(one.left, other.left) > 1 &&
+    Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top) > 1;
   const screen = new DOMRect(0, 0, innerWidth, innerHeight);
 
-  const parts = "header :is(h1, select, button, input), #stage :is(button, input, .seat, .hand, .board, .rack)";
+  const parts =
+    "header :is(h1, select, button, input), #stage :is(button:not(.lifted), input, .seat, .hand, .board, .rack)";
   for (const node of shown(parts)) {
     const box = node.getBoundingClientRect();
     if (!within(box, screen)) faults.add(`${name(node)} is off the first screen`);
@@ -35,6 +39,14 @@
   for (const label of document.querySelectorAll("#table :is(.badge > *, small, .files i, .base i)")) {
     const tiny = parseFloat(getComputedStyle(label).fontSize) < 12;
     if (tiny || !label.checkVisibility()) faults.add("a label is unreadable");
+  }
+  for (const badge of shown("#table .badge > *")) {
+    const box = badge.getBoundingClientRect();
+    for (const drawn of shown("#table :is(.piece > :not(.shadow), .tile, small, .badge > *):not(.ghost *)")) {
+      if (drawn !== badge && overlap(box, drawn.getBoundingClientRect())) {
+        faults.add(`a badge covers ${name(drawn.closest("button") ?? drawn)}`);
+      }
+    }
   }
   for (const words of shown("#banner, .hand b, .side:has(.own[hidden]) .seat > b")) {
     const cut = words.scrollHeight > words.clientHeight + 2 || words.scrollWidth > words.clientWidth + 1;
