@@ -50,11 +50,44 @@ def test_replay_steps_filters_marks_mistakes_and_saves_a_gif(visit, tmp_path):
     with page.expect_download() as saved:
         page.click("#gif")
     assert Path(saved.value.path()).read_bytes().startswith(b"GIF89a")
+    page.uncheck("#losses")
     page.select_option("#games", "4")
     expect(page.locator("#message")).to_contain_text("game 4: it is marked drawn")
     expect(page.locator("#controls :is(button, input):enabled, #table *, #details *")).to_have_count(0)
     page.keyboard.press("p")
     expect(page.locator("#forward")).to_be_enabled()
+
+
+def test_a_reload_keeps_every_choice(visit):
+    page = visit(ReplayList(FIXTURE, start=2))
+    page.keyboard.press("End")
+    for on, listed in ((True, 2), (False, 3)):
+        page.set_checked("#losses", on)
+        page.click("#help summary")
+        page.wait_for_timeout(100)  # The page hears of the unfolding a moment later.
+        page.reload()
+        expect(page.locator("#status")).to_contain_text("26/26")
+        assert page.is_checked("#losses") == on
+        assert page.is_visible("#help-text") == on
+        assert page.locator("#games option").count() == listed
+        assert page.input_value("#games") == "2"
+
+
+@pytest.mark.parametrize(
+    ("choice", "ending", "is_on"),
+    [
+        ({}, "#2.3-losses", True),
+        ({}, "#1.3-losses", False),
+        ({}, "#2.3", False),
+        ({"losses": True}, "#2.3", True),
+    ],
+)
+def test_a_link_opens_the_list_that_it_names_if_that_holds_its_game(visit, choice, ending, is_on):
+    page = visit(ReplayList(FIXTURE, **choice))
+    page.evaluate("(ending) => { location.hash = ending }", ending)
+    expect(page.locator("#status")).to_contain_text("3/")
+    assert page.is_checked("#losses") == is_on
+    assert page.url.endswith("-losses") == is_on
 
 
 def test_keys_work_after_a_click_on_any_control_and_each_step_has_its_position(visit):

@@ -5,6 +5,7 @@
 import { onKey } from "./input.js";
 import { announce, byId, fill, html, say, showDetails, showHelp, toggle } from "./page.js";
 
+const HELP_KEY = "replay-help-open";
 /** @type {KeyHelp[]} */
 const KEYS = [
   ["← →", "step back, forward"],
@@ -35,6 +36,7 @@ export class ReplayPage {
     this.#menu = addMenu(setup, replaying);
     this.#controls = addControls(replaying);
     addKeys(replaying);
+    keepHelpOpen();
   }
 
   /**
@@ -53,7 +55,7 @@ export class ReplayPage {
 
     if (changed("list")) this.#drawMenu(state.list);
     if (changed("list", "number")) this.#menu.games.value = String(state.number);
-    if (changed("number", "place")) history.replaceState(null, "", `#${state.number}.${step}`);
+    if (changed("list", "number", "place")) writeAddress(state);
     if (changed("playing")) this.#controls.play.textContent = state.playing ? "Pause" : "Play";
     if (!loaded) {
       if (state.blank) this.#drawBlank(state.problem);
@@ -193,6 +195,19 @@ function addKeys(replaying) {
     commands[name]?.();
     return name in commands;
   });
+}
+
+/** Whether the rules are unfolded is nothing to link to, so the tab remembers it, and not the address. */
+function keepHelpOpen() {
+  const help = byId("help");
+  help.toggleAttribute("open", sessionStorage.getItem(HELP_KEY) === "true");
+  help.addEventListener("toggle", () => sessionStorage.setItem(HELP_KEY, String(help.hasAttribute("open"))));
+}
+
+/** @param {ReplayState} state */
+function writeAddress({ number, place, list }) {
+  const filter = list === "losses" ? "-losses" : "";
+  history.replaceState(null, "", `#${number}.${place.step}${filter}`);
 }
 
 /**

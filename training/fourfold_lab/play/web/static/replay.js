@@ -25,8 +25,8 @@ const STEP_MS = 700;
 const MISTAKE_MS = 3 * STEP_MS;
 /** A slow answer must not leave the last game under the new one's name. A quick one should not flicker. */
 const BLANK_AFTER_MS = 300;
-/** The address ends in the game and the step, so that a reload or a link comes back to them. */
-const ADDRESS = /^#(?<game>\d{1,9})(?:\.(?<step>\d+))?/;
+/** The address ends in the game, the step and the list, so that a reload or a link comes back to them. */
+const ADDRESS = /^#(?<game>\d{1,9})(?:\.(?<step>\d+))?(?<losses>-losses)?/;
 
 /** @param {ReplaySetup} setup */
 export async function startReplaying(setup) {
@@ -61,15 +61,15 @@ export class Replaying {
     };
   }
 
-  /** Open the game and step that the address names, in whichever list holds that game. */
+  /** Open the game, step and list that the address names. If only the other list holds that game, take that. */
   openAddress() {
-    const { games, losses, start, step } = this.#setup;
+    const { games, losses, losses_only, start, step } = this.#setup;
     const named = ADDRESS.exec(location.hash)?.groups;
     const number = named ? Number(named.game) : start;
     const firstStep = named ? Number(named.step ?? 0) : step;
-    let { list } = this.#state;
-    if (holds(games, number) !== holds(losses, number)) list = holds(losses, number) ? "losses" : "games";
-    return this.open(number, { step: firstStep, list });
+    let onlyLosses = losses_only || (Boolean(named?.losses) && losses.length > 0);
+    if (holds(games, number) !== holds(losses, number)) onlyLosses = holds(losses, number);
+    return this.open(number, { step: firstStep, list: onlyLosses ? "losses" : "games" });
   }
 
   /** @param {number} number */
