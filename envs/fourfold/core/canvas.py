@@ -2,7 +2,6 @@
 
 import functools
 import os
-import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -87,21 +86,6 @@ class Frame:
     def pixels(self) -> Array:
         pixels = np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8)
         return pixels.reshape(-1, self._surface.get_width(), 3).copy()
-
-
-@functools.lru_cache(maxsize=16)
-def caption(words: str, colour: Colour, width: int) -> Array:
-    """Return a row of pixels to go under a picture. Long words are set smaller, so that none is cut off."""
-    size = 23
-    margin = 22
-    sketch = Sketch(width, 27, ground=BACKDROP)
-    font = _font(size * _OVERSAMPLING)
-    letters = unicodedata.normalize("NFC", words)
-    # A letter that the font lacks would be a box, as U+FFFF is, so it is written as its escape.
-    words = "".join(ascii(each)[1:-1] if font.metrics(each) == font.metrics("\uffff") else each for each in letters)
-    overflow = font.size(words)[0] / _OVERSAMPLING / max(width - 2 * margin, 1)
-    sketch.text(colour, words or " ", (margin, 11), size / max(overflow, 1), "midleft")
-    return Frame(sketch.sprite()).pixels()
 
 
 @functools.lru_cache(maxsize=512)

@@ -13,6 +13,7 @@ import fourfold
 from commands import run_here
 from fourfold_lab import evaluate
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
+from fourfold_lab.play import replay_list
 from fourfold_lab.play.replay_list import ReplayList
 from fourfold_lab.play.session import Setup
 from pages import PHONE, expect, settled, shoot
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.browser
 UPRIGHT = [(320, 568), (375, 667), (412, 915), (500, 620), (640, 900), (768, 1024), (1001, 1040), (1080, 1920)]
 SIZES = [*UPRIGHT, *((height, width) for width, height in UPRIGHT)]
 LONG_NAME = "experiments/2026-sweep/learning-rate-0.003/checkpoints/step-000123456.safetensors"
+FULL_TRAYS = "G2,Y4p,R2m,B4p/G2s,R3p,B3s,B1m/Y1,R1p,R4s,Y4s,R1s,R3s/B1,B2s,Y5s,Y3,B3,G3/-/-/-"
 
 FIND_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 
@@ -66,6 +68,32 @@ def test_every_control_of_play_is_on_the_first_screen_and_takes_its_clicks(visit
     sweep(page, game.name)
 
 
+@pytest.mark.parametrize(
+    ("game", "position", "seat", "keys"),
+    [
+        (fourfold.game("quarto"), "0c../6.../..8./...2 -", 1, "i"),
+        (fourfold.game("quarto"), "..../1c6b/..../7d09 2", 1, "i"),
+        (fourfold.game("uno-quatro"), f"{FULL_TRAYS} G3p,B5,R0/G1,G5p,B0 0 place", 0, "i"),
+        (fourfold.game("uno-quatro"), f"{FULL_TRAYS} G3p,B5/G1,G5p,B0 0 swap", 0, "i1"),
+    ],
+    ids=["giving", "placing", "dropping", "swapping"],
+)
+def test_no_badge_covers_a_piece_or_a_tile(visit, game, position, seat, keys):
+    page = visit(Setup(game, LongNamed(), position=position, seat=seat))
+    settled(page)
+    page.keyboard.type(keys)
+    expect(page.locator("#table .badge i").first).to_be_visible()
+    expect(page.locator("#analysis .verdict", has_text="…")).to_have_count(0)
+    sweep(page, f"badges-{game.name}-{position[-1]}")
+
+
+@pytest.fixture
+def whole_labels(monkeypatch):
+    """Names that share nothing get labels as long as themselves."""
+    monkeypatch.setattr(replay_list, "short_labels", list)
+
+
+@pytest.mark.usefixtures("whole_labels")
 def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(visit, tmp_path):
     evaluate("random", "quarto", against="random", games=2, record=tmp_path / "short.jsonl")
     evaluate("random", "uno-quatro", against="random", games=4, players=4, record=tmp_path / "short.jsonl")
@@ -79,6 +107,7 @@ def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(vis
     sweep(page, "replay-uno-quatro")
 
 
+@pytest.mark.usefixtures("whole_labels")
 def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, tmp_path):
     agents = tuple(f"runs/quarto-two-minutes-default-settings-seed-{seed}@4" for seed in (1, 2))
     quarto, uno = fourfold.game("quarto"), fourfold.game("uno-quatro", players=4)
@@ -98,6 +127,7 @@ def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, t
     sweep(page, "minus-2")
 
 
+@pytest.mark.usefixtures("whole_labels")
 def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     pairs = [
         [f"runs/quarto-two-minutes-default-settings-seed-{seed}" for seed in (1, 2)],
@@ -108,12 +138,16 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     for agents in pairs:
         writer.write(dataclasses.replace(record, agents=tuple(agents)))
     page = visit(ReplayList(tmp_path / "games.jsonl"), {"width": 1024, "height": 768})
-    for address, ending in (("1.7", "seed-1 places"), ("1.9", "seed-2 places"), ("2.7", "@4 places")):
+    for address, ending in (
+        ("1.7", "seed-1 (seat 0)"),
+        ("1.9", "seed-2 (seat 1)"),
+        ("2.7", "runs/quarto-two-minutes-de… (seat 0)"),
+    ):
         page.evaluate(f"location.hash = '#{address}'")
         expect(page.locator("#status")).to_contain_text(f"{address[2:]}/26")
-        assert page.inner_text(".hand b").endswith(ending)
+        assert page.inner_text(".hand b").endswith(f"{ending} places")
         assert page.evaluate(FIND_FAULTS) == []
-    assert " v quarto/careful" in page.locator("#games option").nth(1).inner_text()
+    assert " v ".join(pairs[1]) in page.locator("#games option").nth(1).inner_text()
 
 
 def save_as_another_run(path, seed):

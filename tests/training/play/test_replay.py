@@ -4,6 +4,7 @@ import dataclasses
 import io
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from unittest import mock
@@ -14,6 +15,7 @@ import pytest
 import fourfold
 from commands import run_here
 from fourfold_lab.evaluation.records import GameRecord, RecordedFault, RecordWriter, read_records
+from fourfold_lab.models.run_layout import kept_checkpoint
 from fourfold_lab.play import replay_list
 from fourfold_lab.play.gif import captions, draw_gif
 from fourfold_lab.play.replay import Review
@@ -106,6 +108,16 @@ def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_o
     move, _, seats = captions(ReplayList(path).open(2), 1, {})
     assert move == "1/3  slow/best (seat 1) placed it on c4"
     assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
+
+
+def test_a_long_label_is_whole_in_lists_and_seat_rows_and_cut_in_sentences(record_of, monkeypatch):
+    monkeypatch.setattr(replay_list, "short_labels", list)
+    first, second = (f"{algorithm}-symmetric-width128-ent0.01-lr3e-4" for algorithm in ("ppo", "az"))
+    path = record_of(dataclasses.replace(BLUNDER, agents=(first, second)))
+    assert f"{first} v {second}: {first} won" in run("replay", path, "--list")[1]
+    move, _, seats = captions(ReplayList(path).open(1), 1, {})
+    assert move == "1/3  az-symmetric-width128-ent0… (seat 1) placed it on c4"
+    assert seats == f"player_0 is {first}; player_1 is {second}"
 
 
 def test_the_opening_is_nobodys_move_and_nobodys_mistake(record_of):
@@ -300,14 +312,81 @@ def test_an_agent_is_found_however_its_path_is_spelt(record_of, search):
         assert listed(path, "--agent", f"{name}{search}") == [number]
 
 
-def test_captions_draw_accents_and_spell_out_what_the_font_lacks():
-    canvas = pytest.importorskip("fourfold.core.canvas")
+@pytest.mark.parametrize("search", ["", "@2"])
+def test_a_run_stands_for_the_checkpoints_that_eval_all_scored(tmp_path, monkeypatch, search):
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        for steps in (10, 20):
+            path = kept_checkpoint(Path("runs", name), steps)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(FIXTURES / "checkpoint-v1-mlp.safetensors", path)
+        flags = ("--all", "--against", "careful", "--games", 4, "--record", "games.jsonl")
+        assert run("eval", f"runs/{name}{search}", *flags)[0] == 0
+    shutil.rmtree("runs")
 
-    def drawn(words):
-        return canvas.caption(words, canvas.INK, 200).tobytes()
+    for spelling in ("runs/a", "runs/a/", "./runs/a", ".\\runs\\a\\", "runs/a/checkpoints", tmp_path / "runs/a"):
+        assert listed("games.jsonl", "--agent", f"{spelling}{search}") == list(range(1, 9))
+    lost = [record.number for record in read_records("games.jsonl")[8:] if record.lost_by(record.subject)]
+    losses = ReplayList(Path("games.jsonl"), losses=True, agent=f"runs/b{search}")
+    assert list(losses.records) == lost
+    assert losses.heading(losses.chosen) == f"{len(lost)} losses of runs/b{search}"
+    everyone = ReplayList(Path("games.jsonl"))
+    assert everyone.heading(everyone.losses).endswith(" losses of 4 agents")
 
-    assert len({drawn(letter) for letter in ("ö", "é", "ł", "Ж", "模", "型", "o", "")}) == 8
-    assert (drawn("o\u0308"), drawn("模")) == (drawn("ö"), drawn("\\u6a21"))
+
+def evaluated(*names):
+    return [dataclasses.replace(BLUNDER, agents=("other", name)) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("asked", "recorded", "numbers"),
+    [
+        ("logs", ["logs/best_model.zip", "logs-2/best_model.zip"], [1]),
+        ("logs/", ["logs/rl_model_8_steps.zip", "logs/final.zip", "logs/older/final.zip"], [1, 2]),
+        ("logs@4", ["logs/best_model.zip", "logs/best_model.zip@4"], [2]),
+        ("runs/a", ["runs\\a\\checkpoints\\step-000000000010.safetensors", "runs\\b"], [1]),
+        ("C:/runs/b", ["C:\\runs\\a", "C:\\runs\\b"], [2]),
+        ("runs/a", ["runs/a/last.safetensors", "runs/a"], [2]),
+        ("model", ["model.zip", "model-2.zip"], [1]),
+        ("model.zip", ["model", "model-2"], [1]),
+        ("~/a", [str(Path.home() / "a"), "a"], [1]),
+        ("./mine.py:Slow", ["mine.py:Fast", "mine.py:Slow"], [2]),
+        ("pretrained", ["pretrained-v0", "pretrained-v1", "pretrained-v1@4"], [2]),
+        ("pretrained@4", ["pretrained-v1", "pretrained-v1@4"], [2]),
+        ("pretrained #2", ["pretrained-v1", "pretrained-v1 #2"], [2]),
+        ("greedy", ["./greedy", "Greedy"], [2]),
+        ("x", ["x", "x #2"], [1]),
+        ("./x/@4 #2", ["x@4", "x@4 #2", "x #2"], [2]),
+    ],
+)
+def test_a_name_finds_the_agent_that_it_means(record_of, asked, recorded, numbers):
+    assert listed(record_of(*evaluated(*recorded)), "--agent", asked) == numbers
+
+
+@pytest.mark.parametrize(
+    ("asked", "agents"),
+    [
+        ("./runs/a", ("runs/a", "runs/a/")),
+        ("logs", ("logs.zip", "logs/best_model.zip")),
+        ("models", ("models/dqn.zip", "models/ppo.zip")),
+        ("runs/a", ("runs/a/best.safetensors", "runs/a/last.safetensors")),
+    ],
+)
+@pytest.mark.parametrize("subject", [None, 0])
+def test_a_name_that_could_mean_two_agents_is_refused_with_both(record_of, asked, agents, subject):
+    path = record_of(dataclasses.replace(BLUNDER, agents=agents, subject=subject))
+    code, out = run("replay", path, "--agent", asked)
+    assert code == 2
+    assert f"could mean 2 agents; name one: {', '.join(agents)}" in out
+    assert listed(path, "--agent", agents[0]) == listed(path, "--agent", agents[1]) == [1]
+
+
+@pytest.mark.parametrize("asked", ["runs", "runs/a@4", "runs/", "careful", "class", ""])
+def test_a_name_of_no_agent_is_unknown(record_of, asked):
+    names = ("runs/a/checkpoints/step-000000000010.safetensors", "careful/", "class/ann.py:make", "model.zip")
+    code, out = run("replay", record_of(*evaluated(*names)), "--agent", asked)
+    assert code == 2
+    assert "unknown agent" in out
 
 
 def test_names_that_differ_in_an_accent_give_different_gifs(record_of):
