@@ -20,6 +20,7 @@ from fourfold_lab.play import replay_list
 from fourfold_lab.play.gif import captions, draw_gif
 from fourfold_lab.play.replay import Review
 from fourfold_lab.play.replay_list import ReplayList
+from fourfold_lab.printing import short_labels
 from paths import FIXTURES
 
 FIXTURE = FIXTURES / "record-v1.jsonl"
@@ -100,14 +101,16 @@ def test_a_file_of_several_subjects_without_a_loss_asks_for_an_agent(record_of):
 
 
 def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_of):
-    first, second = (f"experiments/a-sweep-over-learning-rates/{run}/best.safetensors" for run in ("slow", "fast"))
+    first, second = (f"experiments/a-sweep-over-learning-rates/lr/{run}/best.safetensors" for run in ("slow", "fast"))
     path = record_of(*(dataclasses.replace(BLUNDER, agents=(first, other)) for other in (second, first)))
-    assert "slow/best v fast/best: slow/best won" in run("replay", path, "--list")[1]
-    assert listed(path, "--agent", "fast/best") == listed(path, "--agent", second) == [1]
+    slow, fast = short_labels([first, second])
+    assert len(slow) < len(first)
+    assert f"Quarto, {slow} v {fast}: {slow} won" in run("replay", path, "--list")[1]
+    assert listed(path, "--agent", fast) == listed(path, "--agent", second) == [1]
     assert f"player_1 is {second}" in run("replay", path)[1]
     move, _, seats = captions(ReplayList(path).open(2), 1, {})
-    assert move == "1/3  slow/best (seat 1) placed it on c4"
-    assert seats == "player_0 is slow/best (seat 0); player_1 is slow/best (seat 1)"
+    assert move == f"1/3  {slow} (seat 1) placed it on c4"
+    assert seats == f"player_0 is {slow} (seat 0); player_1 is {slow} (seat 1)"
 
 
 def test_a_long_label_is_whole_in_lists_and_seat_rows_and_cut_in_sentences(record_of, monkeypatch):
