@@ -55,6 +55,8 @@ def evaluate(
 ) -> Evaluation:
     """Score an agent. The result has `results`, one for each opponent, `faults`, `warnings` and `to_json()`.
 
+    Each of `results` has a `score`, its 95% `interval`, and the `wins`, `draws` and `losses`.
+
     An error or Ctrl-C has the result of the finished games as its `partial`, or None.
 
     Args:

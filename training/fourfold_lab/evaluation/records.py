@@ -52,7 +52,7 @@ class GameRecord:
     actions: tuple[int, ...]
     #: The start, then the position text after every action.
     positions: tuple[str, ...]
-    #: One of the values of `ENDS`.
+    #: "won", "drawn", "truncated" or "forfeited".
     end: str
     #: The last seat to act: the winner, or the one that forfeited.
     seat: int

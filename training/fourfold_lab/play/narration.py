@@ -11,6 +11,8 @@ from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import kit_for
 
 _OPENING = "The random opening"
+#: The longest label that a phone has room for in a sentence and beside a hand.
+_MAX_NAME = 28
 #: What an agent did, by the kind of its fault.
 _FAULT_WORDS = {
     "load": "could not be loaded",
@@ -31,6 +33,15 @@ def variant(game: Game) -> str:
 def seat_names(labels: Sequence[str]) -> list[str]:
     """Return a name for each seat. An agent that plays several seats gets the seat's number added."""
     return [f"{label} (seat {seat})" if labels.count(label) > 1 else label for seat, label in enumerate(labels)]
+
+
+def brief_names(labels: Sequence[str]) -> list[str]:
+    """Return `seat_names`, but with a long label cut to its end. Its seat then tells it from any other."""
+    names = seat_names(labels)
+    for seat, label in enumerate(labels):
+        if len(label) > _MAX_NAME:
+            names[seat] = f"…{label[1 - _MAX_NAME :]} (seat {seat})"
+    return names
 
 
 def failure_words(record: GameRecord) -> str | None:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 from fourfold.core import State
@@ -10,10 +9,7 @@ from fourfold.core.status import is_legal, legal_actions
 from fourfold.core.words import VALUE_WORDS
 from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import Oracle
-from fourfold_lab.play.narration import Narrator, failure_words, seat_names
-
-#: The longest label that a phone has room for in a sentence and beside a hand.
-_MAX_NAME = 28
+from fourfold_lab.play.narration import Narrator, brief_names, failure_words
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Replay:
         self.states = record.states()
         #: By seat, and whole. The narrator may call an agent by a part of its label.
         self.labels = labels
-        self.narrator = Narrator(self.game, _brief_names(labels), viewer=None)
+        self.narrator = Narrator(self.game, brief_names(labels), viewer=None)
         #: The number of the last step. The start is step 0.
         self.last = len(record.actions)
         self._oracle = oracle
@@ -101,25 +97,6 @@ class Replay:
                 if better is not None:
                     mistakes[step] += f" Better: {self.game.describe(before, better)}."
         return Review(mistakes=dict(sorted(mistakes.items())), unjudged=unjudged)
-
-
-def _brief_names(labels: list[str]) -> list[str]:
-    """Cut each long label to the stretch where the long ones begin to differ, and add its seat, which always does."""
-    names = seat_names(labels)
-    shared = len(commonprefix([label for label in labels if len(label) > _MAX_NAME]))  # noqa: RUF071
-    for seat, label in enumerate(labels):
-        if len(label) > _MAX_NAME:
-            names[seat] = f"{_stretch_around(label, shared)} (seat {seat})"
-    return names
-
-
-def _stretch_around(label: str, index: int) -> str:
-    length = _MAX_NAME - 2  # Each end may get an ellipsis.
-    start = min(max(index - length // 2, 0), len(label) - length)
-    stop = start + length
-    before = "…" if start > 0 else ""
-    after = "…" if stop < len(label) else ""
-    return before + label[start:stop] + after
 
 
 def _action_with_value(oracle: Oracle, state: State, value: int, deadline: float) -> int | None:

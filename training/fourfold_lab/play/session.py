@@ -16,7 +16,7 @@ from fourfold.core.status import LIVE, is_legal, legal_actions
 from fourfold.interfaces.game_array import GameArray
 from fourfold_lab.evaluation.records import ENDS, GameRecord, RecordWriter
 from fourfold_lab.play.advice import Adviser, AgentPool, PlayerView
-from fourfold_lab.play.narration import Narrator, seat_names
+from fourfold_lab.play.narration import Narrator, brief_names
 from fourfold_lab.play.opponent import BatchedOpponent, Opponent, PlayerOpponent
 
 HUMAN = "human"
@@ -76,7 +76,7 @@ class Session:
         self._seed = seed
         self._games = GameArray(self.game, 1, seed, "raise")
         labels = ["You" if other == seat else setup.opponents.label for other in range(self.game.players)]
-        self.narrator = Narrator(self.game, seat_names(labels), viewer=seat)
+        self.narrator = Narrator(self.game, brief_names(labels), viewer=seat)
         self.steps: list[PlayedAction] = []
         #: Rises with every change, an undo included, so that a late request can be told from a current one.
         self.revision = 0
