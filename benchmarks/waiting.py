@@ -84,7 +84,7 @@ def careful(version: Version, game: str) -> float:
 ROWS: dict[str, tuple[Callable[[Version, str], float], int]] = {
     "`fourfold eval pretrained`, seconds": (warm_eval, 3),
     "The same with an empty compile cache": (cold_eval, 3),
-    "`fourfold train --steps 200000`, seconds": (partial(training, steps=200_000), 3),
+    "`fourfold train --steps 200000`, seconds": (partial(training, steps=200_000), 1),
     "`fourfold train --steps 1000000`, seconds": (partial(training, steps=1_000_000), 1),
     "An action of `careful` on one core, microseconds": (careful, 3),
 }

@@ -36,11 +36,11 @@ def seat_names(labels: Sequence[str]) -> list[str]:
 
 
 def brief_names(labels: Sequence[str]) -> list[str]:
-    """Return `seat_names`, but with a long label cut to its end. Its seat then tells it from any other."""
+    """Return `seat_names`, but without the middle of a long label. Its seat then tells it from any other."""
     names = seat_names(labels)
     for seat, label in enumerate(labels):
         if len(label) > _MAX_NAME:
-            names[seat] = f"…{label[1 - _MAX_NAME :]} (seat {seat})"
+            names[seat] = f"{label[: _MAX_NAME // 2]}…{label[-_MAX_NAME // 2 :]} (seat {seat})"
     return names
 
 
