@@ -159,7 +159,7 @@ def run_exploit(agent: AgentLike, plan: ExploitPlan, progress: Progress | None) 
             minutes = DEFAULT_MINUTES if plan.minutes is None else plan.minutes
             adversary, method = _trained_rival(game, questioned, minutes, child_seed(referee.seed, _TRAINING), progress)
 
-        rival = referee.admit(replace(adversary, label=unused("adversary", " #{}", [target.name])))
+        rival = referee.admit(replace(adversary, label=unused("adversary", [target.name])))
         pairings = [Pairing(agent=rival, opponent=target, rounds=rounds, seed=referee.seed, subject=Subject.OPPONENT)]
         if searcher:
             numbers = itertools.count(1 if record is None else last_number(referee.folder / record) + 1)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
-from itertools import count
+from itertools import chain, count
 from os.path import commonprefix
 
 #: A folder in a path, with the separator after it.
@@ -45,6 +45,7 @@ def short_labels(names: Iterable[str]) -> list[str]:
     return [",".join(member.removeprefix(shared) for member in group) for group in groups]
 
 
-def unused(name: str, numbering: str, taken: Container[str]) -> str:
-    """Return the name, or if it is taken, the name with the first free number from 2, formatted by `numbering`."""
-    return next(each for n in count(1) if (each := name + numbering.format(n) * (n > 1)) not in taken)
+def unused(name: str, taken: Container[str]) -> str:
+    """Return the name, or if it is taken, the name with the first free number from 2, as in `greedy #2`."""
+    numbered = (f"{name} #{number}" for number in count(2))
+    return next(each for each in chain([name], numbered) if each not in taken)

@@ -347,8 +347,8 @@ def missing_from(*lists: Agents | None) -> tuple[Missing, ...]:
     for pattern in patterns:
         for outer in reversed(pattern.parents):
             for folder in _matches(outer):
-                is_told = not missing.keys().isdisjoint([folder, *folder.parents])
-                if folder.is_dir() and folder not in fruitful and not is_told and folder.name != "__pycache__":
+                is_new = missing.keys().isdisjoint([folder, *folder.parents])
+                if folder.is_dir() and folder not in fruitful and is_new and folder.name != "__pycache__":
                     missing[folder] = Missing(str(folder), str(pattern.relative_to(outer)))
     return tuple(missing.values())
 

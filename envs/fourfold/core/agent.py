@@ -36,7 +36,7 @@ class Player(Protocol):
 
 @runtime_checkable
 class Agent(Actor, Protocol):
-    """Chooses actions for many games at once. An agent of your own needs only `act`, and may leave out `seed`.
+    """Chooses actions for many games at once. An agent of your own needs only `act`.
 
     An agent that also has `evaluate(observations, action_masks)` can guide a search. It returns priors `[n, A]` and
     values in [-1, 1]: `[n]` for the acting player, or `[n, players]` for each seat in turn from the acting one.

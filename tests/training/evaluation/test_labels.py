@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
 
-from fourfold_lab import VersusVecEnv, compare, evaluate, exploit
+from fourfold_lab import VersusVecEnv, compare, evaluate, exploit, tournament
 from fourfold_lab.evaluation.records import read_records
 from fourfold_lab.printing import decimal, percent, short_labels
 
@@ -75,6 +75,8 @@ def test_two_live_models_are_told_apart():
 
 
 def test_a_baseline_keeps_its_name():
+    [match] = tournament([Twin("greedy"), "greedy"], "quarto", 2).matches
+    assert (match.agent, match.result.opponent) == ("greedy #2", "greedy")
     assert names_in(evaluate(Twin("greedy"), "quarto", games=2)) == ["greedy #2", "random", "greedy", "careful"]
     assert names_in(evaluate(Twin("greedy"), "quarto", "random", 2)) == ["greedy", "random"]
     assert names_in(evaluate("pretrained", "quarto", "pretrained-v1", 2)) == ["pretrained-v1"] * 2

@@ -234,3 +234,11 @@ def test_a_random_py_in_the_current_folder_leaves_the_workers_alone(monkeypatch)
     result = run_process("eval", name, "--game", "quarto", "--against", "random", "--workers", 2, "--json")
     assert (result.returncode, result.stderr) == (0, "")
     assert json.loads(result.stdout)["results"][0]["score"] > 0.9
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_an_error_names_the_users_file_and_line_once(tmp_path, workers):
+    file = tmp_path / "faulty.py"
+    file.write_text("class Player:\n    def choose(self, *_):\n        1 / 0\n")
+    result = run_here("eval", f"{file}:Player", "--game", "quarto", "--workers", workers)
+    assert (result.returncode, result.stderr.count(f"({file}, line 3)")) == (2, 1)

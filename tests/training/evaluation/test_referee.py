@@ -135,7 +135,7 @@ def test_a_fault_costs_one_game_and_a_hopeless_entrant_is_given_up(entrant, tmp_
     assert (result.results[1].games, result.results[1].opponent_forfeits, result.failed) == (5, 5, (always,))
     assert "ZeroDivisionError" in str(result)
     assert str(result).startswith(f"{once} † in ")
-    assert [always in text and "its match was ended" in text for text in result.warnings] == [True]
+    assert [always in text and "match was ended" in text for text in result.warnings] == [True]
 
 
 @pytest.mark.slow

@@ -13,7 +13,6 @@ import fourfold
 from commands import run_here
 from fourfold_lab import evaluate
 from fourfold_lab.evaluation.records import GameRecord, RecordWriter, read_records
-from fourfold_lab.play import replay_list
 from fourfold_lab.play.replay_list import ReplayList
 from fourfold_lab.play.session import Setup
 from pages import PHONE, expect, settled, shoot
@@ -87,13 +86,6 @@ def test_no_badge_covers_a_piece_or_a_tile(visit, game, position, seat, keys):
     sweep(page, f"badges-{game.name}-{position[-1]}")
 
 
-@pytest.fixture
-def whole_labels(monkeypatch):
-    """Names that share nothing get labels as long as themselves."""
-    monkeypatch.setattr(replay_list, "short_labels", list)
-
-
-@pytest.mark.usefixtures("whole_labels")
 def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(visit, tmp_path):
     evaluate("random", "quarto", against="random", games=2, record=tmp_path / "short.jsonl")
     evaluate("random", "uno-quatro", against="random", games=4, players=4, record=tmp_path / "short.jsonl")
@@ -107,7 +99,6 @@ def test_every_control_of_replay_is_on_the_first_screen_and_takes_its_clicks(vis
     sweep(page, "replay-uno-quatro")
 
 
-@pytest.mark.usefixtures("whole_labels")
 def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, tmp_path):
     agents = tuple(f"runs/quarto-two-minutes-default-settings-seed-{seed}@4" for seed in (1, 2))
     quarto, uno = fourfold.game("quarto"), fourfold.game("uno-quatro", players=4)
@@ -127,7 +118,6 @@ def test_a_mistake_and_a_minus_2_step_are_told_in_full_under_long_names(visit, t
     sweep(page, "minus-2")
 
 
-@pytest.mark.usefixtures("whole_labels")
 def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     pairs = [
         [f"runs/quarto-two-minutes-default-settings-seed-{seed}" for seed in (1, 2)],
@@ -141,7 +131,7 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     for address, ending in (
         ("1.7", "seed-1 (seat 0)"),
         ("1.9", "seed-2 (seat 1)"),
-        ("2.7", "runs/quarto-two-minutes-de… (seat 0)"),
+        ("2.7", "runs/quarto-tw…ettings-long@4 (seat 0)"),
     ):
         page.evaluate(f"location.hash = '#{address}'")
         expect(page.locator("#status")).to_contain_text(f"{address[2:]}/26")

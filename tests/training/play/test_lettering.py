@@ -123,9 +123,7 @@ def test_a_long_caption_takes_more_rows_and_loses_no_letter(fonts, name):
         assert (margin == margin[0, 0]).all()
 
 
-def test_a_gif_shows_the_end_of_a_long_label_and_outlives_an_endless_one(holding, monkeypatch):
-    monkeypatch.setattr(replay_list, "short_labels", list)
-
+def test_a_gif_shows_the_end_of_a_long_label_and_outlives_an_endless_one(holding):
     def draw(name):
         games = replay_list.ReplayList(holding(dataclasses.replace(GAME, agents=("a", name))))
         return gif.draw_gif(games.open(1), 0)

@@ -113,9 +113,8 @@ def test_long_names_get_labels_in_lists_captions_and_for_the_agent_flag(record_o
     assert seats == f"player_0 is {slow} (seat 0); player_1 is {slow} (seat 1)"
 
 
-def test_a_long_label_is_whole_in_lists_and_seat_rows_and_cut_in_sentences(record_of, monkeypatch):
-    monkeypatch.setattr(replay_list, "short_labels", list)
-    first, second = (f"{algorithm}-symmetric-width128-ent0.01-lr3e-4" for algorithm in ("ppo", "az"))
+def test_a_long_label_is_whole_in_lists_and_seat_rows_and_cut_in_sentences(record_of):
+    first, second = (f"{algorithm}-symmetric-width128-depth2-ent0.01-lr3e-4" for algorithm in ("ppo", "az"))
     path = record_of(dataclasses.replace(BLUNDER, agents=(first, second)))
     assert f"{first} v {second}: {first} won" in run("replay", path, "--list")[1]
     move, _, seats = captions(ReplayList(path).open(1), 1, {})

@@ -64,7 +64,7 @@ def test_a_reload_keeps_every_choice(visit):
     for on, listed in ((True, 2), (False, 3)):
         page.set_checked("#losses", on)
         page.click("#help summary")
-        page.wait_for_timeout(100)  # The page hears of the unfolding a moment later.
+        until(page, lambda on=on: str(on).lower() in page.evaluate("Object.values(sessionStorage)"))
         page.reload()
         expect(page.locator("#status")).to_contain_text("26/26")
         assert page.is_checked("#losses") == on

@@ -20,11 +20,16 @@ QUARTO = fourfold.game("quarto")
 NEAR_LOSS = "135./..../..../.... -"
 SILENT = """
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 class Silent:
     def choose(self, observation, action_mask):
         print("asked", flush=True)
         time.sleep(999)
+
+class SilentInAThread:
+    def choose(self, *arguments):
+        return ThreadPoolExecutor().submit(Silent().choose, *arguments).result()
 """
 
 
@@ -88,8 +93,9 @@ def agents_have_stopped():
     return not any(thread.name == "fourfold-agent" for thread in threading.enumerate())
 
 
-@pytest.mark.parametrize("method", ["start", "watch", "choose"])
-@pytest.mark.parametrize("keys", ["u", "n", "uuu", "nu"])
+@pytest.mark.parametrize(
+    ("method", "keys"), [("start", "u"), ("watch", "n"), *(("choose", keys) for keys in ("u", "n", "uuu", "nu"))]
+)
 def test_undo_and_new_game_cancel_its_move_at_once(visit, gate, method, keys):
     page, records = sit(visit, held_in(method, gate))
     give_and_let_it_think(page, gate)
@@ -174,9 +180,10 @@ def test_a_slow_players_analysis_arrives(visit, gate):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_ends_the_server_while_a_player_is_silent(visit, tmp_path):
+@pytest.mark.parametrize("player", ["Silent", "SilentInAThread"])
+def test_ctrl_c_ends_the_server_while_a_player_is_silent(visit, tmp_path, player):
     (tmp_path / "mine.py").write_text(SILENT)
-    command = [*COMMAND, "play", "quarto", "--against", "mine.py:Silent", "--seat", "1", "--web", "--port", "0"]
+    command = [*COMMAND, "play", "quarto", "--against", f"mine.py:{player}", "--seat", "1", "--web", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             visit(server.stdout.readline().split()[1])

@@ -1,5 +1,6 @@
 """The server, without a browser: what it tells, whom it answers, and its limits."""
 
+import asyncio
 import json
 import re
 import signal
@@ -29,6 +30,7 @@ from fourfold_lab.play.web import routes, server
 
 QUARTO, UNO = fourfold.game("quarto"), fourfold.game("uno-quatro")
 TILE = re.compile(r"\b[RGYB][0-5][spm]?\b")
+MOST_TRIES = 200
 
 
 @pytest.fixture
@@ -52,16 +54,14 @@ def new_game(client, seat=0):
 
 def replied(client, path, revision):
     """Ask as the page does, until the agent has answered."""
-    while (answer := client.post(f"{path}/reply", json={"revision": revision})).json().get("revision") == revision:
-        pass
-    return answer
+    answers = (client.post(f"{path}/reply", json={"revision": revision}) for _ in range(MOST_TRIES))
+    return next(answer for answer in answers if answer.json().get("revision") != revision)
 
 
 def finished(client, path):
     """Get something that is null while the agent thinks."""
-    while (answer := client.get(path).json()) is None:
-        pass
-    return answer
+    answers = (client.get(path).json() for _ in range(MOST_TRIES))
+    return next(answer for answer in answers if answer is not None)
 
 
 @pytest.mark.slow
@@ -106,10 +106,11 @@ def test_other_hands_change_no_answer_analysis_included(connect, hands):
     assert ("choices" in answers[0][2][1]) == ("place" in hands[0])
 
 
-def test_a_failing_agent_does_not_show_its_hand_to_the_page(connect, capsys):
+@pytest.mark.parametrize("kind", [RuntimeError, asyncio.CancelledError])
+def test_a_failing_agent_does_not_show_its_hand_to_the_page(connect, capsys, kind):
     class Broken:
         def act(self, observations, action_masks):
-            raise RuntimeError("out of ideas")
+            raise kind("out of ideas")
 
     client = connect(Setup(UNO, Broken()))
     path, view = new_game(client, 1)

@@ -131,3 +131,8 @@ def test_compare_finds_the_same_settings_in_runs_of_two_formats():
     one_opponent = shutil.copytree(FORMAT_3, Path("one"))
     (one_opponent / "run.json").write_text(json.dumps(about))
     assert differing(one_opponent) == {"against"}
+
+
+def test_positions_leave_room_for_no_opening_actions_only():
+    assert "opening_actions" not in PpoSettings(positions="traps.tsv", opening_actions=0).unused()
+    assert "opening_actions" in PpoSettings(positions="traps.tsv", opening_actions=4).unused()

@@ -57,7 +57,7 @@ def play(
     setup = Setup(chosen, spec, seat=own_seat, seed=seed, position=position, record=record)
     try:
         if web:
-            from fourfold_lab.play.web import routes, server
+            from fourfold_lab.play.web import routes, server, thinking
 
             server.serve(routes.play_app(setup), port, open_browser)
         else:
@@ -66,6 +66,8 @@ def play(
                 console.say()
     finally:
         setup.tally.flush()
+    if web:
+        thinking.insist_on_exit(2 if setup.tally.error else 0)
     if setup.tally.error:
         raise FourfoldError(setup.tally.error)
 

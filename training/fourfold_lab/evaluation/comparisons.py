@@ -149,8 +149,8 @@ def run_comparison(
     if not 0 < len(entries) <= limits.MAX_ENTRANTS:
         raise FourfoldError(f"compare takes at least one group, and at most {limits.MAX_ENTRANTS} runs in all")
     runs, opponents = read_lineup(entries, against, plan, default=BASELINES[-1:])
-    unsorted = iter(runs)
-    specs = {name: [next(unsorted) for _ in own] for name, own in members.items()}
+    remaining = iter(runs)
+    specs = {name: list(itertools.islice(remaining, len(own))) for name, own in members.items()}
     missing = missing_from(*named.values(), against)
     if len(opponents) > 1:
         raise FourfoldError("compare takes one opponent; run it once for each")
@@ -160,7 +160,7 @@ def run_comparison(
             raise FourfoldError(f"compare needs at least {2 * referee.game.players} games")
         rival = referee.admit(opponents[0] if opponents else parse_agent(referee.game.baselines[-1]))
         require_separate_seeds(specs)
-        settings = differing_settings({name: _folders(members) for name, members in specs.items()})
+        settings = differing_settings({name: _folders(own) for name, own in specs.items()})
         pairings = [Pairing(agent=referee.admit(run), opponent=rival, rounds=rounds, seed=referee.seed) for run in runs]
         sheet = Scoresheet(referee, pairings)
         sheet.fill(referee.play(pairings), progress)
@@ -196,7 +196,7 @@ def _named_groups(groups: Groups) -> dict[str, Agents]:
             name = ",".join(map(label, agent_list(group)))
             if listed.count(group) > 1:
                 raise FourfoldError(f"the group {name} is given twice")
-            named[unused(name, " #{}", named)] = group
+            named[unused(name, named)] = group
     return named
 
 

@@ -63,7 +63,7 @@ def _distinct_labels(entries: Sequence[Entry]) -> dict[Hashable, str]:
     labels: dict[Hashable, str] = {}
     for entry in sorted(entries, key=lambda entry: not entry.is_named):
         if _identity(entry) not in labels:
-            labels[_identity(entry)] = unused(entry.label, " #{}", labels.values())
+            labels[_identity(entry)] = unused(entry.label, labels.values())
     return labels
 
 
@@ -73,13 +73,14 @@ def _identity(entry: Entry) -> Hashable:
 
 
 def numbered(specs: Sequence[AgentSpec], taken: Sequence[str] = ()) -> list[AgentSpec]:
-    """Give a number to each label that is `taken`, or that an earlier spec has."""
-    labels = list(taken)
-    distinct = []
-    for spec in specs:
-        labels.append(unused(spec.label, " #{}", labels))
-        distinct.append(replace(spec, label=labels[-1]))
-    return distinct
+    """Give a number to each label that is `taken`, or that an earlier spec has. fourfold's own agents come first."""
+    labels = [spec.label for spec in specs]
+    seen = set(taken)
+    for index in sorted(range(len(specs)), key=lambda index: not specs[index].is_ours):
+        if labels[index] in seen:
+            labels[index] = unused(labels[index], {*seen, *labels})
+        seen.add(labels[index])
+    return [replace(spec, label=label) for spec, label in zip(specs, labels, strict=True)]
 
 
 def checkpoint_of(spec: AgentSpec) -> Scored | None:

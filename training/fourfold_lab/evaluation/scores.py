@@ -166,8 +166,8 @@ class Scoresheet:
         )
         if hopeless:
             warn(
-                f"Where an entrant had a fault in {HOPELESS_GAMES} games and none without, its match was ended: "
-                f"{', '.join(hopeless)}."
+                f"These entrants had faults in {HOPELESS_GAMES} games of a match and finished none without, so that "
+                f"match was ended: {', '.join(hopeless)}."
             )
         for match in self.matches:
             if match.games and not match.is_over:

@@ -11,6 +11,7 @@ import cloudpickle
 
 from fourfold import __version__
 from fourfold.core.errors import FourfoldError, error_text, failing_as
+from fourfold_lab.tracebacks import file_and_line
 
 #: The environment of a worker. Each has a core to itself, so more threads would only fight over it.
 ONE_THREAD = dict.fromkeys(
@@ -99,5 +100,7 @@ def _portable(error: BaseException) -> BaseException:
         copy: BaseException = pickle.loads(pickle.dumps(error))
     except Exception:
         copy = (FourfoldError if isinstance(error, FourfoldError) else RuntimeError)(error_text(error))
+    if isinstance(copy, FourfoldError):  # Its cause stays behind.
+        copy.args = (f"{copy}{file_and_line(error.__cause__)}",)
     copy.add_note("On a worker:\n" + "".join(traceback.format_exception(error)).rstrip())
     return copy

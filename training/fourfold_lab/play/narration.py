@@ -11,8 +11,8 @@ from fourfold_lab.evaluation.records import GameRecord
 from fourfold_lab.kits import kit_for
 
 _OPENING = "The random opening"
-#: The longest label that a phone has room for in a sentence and beside a hand.
-_MAX_NAME = 28
+#: How much of each end of a label a phone has room for, in a sentence and beside a hand.
+_END_LETTERS = 14
 #: What an agent did, by the kind of its fault.
 _FAULT_WORDS = {
     "load": "could not be loaded",
@@ -39,8 +39,8 @@ def brief_names(labels: Sequence[str]) -> list[str]:
     """Return `seat_names`, but without the middle of a long label. Its seat then tells it from any other."""
     names = seat_names(labels)
     for seat, label in enumerate(labels):
-        if len(label) > _MAX_NAME:
-            names[seat] = f"{label[: _MAX_NAME // 2]}…{label[-_MAX_NAME // 2 :]} (seat {seat})"
+        cut = f"{label[:_END_LETTERS]}…{label[-_END_LETTERS:]} (seat {seat})"
+        names[seat] = min(names[seat], cut, key=len)
     return names
 
 

@@ -82,7 +82,7 @@ class ReplayList:
             owners = [label for label in self._losers() if label is not None]
         else:
             noun = "game" if window.total == 1 else "games"
-            owners = self._chosen_label()
+            owners = self._chosen_labels()
         whose = " or ".join(owners) if len(owners) <= _MAX_IN_HEADING else f"{len(owners)} agents"
         return f"{count} {noun} of {whose}" if whose else f"{count} {noun}"
 
@@ -131,7 +131,7 @@ class ReplayList:
         self._labels = dict(zip(agents, short_labels(agents), strict=True))
         self._only_evaluated = agents.keys() - opponents
 
-    def _chosen_label(self) -> list[str]:
+    def _chosen_labels(self) -> list[str]:
         """Return what the chosen agent is called, if one is chosen. A run of several checkpoints is called as asked."""
         if self._asked is not None and len(self._agents) > 1:
             return [self._asked]
@@ -140,7 +140,7 @@ class ReplayList:
     def _losers(self) -> list[str | None]:
         """Return the labels of the agents whose losses are listed. None stands for games that have no subject."""
         if self._agents:
-            return [*self._chosen_label()]
+            return [*self._chosen_labels()]
         return [None if name is None else self._labels[name] for name in self._subjects]
 
     def _no_losses_error(self) -> FourfoldError:

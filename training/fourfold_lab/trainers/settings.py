@@ -85,7 +85,7 @@ class Settings(Configurable, ABC):
     def unused(self) -> dict[str, str]:
         """Return the settings that have no effect beside the others, each with the reason."""
         unused = dict.fromkeys(self.architecture.unused_sizes, f"the network is {self.network}")
-        if self.positions:
+        if self.positions and self.options.get("opening_actions"):
             unused["opening_actions"] = "games start from the positions"
         return unused
 

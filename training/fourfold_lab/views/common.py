@@ -58,7 +58,7 @@ def method_note(result: PlayedResult, matches: Iterable[MatchResult]) -> str:
     if fresh_deals == {True}:
         sentences.append(f"All {game.players} seats are taken in turn, with a deal for each game, and {starts}.")
     else:
-        sentences.append(f"Every deal is played from all {game.players} seats, and {starts}.")
+        sentences.append(f"Every deal is played from each of the {game.players} seats, and {starts}.")
     if fresh_deals == {True, False}:
         sentences.append("Where a player or a refereed entrant takes part, each game has a deal of its own instead.")
     if result.positions:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import FastAPI, HTTPException, Response
 from pydantic import BaseModel, ConfigDict
@@ -20,7 +20,7 @@ from fourfold_lab.play.opponent import show_ending
 from fourfold_lab.play.replay_list import ReplayList, Window
 from fourfold_lab.play.session import Session, Setup, Tally
 from fourfold_lab.play.web.server import new_app
-from fourfold_lab.play.web.thinking import Thought
+from fourfold_lab.play.web.thinking import Thought, run_aside
 
 MAX_OPEN_GAMES = 64
 #: When all places are taken, a game that was left for this long makes room.
@@ -55,16 +55,16 @@ class _OpenGame:
     #: The agent's latest work of each kind.
     thoughts: dict[str, Thought] = field(default_factory=dict)
 
-    def think(self, kind: str, work: Callable[[], object]) -> Thought:
+    def think(self, kind: Literal["reply", "opinion"], work: Callable[[], object]) -> Thought:
         """Begin some work on the present position, unless an earlier request has."""
         thought = self.thoughts.get(kind)
         if thought is None or thought.revision != self.session.revision or thought.has_failed:
             thought = self.thoughts[kind] = Thought(work, self.session.revision)
         return thought
 
-    def after_a_step(self) -> None:
+    def show_agent_any_ending(self) -> None:
         if self.session.over:
-            self.think("ending", partial(show_ending, self.session.opponent, self.session.states))
+            run_aside(partial(show_ending, self.session.opponent, self.session.states))
 
 
 class OpenGames:
@@ -178,7 +178,7 @@ def play_app(setup: Setup) -> FastAPI:
     def act(key: str, body: Move) -> Json:
         with games.hold(key, body.revision) as held:
             held.session.act(body.action)
-            held.after_a_step()
+            held.show_agent_any_ending()
             return _view(held.session, tally)
 
     @app.post("/api/games/{key}/reply")
@@ -193,7 +193,7 @@ def play_app(setup: Setup) -> FastAPI:
         with games.hold(key, body.revision):
             if action is not None:
                 session.play(action)
-                held.after_a_step()
+                held.show_agent_any_ending()
             return _view(session, tally)
 
     @app.post("/api/games/{key}/undo")
