@@ -131,7 +131,7 @@ def test_each_seat_shows_what_tells_its_agent_from_the_others(visit, tmp_path):
     for address, ending in (
         ("1.7", "seed-1 (seat 0)"),
         ("1.9", "seed-2 (seat 1)"),
-        ("2.7", "runs/quarto-tw…ettings-long@4 (seat 0)"),
+        ("2.7", "runs/quart…ngs-long@4 (seat 0)"),
     ):
         page.evaluate(f"location.hash = '#{address}'")
         expect(page.locator("#status")).to_contain_text(f"{address[2:]}/26")

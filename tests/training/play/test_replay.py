@@ -118,7 +118,7 @@ def test_a_long_label_is_whole_in_lists_and_seat_rows_and_cut_in_sentences(recor
     path = record_of(dataclasses.replace(BLUNDER, agents=(first, second)))
     assert f"{first} v {second}: {first} won" in run("replay", path, "--list")[1]
     move, _, seats = captions(ReplayList(path).open(1), 1, {})
-    assert move == "1/3  az-symmetric-w…ent0.01-lr3e-4 (seat 1) placed it on c4"
+    assert move == "1/3  az-symmetr….01-lr3e-4 (seat 1) placed it on c4"
     assert seats == f"player_0 is {first}; player_1 is {second}"
 
 

@@ -12,7 +12,7 @@ from fourfold_lab.kits import kit_for
 
 _OPENING = "The random opening"
 #: How much of each end of a label a phone has room for, in a sentence and beside a hand.
-_END_LETTERS = 14
+_END_LETTERS = 10
 #: What an agent did, by the kind of its fault.
 _FAULT_WORDS = {
     "load": "could not be loaded",
@@ -40,7 +40,8 @@ def brief_names(labels: Sequence[str]) -> list[str]:
     names = seat_names(labels)
     for seat, label in enumerate(labels):
         cut = f"{label[:_END_LETTERS]}…{label[-_END_LETTERS:]} (seat {seat})"
-        names[seat] = min(names[seat], cut, key=len)
+        if len(cut) < len(label):
+            names[seat] = cut
     return names
 
 
