@@ -30,7 +30,7 @@ from fourfold_lab.evaluation.plan import MatchPlan
 from fourfold_lab.evaluation.position_files import Positions
 from fourfold_lab.evaluation.referee import Referee
 from fourfold_lab.evaluation.results import MatchResult, PlayedResult, Scored
-from fourfold_lab.evaluation.run_logs import differing_settings, logged_points, mean_curve
+from fourfold_lab.evaluation.run_logs import differing_settings, logged_points, mean_curve, read_logs
 from fourfold_lab.evaluation.scores import Match, Scoresheet, distinct_rounds
 from fourfold_lab.evaluation.seeds import require_separate_seeds
 from fourfold_lab.evaluation.statistics import seed_margin
@@ -169,8 +169,8 @@ def run_comparison(
     if not played:
         return Outcome(None, sheet.error)
     pairs = itertools.combinations(played, 2)
-    folders = {name: _folders_without_search(specs[name]) for name in played}
-    curves = {name: curve for name in played if (curve := mean_curve(folders[name], rival.name))}
+    logs = {name: read_logs(_folders_without_search(specs[name]), rival.name) for name in played}
+    curves = {name: curve for name in played if (curve := mean_curve(logs[name]))}
     comparison = Comparison(
         game=sheet.game,
         seed=sheet.seed,
@@ -181,7 +181,7 @@ def run_comparison(
         differences=tuple(_difference(a, b, [*played[a].values()], [*played[b].values()]) for a, b in pairs),
         settings=settings,
         curves=curves,
-        logged={name: logged_points(folders[name], rival.name) for name in curves},
+        logged={name: logged_points(logs[name]) for name in curves},
     )
     return Outcome(comparison, sheet.error)
 

@@ -10,6 +10,9 @@ from fourfold_lab.charts import Point
 from fourfold_lab.evaluation.statistics import Z_95, padded_moments, t_95
 from fourfold_lab.models import run_layout as layout
 
+#: The steps and scores that each run has logged, by its folder.
+Logs = dict[Path, list[tuple[float, float]]]
+
 
 def differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, list[str]]]:
     """Return each group's values of the settings in which runs differ. Within a group, only the seed should."""
@@ -29,22 +32,20 @@ def differing_settings(folders: dict[str, list[Path]]) -> dict[str, dict[str, li
     return differing
 
 
-def logged_points(folders: list[Path], opponent: str) -> list[Point]:
-    """Return every score that the runs of `mean_curve` measured."""
-    return [Point(steps, score) for log in _logs(folders, opponent).values() for steps, score in log]
-
-
-def _logs(folders: list[Path], opponent: str) -> dict[Path, list[tuple[float, float]]]:
-    """Return the steps and scores of each run that has enough for a line."""
+def read_logs(folders: list[Path], opponent: str) -> Logs:
+    """Return the scores against an opponent of each run that has logged enough for a line."""
     return {folder: log for folder in folders if len(log := layout.logged_scores(folder, opponent)) > 1}
 
 
-def mean_curve(folders: list[Path], opponent: str) -> list[Point]:
+def logged_points(logs: Logs) -> list[Point]:
+    return [Point(steps, score) for log in logs.values() for steps, score in log]
+
+
+def mean_curve(logs: Logs) -> list[Point]:
     """Return the mean of the runs' logged scores, with a band over seeds, over the steps that all of them cover.
 
     Runs measure at different steps, so each is read off the line between its own measurements.
     """
-    logs = _logs(folders, opponent)
     curves = [np.array(log).T for log in logs.values()]
     if not curves:
         return []
